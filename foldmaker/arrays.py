@@ -1,0 +1,158 @@
+"""Small array tools shared by every layer.
+
+`pa.array`, `pa.scalar` and `Array.to_numpy` import pandas, which takes longer than a whole small job.
+The conversions here go through buffers instead.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+def _bits(flags: Array) -> pa.Buffer:
+    return pa.py_buffer(np.packbits(flags, bitorder="little"))
+
+
+def to_arrow(values: Array, valid: Array | None = None) -> pa.Array:
+    data = _bits(values) if values.dtype == bool else pa.py_buffer(np.ascontiguousarray(values))
+    validity = None if valid is None or valid.all() else _bits(valid)
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [validity, data])
+
+
+def to_numpy(array: pa.Array, null: Any = 0) -> Array:
+    """A read-only view of a boolean or numeric array, or a copy if nulls have to become `null`."""
+    start, stop = array.offset, array.offset + len(array)
+    data = array.buffers()[1] or b""
+    if pa.types.is_boolean(array.type):
+        values = np.unpackbits(np.frombuffer(data, np.uint8), count=stop, bitorder="little").view(bool)
+    else:
+        values = np.frombuffer(data, str(array.type).replace("float", "float32"), count=stop)
+    return np.where(to_numpy(array.is_valid()), values[start:], null) if array.null_count else values[start:]
+
+
+def from_offsets(data: Any, offsets: Array, kind: pa.DataType | None = None) -> pa.Array:
+    """View bytes as the values between int32 offsets, without checking that they are text."""
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
+    return pa.Array.from_buffers(kind or pa.string(), len(offsets) - 1, buffers)
+
+
+def to_offsets(array: pa.Array) -> tuple[Array, Array]:
+    """The bytes and the offsets of a string or binary array."""
+    _, offsets, data = array.buffers()
+    bounds = np.frombuffer(offsets, np.int32)[array.offset : array.offset + len(array) + 1]
+    return np.frombuffer(data or b"", np.uint8), bounds
+
+
+def texts(values: Iterable[str | bytes]) -> pa.Array:
+    encoded = [value.encode(errors="replace") if isinstance(value, str) else value for value in values]
+    return from_offsets(b"".join(encoded), np.cumsum([0, *map(len, encoded)], dtype=np.int32))
+
+
+def text(value: str | bytes) -> pa.Scalar:
+    return texts([value])[0]
+
+
+def take(source: Any, rows: Array) -> Any:
+    return source.take(to_arrow(rows))
+
+
+def nullify(array: pa.Array, missing: Array) -> pa.Array:
+    return array.take(to_arrow(np.arange(len(array)), ~missing)) if missing.any() else array
+
+
+def whole(column: pa.ChunkedArray) -> pa.Array:
+    if column.num_chunks == 1:
+        return column.chunk(0)
+    return pa.concat_arrays(column.chunks) if column.num_chunks else pa.nulls(0, column.type)
+
+
+def narrow(count: int) -> type[np.signedinteger[Any]]:
+    """The smallest signed type for the values -1..count."""
+    return next(kind for kind in (np.int8, np.int16, np.int32, np.int64) if count <= np.iinfo(kind).max)
+
+
+def first_rows(codes: Array, count: int) -> Array:
+    """Where each of `count` codes first stands, or len(codes). Stops as soon as all are seen."""
+    first = np.full(count + 1, len(codes))  # the spare slot takes the code -1
+    start, step = 0, max(count, 1024)
+    while start < len(codes) and first[:count].max(initial=0) == len(codes):
+        part = codes[start : start + step]
+        np.minimum.at(first, part, np.arange(start, start + len(part)))
+        start, step = start + step, max(count, min(4 * step, 1 << 20))
+    return first[:count]
+
+
+def lookup(table: Array, codes: Array) -> Array:
+    """table[codes], in slices: NumPy widens narrow indices first, and slices keep that in cache."""
+    out = np.empty(len(codes), table.dtype)
+    for start in range(0, len(codes), 1 << 16):
+        np.take(table, codes[start : start + (1 << 16)], out=out[start : start + (1 << 16)], mode="wrap")
+    return out
+
+
+def tally(codes: Array, count: int) -> Array:
+    """np.bincount, in slices for the same reason."""
+    step = max(1 << 16, 4 * count)
+    parts = (np.bincount(codes[at : at + step], minlength=count) for at in range(0, len(codes), step))
+    return sum(parts, np.zeros(count, np.int64))
+
+
+def recode(codes: Array, kept: Array, count: int) -> Array:
+    """Give the codes in `kept` the numbers 0, 1, 2...; any other, and -1, becomes -1."""
+    table = np.full(count + 1, -1, narrow(len(kept)))
+    table[kept] = np.arange(len(kept))
+    return lookup(table, codes)
+
+
+def renumber(codes: Array, count: int) -> tuple[Array, Array]:
+    """Number codes by first appearance, leaving -1 alone. Also returns the old code of each new one."""
+    first = first_rows(codes, count)
+    seen = codes[np.sort(first[first < len(codes)])]
+    return recode(codes, seen, count), seen
+
+
+def ranks(values: Array) -> tuple[Array, Array]:
+    """Each value's place among the sorted distinct values, and those values."""
+    if values.dtype.kind in "iu" and len(values):
+        low = values.min()
+        span = int(values.max()) - int(low) + 1
+        if span <= max(2 * len(values), 1024):  # a table is cheaper than a sort
+            codes = np.empty(len(values), narrow(span))
+            np.subtract(values, low, out=codes, casting="unsafe", dtype=f"{values.dtype.kind}8")
+            seen = np.flatnonzero(first_rows(codes, span) < len(codes))
+            return codes if len(seen) == span else recode(codes, seen, span), seen.astype(values.dtype) + low
+    order = np.argsort(values)
+    ordered = values[order]
+    new = np.ones(len(values), bool)
+    new[1:] = ordered[1:] != ordered[:-1]
+    codes = np.empty(len(values), narrow(int(new.sum())))
+    codes[order] = np.cumsum(new, dtype=codes.dtype) - 1
+    return codes, ordered[new]
+
+
+def combine(left: Array, right: Array) -> Array:
+    """One code for each distinct pair of codes. -1 counts as a value."""
+    return ranks(left.astype(np.int64) * (int(right.max(initial=0)) + 2) + right)[0]
+
+
+def stable_order(codes: Array) -> Array:
+    """A stable argsort of codes below 2**31."""
+    if codes.dtype.itemsize <= 2:
+        return np.argsort(codes, kind="stable")  # a radix sort
+    keys = codes.astype(np.int64) << 32  # with the position packed in, the fast unstable sort will do
+    keys |= np.arange(len(codes), dtype=np.uint32)
+    keys.sort()
+    keys &= 0xFFFFFFFF
+    return keys
+
+
+def run_positions(lengths: Array) -> Array:
+    """0, 1, 2... within each of a series of runs."""
+    return np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)

@@ -1,0 +1,67 @@
+"""Errors, notes and the wording that they share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from importlib.util import find_spec
+
+
+class FoldError(ValueError):
+    """Bad options, bad input or a failed write. The message names the cause and the next step."""
+
+
+class FoldWarning(UserWarning):
+    """A note about the data or the folds, such as a class too rare to reach every fold."""
+
+
+@dataclass
+class Log:
+    """What a run has to tell: how it read the input (guesses), and what deserves a look (notes)."""
+
+    guesses: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def printable(text: str) -> str:
+    """Escape control characters, so that a cell cannot drive the terminal."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def clip(text: str, width: int) -> str:
+    return printable(text if len(text) <= width else text[: width - 3] + "...")
+
+
+def quote(value: object) -> str:
+    return f"'{clip(str(value), 60)}'"
+
+
+def listing(items: Sequence[str], most: int = 8, total: int | None = None) -> str:
+    """The first few items, and how many more of `total` there are."""
+    more = (len(items) if total is None else total) - len(items[:most])
+    return ", ".join(items[:most]) + (f" and {more:,} more" if more else "")
+
+
+def quoted(values: Sequence[object], most: int = 8, total: int | None = None) -> str:
+    return listing([quote(value) for value in values[:most]], most, total or len(values))
+
+
+def count(number: int, noun: str) -> str:
+    plural = noun + ("es" if noun.endswith("s") else "s")
+    return f"{number:,} {noun if number == 1 else plural}"
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    from difflib import get_close_matches
+
+    close = get_close_matches(word, list(choices), n=1)
+    return f" Did you mean {quote(close[0])}?" if close else ""
+
+
+def require(module: str, extra: str, purpose: str) -> None:
+    """Say how to install an optional dependency that is missing."""
+    if find_spec(module) is None:
+        raise FoldError(
+            f"{purpose} needs {module}, which is not installed.\n"
+            f"Run: pip install {module}  (or, in foldmaker's checkout: pip install '.[{extra}]')"
+        )

@@ -1,0 +1,51 @@
+"""Threads and progress bars for long work."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextvars import ContextVar
+from itertools import chain, islice
+from typing import TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+# Each thread holds a batch, so their number is part of the memory bound.
+THREADS = min(os.cpu_count() or 1, 4)
+show_progress = ContextVar("show_progress", default=False)
+
+
+def in_threads(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """`map` on threads, in order, reading only a few items ahead."""
+    items = iter(items)
+    head = deque(islice(items, 2))
+    if len(head) < 2:
+        yield from map(function, head)
+        return
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+    with ThreadPoolExecutor(THREADS) as pool:
+        pending: deque[Future[R]] = deque()
+        for item in chain((head.popleft() for _ in range(2)), items):
+            pending.append(pool.submit(function, item))
+            if len(pending) > THREADS:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+
+def progress(items: Iterable[T], label: str, total: int, size: Callable[[T], int]) -> Iterator[T]:
+    """Pass items through. On a terminal, a bar appears once they have taken a second."""
+    if not (show_progress.get() and sys.stderr.isatty()):
+        yield from items
+        return
+    from tqdm import tqdm
+
+    shape = "{l_bar}{bar}| {remaining} left"
+    with tqdm(desc=label, total=total, delay=1, leave=False, bar_format=shape) as bar:
+        for item in items:
+            bar.update(size(item))
+            yield item
