@@ -1,0 +1,260 @@
+"""Reads a CSV file in blocks: key columns, typed values, or each record's own bytes."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import IO, TypeVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..arrays import Array, text
+from ..messages import FoldError, count, quote
+from ..options import Options
+from ..work import in_threads, progress
+from . import celltypes, scan
+from .base import Retyped, Source
+from .dialect import sniff
+from .streams import to_utf8
+
+BLOCK = 1 << 20
+T = TypeVar("T")
+
+
+@dataclass
+class Block:
+    """Where a run of rows lies in the file."""
+
+    offset: int
+    size: int
+    starts: Array
+    ends: Array
+    first_row: int = 0
+    rows: int = 0
+
+
+class CsvTable(Source):
+    def __init__(self, name: str, file: IO[bytes], options: Options) -> None:
+        super().__init__(name)
+        self.encoding = None if options.encoding in ("utf-8", "utf-8-sig") else options.encoding
+        if self.encoding:
+            file, self.encoding = to_utf8(file, self.encoding, name, self.resources)
+        self.file = file
+        self.dialect = sniff(file, name, options, self.log)
+        self.names, self.sep = self.dialect.names, ord(self.dialect.sep)
+        self.index = [0] * self.dialect.row_names
+        self.nbytes = file.seek(0, io.SEEK_END)
+        self.decimal_comma = self.dialect.sep == ";"
+        if not _is_utf8("".join(self.names)):
+            self.name_hint = "\nThe header is not UTF-8. Name its encoding with --encoding, such as cp1252."
+        elif len(self.names) == 1:
+            self.name_hint = "\nIf there should be more columns, pass --sep or --skip."
+        self._blocks: list[Block] | None = None
+        self._choices = celltypes.kinds(self.decimal_comma)
+        self._kinds: dict[int, int] = {}
+
+    def __len__(self) -> int:
+        return sum(block.rows for block in self.blocks)
+
+    @property
+    def blocks(self) -> list[Block]:
+        if self._blocks is None:
+            self.read([])
+        return self._blocks or []
+
+    def read(self, columns: Sequence[int], rows: Array | None = None) -> list[pa.ChunkedArray]:
+        wanted = sorted(set(columns))
+
+        def encode(records: scan.Records, picked: slice | Array) -> list[pa.Array]:
+            cells = records.cells(wanted, picked).view(pa.binary()) if wanted else []
+            return [part.dictionary_encode() for part in _pieces(cells, len(wanted))]
+
+        def revisit(block: Block, data: bytes) -> list[pa.Array]:
+            return encode(self._records(block, data), _within(block, rows))
+
+        if self._blocks is None and rows is None:
+            parts = self._scan(encode)
+        else:
+            blocks = [block for block in self.blocks if rows is None or len(block.starts[_within(block, rows)])]
+            parts = list(self._each(revisit, blocks))
+        kind = pa.dictionary(pa.int32(), pa.binary())
+        found = {column: pa.chunked_array([part[i] for part in parts], kind) for i, column in enumerate(wanted)}
+        return [found[column] for column in columns]
+
+    def _scan(self, encode: Callable[[scan.Records, slice], list[pa.Array]]) -> list[list[pa.Array]]:
+        """The first pass: check every record, note where it lies and read the key columns."""
+
+        def visit(chunk: scan.Chunk) -> tuple[Block, list[pa.Array], int, int]:
+            records = scan.Records(chunk, self.sep, self.dialect.fields, len(self.names))
+            block = Block(chunk.offset, chunk.size, records.starts.astype(np.int32), records.ends.astype(np.int32))
+            return block, encode(records, slice(None)), records.blank_lines, records.bare_tail(self.sep)
+
+        step = max(BLOCK, min(2048 * (len(self.names) - 100), 8 << 20))  # wide blocks need rows too
+        chunks = scan.chunks(self.file, self.dialect.start, self.sep, self.dialect.line_end, step)
+        try:
+            seen = list(in_threads(visit, progress(chunks, "Reading", self.nbytes, lambda chunk: chunk.size)))
+        except scan.Malformed as error:
+            raise FoldError(f"In {self.name}, line {self._line(error.offset)} {error.problem}") from None
+        blank, at_end = sum(lines for _, _, lines, _ in seen), True
+        for block, _, _, bare in reversed(seen):
+            block.rows = len(block.starts) - bare * at_end
+            blank, at_end = blank + bare * at_end, at_end and not block.rows
+        if blank:
+            self.log.guesses.append(f"Left out {count(blank, 'blank line')}.")
+        self._blocks, row = [block for block, *_ in seen if block.rows], 0
+        for block in self._blocks:
+            block.first_row, row = row, row + block.rows
+        return [[part[: block.rows] for part in parts] for block, parts, _, _ in seen if block.rows]
+
+    def _each(self, function: Callable[[Block, bytes], T], blocks: list[Block]) -> Iterator[T]:
+        def load(block: Block) -> tuple[Block, bytes]:
+            self.file.seek(block.offset)
+            data = self.file.read(block.size)
+            if len(data) < block.size:  # the last record had no line end
+                data += self.dialect.line_end
+            if len(data) != block.size:
+                raise FoldError(f"{self.name} changed while it was being read. Run again once it is complete.")
+            return block, data
+
+        return in_threads(lambda loaded: function(*loaded), map(load, blocks))
+
+    def _records(self, block: Block, data: bytes) -> scan.Records:
+        chunk = scan.Chunk(block.offset, data, block.size, scan.quote_spans(data, self.sep))
+        return scan.Records(chunk, self.sep, self.dialect.fields, len(self.names))
+
+    def _line(self, offset: int) -> int:
+        self.file.seek(0)
+        line, last = 1, b""
+        while offset > 0 and (data := self.file.read(min(offset, BLOCK))):
+            line += data.count(b"\n") + data.count(b"\r") - (last + data).count(b"\r\n")
+            offset, last = offset - len(data), data[-1:]
+        return line
+
+    def where(self, row: int) -> str:
+        block = next(block for block in self.blocks if row < block.first_row + block.rows)
+        return f"line {self._line(block.offset + int(block.starts[row - block.first_row]))}"
+
+    def lines(self, columns: Sequence[int], finish: Callable[[pa.Array, Array, slice], T]) -> Iterator[T]:
+        """For each block, `finish(records' bytes, line ends, rows)`. A line end is 0 (LF), 1 (CR) or 2 (CRLF)."""
+        runs = [[c for _, c in run] for _, run in groupby(enumerate(columns), lambda pair: pair[1] - pair[0])]
+
+        def visit(block: Block, data: bytes) -> T:
+            starts, ends = block.starts[: block.rows], block.ends[: block.rows]
+            if len(runs) == 1 and len(columns) == self.dialect.fields:
+                bodies = scan.cut(data, starts, ends)
+            else:
+                found, rows = self._records(block, data), slice(block.rows)
+                parts = [scan.cut(data, found.start_of(run[0])[rows], found.end_of(run[-1])[rows]) for run in runs]
+                bodies = pc.binary_join_element_wise(*parts, text(self.dialect.sep)) if parts[1:] else parts[0]
+            line_ends = np.zeros(block.rows, np.int8)
+            if b"\r" in data:
+                buffer = np.frombuffer(data, np.uint8)
+                is_cr = buffer[ends] == scan.CR
+                line_ends = is_cr.view(np.int8) + (is_cr & (buffer.take(ends + 1, mode="clip") == scan.LF))
+            return finish(bodies, line_ends, slice(block.first_row, block.first_row + block.rows))
+
+        return self._each(visit, self.blocks)
+
+    def schema(self, columns: Sequence[int]) -> pa.Schema:
+        if not self._kinds.keys() >= set(columns):
+            self._judge(columns, self.blocks[:1])
+        names = _distinct_names(self.names)
+        for column in columns:
+            if not _is_utf8(names[column]):
+                raise self._undecodable("header")
+        return pa.schema([(names[column], self._choices[self._kinds[column]][0]) for column in columns])
+
+    def batches(self, columns: Sequence[int]) -> Iterator[pa.Table]:
+        """Types come from the first block and are checked on every other, which saves a pass when they hold."""
+        schema = self.schema(columns)
+
+        def visit(block: Block, data: bytes) -> pa.Table | None:
+            arrays: dict[int, pa.Array] = {}
+            for group, cells in self._by_kind(columns, block, data):
+                if (values := self._choices[self._kinds[group[0]]][1](cells)) is None:
+                    return None
+                arrays.update(zip(group, _pieces(values, len(group)), strict=True))
+            return pa.Table.from_arrays([arrays[column] for column in columns], schema=schema)
+
+        batches = self._each(visit, self.blocks)
+        for batch in batches:
+            if batch is None:
+                del batches  # stops its threads
+                self._judge(columns, self.blocks)
+                raise Retyped
+            yield batch
+
+    def _by_kind(self, columns: Sequence[int], block: Block, data: bytes) -> Iterator[tuple[list[int], pa.Array]]:
+        """Columns of one type are cut and converted together, so that wide tables take few calls."""
+        records, groups = self._records(block, data), dict[int, list[int]]()
+        for column in sorted(columns):
+            groups.setdefault(self._kinds.get(column, 0), []).append(column)
+        for group in groups.values():
+            cells = records.cells(group, slice(block.rows))
+            if not data.isascii() and not _is_utf8(cells):
+                parts = _pieces(cells, len(group))
+                bad = next(column for column, part in zip(group, parts, strict=True) if not _is_utf8(part))
+                raise self._undecodable(f"column {quote(self.names[bad])}")
+            yield group, cells
+
+    def _judge(self, columns: Sequence[int], blocks: list[Block]) -> None:
+        """Move each column on to the first type that its cells fit."""
+
+        def misfits(block: Block, data: bytes) -> dict[int, int]:
+            found = {}
+            for group, cells in self._by_kind(columns, block, data):
+                kind = self._kinds.get(group[0], 0)
+                if self._choices[kind][1](cells) is None:
+                    for column, part in zip(group, _pieces(cells, len(group)), strict=True):
+                        start = celltypes.first_fit(part[:64], self._choices, kind) if len(part) > 4096 else kind
+                        found[column] = celltypes.first_fit(part, self._choices, start)
+            return found
+
+        kinds = {column: self._kinds.get(column, 0) for column in columns}
+        for found in self._each(misfits, blocks):
+            kinds.update({column: max(kind, kinds[column]) for column, kind in found.items()})
+        self._kinds.update(kinds)
+
+    def _undecodable(self, part: str) -> FoldError:
+        return FoldError(
+            f"The {part} of {self.name} is not UTF-8, and has to be read as text.\n"
+            "Name the file's encoding with --encoding, such as --encoding cp1252."
+        )
+
+
+def _within(block: Block, rows: Array | None) -> slice | Array:
+    if rows is None:
+        return slice(block.rows)
+    start, stop = np.searchsorted(rows, [block.first_row, block.first_row + block.rows])
+    return rows[start:stop] - block.first_row
+
+
+def _pieces(cells: pa.Array, count: int) -> list[pa.Array]:
+    size = len(cells) // max(count, 1)
+    return [cells.slice(piece * size, size) for piece in range(count)]
+
+
+def _is_utf8(value: str | pa.Array) -> bool:
+    try:
+        value.encode() if isinstance(value, str) else value.validate(full=True)
+    except (UnicodeError, pa.ArrowInvalid):
+        return False
+    return True
+
+
+def _distinct_names(names: list[str]) -> list[str]:
+    """Blank and repeated names, which Parquet readers refuse, as pandas names them."""
+    written, taken, distinct = set(names), set(), []
+    for position, name in enumerate(names):
+        base = candidate = name if name.strip() else f"Unnamed: {position}"
+        copies = 0
+        while candidate in taken or (candidate != name and candidate in written):
+            copies += 1
+            candidate = f"{base}.{copies}"
+        taken.add(candidate)
+        distinct.append(candidate)
+    return distinct

@@ -1,0 +1,187 @@
+"""Reads a Parquet file, or a directory of parts, as one table."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+from urllib.parse import unquote
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from ..arrays import Array, take, texts, to_arrow
+from ..messages import FoldError, printable
+from . import celltypes, pandas_metadata
+from .base import Source
+from .streams import FileName
+
+BATCH = 8 << 20
+_CODECS = {"UNCOMPRESSED": "NONE", "LZ4_RAW": "LZ4", "UNKNOWN": "LZ4"}  # the reader's names to the writer's
+
+
+@dataclass
+class Part:
+    source: Path | IO[bytes]
+    metadata: pq.FileMetaData
+    schema: pa.Schema
+    constants: dict[str, pa.Scalar]  # from name=value directories
+
+
+def parts_of(directory: Path) -> list[Path]:
+    """In pandas' order, without the files that Spark and Dask mark as not data."""
+    found = []
+    for folder, folders, files in os.walk(directory, followlinks=True):
+        folders[:] = [name for name in folders if name[0] not in "._" or "=" in name]
+        found += [Path(folder, name) for name in files if name[0] not in "._"]
+    if not found:
+        raise FoldError(f"The directory {printable(str(directory))} holds no Parquet files. Name a table.")
+    return sorted(found, key=Path.as_posix)
+
+
+def partition_values(directory: Path, paths: list[Path]) -> list[dict[str, pa.Scalar]]:
+    """Each part's name=value directories, typed as CSV cells are, so that 007 stays 007."""
+    folders = [[name.partition("=") for name in path.relative_to(directory).parts[:-1]] for path in paths]
+    spelled = [{unquote(name): unquote(value) for name, mark, value in parts if mark} for parts in folders]
+    typed = {}
+    for name in dict.fromkeys(name for values in spelled for name in values):
+        cells = texts(values.get(name, "").replace("__HIVE_DEFAULT_PARTITION__", "") for values in spelled)
+        typed[name] = celltypes.typed(cells)
+    return [{name: values[part] for name, values in typed.items()} for part in range(len(paths))]
+
+
+@contextmanager
+def _reading(source: Path | IO[bytes], name: str, **options: object) -> Iterator[pq.ParquetFile]:
+    try:
+        file = pq.ParquetFile(source, coerce_int96_timestamp_unit="us", pre_buffer=False, **options)
+        with closing(file):
+            yield file
+    except (pa.ArrowException, OSError) as error:
+        if isinstance(error, MemoryError) or getattr(error, "errno", None):
+            raise
+        raise FoldError(
+            f"{printable(str(source)) if isinstance(source, Path) else name} is not a whole Parquet file: "
+            f"{printable(str(error))}\nFetch or write it again, or give it the extension of what it really is."
+        ) from None
+
+
+class ParquetTable(Source):
+    def __init__(
+        self, name: str, sources: Sequence[Path | IO[bytes]], constants: Sequence[dict[str, pa.Scalar]] = ()
+    ) -> None:
+        """Parts of a directory come with `constants`. A RangeIndex in one of those describes only that part."""
+        super().__init__(name)
+        self.parts = []
+        for source, values in zip(sources, constants or [{}], strict=True):
+            with _reading(source, name) as file:
+                self.parts.append(Part(source, file.metadata, file.schema_arrow, values))
+        groups = [p.metadata.row_group(i) for p in self.parts for i in range(p.metadata.num_row_groups)]
+        self._rows = sum(group.num_rows for group in groups)  # a footer's own count can be wrong
+        stored = self._merged_schema()
+        self._range = None if constants else pandas_metadata.range_index(stored, self._rows)
+        self._schema = pandas_metadata.with_index_column(stored) if self._range else stored
+        self.names = self._schema.names
+        self.index = pandas_metadata.index_columns(self._schema)
+        fixed = sum(field.type.bit_width for field in stored if pa.types.is_primitive(field.type)) // 8
+        self.nbytes = max(sum(group.total_byte_size for group in groups), fixed * self._rows)
+        chunks = [groups[0].column(i) for i in range(groups[0].num_columns)] if groups else []
+        self.codecs = {c.path_in_schema: _CODECS.get(c.compression, c.compression) for c in chunks}
+
+    @classmethod
+    def of_part(cls, path: Path, constants: dict[str, pa.Scalar]) -> ParquetTable:
+        return cls(printable(str(path)), [path], [constants])
+
+    def _merged_schema(self) -> pa.Schema:
+        schema = self.parts[0].schema
+        if any(part.schema != schema for part in self.parts):
+            try:
+                merged = pa.unify_schemas([part.schema for part in self.parts], promote_options="permissive")
+            except pa.ArrowException as error:
+                raise FoldError(
+                    f"The parts of {self.name} disagree: {printable(str(error))}.\nWrite them with one schema."
+                ) from None
+            schema = pa.schema([field.with_nullable(True) for field in merged], merged.metadata)
+        for name, value in self.parts[0].constants.items():
+            schema = schema if name in schema.names else schema.append(pa.field(name, value.type))
+        return schema
+
+    def __len__(self) -> int:
+        return self._rows
+
+    def with_index(self, columns: list[int], path: str) -> list[int]:
+        return list(dict.fromkeys([*columns, *self.index])) if FileName.of(path).is_parquet else columns
+
+    def schema(self, columns: Sequence[int]) -> pa.Schema:
+        return pa.schema([self._schema.field(column) for column in columns], self._schema.metadata)
+
+    def read(self, columns: Sequence[int], rows: Array | None = None) -> list[pa.ChunkedArray]:
+        wanted, parts = sorted(set(columns)), []
+        for start, batch in self._batches(wanted, rows, keys=True) if wanted else ():
+            if rows is not None:
+                low, high = np.searchsorted(rows, [start, start + len(batch)])
+                batch = take(batch, rows[low:high] - start)
+            parts.append(batch)
+        if not parts:
+            return [pa.chunked_array([], self._schema.field(column).type) for column in columns]
+        found = dict(zip(wanted, pa.concat_tables(parts).columns, strict=True))
+        return [found[column] for column in columns]
+
+    def batches(self, columns: Sequence[int]) -> Iterator[pa.Table]:
+        return (batch for _, batch in self._batches(columns))
+
+    def _batches(
+        self, columns: Sequence[int], rows: Array | None = None, keys: bool = False
+    ) -> Iterator[tuple[int, pa.Table]]:
+        """Batches, each with its first row. Row groups that hold none of `rows` are passed over."""
+        schema, start = self.schema(columns), 0
+        for part in self.parts:
+            stored = set(part.schema.names)
+            names = [name for name in dict.fromkeys(schema.names) if name in stored]
+            options = {"metadata": part.metadata, "buffer_size": max((16 << 20) // max(len(names), 16), 4096)}
+            with _reading(part.source, self.name, **options) as file:
+                size = self._batch_rows(file, names)
+                for group in range(part.metadata.num_row_groups):
+                    stop = start + part.metadata.row_group(group).num_rows
+                    if rows is None or np.ptp(np.searchsorted(rows, [start, stop])):
+                        for batch in file.iter_batches(size, [group], names):
+                            table = self._conformed(batch, part, schema, start)
+                            yield start, _encoded(table) if keys else table
+                            start += len(batch)
+                    start = stop
+
+    def _batch_rows(self, file: pq.ParquetFile, names: list[str]) -> int:
+        """Rows that make a batch. Dictionary pages hide the real size of values, so a few are decoded."""
+        probe = next(file.iter_batches(256, columns=names), None) if self._rows > 256 else None
+        row_bytes = max(probe.nbytes // len(probe) if probe else 0, self.nbytes // max(self._rows, 1), 1)
+        return max(max(BATCH, min(len(names) << 14, 4 * BATCH)) // row_bytes, 1)
+
+    def _conformed(self, batch: pa.RecordBatch, part: Part, schema: pa.Schema, start: int) -> pa.Table:
+        """A part's batch in the table's schema, with the columns that it does not store."""
+        if batch.schema == schema:
+            return pa.Table.from_batches([batch])
+        stored: dict[str, list[pa.Array]] = {}
+        for name, array in zip(batch.schema.names, batch.columns, strict=True):
+            stored.setdefault(name, []).append(array)
+        arrays = []
+        for field in schema:
+            if field.name in stored:
+                arrays.append(stored[field.name].pop(0).cast(field.type))
+            elif field.name in part.constants:
+                arrays.append(pa.repeat(part.constants[field.name], len(batch)))
+            elif self._range and field.name == self.names[-1]:
+                labels = self._range[start : start + len(batch)]
+                arrays.append(to_arrow(np.arange(labels.start, labels.stop, labels.step, dtype=np.int64)))
+            else:
+                arrays.append(pa.nulls(len(batch), field.type))
+        return pa.Table.from_arrays(arrays, schema=schema)
+
+
+def _encoded(table: pa.Table) -> pa.Table:
+    """Text keys as dictionaries, so that a long class name costs four bytes a row."""
+    is_text = [field.type in (pa.string(), pa.large_string()) for field in table.schema]
+    columns = [c.dictionary_encode() if text else c for c, text in zip(table.columns, is_text, strict=True)]
+    return pa.Table.from_arrays(columns, table.column_names)
