@@ -1,0 +1,143 @@
+"""Reads the columns that the options name, and turns them into integer codes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+
+from ..arrays import Array, renumber, tally
+from ..messages import FoldError, count, quote, quoted
+from ..options import Options, flag
+from ..tables.base import Table
+from .duplicates import by_variety, equal_rows
+from .groups import Tie, by_links, by_values, captured, group_columns, merged
+from .labels import Labels, read_labels
+from .targets import Target, read_target
+from .times import Times, read_times
+from .values import Coded, Column, read_columns
+
+
+@dataclass
+class Keys:
+    """All that folds depend on."""
+
+    rows: int
+    targets: list[Target] = field(default_factory=list)
+    labels: list[Labels] = field(default_factory=list)
+    ties: list[Tie] = field(default_factory=list)
+    groups: Array | None = None  # all ties merged, numbered by first appearance
+    times: Times | None = None
+
+    @property
+    def units(self) -> int:
+        """How many things there are to assign: groups, or else rows."""
+        return self.rows if self.groups is None else int(self.groups.max()) + 1
+
+    def take(self, rows: Array) -> Keys:
+        """The keys of a table of just these rows."""
+        return Keys(
+            len(rows),
+            [target.take(rows) for target in self.targets],
+            [labels.take(rows) for labels in self.labels],
+            [tie.take(rows) for tie in self.ties],
+            None if self.groups is None else renumber(self.groups[rows], self.units)[0],
+            self.times and self.times.take(rows),
+        )
+
+
+class KeyReader:
+    """Resolves the options' column names at once, so that a wrong name fails before any reading."""
+
+    def __init__(self, table: Table, options: Options) -> None:
+        self.table, self.options = table, options
+        self.stated: dict[int, str | None] = {}
+        for option, kind in (("stratify", None), ("as_class", "class"), ("as_number", "number")):
+            for position in map(table.find, getattr(options, option)):
+                if self.stated.get(position) not in (None, kind):
+                    raise FoldError(f"{quote(table.names[position])} is both --as-class and --as-number. Pick one.")
+                self.stated[position] = kind
+        globs = [table.glob(pattern) for pattern in options.labels]
+        self.labels = list(dict.fromkeys(position for found in globs for position in found))
+        self.globbed = {table.names[position] for found in globs if len(found) > 1 for position in found}
+        self.groups = [group_columns(table, spec) for spec in options.group]
+        if options.group_pattern is not None and sum(map(len, self.groups)) > 1:
+            raise FoldError(f"--group-pattern takes one {flag('group')} column, not {quoted(options.group)}.")
+        self.id = [] if options.id is None else [table.find(options.id)]
+        self.time = [] if options.time is None else [table.find(options.time)]
+        self.described = [*self.stated, *self.labels, *self.id]
+
+    def leave_out_targets(self) -> None:
+        """Read no -y or --labels column. They are still not compared for duplicates."""
+        self.stated, self.labels = {}, []
+
+    def load(self, also: Sequence[int] = ()) -> dict[int, Column]:
+        """The named columns and `also`, in one pass over the table."""
+        positions = list(dict.fromkeys([*self.stated, *self.labels, *self.id, *self.time, *chain(*self.groups), *also]))
+        columns = dict(zip(positions, read_columns(self.table, positions), strict=True))
+        if not len(self.table):
+            raise FoldError(f"{self.table.name} has a header but no rows. Check the file.")
+        return columns
+
+    def compared(self, folds: Sequence[int]) -> list[int]:
+        """The columns in which duplicates are equal."""
+        return self.table.others([*self.described, *self.table.index, *folds])
+
+    def keys(self, columns: dict[int, Column], folds: Sequence[int] = ()) -> Keys:
+        options, keys = self.options, Keys(len(self.table))
+        keys.targets = [read_target(columns[position], stated) for position, stated in self.stated.items()]
+        keys.labels = read_labels([columns[at] for at in self.labels], self.globbed) if self.labels else []
+        keys.times = read_times(columns[self.time[0]], options.time_format) if self.time else None
+        keys.ties = [self._group([columns[position] for position in key]) for key in self.groups]
+        if options.links is not None:
+            keys.ties.append(by_links(columns[self.id[0]], options.links))
+        if options.duplicates:
+            keys.ties.append(self._duplicates(self.compared(folds)))
+        keys.groups = merged(keys.ties) if keys.ties else None
+        return keys
+
+    def _group(self, columns: list[Column]) -> Tie:
+        pattern = self.options.group_pattern
+        parts = [column.as_ids() if pattern is None else captured(column, pattern) for column in columns]
+        if self.options.splitter is not None:  # scikit-learn's result depends on how the groups sort
+            parts = [part.in_order() for part in parts]
+        tie = by_values("+".join(column.name for column in columns), parts)
+        if missing := int((tie.codes < 0).sum()):
+            self.table.log.notes.append(
+                f"{quote(tie.name)} is missing in {count(missing, 'row')}: each is a group of its own."
+            )
+        tied = tie.codes[tie.codes >= 0] if missing else tie.codes
+        if len(tied) <= int(tie.codes.max()) + 1 and tally(tied, len(tie.codes)).max(initial=0) <= 1:
+            self.table.log.notes.append(
+                f"{quote(tie.name)} is unique per row, so it keeps no rows together. "
+                "If the group is a part of each value, capture it with --group-pattern."
+            )
+        return tie
+
+    def _duplicates(self, compared: list[int]) -> Tie:
+        if not compared:
+            raise FoldError("--duplicates has nothing to compare: every column is an id, a target or a label.")
+        ranked, unique = by_variety(self.table, compared)
+        codes = equal_rows(self.table, ranked)
+        if unique and codes.max() < 0:
+            self.table.log.notes.append(
+                f"--duplicates found no equal rows: {quoted([self.table.names[at] for at in unique], 3)} "
+                "is unique per row. If that is an id, name it with --id."
+            )
+        return Tie("duplicate", "equal rows", codes, self.table.where)
+
+
+def unique_ids(column: Column) -> Coded:
+    """An --id column that names every row, once."""
+    ids = column.as_ids()
+    if len(ids.values) == column.rows:
+        return ids
+    row = int(ids.codes.argmin())
+    problem = "is blank"
+    if ids.codes[row] >= 0:
+        row = int((tally(ids.codes, len(ids.values))[ids.codes] > 1).argmax())
+        problem = f"repeats {quote(ids.names([ids.codes[row]])[0])}"
+    raise FoldError(
+        f"--id must name each row once, but {quote(column.name)} of {column.table.name} {problem} at "
+        f"{column.table.where(row)}.\nChoose another column. To keep rows with one value together, use -g."
+    )

@@ -1,0 +1,142 @@
+"""Rows that must stay together: by a column's values, a pattern, or a list of links."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..arrays import Array, combine, first_rows, lookup, narrow, renumber, texts, to_numpy, to_offsets
+from ..messages import FoldError, count, printable, quote, quoted
+from ..tables.base import Table
+from ..tables.celltypes import matches
+from .labels import flattened, split_items
+from .values import Coded, Column, normalized
+
+
+@dataclass(frozen=True)
+class Tie:
+    """One reason for rows to stay together. Rows with the same code are tied; -1 is tied to nothing."""
+
+    kind: str  # "group", "link" or "duplicate"
+    name: str
+    codes: Array
+    label: Callable[[int], str]  # names the tie that a row is in
+
+    def take(self, rows: Array) -> Tie:
+        return Tie(self.kind, self.name, self.codes[rows], lambda row: self.label(int(rows[row])))
+
+
+def group_columns(table: Table, spec: str) -> list[int]:
+    """`a+b` is two columns, unless a column has that name."""
+    if table.matches(spec) or "+" not in spec:
+        return [table.find(spec)]
+    for at in reversed([match.start() for match in re.finditer(r"\+", spec)]):
+        if table.matches(spec[:at]):
+            return [table.find(spec[:at]), *group_columns(table, spec[at + 1 :])]
+    return [table.find(part) for part in spec.split("+")]
+
+
+def by_values(name: str, parts: list[Coded]) -> Tie:
+    """A key of several columns is missing only where all of them are."""
+    codes = reduce(combine, [part.codes for part in parts])
+    if len(parts) > 1:
+        codes[np.logical_and.reduce([part.codes < 0 for part in parts])] = -1
+
+    def label(row: int) -> str:
+        return "+".join(part.names([part.codes[row]])[0] if part.codes[row] >= 0 else "" for part in parts)
+
+    return Tie("group", name, codes, label)
+
+
+def captured(column: Column, pattern: str) -> Coded:
+    """The part of each value that the pattern captures, or its whole match if it has no capture."""
+    ids = column.as_ids()
+    parts = _capture(ids.values.cast(pa.string()), re.compile(pattern))
+    if parts.null_count:
+        row = int(np.argmax(lookup(np.append(to_numpy(parts.is_null()), False), ids.codes)))
+        raise FoldError(
+            f"--group-pattern {quote(pattern)} finds nothing in {count(parts.null_count, 'value')} of "
+            f"{quote(column.name)}, such as {quote(ids.names([ids.codes[row]])[0])} at {column.table.where(row)}.\n"
+            "Widen the pattern so that it matches every value."
+        )
+    groups = Column(column.table, column.name, pa.chunked_array([parts])).as_ids()
+    return Coded(lookup(np.append(groups.codes, groups.codes.dtype.type(-1)), ids.codes), groups.values)
+
+
+def _capture(values: pa.Array, pattern: re.Pattern[str]) -> pa.Array:
+    """Python's `re` defines the result. Arrow's faster engine runs the patterns that mean the same to it."""
+    source = pattern.pattern if pattern.groups else f"({pattern.pattern})"
+    plain = not re.search(r"\\\(|\[[^\]]*\(|\[:|\{,", source) and to_offsets(values)[0].max(initial=0) < 0x80
+    if plain and not matches(values, r"[\x00-\x1f]").any():
+        try:
+            parts = pc.extract_regex(values, re.sub(r"\((?!\?)", "(?P<group>", source)).flatten()[0]
+            return normalized(parts)
+        except pa.ArrowInvalid:  # look-arounds and back-references
+            pass
+    found = map(pattern.search, values.to_pylist())
+    return normalized(texts(match[pattern.groups] or "" if match else "" for match in found))
+
+
+def by_links(ids: Column, links: Any) -> Tie:
+    """Ids that the table lacks still link the ids listed with them."""
+    table, name = ids.table, "the links"
+    if isinstance(links, str | os.PathLike):
+        name = printable(os.fspath(links))
+        lines = Path(links).read_bytes().removeprefix(b"\xef\xbb\xbf").splitlines()
+        text = Column(table, name, pa.chunked_array([texts(lines).view(pa.binary())])).pool
+        lists = split_items(normalized(text), "\t|;, ")[0]
+    else:
+        links = links.to_numpy() if hasattr(links, "to_numpy") else links
+        if any(isinstance(line, str) or not np.iterable(line) for line in links):
+            raise FoldError("links must be a path, or lists of ids such as [['a', 'b'], ['c', 'd', 'e']].")
+        lists = pa.array([list(map(str, line)) for line in links], pa.list_(pa.string()))
+    items, lines_of = flattened(table, name, lists)
+    listed, own = items.as_ids(), ids.as_ids()
+    spelled = [own.values.cast(pa.string()), pc.utf8_trim(listed.values.cast(pa.string()), '"')]
+    nodes = Column(table, name, pa.chunked_array(spelled)).as_ids()
+    own_nodes, listed_nodes = np.split(nodes.codes, [len(own.values)])
+    unknown = np.flatnonzero(~np.isin(listed_nodes, own_nodes))
+    if len(unknown):
+        problem = (
+            f"{count(len(unknown), 'id')} in {name} matched no {quote(ids.name)}: {quoted(listed.names(unknown), 5)}."
+        )
+        if len(unknown) == len(listed_nodes):
+            raise FoldError(f"{problem}\nCheck that --id names the column that the links refer to.")
+        table.log.notes.append(problem)
+    members = lookup(np.append(listed_nodes, -1), listed.codes)
+    real = members >= 0
+    parts = _components(members[real], lines_of[real], len(nodes.values))
+    codes = lookup(np.append(parts[own_nodes], np.int32(-1)), own.codes)
+    return Tie("link", name, codes, lambda row: own.names([own.codes[row]])[0])
+
+
+def _components(members: Array, sets: Array, size: int) -> Array:
+    """Number `size` things so that those which share a set, however indirectly, have one number."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    anchors = members[first_rows(sets, int(sets.max(initial=-1)) + 1)[sets]]
+    edges = coo_array((np.ones(len(members), bool), (members.astype(np.int32), anchors.astype(np.int32))), (size, size))
+    return np.asarray(connected_components(edges, directed=False)[1])
+
+
+def merged(ties: list[Tie]) -> Array:
+    """Each row's group, numbered by first appearance. Ties link transitively, and a loose row is its own."""
+    codes = ties[0].codes
+    size, loose = int(codes.max()) + 1, codes < 0
+    if loose.any():
+        codes = np.where(loose, np.cumsum(loose) + (size - 1), codes)
+        size += int(loose.sum())
+    for tie in ties[1:]:
+        tied = tie.codes >= 0
+        codes = _components(codes[tied], tie.codes[tied], size).astype(narrow(size))[codes]
+    return renumber(codes, size)[0]
