@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: decides which fold each row is in."""

@@ -1,0 +1,99 @@
+"""Chooses between the direct allocations and the balancer, for k folds or for one share of the rows."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.random import RandomState
+
+from ..arrays import Array, lookup, narrow
+from ..keys import Keys
+from ..messages import FoldError, count
+from . import deal
+
+if TYPE_CHECKING:
+    from .units import Units
+
+
+def require_units(k: int, units: int, noun: str) -> None:
+    if k > units:
+        raise FoldError(
+            f"Cannot make {k:,} folds from {count(units, noun)}: a fold would be empty.\n"
+            + ("Lower -k/--folds." if units > 1 else f"Folds need at least 2 {noun}s, whatever -k is.")
+        )
+
+
+class Dealer:
+    """With no seed, rows are taken in input order."""
+
+    def __init__(self, keys: Keys, seed: int | None) -> None:
+        self.keys, self.seed = keys, seed
+        self.noun = "row" if keys.groups is None else "group"
+        self.target = keys.targets[0] if keys.targets else None
+        self.is_simple = len(keys.targets) <= 1 and not keys.labels and keys.groups is None
+        if seed is None and (not self.is_simple or (self.target and self.target.is_number)):
+            raise FoldError(
+                "--no-shuffle can balance one column of classes with -y/--stratify, but not numbers or several "
+                "columns: that takes randomness.\nDrop --no-shuffle; --keep-order keeps the rows in input order."
+            )
+
+    @cached_property
+    def _first_draw(self) -> tuple[Array, RandomState]:
+        rng = RandomState(self.seed)
+        return np.arange(self.keys.rows) if self.seed is None else deal.shuffled(rng, self.keys.rows), rng
+
+    @property
+    def order(self) -> Array:
+        """The shuffled order, in which rows are dealt and written."""
+        return self._first_draw[0]
+
+    @cached_property
+    def _units(self) -> Units:
+        from .units import Units  # SciPy is imported only where it is needed
+
+        return Units.of_keys(self.keys)
+
+    def _rng(self, draw: int) -> RandomState:
+        return RandomState([self.seed or 0, draw] if draw else self.seed)
+
+    def _balanced(self, shares: list[int], draw: int, pinned: Array | None, sized: bool) -> Array:
+        from .balance import balance
+
+        groups = self.keys.groups
+        if pinned is not None and groups is not None:
+            by_group = np.full(self.keys.units, -1, pinned.dtype)
+            by_group[groups[pinned >= 0]] = pinned[pinned >= 0]
+            pinned = by_group
+        parts = balance(self._units, shares, self._rng(draw), pinned, sized)
+        return parts if groups is None else lookup(parts, groups)
+
+    def folds(self, k: int, repeat: int = 0, pinned: Array | None = None) -> Array:
+        """Each row's fold. `pinned` has the fold of each row that must keep one, and -1 elsewhere."""
+        require_units(k, self.keys.units, self.noun)
+        if not self.is_simple or pinned is not None:
+            return self._balanced([1] * k, repeat, pinned, sized=False)
+        target = self.target
+        order = deal.shuffled(self._rng(repeat), self.keys.rows) if repeat else self.order
+        if target is None:
+            dealt = deal.plain(len(order), k)
+        elif target.is_number:
+            dealt = deal.by_number(lookup(target.codes, order), target.centred, k, self._rng(repeat + (1 << 31)))
+        else:
+            dealt = deal.by_class(lookup(target.codes, order), len(target.totals), k)
+        folds = np.empty(len(order), narrow(k))
+        folds[order] = dealt
+        return folds
+
+    def pick(self, size: int, draw: int = 0, pinned: Array | None = None) -> Array:
+        """A mask of `size` rows, as near as groups allow. Draws 0, 1, 2... must come in order, as in ShuffleSplit."""
+        rows, target = self.keys.rows, self.target
+        if not self.is_simple or pinned is not None or (target and target.is_number):
+            return self._balanced([rows - size, size], draw, pinned, sized=True) == 1
+        order = deal.shuffled(self._first_draw[1], rows) if draw else self.order
+        order = order[::-1] if self.seed is None else order  # train_test_split(shuffle=False) holds out the end
+        chosen = deal.pick_by_class(lookup(target.codes, order), len(target.totals), size) if target else slice(size)
+        picked = np.zeros(rows, bool)
+        picked[order[chosen]] = True
+        return picked
