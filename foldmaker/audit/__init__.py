@@ -1,0 +1,1 @@
+"""Measures folds, finds their faults and renders the report. It never learns how they were made."""

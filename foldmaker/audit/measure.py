@@ -1,0 +1,188 @@
+"""Counts what each split validates on, and how even that is."""
+
+from __future__ import annotations
+
+import math
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array, narrow, ranks, recode, tally
+from ..folds import ALWAYS_TRAINED, TRAIN, UNUSED, VALID, FoldColumn, each_split
+from ..keys import Keys
+from ..keys.labels import Labels
+from ..keys.targets import Target
+from ..messages import Log, count, quote, quoted
+
+MAX_SPLITS = 1000  # listed in a report
+MAX_CELLS = 500_000  # of one table of splits by classes; beyond it, the commonest classes are listed
+
+
+def cross(splits: Array, k: int, codes: Array, size: int) -> Array:
+    """Rows by split and code, leaving out those whose split or code is negative or too large."""
+    if splits.min(initial=0) < 0 or splits.max(initial=0) >= k or codes.min(initial=0) < 0:
+        inside = np.flatnonzero((splits >= 0) & (splits < k) & (codes >= 0))
+        splits, codes = splits[inside], codes[inside]
+    cells = splits.astype(narrow(k * size))
+    cells *= size
+    cells += codes.astype(cells.dtype, copy=False)
+    return tally(cells, k * size).reshape(k, size)
+
+
+def imbalance(table: Array) -> float:
+    """The chi-square of a fold-by-count table, less the minimum that whole numbers force."""
+    return max(float(((table - table.mean(0)) ** 2 / _expected(table)).sum()) - _forced(table), 0.0)
+
+
+def _expected(table: Array) -> Array:
+    return np.asarray(np.maximum(table.sum(0), 1) / len(table))
+
+
+def _forced(table: Array) -> float:
+    spare = table.sum(0) % len(table)
+    return float((spare * (len(table) - spare) / len(table) / _expected(table)).sum())
+
+
+def _listed(columns: list[FoldColumn]) -> list[tuple[FoldColumn, int]]:
+    """Each column that a report lists, and how many of its splits."""
+    room, listed = MAX_SPLITS, []
+    for column in columns:
+        if room > 0:
+            listed.append((column, min(len(column), room)))
+        room -= len(column)
+    return listed
+
+
+def split_sizes(columns: list[FoldColumn], keys: Keys) -> list[dict[str, Any]]:
+    sizes = []
+    for column, k in _listed(columns):
+        counts = tally(column.values.astype(narrow(len(column) + 5), copy=False) + 2, max(len(column), 3) + 2)[
+            2:
+        ].tolist()
+        for fold in range(k):
+            sides = (
+                (keys.rows - counts[fold], counts[fold], 0)
+                if column.k
+                else (counts[TRAIN], counts[VALID], counts[UNUSED])
+            )
+            sizes.append(dict(zip(("train", "valid", "unused"), sides, strict=True)))
+        if keys.groups is not None:
+            for size, groups in zip(sizes[-k:], _groups_by_split(column.validated(), k, keys), strict=True):
+                size["groups"] = groups
+        if keys.times:
+            for fold, size in enumerate(sizes[-k:][:100]):
+                for side, mask in zip(("train", "valid"), column.sides(fold), strict=True):
+                    if len(times := keys.times.values[mask]):
+                        size[f"{side}_time"] = [keys.times.show(times.min()), keys.times.show(times.max())]
+    names = (name for name, _, _ in islice(each_split(columns), MAX_SPLITS))
+    return [{"name": name, **size} for name, size in zip(names, sizes, strict=True)]
+
+
+def _groups_by_split(splits: Array, k: int, keys: Keys) -> list[int]:
+    assert keys.groups is not None
+    if k * keys.units <= 8 * max(keys.rows, MAX_CELLS):
+        seen = np.zeros((k + 1) * keys.units, bool)
+        seen[np.where((splits < 0) | (splits >= k), k, splits.astype(np.int64)) * keys.units + keys.groups] = True
+        return list(seen.reshape(k + 1, -1)[:k].sum(1).tolist())
+    pairs = np.unique((splits.astype(np.int64) * keys.units + keys.groups)[(splits >= 0) & (splits < k)])
+    return list(tally(pairs // keys.units, k).tolist())
+
+
+class Spread:
+    """How one target's classes, deciles or labels fall over the validation rows of the listed splits."""
+
+    def __init__(self, source: Target | Labels, columns: list[FoldColumn], groups: Array | None) -> None:
+        self.source, self.listed, self.groups = source, _listed(columns), groups
+        if isinstance(source, Target):
+            codes, size = source.strata()
+            self.kind, rows = "number" if source.is_number else "class", slice(None)
+            totals = tally(codes, size) if source.is_number else source.totals
+        else:
+            codes, size = source.matrix.indices, len(source.names)
+            self.kind, totals = "label", tally(codes, size)
+            rows = np.repeat(np.arange(source.matrix.shape[0]), np.diff(source.matrix.indptr))  # type: ignore[assignment]
+        self.all_totals, self.shown = totals, np.flatnonzero(totals)
+        room = MAX_CELLS // max(sum(k for _, k in self.listed), 1)
+        if len(self.shown) > room:
+            self.shown = np.sort(np.argsort(-totals, kind="stable")[:room])
+            codes, size = recode(codes, self.shown, size), room
+        self._rows, self._codes = rows, codes
+        picked = self.shown if size == len(totals) else slice(None)
+        self.tables = [cross(column.validated()[rows], k, codes, size)[:, picked] for column, k in self.listed]
+
+    def names(self, codes: Array) -> list[str]:
+        source = self.source
+        return source.stratum_names(codes) if isinstance(source, Target) else [source.names[code] for code in codes]
+
+    def some(self, codes: Array) -> str:
+        return f"{count(len(codes), self.kind)} of {quote(self.source.name)} ({quoted(self.names(codes[:6]), 5, len(codes))})"
+
+    def _folded(self) -> list[Array]:
+        """The tables of whole k-fold columns."""
+        return [table for table, (column, k) in zip(self.tables, self.listed, strict=True) if column.k == k > 1]
+
+    def note_gaps(self, log: Log, faulted: bool = False) -> None:
+        """Name the classes that some split never validates on. With `faulted`, the avoidable ones are told elsewhere."""
+        if self.kind == "number" or not self.listed:
+            return
+        k = self.listed[0][0].k or 0
+        rare = np.flatnonzero((self.all_totals > 0) & (self.all_totals < k))
+        if len(rare):
+            log.notes.append(f"With fewer than {k:,} rows, {self.some(rare)} cannot reach every fold.")
+        absent = np.logical_or.reduce([(table == 0).any(0) for table in self.tables])
+        if len(codes := self.shown[absent & (self.all_totals[self.shown] >= k)]) and not faulted:
+            log.notes.append(f"Some {'folds' if k else 'validation sets'} have no row of {self.some(codes)}.")
+
+    def as_json(self) -> dict[str, Any]:
+        result = {
+            "column": self.source.name,
+            "kind": self.kind,
+            "names": self.names(self.shown),
+            "unlisted": int(np.count_nonzero(self.all_totals)) - len(self.shown),
+            "totals": self.all_totals[self.shown].tolist(),
+            "counts": [row for table in self.tables for row in table.tolist()],
+        }
+        if folded := self._folded():
+            result["imbalance"] = float(np.mean([imbalance(table) for table in folded]))
+            result["random_imbalance"] = max((len(folded[0]) - 1) * self._freedom() - _forced(folded[0]), 0.0)
+        if isinstance(self.source, Target) and self.source.is_number:
+            result |= self._means(self.source)
+        return result
+
+    def _freedom(self) -> float:
+        """Under random folds a class adds k - 1 to the mean chi-square, times the size of the clumps it comes in."""
+        if self.groups is None:
+            return len(self.shown) - (self.kind != "label")  # equal fold sizes tie one class down
+        listed = self._codes >= 0
+        codes = self._codes[listed].astype(np.int64)
+        size = int(codes.max()) + 1
+        clumps, cells = ranks(self.groups[self._rows][listed].astype(np.int64) * size + codes)
+        squares = np.bincount(cells % size, tally(clumps, len(cells)) ** 2.0, size)
+        return float((squares / np.maximum(tally(codes, size), 1)).sum())
+
+    def _means(self, target: Target) -> dict[str, Any]:
+        from statistics import NormalDist
+
+        scale = max(np.abs(target.numbers).max(), 1e-300)  # so that sums and squares cannot overflow
+        values, known = np.append(target.numbers / scale, 0)[target.codes], target.codes < len(target.values)
+        means, ranges = [], []
+        for column, k in self.listed:
+            slots = np.where(known, column.validated(), ALWAYS_TRAINED).astype(np.intp) + 2
+            sums, rows = (np.bincount(slots, weights, k + 2)[2 : k + 2] for weights in (values, None))
+            means += [float(total / n * scale) if n else None for total, n in zip(sums, rows, strict=True)]
+            if column.k == k > 1 and rows.all():
+                ranges.append(np.ptp(sums / rows) * scale)
+        if not ranges:
+            return {"means": means}
+        k = len(self.listed[0][0])
+        typical = 2 * NormalDist().inv_cdf((k - 0.375) / (k + 0.25))  # the mean range of k normal draws
+        centred = np.where(known, values - values[known].mean(), 0)
+        sums = centred if self.groups is None else np.bincount(self.groups, centred)
+        random = typical * math.sqrt(k * (sums**2).sum()) / known.sum() * scale
+        return {"means": means, "mean_range": float(np.mean(ranges)), "random_mean_range": float(random)}
+
+
+def spreads(keys: Keys, columns: list[FoldColumn]) -> list[Spread]:
+    sources: list[Target | Labels] = [*keys.targets, *keys.labels]
+    return [Spread(source, columns, keys.groups) for source in sources]

@@ -1,0 +1,100 @@
+"""The one report of `make` and `check`."""
+
+from __future__ import annotations
+
+import json
+import os
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..messages import FoldError, quote, require
+from .faults import Fault
+
+if TYPE_CHECKING:
+    from .hints import Hint
+
+FORMAT_VERSION = 1
+FORMATS = (".html", ".json", ".png", ".svg")
+
+
+def report_format(path: str | os.PathLike[str]) -> str:
+    """The format that a report's name asks for, if it can be made."""
+    suffix = Path(path).suffix.lower()
+    if suffix not in FORMATS:
+        raise FoldError(f"--report {quote(path)} must end with one of {', '.join(FORMATS)}.")
+    if suffix in (".png", ".svg"):
+        require("matplotlib", "plot", f"A {suffix} report")
+    return suffix
+
+
+@dataclass(repr=False)
+class Report:
+    """What a set of folds is like, and what is wrong with it. It prints as text and renders in a notebook.
+
+    >>> import foldmaker as fm, pandas as pd
+    >>> report = fm.check(pd.DataFrame({"patient": [1, 1, 2, 2], "kfold": [0, 1, 1, 1]}), group="patient")
+    >>> report.ok, report.faults[0].examples
+    (False, ['1'])
+    """
+
+    command: str
+    input: str
+    options: dict[str, Any]
+    scheme: str
+    rows: int
+    columns: list[str]
+    split_count: int
+    splits: list[dict[str, Any]]
+    targets: list[dict[str, Any]]
+    fingerprint: str
+    guesses: list[str]
+    notes: list[str]
+    groups: int | None = None
+    holdout: dict[str, Any] | None = None
+    outputs: list[str] = field(default_factory=list)
+    usage: str | None = None
+    faults: list[Fault] = field(default_factory=list)
+    hints: list[Hint] = field(default_factory=list)
+
+    @property
+    def ok(self) -> bool:
+        """Whether there is no fault."""
+        return not self.faults
+
+    def to_dict(self) -> dict[str, Any]:
+        values = {item.name: getattr(self, item.name) for item in fields(self)}
+        findings = {name: [vars(finding) for finding in values[name]] for name in ("faults", "hints")}
+        return {"format_version": FORMAT_VERSION, "ok": self.ok, **values, **findings}
+
+    def to_json(self) -> str:
+        return json.dumps(self.to_dict())
+
+    def to_html(self) -> str:
+        """A page that needs no other file."""
+        from .page import render
+
+        return render(self, whole_page=True)
+
+    def plot(self) -> Any:
+        """A matplotlib figure of the rows by split and each target by fold."""
+        require("matplotlib", "plot", "report.plot()")
+        from .figure import draw
+
+        return draw(self)
+
+    def to_bytes(self, suffix: str) -> bytes:
+        """The report in one of FORMATS."""
+        if suffix in (".png", ".svg"):
+            return bytes(self.plot().to_bytes(suffix[1:]))
+        return ((self.to_html() if suffix == ".html" else self.to_json()) + "\n").encode(errors="replace")
+
+    def __repr__(self) -> str:
+        from .text import render
+
+        return render(self)
+
+    def _repr_html_(self) -> str:
+        from .page import render
+
+        return render(self, whole_page=False)

@@ -1,0 +1,82 @@
+"""The result of `score`."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array
+from ..messages import count, listing, printable, quote
+from .grids import number
+from .text import aligned
+
+
+@dataclass(repr=False, eq=False)
+class Scores:
+    """A score for each split, and beside it that of a dummy which always says the commonest class or the mean."""
+
+    target: str
+    model: str
+    metric: str
+    splits: list[str]
+    scores: Array
+    baseline: Array
+    holdout: float | None
+    holdout_baseline: float | None
+    features: list[str]
+    left_out: dict[str, str]
+    guesses: list[str]
+    notes: list[str]
+
+    @property
+    def mean(self) -> float:
+        """The mean over the splits on which the metric is defined."""
+        return float(np.nanmean(self.scores))
+
+    @property
+    def std(self) -> float:
+        return float(np.nanstd(self.scores))
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def __iter__(self) -> Iterator[float]:
+        return iter(self.scores.tolist())
+
+    def __getitem__(self, split: int) -> float:
+        return float(self.scores[split])
+
+    def to_json(self) -> str:
+        def plain(value: Any) -> Any:
+            if isinstance(value, np.ndarray):
+                return [plain(item) for item in value.tolist()]
+            return None if isinstance(value, float) and not np.isfinite(value) else value
+
+        values = {"format_version": 1, "command": "score", "mean": self.mean, "std": self.std, **vars(self)}
+        return json.dumps({name: plain(value) for name, value in values.items()})
+
+    def __repr__(self) -> str:
+        def row(name: str, *values: Any) -> list[str]:
+            return [name, *(f"{value:.4f}" if abs(value) < 1000 else number(value) for value in values)]
+
+        defined = ~np.isnan(self.scores)
+        rows = [["split", printable(self.metric), "dummy"]]
+        rows += [
+            row(printable(name), *pair)
+            for name, *pair in zip(self.splits[:20], self.scores, self.baseline, strict=False)
+        ]
+        rows += [["...", "", ""]] * (len(self) > 20)
+        rows += [
+            row("mean", self.mean, self.baseline[defined].mean()),
+            row("std", self.std, self.baseline[defined].std()),
+        ]
+        rows += [] if self.holdout is None else [row("holdout", self.holdout, self.holdout_baseline)]
+        head = f"{self.model} predicts {quote(self.target)} from {count(len(self.features), 'feature')}, on {count(len(self), 'split')}."
+        left_out = listing([f"{quote(name)} ({reason})" for name, reason in self.left_out.items()], 20)
+        lines = [head, "", *("  " + line for line in aligned(rows)), "", f"Left out: {left_out}.", *self.guesses]
+        lines += [f"Note: the metric is undefined on {count(int((~defined).sum()), 'split')}."] * (not defined.all())
+        return "\n".join(map(printable, [*lines, *(f"Note: {note}" for note in self.notes)]))
