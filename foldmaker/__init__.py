@@ -1,0 +1,38 @@
+"""Balanced, leak-free cross-validation folds for CSV, Parquet and data frames."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from .messages import FoldError, FoldWarning
+
+if TYPE_CHECKING:
+    from .api import check, export, fold_ids, make_file, make_folds, score, split_holdout, splits
+    from .audit.report import Report
+
+__version__ = "0.1.0"
+__all__ = [
+    "FoldError",
+    "FoldWarning",
+    "Report",
+    "check",
+    "export",
+    "fold_ids",
+    "make_file",
+    "make_folds",
+    "score",
+    "split_holdout",
+    "splits",
+]
+
+
+def __getattr__(name: str) -> Any:
+    """NumPy and Arrow load on first use, so that `--help` and usage errors are instant."""
+    if name not in __all__:
+        raise AttributeError(f"module 'foldmaker' has no attribute {name!r}")
+    return getattr(import_module("foldmaker.api"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

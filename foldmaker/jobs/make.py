@@ -1,0 +1,122 @@
+"""`make` for files: names the outputs, follows the plan and writes them all or none."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+import numpy as np
+
+from ..arrays import Array
+from ..audit.report import Report, report_format
+from ..folds import FoldColumn
+from ..messages import FoldError, printable
+from ..options import Options
+from ..tables import open_table, paths_among
+from ..tables.base import Source
+from ..tables.csv import CsvTable
+from ..tables.csv_writer import separator
+from ..tables.outputs import Outputs, is_stream
+from ..tables.streams import STDIO, FileName
+from ..tables.write import declare_table, write_masked, write_ordered
+from .extend import holdout_name, old_holdout
+from .plan import Plan
+
+
+def default_output(source: str, table: Source, options: Options) -> str:
+    if is_stream(source):
+        return STDIO
+    path, tag = Path(source), "_train" if options.no_folds else "_folds"
+    name = FileName.of(path := path.resolve() if path.name in ("", "..") else path)
+    if path.is_dir():
+        name = FileName(name.stem if name.is_parquet else path.name, ".parquet", "")
+    elif not isinstance(table, CsvTable) and not name.is_parquet:  # Parquet inside a zip archive
+        name = name._replace(format=".parquet")
+    return str(path.with_name(name.tagged(tag)))
+
+
+def declare_report(outputs: Outputs, options: Options) -> None:
+    if options.report is not None:
+        report_format(options.report)
+        outputs.declare(os.fspath(options.report))
+
+
+def write_report(report: Report, outputs: Outputs, options: Options) -> None:
+    if options.report is not None:
+        data = report.to_bytes(report_format(options.report))
+        with outputs.open(os.fspath(options.report)) as file:
+            file.write(data)
+
+
+def _holdout_output(output: str, options: Options) -> str | None:
+    if options.holdout is None:
+        return None
+    path = options.holdout_output or (STDIO if is_stream(output) else holdout_name(output))
+    if path == STDIO and is_stream(output):
+        raise FoldError("--holdout needs a file of its own when -o/--output is a stream. Pass --holdout-output PATH.")
+    return os.fspath(path)
+
+
+def make(source: object, output: str | None, options: Options) -> Report:
+    if options.report is not None:
+        report_format(options.report)
+    with Outputs() as outputs, open_table(source, options) as table:
+        name = os.fspath(source) if isinstance(source, str | os.PathLike) else ""
+        if not (output or name):
+            raise FoldError("make_file needs an output path to write a frame to.")
+        output = output or default_output(name, table, options)
+        held_output = _holdout_output(output, options)
+        outputs.watch([*table.files, *paths_among(options.links)])
+        if options.extend is not None:
+            outputs.watch(paths_among(options.extend), successor=output)
+            outputs.watch(paths_among(old_holdout(options)), successor=held_output)
+        for path in filter(None, (output, held_output)):
+            declare_table(outputs, path, name)
+        declare_report(outputs, options)
+
+        plan = Plan(table, options)
+        plan.note_gaps()
+        if not held_output and not is_stream(output) and Path(stale := holdout_name(output)).exists():
+            plan.log.notes.append(f"{printable(stale)} is not from this run, and its rows may be in these folds.")
+        report, order, folds, kept = plan.report(), plan.order, plan.input_folds, plan.kept
+        held = plan.held
+        del plan  # the keys are as large as a column, and are not needed for writing
+        report.outputs = ["standard output" if path == STDIO else path for path in (output, held_output) if path]
+        report.usage = usage(table, output, folds, len(kept), FileName.of(output).is_parquet)
+        write_report(report, outputs, options)
+        if held_output and held is not None:
+            write_masked(table, table.with_index(kept, held_output), [], {held_output: held}, outputs)
+        _write(table, table.with_index(kept, output), folds, order, outputs, output)
+    return report
+
+
+def _write(
+    table: Source, columns: list[int], folds: list[FoldColumn], order: Array | None, outputs: Outputs, path: str
+) -> None:
+    if order is not None and (order[1:] < order[:-1]).any():
+        return write_ordered(table, columns, folds, order, outputs, path)
+    mask = np.zeros(len(table), bool)
+    mask[slice(None) if order is None else order] = True
+    return write_masked(table, columns, folds, {path: mask}, outputs)
+
+
+def usage(table: Source, output: str, folds: list[FoldColumn], width: int, is_parquet: bool) -> str:
+    """The pandas that a training script needs."""
+    arguments, sep = ["sys.stdin" if output == STDIO else repr(output)], separator(table, output)
+    headless = not is_parquet and isinstance(table, CsvTable) and table.dialect.header is None
+    if not is_parquet:
+        arguments += [f"sep={sep!r}"] * (sep != ",") + ["header=None"] * headless
+        arguments += [f"encoding={table.encoding!r}"] if isinstance(table, CsvTable) and table.encoding else []
+    read = f"df = pd.read_{'parquet' if is_parquet else 'csv'}({', '.join(arguments)})"
+    if not folds:
+        return read
+    name = folds[0].name
+    column = (
+        f"df[{width}]"
+        if headless
+        else f"df.{name}"
+        if name.startswith(("kfold", "split_")) and name.isidentifier()
+        else f"df[{name!r}]"
+    )
+    train, valid = ("!= fold", "== fold") if folds[0].k else ("== 'train'", "== 'valid'")
+    return f"{read}\ntrain, valid = df[{column} {train}], df[{column} {valid}]"

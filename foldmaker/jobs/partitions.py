@@ -1,0 +1,177 @@
+"""Folds for a table in partitions: count in each, allocate from the counts, stamp each.
+
+A cell is the rows of one partition that share a class and a group. Only cells reach the driver.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import reduce
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.random import RandomState
+
+from ..arrays import (
+    Array,
+    combine,
+    first_rows,
+    narrow,
+    renumber,
+    run_positions,
+    stable_order,
+    take,
+    tally,
+    to_numpy,
+    whole,
+)
+from ..assign import deal
+from ..assign.dealer import require_units
+from ..keys import KeyReader
+from ..keys.targets import Target, read_target
+from ..keys.values import Column
+from ..messages import FoldError, count, quote
+from ..options import Options, flag
+from ..tables.base import Table
+
+SUPPORTED = ("k", "seed", "stratify", "as_class", "group", "column", "replace", "keep_order", "report", "scheduler")
+
+
+@dataclass(frozen=True)
+class KeyNames:
+    target: str | None
+    stated: str | None
+    group: str | None
+
+    @classmethod
+    def of(cls, table: Table, options: Options) -> KeyNames:
+        reader = KeyReader(table, options)
+        groups = [table.names[position] for key in reader.groups for position in key]
+        for name, columns in (("stratify", reader.stated), ("group", groups)):
+            if len(columns) > 1:
+                raise FoldError(f"A Dask run takes one {flag(name)} column. For several, run without Dask.")
+        target, stated = next(((table.names[at], kind) for at, kind in reader.stated.items()), (None, None))
+        return cls(target, stated, groups[0] if groups else None)
+
+    @property
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys(name for name in (self.target, self.group) if name is not None))
+
+
+def refuse_unsupported(options: Options) -> None:
+    for name in options.given:
+        if name not in SUPPORTED:
+            raise FoldError(
+                f"{flag(name)} is not available in a Dask run, which makes plain, class-stratified and grouped "
+                "folds.\nLeave it out, or run without Dask."
+            )
+
+
+def _refuse_numbers(name: str) -> FoldError:
+    return FoldError(
+        f"-y/--stratify {quote(name)} holds numbers, and a Dask run balances only classes.\n"
+        "Pass --as-class if they are classes, or run without Dask."
+    )
+
+
+def _cells(table: Table, names: KeyNames) -> tuple[Array, Array, dict[str, pa.Array]]:
+    """Each row's cell, each cell's size and its stored values. Cells are sorted, so the rows' order is no matter."""
+    stored = {}
+    codes: list[Array] = [np.zeros(len(table), np.int8)]
+    for name in names.columns:
+        values = whole(table.read(table.exactly(name))[0]) if table.exactly(name) else pa.nulls(len(table))
+        stored[name] = values.dictionary_decode() if pa.types.is_dictionary(values.type) else values
+        if len(table) and not pa.types.is_null(values.type):
+            encoded = stored[name].dictionary_encode(null_encoding="encode")
+            codes.append(to_numpy(pc.rank(encoded.dictionary)).astype(np.int64)[to_numpy(encoded.indices)])
+    cells = reduce(combine, codes)
+    sizes = tally(cells, int(cells.max(initial=-1)) + 1)
+    return (cells, sizes, {name: take(values, first_rows(cells, len(sizes))) for name, values in stored.items()})
+
+
+def count_cells(table: Table, names: KeyNames) -> tuple[Array, pa.Table]:
+    _, sizes, values = _cells(table, names)
+    if names.target and not names.stated and pa.types.is_floating(values[names.target].type):
+        distinct = np.unique(np.nan_to_num(to_numpy(values[names.target].cast(pa.float64()))))
+        if len(distinct) > 21 and (distinct % 1).any():  # said here, before a value per row is sent
+            raise _refuse_numbers(names.target)
+    return sizes, pa.table(values)
+
+
+@dataclass
+class Lanes:
+    """Runs of rows, in the order of their cells, and the fold of each."""
+
+    cells: Array
+    folds: Array
+    sizes: Array
+
+
+def stamp(table: Table, names: KeyNames, lanes: Lanes, seed: int, partition: int) -> Array:
+    cells, sizes, _ = _cells(table, names)
+    if not np.array_equal(sizes, np.bincount(lanes.cells, lanes.sizes)):
+        raise FoldError(f"Partition {partition} changed after it was counted. Save or persist the table first.")
+    order = deal.shuffled(RandomState([seed, partition]), len(cells))
+    folds = np.empty(len(cells), lanes.folds.dtype)
+    folds[order[stable_order(cells[order])]] = np.repeat(lanes.folds, lanes.sizes)
+    return folds
+
+
+class Allocation:
+    """The lanes of every partition, and the class and the group of each lane."""
+
+    def __init__(self, table: Table, names: KeyNames, counted: list[tuple[Array, pa.Table]], options: Options) -> None:
+        sizes, self.k = np.concatenate([sizes for sizes, _ in counted]), options.k
+        require_units(self.k, int(sizes.sum()), "row")
+        stored = pa.concat_tables([values for sizes, values in counted if len(sizes)], promote_options="permissive")
+        self.target: Target | None = None
+        classes = np.zeros(len(sizes), np.int8)
+        if names.target is not None:
+            self.target = replace(
+                read_target(Column(table, names.target, stored[names.target]), names.stated), weights=sizes
+            )
+            if self.target.is_number:
+                raise _refuse_numbers(names.target)
+            self.target.describe(table.log)
+            classes = self.target.codes
+        order, starts = stable_order(classes), np.empty_like(sizes)
+        starts[order] = np.cumsum(sizes[order]) - sizes[order]
+        self.groups: Array | None = None
+        if names.group is None:
+            self.lanes = Lanes(*deal.lanes(starts, sizes, self.k))
+        else:
+            groups = Column(table, names.group, stored[names.group]).as_ids().codes
+            self.lanes = self._by_group(groups, classes, sizes, options.seed)
+            if missing := int(sizes[groups < 0].sum()):
+                table.log.notes.append(
+                    f"{quote(names.group)} is missing in {count(missing, 'row')}: each is a group of its own."
+                )
+        self.classes = classes[self.lanes.cells]
+        self._firsts = np.cumsum([0, *(len(sizes) for sizes, _ in counted)])
+
+    def _by_group(self, groups: Array, classes: Array, sizes: Array, seed: int) -> Lanes:
+        """A cell of rows with no group is cut into k lanes, which the balancer places as it does groups."""
+        from scipy.sparse import csr_array
+
+        from ..assign.balance import balance
+        from ..assign.units import Units
+
+        ways = np.where(groups < 0, np.minimum(sizes, self.k), 1)
+        cells = np.repeat(np.arange(len(sizes)), ways)
+        lengths = (sizes[cells] - run_positions(ways) + ways[cells] - 1) // ways[cells]
+        units = np.where(groups[cells] < 0, int(groups.max()) + 1 + np.arange(len(cells)), groups[cells])
+        units, seen = renumber(units, int(units.max()) + 1)
+        require_units(self.k, len(seen), "group")
+        counts = csr_array((lengths, (units.astype(np.int32), classes[cells].astype(np.int32))))
+        rows = counts @ np.ones(counts.shape[1], np.int64)
+        folds = balance(
+            Units.of_counts(counts if self.target else counts[:, :0], rows), [1] * self.k, RandomState(seed)
+        )
+        self.groups = groups[cells]
+        return Lanes(cells, folds[units].astype(narrow(self.k)), lengths)
+
+    def of_partition(self, partition: int) -> Lanes:
+        first, stop = self._firsts[partition : partition + 2]
+        own = slice(*np.searchsorted(self.lanes.cells, [first, stop]))
+        return Lanes(self.lanes.cells[own] - first, self.lanes.folds[own], self.lanes.sizes[own])
