@@ -13,7 +13,7 @@ from ..arrays import Array, combine, ranks, renumber, tally
 from ..keys import Keys
 from ..keys.targets import Target
 
-MEAN_WEIGHT = 32  # how many columns of counts a mean is worth
+MEAN_WEIGHT = 4  # how many columns of counts a mean is worth
 
 
 @dataclass

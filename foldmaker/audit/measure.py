@@ -32,7 +32,8 @@ def cross(splits: Array, k: int, codes: Array, size: int) -> Array:
 
 def imbalance(table: Array) -> float:
     """The chi-square of a fold-by-count table, less the minimum that whole numbers force."""
-    return max(float(((table - table.mean(0)) ** 2 / _expected(table)).sum()) - _forced(table), 0.0)
+    even, spare = np.divmod(table.sum(0), len(table))
+    return float(((((table - even) ** 2).sum(0) - spare) / _expected(table)).sum())
 
 
 def _expected(table: Array) -> Array:
