@@ -1,0 +1,115 @@
+"""Whole-process timings of each command, beside the scripts in peers.py."""
+
+import shutil
+import sys
+from pathlib import Path
+from statistics import median
+
+import polars as pl
+from measure import imbalance, one_hot, peak_private_mb, print_header, print_row, run, seconds
+from tables import path_of
+
+# The job, the input, the output's format, the key, and whether the order is kept.
+CASES = [
+    ("make", "small.csv", "csv", "target", False),
+    ("make", "small.parquet", "parquet", "target", False),
+    ("make", "tall.csv", "csv", "target", False),
+    ("make", "tall.csv", "csv", "species", False),
+    ("make", "tall.csv", "csv", "target", True),
+    ("make", "tall.parquet", "parquet", "target", False),
+    ("make", "tall.parquet", "parquet", "species", True),
+    ("make", "tall.csv", "parquet", "target", False),
+    ("make", "tall.parquet", "csv", "target", False),
+    ("make", "tall.csv.gz", "csv.gz", "target", False),
+    ("make", "wide.csv", "csv", "target", False),
+    ("make", "wide.parquet", "parquet", "target", False),
+    ("make", "wide.csv", "parquet", "target", False),
+    ("make", "wide.parquet", "csv", "target", False),
+    ("make", "text.csv", "csv", "target", False),
+    ("make", "text.csv", "csv", "target", True),
+    ("make", "text.parquet", "parquet", "target", False),
+    ("check", "tall.csv", "", "target", False),
+    ("check", "tall.parquet", "", "target", False),
+    ("export", "tall.csv", "", "target", False),
+    ("export", "tall.parquet", "", "target", False),
+    ("score", "small.csv", "", "target", False),
+]
+FOLDMAKER = [sys.executable, "-m", "foldmaker"]
+SLOW = 5  # seconds; a peer slower than this is timed once
+
+
+def _read(path, columns):
+    return (pl.read_parquet if path.suffix == ".parquet" else pl.read_csv)(path, columns=columns)
+
+
+def _commands(job, source, target, key, keep):
+    own = {
+        "make": ["-y", key, "-o", target, *["--keep-order"] * keep],
+        "check": ["-y", key, "-g", "patient"],
+        "export": ["-o", target],
+        "score": ["-y", key, "--drop", "city"],
+    }[job]
+    peers = ["pandas"] + ["polars", "duckdb"] * (job != "score")
+    peers += ["polars_text"] * (job != "score" and ".csv" in source.name and not target.name.endswith(".parquet"))
+    script = [sys.executable, Path(__file__).with_name("peers.py")]
+    commands = {peer: [*script, peer, job, source.name, target.name, key, *["keep"] * keep] for peer in peers}
+    return {"foldmaker": [*FOLDMAKER, job, source.name, "-q", *own], **commands}
+
+
+def _checked(job, source, target, key, keep):
+    """Stop if the output is wrong. Returns its imbalance."""
+    ids = _read(source, ["id"])["id"]
+    if job == "export":
+        parts = [_read(path, ["id"])["id"] for path in target.iterdir()]
+        assert len(parts) == 10 and (pl.concat(parts).value_counts()["count"] == 5).sum() == len(ids)
+    if job != "make":
+        return None
+    found = _read(target, ["id", key, "kfold"])
+    assert found["id"].sort().equals(ids) and found["id"].equals(ids) == keep
+    return imbalance(found["kfold"].to_numpy(), one_hot(found[key].to_physical().rank("dense")))
+
+
+def _clear(target, job):
+    shutil.rmtree(target) if target.is_dir() else target.unlink(missing_ok=True)
+    if job == "export":
+        target.mkdir()
+
+
+def main(folder, scale, runs, match, without):
+    print_header("Case", "foldmaker", "pandas script", "Best peer", "Over pandas", "Over best", "Peak MB", "Imbalance")
+    for job, name, extension, key, keep in CASES:
+        title = f"{job} {name}" + f" to {extension}" * (job == "make" and not name.endswith(extension))
+        title += ", text key" * (key == "species") + ", --keep-order" * keep
+        if not match.search(title):
+            continue
+        source, target = path_of(folder, name, scale), folder / f"out.{extension}".strip(".")
+        if job != "make":
+            source, plain = folder / f"folded_{name}", source
+            run([*FOLDMAKER, "make", plain, "-y", key, "-g", "patient", "-o", source])
+        commands = {
+            tool: line for tool, line in _commands(job, source, target, key, keep).items() if tool not in without
+        }
+        peaks, balance, times = {}, {}, {tool: [] for tool in commands}
+        for tool, command in commands.items():
+            _clear(target, job)
+            peaks[tool] = peak_private_mb(command, cwd=folder)
+            balance[tool] = _checked(job, source, target, key, keep)
+        for _ in range(runs):
+            for tool, command in commands.items():
+                if tool == "foldmaker" or not times[tool] or times[tool][0] < SLOW:
+                    _clear(target, job)
+                    times[tool].append(seconds(lambda command=command: run(command, cwd=folder)))
+        _clear(target, "")
+        took = {tool: median(values) for tool, values in times.items()}
+        own, script = took.pop("foldmaker"), took.get("pandas", float("nan"))
+        best = min(took, key=took.get)
+        print_row(
+            title,
+            f"{own:.2f} s",
+            f"{script:.2f} s",
+            f"{took[best]:.2f} s ({best.replace('_', ', ')})",
+            f"{script / own:.1f}x",
+            f"{took[best] / own:.2f}x",
+            f"{peaks['foldmaker']:.0f} vs {peaks[best]:.0f}",
+            "" if balance[best] is None else f"{balance['foldmaker']:.2g} vs {balance[best]:.2g}",
+        )
