@@ -73,6 +73,12 @@ def whole(column: pa.ChunkedArray) -> pa.Array:
     return pa.concat_arrays(column.chunks) if column.num_chunks else pa.nulls(0, column.type)
 
 
+def pieces(array: pa.Array, count: int) -> list[pa.Array]:
+    """Cut columns that lie one after another apart."""
+    size = len(array) // max(count, 1)
+    return [array.slice(piece * size, size) for piece in range(count)]
+
+
 def narrow(count: int) -> type[np.signedinteger[Any]]:
     """The smallest signed type for the values -1..count."""
     return next(kind for kind in (np.int8, np.int16, np.int32, np.int64) if count <= np.iinfo(kind).max)
@@ -89,6 +95,13 @@ def first_rows(codes: Array, count: int) -> Array:
     return first[:count]
 
 
+def marked(codes: Array, count: int) -> Array:
+    """Which of `count` codes occur."""
+    seen = np.zeros(count + 1, bool)  # the spare slot takes the code -1
+    seen[codes] = True
+    return seen[:count]
+
+
 def lookup(table: Array, codes: Array) -> Array:
     """table[codes], in slices: NumPy widens narrow indices first, and slices keep that in cache."""
     out = np.empty(len(codes), table.dtype)
@@ -100,6 +113,8 @@ def lookup(table: Array, codes: Array) -> Array:
 def tally(codes: Array, count: int) -> Array:
     """np.bincount, in slices for the same reason."""
     step = max(1 << 16, 4 * count)
+    if count <= 8 and codes.dtype.itemsize == 1 and len(codes) > 4096:  # comparing bytes is far cheaper still
+        return np.array([np.count_nonzero(codes == code) for code in range(count)], np.int64)
     parts = (np.bincount(codes[at : at + step], minlength=count) for at in range(0, len(codes), step))
     return sum(parts, np.zeros(count, np.int64))
 
@@ -126,7 +141,7 @@ def ranks(values: Array) -> tuple[Array, Array]:
         if span <= max(2 * len(values), 1024):  # a table is cheaper than a sort
             codes = np.empty(len(values), narrow(span))
             np.subtract(values, low, out=codes, casting="unsafe", dtype=f"{values.dtype.kind}8")
-            seen = np.flatnonzero(first_rows(codes, span) < len(codes))
+            seen = np.flatnonzero(first_rows(codes, span) < len(codes) if span <= 1024 else marked(codes, span))
             return codes if len(seen) == span else recode(codes, seen, span), seen.astype(values.dtype) + low
     order = np.argsort(values)
     ordered = values[order]
@@ -137,9 +152,17 @@ def ranks(values: Array) -> tuple[Array, Array]:
     return codes, ordered[new]
 
 
+def pair_codes(left: Array, right: Array, width: int) -> Array:
+    """left * width + right, in the smallest type that holds it."""
+    pairs = left.astype(narrow((int(left.max(initial=0)) + 2) * width))
+    pairs *= width
+    pairs += right.astype(pairs.dtype, copy=False)
+    return pairs
+
+
 def combine(left: Array, right: Array) -> Array:
     """One code for each distinct pair of codes. -1 counts as a value."""
-    return ranks(left.astype(np.int64) * (int(right.max(initial=0)) + 2) + right)[0]
+    return ranks(pair_codes(left, right, int(right.max(initial=0)) + 2))[0]
 
 
 def stable_order(codes: Array) -> Array:

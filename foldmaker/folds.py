@@ -48,6 +48,11 @@ class FoldColumn:
         """For each row, the split of this column that validates it, or a negative number."""
         return self.values if self.k else (self.values == VALID).view(np.int8) - np.int8(1)
 
+    def compact(self, rows: slice) -> pa.Array:
+        """`cells`, in a byte or two a row."""
+        values = to_arrow(self.values[rows])
+        return values if self.k else pa.DictionaryArray.from_arrays(values, texts(ROLES))
+
     def cells(self, rows: slice | Array) -> pa.Array:
         values = self.values[rows]
         return to_arrow(values.astype(np.int64)) if self.k else take(texts(ROLES), values)

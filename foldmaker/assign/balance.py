@@ -34,7 +34,9 @@ def balance(
     aim is to bring each class to every part.
     """
     parts = np.full(len(units), -1, narrow(len(shares))) if pinned is None else pinned.astype(narrow(len(shares)))
-    layout = Layout(units, shares, parts, exact_sizes=sized or units.sizes.max() == 1, cover=not sized)
+    layout = Layout(
+        units, shares, parts, exact_sizes=sized or units.sizes[parts < 0].max(initial=1) == 1, cover=not sized
+    )
     if len(layout.free) <= EXACT_UNITS:
         solve_exactly(layout, rng.permutation(layout.free))
         return layout.parts

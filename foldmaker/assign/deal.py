@@ -14,7 +14,9 @@ from ..arrays import Array, narrow, renumber, run_positions, stable_order, tally
 
 def shuffled(rng: RandomState, rows: int) -> Array:
     """The order that `DataFrame.sample(frac=1)` gives."""
-    return rng.permutation(rows).astype(narrow(max(rows, 1 << 16)))
+    order = np.arange(rows, dtype=np.int32 if 1 << 20 < rows < 1 << 31 else np.intp)  # narrow, if cache is short
+    rng.shuffle(order)
+    return order
 
 
 def lanes(starts: Array, lengths: Array, k: int) -> tuple[Array, Array, Array]:
@@ -30,12 +32,23 @@ def plain(rows: int, k: int) -> Array:
     return np.repeat(np.arange(k, dtype=narrow(k)), (rows - np.arange(k) + k - 1) // k)
 
 
+def _hand_out(classes: Array, totals: Array, values: Array) -> Array:
+    """`values` lists each class's share in turn; give them to that class's rows, first to last."""
+    given, following = np.empty_like(values), np.cumsum(totals) - totals
+    step = max(1 << 15, 4 * len(totals))  # sorting in slices stays in cache
+    for start in range(0, len(classes), step):
+        part = classes[start : start + step]
+        counts = tally(part, len(totals))
+        places = np.repeat(following - np.cumsum(counts) + counts, counts) + np.arange(len(part))
+        given[start : start + step][stable_order(part)] = values.take(places)
+        following += counts
+    return given
+
+
 def by_class(classes: Array, count: int, k: int) -> Array:
     classes, seen = renumber(classes, count)
     totals = tally(classes, len(seen))
-    folds = np.empty(len(classes), narrow(k))
-    folds[stable_order(classes)] = np.repeat(*lanes(np.cumsum(totals) - totals, totals, k)[1:])
-    return folds
+    return _hand_out(classes, totals, np.repeat(*lanes(np.cumsum(totals) - totals, totals, k)[1:]))
 
 
 def pick_by_class(classes: Array, count: int, size: int) -> Array:
@@ -44,9 +57,8 @@ def pick_by_class(classes: Array, count: int, size: int) -> Array:
     totals = tally(classes, len(seen))
     quotas, remainders = np.divmod(totals * size, len(classes))
     quotas[np.argsort(-remainders, kind="stable")[: size - quotas.sum()]] += 1
-    picked = np.zeros(len(classes), bool)
-    picked[stable_order(classes)[np.repeat(np.cumsum(totals) - totals, quotas) + run_positions(quotas)]] = True
-    return picked
+    runs = np.column_stack([quotas, totals - quotas]).ravel()
+    return _hand_out(classes, totals, np.repeat(np.tile([True, False], len(totals)), runs))
 
 
 def by_number(codes: Array, centred: Array, k: int, rng: RandomState) -> Array:

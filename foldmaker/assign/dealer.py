@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.random import RandomState
 
-from ..arrays import Array, lookup, narrow
+from ..arrays import Array, lookup, narrow, ranks
 from ..keys import Keys
 from ..messages import FoldError, count
 from . import deal
@@ -31,6 +31,7 @@ class Dealer:
     def __init__(self, keys: Keys, seed: int | None) -> None:
         self.keys, self.seed = keys, seed
         self.noun = "row" if keys.groups is None else "group"
+        self._units: Units | None = None
         self.target = keys.targets[0] if keys.targets else None
         self.is_simple = len(keys.targets) <= 1 and not keys.labels and keys.groups is None
         if seed is None and (not self.is_simple or (self.target and self.target.is_number)):
@@ -49,25 +50,32 @@ class Dealer:
         """The shuffled order, in which rows are dealt and written."""
         return self._first_draw[0]
 
-    @cached_property
-    def _units(self) -> Units:
-        from .units import Units  # SciPy is imported only where it is needed
-
-        return Units.of_keys(self.keys)
-
     def _rng(self, draw: int) -> RandomState:
         return RandomState([self.seed or 0, draw] if draw else self.seed)
 
     def _balanced(self, shares: list[int], draw: int, pinned: Array | None, sized: bool) -> Array:
-        from .balance import balance
+        from .balance import balance  # SciPy is imported only where it is needed
+        from .units import Units
 
         groups = self.keys.groups
-        if pinned is not None and groups is not None:
+        if pinned is not None:
+            groups, pinned = self._with_pins_merged(pinned, len(shares))
+        units = Units.of_keys(self.keys, groups) if self._units is None else self._units
+        self._units = units if pinned is None else None
+        parts = balance(units, shares, self._rng(draw), pinned, sized)
+        return parts if groups is None else lookup(parts, groups)
+
+    def _with_pins_merged(self, pinned: Array, parts: int) -> tuple[Array, Array]:
+        """Each row's unit and each unit's pin, with all that is pinned to one part as one unit."""
+        groups = self.keys.groups
+        if groups is not None:
             by_group = np.full(self.keys.units, -1, pinned.dtype)
             by_group[groups[pinned >= 0]] = pinned[pinned >= 0]
             pinned = by_group
-        parts = balance(self._units, shares, self._rng(draw), pinned, sized)
-        return parts if groups is None else lookup(parts, groups)
+        units, free = pinned.astype(np.int32), np.flatnonzero(pinned < 0)
+        units[free] = parts + np.arange(len(free))
+        units, used = ranks(units)
+        return units if groups is None else lookup(units, groups), np.where(used < parts, used, -1)
 
     def folds(self, k: int, repeat: int = 0, pinned: Array | None = None) -> Array:
         """Each row's fold. `pinned` has the fold of each row that must keep one, and -1 elsewhere."""

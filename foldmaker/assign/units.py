@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array, hstack
 
-from ..arrays import Array, combine, ranks, renumber, tally
+from ..arrays import Array, combine, pair_codes, ranks, renumber, tally
 from ..keys import Keys
 from ..keys.targets import Target
 
@@ -59,14 +59,13 @@ class Units:
         return cls(csr_array(counts), np.arange(counts.shape[1]) < classes.shape[1], {})
 
     @classmethod
-    def of_keys(cls, keys: Keys) -> Units:
-        units = keys.units
-        unit_of = np.arange(keys.rows, dtype=np.int32) if keys.groups is None else keys.groups.astype(np.int32)
+    def of_keys(cls, keys: Keys, groups: Array | None) -> Units:
+        unit_of = np.arange(keys.rows, dtype=np.int32) if groups is None else groups.astype(np.int32)
+        units = int(unit_of.max()) + 1
         blocks, covered, means = [], [], {}
         for target in keys.targets:
             strata, seen = renumber(*target.strata())  # so that renaming classes changes nothing
-            ones = np.ones(keys.rows, np.int64)
-            blocks.append(csr_array((ones, (unit_of, strata.astype(np.int32))), (units, len(seen))))
+            blocks.append(_count(unit_of, strata, (units, len(seen))))
             covered += [not target.is_number] * len(seen)
             if target.is_number and target.centred.any():
                 sums, deviation = _standard_sums(target, unit_of, units)
@@ -75,13 +74,19 @@ class Units:
                 covered.append(False)
         for labels in keys.labels:
             matrix = labels.matrix.astype(np.int64)
-            if keys.groups is not None:
+            if groups is not None:
                 entries = matrix.tocoo()
-                matrix = csr_array((entries.data, (unit_of[entries.row], entries.col)), (units, matrix.shape[1]))
+                matrix = _count(unit_of[entries.row], entries.col, (units, matrix.shape[1]))
             blocks.append(matrix)
             covered += [True] * matrix.shape[1]
         counts = hstack([*blocks, _dense_column(tally(unit_of, units))], format="csr")
         return cls(csr_array(counts), np.array([*covered, False]), means)
+
+
+def _count(units: Array, columns: Array, shape: tuple[int, int]) -> Any:
+    if shape[0] * shape[1] <= len(units):  # a dense table is then the cheaper way there
+        return csr_array(tally(pair_codes(units, columns, shape[1]), shape[0] * shape[1]).reshape(shape))
+    return csr_array((np.ones(len(units), np.int64), (units, columns.astype(np.int32))), shape)
 
 
 def _dense_column(values: Array) -> Any:

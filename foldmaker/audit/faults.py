@@ -8,7 +8,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from ..arrays import Array, first_rows, lookup, recode, tally
+from ..arrays import Array, first_rows, lookup, marked, recode, tally
 from ..folds import NO_FOLD, FoldColumn, each_split
 from ..keys import Keys
 from ..keys.groups import Tie
@@ -33,25 +33,19 @@ class Fault:
 def crossing(codes: Array, columns: list[FoldColumn]) -> Array:
     """The codes that some split has on both sides."""
     size = int(codes.max(initial=-1)) + 1
-    crossed = np.zeros(size + 1, bool)  # the spare slot takes the code -1
-    for column in columns:
+    crossed = np.zeros(size, bool)
+    for column in columns if size else []:
         if column.k:
-            some_fold = np.zeros(size + 1, column.values.dtype)
+            some_fold = np.zeros(size + 1, column.values.dtype)  # the spare slot takes the code -1
             some_fold[codes] = column.values
-            astray = lookup(some_fold, codes) != column.values
+            astray = marked(codes[lookup(some_fold, codes) != column.values], size)
             if column.values.min() < 0:  # rows that are never validated do not leak to each other
-                astray &= lookup(_marked(codes, column.values >= 0, size), codes)
-            crossed[codes[astray]] = True
+                astray &= marked(codes[column.values >= 0], size)
+            crossed |= astray
         else:
-            train, valid = (_marked(codes, side, size) for side in column.sides(0))
+            train, valid = (marked(codes[side], size) for side in column.sides(0))
             crossed |= train & valid
-    return np.flatnonzero(crossed[:size])
-
-
-def _marked(codes: Array, rows: Array, size: int) -> Array:
-    marked = np.zeros(size + 1, bool)
-    marked[codes[rows]] = True
-    return marked
+    return np.flatnonzero(crossed)
 
 
 def split_tie(tie: Tie, columns: list[FoldColumn], place: str = _BOTH_SIDES, examples: int = EXAMPLES) -> Fault | None:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, narrow, ranks, recode, tally
+from ..arrays import Array, narrow, pair_codes, ranks, recode, tally
 from ..folds import ALWAYS_TRAINED, TRAIN, UNUSED, VALID, FoldColumn, each_split
 from ..keys import Keys
 from ..keys.labels import Labels
@@ -24,10 +25,7 @@ def cross(splits: Array, k: int, codes: Array, size: int) -> Array:
     if splits.min(initial=0) < 0 or splits.max(initial=0) >= k or codes.min(initial=0) < 0:
         inside = np.flatnonzero((splits >= 0) & (splits < k) & (codes >= 0))
         splits, codes = splits[inside], codes[inside]
-    cells = splits.astype(narrow(k * size))
-    cells *= size
-    cells += codes.astype(cells.dtype, copy=False)
-    return tally(cells, k * size).reshape(k, size)
+    return tally(pair_codes(splits, codes, size), k * size).reshape(k, size)
 
 
 def imbalance(table: Array) -> float:
@@ -69,7 +67,7 @@ def split_sizes(columns: list[FoldColumn], keys: Keys) -> list[dict[str, Any]]:
             )
             sizes.append(dict(zip(("train", "valid", "unused"), sides, strict=True)))
         if keys.groups is not None:
-            for size, groups in zip(sizes[-k:], _groups_by_split(column.validated(), k, keys), strict=True):
+            for size, groups in zip(sizes[-k:], _groups_by_split(column.validated(), k, keys.groups), strict=True):
                 size["groups"] = groups
         if keys.times:
             for fold, size in enumerate(sizes[-k:][:100]):
@@ -80,14 +78,11 @@ def split_sizes(columns: list[FoldColumn], keys: Keys) -> list[dict[str, Any]]:
     return [{"name": name, **size} for name, size in zip(names, sizes, strict=True)]
 
 
-def _groups_by_split(splits: Array, k: int, keys: Keys) -> list[int]:
-    assert keys.groups is not None
-    if k * keys.units <= 8 * max(keys.rows, MAX_CELLS):
-        seen = np.zeros((k + 1) * keys.units, bool)
-        seen[np.where((splits < 0) | (splits >= k), k, splits.astype(np.int64)) * keys.units + keys.groups] = True
-        return list(seen.reshape(k + 1, -1)[:k].sum(1).tolist())
-    pairs = np.unique((splits.astype(np.int64) * keys.units + keys.groups)[(splits >= 0) & (splits < k)])
-    return list(tally(pairs // keys.units, k).tolist())
+def _groups_by_split(splits: Array, k: int, groups: Array) -> list[int]:
+    """How many groups each split validates on."""
+    listed = (splits >= 0) & (splits < k)
+    splits, groups = (splits, groups) if listed.all() else (splits[listed], groups[listed])
+    return list(tally(ranks(pair_codes(groups, splits, k))[1] % k, k).tolist())
 
 
 class Spread:
@@ -108,31 +103,38 @@ class Spread:
         if len(self.shown) > room:
             self.shown = np.sort(np.argsort(-totals, kind="stable")[:room])
             codes, size = recode(codes, self.shown, size), room
-        self._rows, self._codes = rows, codes
-        picked = self.shown if size == len(totals) else slice(None)
-        self.tables = [cross(column.validated()[rows], k, codes, size)[:, picked] for column, k in self.listed]
+        self._rows, self._codes, self._size = rows, codes, size
+
+    @cached_property
+    def tables(self) -> list[Array]:
+        """For each listed column, its splits by the codes `shown`."""
+        picked = self.shown if self._size == len(self.all_totals) else slice(None)
+        return [cross(c.validated()[self._rows], k, self._codes, self._size)[:, picked] for c, k in self.listed]
 
     def names(self, codes: Array) -> list[str]:
         source = self.source
         return source.stratum_names(codes) if isinstance(source, Target) else [source.names[code] for code in codes]
 
     def some(self, codes: Array) -> str:
-        return f"{count(len(codes), self.kind)} of {quote(self.source.name)} ({quoted(self.names(codes[:6]), 5, len(codes))})"
+        names = quoted(self.names(codes[:5]), 5, len(codes))
+        return f"{count(len(codes), self.kind)} of {quote(self.source.name)} ({names})"
 
     def _folded(self) -> list[Array]:
         """The tables of whole k-fold columns."""
         return [table for table, (column, k) in zip(self.tables, self.listed, strict=True) if column.k == k > 1]
 
-    def note_gaps(self, log: Log, faulted: bool = False) -> None:
-        """Name the classes that some split never validates on. With `faulted`, the avoidable ones are told elsewhere."""
+    def note_gaps(self, log: Log, only_rare: bool = False) -> None:
+        """Name the classes too rare for every fold, and any other that some split never validates on."""
         if self.kind == "number" or not self.listed:
             return
         k = self.listed[0][0].k or 0
         rare = np.flatnonzero((self.all_totals > 0) & (self.all_totals < k))
         if len(rare):
             log.notes.append(f"With fewer than {k:,} rows, {self.some(rare)} cannot reach every fold.")
+        if only_rare:
+            return
         absent = np.logical_or.reduce([(table == 0).any(0) for table in self.tables])
-        if len(codes := self.shown[absent & (self.all_totals[self.shown] >= k)]) and not faulted:
+        if len(codes := self.shown[absent & (self.all_totals[self.shown] >= k)]):
             log.notes.append(f"Some {'folds' if k else 'validation sets'} have no row of {self.some(codes)}.")
 
     def as_json(self) -> dict[str, Any]:
@@ -155,10 +157,9 @@ class Spread:
         """Under random folds a class adds k - 1 to the mean chi-square, times the size of the clumps it comes in."""
         if self.groups is None:
             return len(self.shown) - (self.kind != "label")  # equal fold sizes tie one class down
-        listed = self._codes >= 0
-        codes = self._codes[listed].astype(np.int64)
-        size = int(codes.max()) + 1
-        clumps, cells = ranks(self.groups[self._rows][listed].astype(np.int64) * size + codes)
+        groups, codes, size = self.groups[self._rows], self._codes, self._size
+        groups, codes = (groups, codes) if codes.min() >= 0 else (groups[codes >= 0], codes[codes >= 0])
+        clumps, cells = ranks(pair_codes(groups, codes, size))
         squares = np.bincount(cells % size, tally(clumps, len(cells)) ** 2.0, size)
         return float((squares / np.maximum(tally(codes, size), 1)).sum())
 

@@ -75,7 +75,8 @@ class Scores:
             row("std", self.std, self.baseline[defined].std()),
         ]
         rows += [] if self.holdout is None else [row("holdout", self.holdout, self.holdout_baseline)]
-        head = f"{self.model} predicts {quote(self.target)} from {count(len(self.features), 'feature')}, on {count(len(self), 'split')}."
+        features, splits = count(len(self.features), "feature"), count(len(self), "split")
+        head = f"The {self.model} model predicts {quote(self.target)} from {features}, on {splits}."
         left_out = listing([f"{quote(name)} ({reason})" for name, reason in self.left_out.items()], 20)
         lines = [head, "", *("  " + line for line in aligned(rows)), "", f"Left out: {left_out}.", *self.guesses]
         lines += [f"Note: the metric is undefined on {count(int((~defined).sum()), 'split')}."] * (not defined.all())

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -145,4 +147,9 @@ def export(file: str, output: str, quiet: bool, **options: Any) -> None:
 def main() -> None:
     # As an exception, a request to stop removes the temporary files on its way out.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    if sys.argv[1:2] != ["score"]:
+        # Only score multiplies floats or makes cycles of garbage. Both would just slow the start and the exit.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     cli(prog_name="foldmaker", windows_expand_args=False)

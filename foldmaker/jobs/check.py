@@ -63,7 +63,7 @@ def _audit(table: Table, options: Options) -> Report:
 
     measured = spreads(keys, folds)
     for spread in measured:
-        spread.note_gaps(log, faulted=must_cover)
+        spread.note_gaps(log, only_rare=must_cover)
     _note_columns(folds, log)
     sample = table.sample()
     sampled = [column.take(sample) for column in folds]

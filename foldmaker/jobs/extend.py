@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ..arrays import Array, lookup, tally
+from ..arrays import Array, lookup, ranks, to_numpy
+from ..audit.faults import crossing
 from ..folds import FoldColumn
 from ..keys import Keys, unique_ids
 from ..keys.fold_columns import read_folds, require_complete
@@ -42,11 +43,14 @@ def old_holdout(options: Options) -> Any:
 
 def _find(old: Coded, new: Coded, ids: Column) -> Array:
     """For each new row, the old row with its id, or -1."""
-    spelled = pa.chunked_array([coded.values.cast(pa.string()) for coded in (old, new)])
-    both = Column(ids.table, ids.name, spelled).as_ids()
-    rows = np.full(len(both.values), -1)
-    rows[both.codes[: len(old.values)][old.codes]] = np.arange(len(old.codes))
-    return lookup(rows, both.codes[len(old.values) :][new.codes])
+    if old.values.type == new.values.type == pa.int64():
+        both = ranks(np.concatenate([to_numpy(old.values), to_numpy(new.values)]))[0]
+    else:  # 12 in Parquet is "12" in CSV
+        spelled = pa.chunked_array([coded.values.cast(pa.string()) for coded in (old, new)])
+        both = Column(ids.table, ids.name, spelled).as_ids().codes
+    rows = np.full(len(both), -1, np.int32)
+    rows[lookup(both, old.codes)] = np.arange(len(old.codes), dtype=np.int32)
+    return lookup(lookup(rows, both[len(old.values) :]), new.codes)
 
 
 def _read_old(options: Options) -> tuple[Coded, FoldColumn, str]:
@@ -109,12 +113,12 @@ def _refuse_bridges(keys: Keys, places: Array, k: int, new_ids: Coded, ids: Colu
     members = keys.groups == (group := int(torn.argmax()))
     sides = " and ".join("the hold-out" if place == k else f"fold {place}" for place in (low[group], high[group]))
     reach = np.zeros(keys.rows, np.int64)  # how many of a row's ties lead straight to old rows
+    new, already_torn = np.flatnonzero(members & ~old), False
     for tie in keys.ties:
-        tied = tie.codes >= 0
-        reach += tied & (tally(tie.codes[old & tied], int(tie.codes.max()) + 2)[tie.codes] > 0)
-    new = np.flatnonzero(members & ~old)
-    bridged = len(new) and not any(len(np.unique(t.codes[rows])) < len(np.unique(t.codes[rows] * np.int64(k + 1) + places[rows]))
-                                   for t in keys.ties for rows in [members & old & (t.codes >= 0)])  # fmt: skip
+        tied = old & members & (tie.codes >= 0)
+        reach += np.isin(tie.codes, tie.codes[tied])
+        already_torn |= len(crossing(tie.codes[tied], [FoldColumn("old", places[tied], k + 1)])) > 0
+    bridged = len(new) and not already_torn
     row = int(new[reach[new].argmax()]) if bridged else int((members & old).argmax())
     name = f"{quote(new_ids.names([new_ids.codes[row]])[0])} ({ids.table.where(row)})"
     problem = f"The new row {name} links {sides}" if bridged else f"The group of the old row {name} lies in {sides}"

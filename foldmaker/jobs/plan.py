@@ -137,8 +137,12 @@ class Plan:
         return spreads(self.keys, self.folds)
 
     def note_gaps(self) -> None:
-        for spread in self.spreads if not self.options.leave_out else []:
-            spread.note_gaps(self.log)
+        options = self.options
+        dealt = (
+            self.dealer.is_simple and options.splitter is None and options.extend is None and not options.shuffle_split
+        )
+        for spread in self.spreads if not options.leave_out else []:
+            spread.note_gaps(self.log, only_rare=dealt)
 
     @property
     def held(self) -> Array | None:

@@ -63,9 +63,8 @@ def _with_one_target(table: Table, options: Options) -> Options:
     if options.metric is not None:
         models.scorer(options.metric)
     if implied and not (options.as_class or options.as_number):
-        table.log.guesses.append(
-            f"Read {quote(names[0])} as {implied}{'es' if implied == 'class' else 's'}, to suit the model and metric."
-        )
+        kind = "classes" if implied == "class" else "numbers"
+        table.log.guesses.append(f"Read {quote(names[0])} as {kind}, to suit the model and the metric.")
         options = replace(options, **{f"as_{implied}": (names[0],)})  # type: ignore[arg-type]
     return replace(options, stratify=(names[0],))
 
@@ -127,9 +126,10 @@ class _Loop:
         ]
         own, dummies = np.array(pairs).T
         if np.isnan(own).all():
+            other = "neg_mean_absolute_error" if self.target.is_number else "accuracy"
             raise FoldError(
                 f"--metric {self.metric} is undefined on every split: too few validation rows, or one class only.\n"
-                f"Choose another, such as --metric {'neg_mean_absolute_error' if self.target.is_number else 'accuracy'}."
+                f"Choose another, such as --metric {other}."
             )
         model = self.options.model
         return Scores(

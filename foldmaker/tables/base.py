@@ -126,7 +126,10 @@ class Source(Table):
 
     @abstractmethod
     def batches(self, columns: Sequence[int]) -> Iterator[pa.Table]:
-        """Typed values in input order. May raise `Retyped`, after which it must be called again."""
+        """Typed values in input order, in which text may be dictionary-encoded.
+
+        May raise `Retyped`, after which it must be called again.
+        """
 
 
 class Retyped(Exception):

@@ -76,6 +76,8 @@ def _booleans(cells: pa.Array) -> pa.Array | None:
 
 
 def integers(cells: pa.Array, kind: pa.DataType) -> pa.Array | None:
+    if len(cells) > 64 and integers(cells[:64], kind) is None:
+        return None
     cells = _tidy(cells)
     first, _, length = _digits(cells)
     return None if (((first == ord("0")) & (length > 1)) | (first == ord("+"))).any() else cast(cells, kind)

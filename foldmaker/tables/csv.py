@@ -6,13 +6,13 @@ import io
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import IO, TypeVar
+from typing import IO, Any, NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..arrays import Array, text
+from ..arrays import Array, pieces, text, to_offsets
 from ..messages import FoldError, count, quote
 from ..options import Options
 from ..work import in_threads, progress
@@ -21,7 +21,8 @@ from .base import Retyped, Source
 from .dialect import sniff
 from .streams import to_utf8
 
-BLOCK = 1 << 20
+BLOCK = 2 << 20
+LINE_ENDS = ("\n", "\r", "\r\n")
 T = TypeVar("T")
 
 
@@ -35,6 +36,21 @@ class Block:
     ends: Array
     first_row: int = 0
     rows: int = 0
+
+
+class Lines(NamedTuple):
+    """A run of rows as ranges of bytes, without their line ends."""
+
+    data: Any
+    starts: Array
+    ends: Array
+    line_ends: Array  # places in LINE_ENDS
+    first_row: int
+
+    @classmethod
+    def of(cls, bodies: pa.Array, line_ends: Array, first_row: int) -> Lines:
+        data, offsets = to_offsets(bodies)
+        return cls(data[: offsets[-1]], offsets[:-1], offsets[1:], line_ends, first_row)
 
 
 class CsvTable(Source):
@@ -70,8 +86,7 @@ class CsvTable(Source):
         wanted = sorted(set(columns))
 
         def encode(records: scan.Records, picked: slice | Array) -> list[pa.Array]:
-            cells = records.cells(wanted, picked).view(pa.binary()) if wanted else []
-            return [part.dictionary_encode() for part in _pieces(cells, len(wanted))]
+            return list(map(_compact, pieces(records.cells(wanted, picked), len(wanted)))) if wanted else []
 
         def revisit(block: Block, data: bytes) -> list[pa.Array]:
             return encode(self._records(block, data), _within(block, rows))
@@ -81,8 +96,7 @@ class CsvTable(Source):
         else:
             blocks = [block for block in self.blocks if rows is None or len(block.starts[_within(block, rows)])]
             parts = list(self._each(revisit, blocks))
-        kind = pa.dictionary(pa.int32(), pa.binary())
-        found = {column: pa.chunked_array([part[i] for part in parts], kind) for i, column in enumerate(wanted)}
+        found = {column: _one_type([part[at] for part in parts]) for at, column in enumerate(wanted)}
         return [found[column] for column in columns]
 
     def _scan(self, encode: Callable[[scan.Records, slice], list[pa.Array]]) -> list[list[pa.Array]]:
@@ -138,24 +152,25 @@ class CsvTable(Source):
         block = next(block for block in self.blocks if row < block.first_row + block.rows)
         return f"line {self._line(block.offset + int(block.starts[row - block.first_row]))}"
 
-    def lines(self, columns: Sequence[int], finish: Callable[[pa.Array, Array, slice], T]) -> Iterator[T]:
-        """For each block, `finish(records' bytes, line ends, rows)`. A line end is 0 (LF), 1 (CR) or 2 (CRLF)."""
+    def lines(self, columns: Sequence[int], finish: Callable[[Lines], T]) -> Iterator[T]:
+        """`finish` of each block's records, or of the bytes of their chosen columns."""
         runs = [[c for _, c in run] for _, run in groupby(enumerate(columns), lambda pair: pair[1] - pair[0])]
 
         def visit(block: Block, data: bytes) -> T:
             starts, ends = block.starts[: block.rows], block.ends[: block.rows]
-            if len(runs) == 1 and len(columns) == self.dialect.fields:
-                bodies = scan.cut(data, starts, ends)
-            else:
-                found, rows = self._records(block, data), slice(block.rows)
-                parts = [scan.cut(data, found.start_of(run[0])[rows], found.end_of(run[-1])[rows]) for run in runs]
-                bodies = pc.binary_join_element_wise(*parts, text(self.dialect.sep)) if parts[1:] else parts[0]
             line_ends = np.zeros(block.rows, np.int8)
             if b"\r" in data:
                 buffer = np.frombuffer(data, np.uint8)
                 is_cr = buffer[ends] == scan.CR
                 line_ends = is_cr.view(np.int8) + (is_cr & (buffer.take(ends + 1, mode="clip") == scan.LF))
-            return finish(bodies, line_ends, slice(block.first_row, block.first_row + block.rows))
+            if len(runs) == 1 and len(columns) == self.dialect.fields:
+                return finish(Lines(data, starts, ends, line_ends, block.first_row))
+            found, rows = self._records(block, data), slice(block.rows)
+            spans = [(found.start_of(run[0])[rows], found.end_of(run[-1])[rows]) for run in runs]
+            if len(spans) == 1:
+                return finish(Lines(data, *spans[0], line_ends, block.first_row))
+            joined = pc.binary_join_element_wise(*(scan.cut(data, *span) for span in spans), text(self.dialect.sep))
+            return finish(Lines.of(joined, line_ends, block.first_row))
 
         return self._each(visit, self.blocks)
 
@@ -177,7 +192,7 @@ class CsvTable(Source):
             for group, cells in self._by_kind(columns, block, data):
                 if (values := self._choices[self._kinds[group[0]]][1](cells)) is None:
                     return None
-                arrays.update(zip(group, _pieces(values, len(group)), strict=True))
+                arrays.update(zip(group, pieces(values, len(group)), strict=True))
             return pa.Table.from_arrays([arrays[column] for column in columns], schema=schema)
 
         batches = self._each(visit, self.blocks)
@@ -196,7 +211,7 @@ class CsvTable(Source):
         for group in groups.values():
             cells = records.cells(group, slice(block.rows))
             if not data.isascii() and not _is_utf8(cells):
-                parts = _pieces(cells, len(group))
+                parts = pieces(cells, len(group))
                 bad = next(column for column, part in zip(group, parts, strict=True) if not _is_utf8(part))
                 raise self._undecodable(f"column {quote(self.names[bad])}")
             yield group, cells
@@ -209,7 +224,7 @@ class CsvTable(Source):
             for group, cells in self._by_kind(columns, block, data):
                 kind = self._kinds.get(group[0], 0)
                 if self._choices[kind][1](cells) is None:
-                    for column, part in zip(group, _pieces(cells, len(group)), strict=True):
+                    for column, part in zip(group, pieces(cells, len(group)), strict=True):
                         start = celltypes.first_fit(part[:64], self._choices, kind) if len(part) > 4096 else kind
                         found[column] = celltypes.first_fit(part, self._choices, start)
             return found
@@ -226,16 +241,25 @@ class CsvTable(Source):
         )
 
 
+def _compact(cells: pa.Array) -> pa.Array:
+    """Key cells in a few bytes a row: as integers if they are long ones, and else as a dictionary of bytes."""
+    offsets = to_offsets(cells)[1]
+    integers = celltypes.integers(cells, pa.int64()) if offsets[-1] - offsets[0] > 3 * len(cells) > 768 else None
+    return integers if integers is not None and not integers.null_count else cells.view(pa.binary()).dictionary_encode()
+
+
+def _one_type(chunks: list[pa.Array]) -> pa.ChunkedArray:
+    if chunks and all(chunk.type == pa.int64() for chunk in chunks):
+        return pa.chunked_array(chunks)
+    spelled = (c.cast(pa.string()).view(pa.binary()).dictionary_encode() if c.type == pa.int64() else c for c in chunks)
+    return pa.chunked_array(list(spelled), pa.dictionary(pa.int32(), pa.binary()))
+
+
 def _within(block: Block, rows: Array | None) -> slice | Array:
     if rows is None:
         return slice(block.rows)
     start, stop = np.searchsorted(rows, [block.first_row, block.first_row + block.rows])
     return rows[start:stop] - block.first_row
-
-
-def _pieces(cells: pa.Array, count: int) -> list[pa.Array]:
-    size = len(cells) // max(count, 1)
-    return [cells.slice(piece * size, size) for piece in range(count)]
 
 
 def _is_utf8(value: str | pa.Array) -> bool:

@@ -10,14 +10,27 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..arrays import Array, combine, first_rows, take, text, texts, to_arrow, to_numpy, to_offsets, whole
+from ..arrays import (
+    combine,
+    first_rows,
+    from_offsets,
+    pieces,
+    take,
+    text,
+    texts,
+    to_arrow,
+    to_numpy,
+    to_offsets,
+    whole,
+)
 from ..folds import FoldColumn
 from ..messages import FoldError, quote
 from ..work import in_threads
 from .base import Source
-from .csv import CsvTable
+from .csv import LINE_ENDS, CsvTable, Lines
+from .scan import cut
 from .shuffle import numbered
-from .streams import FileName
+from .streams import FileName, packer
 
 
 def separator(table: Source, path: str) -> str:
@@ -26,11 +39,11 @@ def separator(table: Source, path: str) -> str:
 
 
 class CsvWriter:
-    least = 2 << 20  # bytes worth writing at a time
+    least = 2 << 20
 
     def __init__(self, table: Source, columns: Sequence[int], folds: Sequence[FoldColumn], path: str) -> None:
         self.table, self.columns, self.folds = table, columns, folds
-        self.sep = separator(table, path)
+        self.sep, self.pack = separator(table, path), packer(path)
         self.encoding = table.encoding if isinstance(table, CsvTable) else None
 
     def batches(self) -> Iterator[pa.Table]:
@@ -41,9 +54,17 @@ class CsvWriter:
 
     def _format(self, item: tuple[slice, pa.Table]) -> pa.Table:
         rows, batch = item
-        cells = [self._cells(name, whole(column)) for name, column in zip(batch.column_names, batch, strict=True)]
-        bodies = pc.binary_join_element_wise(*cells, text(self.sep), null_handling="replace")
-        return self._finish(bodies, np.zeros(len(batch), np.int8), rows)
+        cells, floats = {}, dict[pa.DataType, dict[int, pa.Array]]()
+        for position, column in enumerate(map(whole, batch.columns)):
+            if pa.types.is_floating(column.type):  # formatted together, so that wide tables take few calls
+                floats.setdefault(column.type, {})[position] = column
+            else:
+                cells[position] = self._cells(batch.field(position).name, column)
+        for group in floats.values():
+            cells.update(zip(group, pieces(self._cells("", pa.concat_arrays(group.values())), len(group)), strict=True))
+        ordered = (cells[position] for position in range(len(cells)))
+        bodies = pc.binary_join_element_wise(*ordered, text(self.sep), null_handling="replace")
+        return self._finish(Lines.of(bodies, np.zeros(len(batch), np.int8), rows.start))
 
     def _cells(self, name: str, array: pa.Array) -> pa.Array:
         if pa.types.is_dictionary(array.type):
@@ -57,19 +78,27 @@ class CsvWriter:
             ) from None
         return cells if pa.types.is_primitive(array.type) else _quoted(cells, self.sep)
 
-    def _finish(self, bodies: pa.Array, line_ends: Array, rows: slice) -> pa.Table:
+    def _finish(self, lines: Lines) -> pa.Table:
         """Add the folds and the line end. Rows have few distinct endings, so only those are formatted."""
+        count = len(lines.starts)
         if len(self.columns) == 1 and not self.folds:  # an empty line would not be read as a row
-            bodies = pc.replace_substring_regex(bodies.view(pa.binary()), r"^[ \t]*$", r'"\0"').view(pa.string())
-        codes = line_ends
+            bodies = cut(lines.data, lines.starts, lines.ends).view(pa.binary())
+            lines = Lines.of(pc.replace_substring_regex(bodies, r"^[ \t]*$", r'"\0"'), *lines[3:])
+        codes = lines.line_ends
         for column in self.folds:
-            codes = combine(codes, column.values[rows])
-        first = np.minimum(first_rows(codes, int(codes.max()) + 1), len(codes) - 1)
-        cells = [column.cells(first + rows.start).cast(pa.string()) for column in self.folds]
+            codes = combine(codes, column.values[lines.first_row : lines.first_row + count])
+        first = np.minimum(first_rows(codes, int(codes.max()) + 1), count - 1)
+        cells = [column.cells(first + lines.first_row).cast(pa.string()) for column in self.folds]
         stamps = pc.binary_join_element_wise(text(""), *cells, text(self.sep))
-        endings = pc.binary_join_element_wise(stamps, take(texts(["\n", "\r", "\r\n"]), line_ends[first]), text(""))
-        lines = pc.binary_join_element_wise(bodies, take(endings, codes), text(""))
-        return pa.Table.from_arrays([lines.view(pa.binary())], ["line"])
+        endings = pc.binary_join_element_wise(stamps, take(texts(LINE_ENDS), lines.line_ends[first]), text(""))
+        # With the endings put after the data, one gather lays each row and its ending side by side.
+        tails, bounds = to_offsets(endings)
+        bounds = bounds + len(lines.data)
+        picks = np.empty(2 * count, np.int32)
+        picks[::2], picks[1::2] = np.arange(count), count + codes.astype(np.int32)
+        starts, ends = np.append(lines.starts, bounds[:-1]), np.append(lines.ends, bounds[1:])
+        data, offsets = to_offsets(cut(b"".join([lines.data, tails]), starts, ends, picks))
+        return pa.Table.from_arrays([from_offsets(data, offsets[::2].copy(), pa.binary())], ["line"])
 
     def _header(self) -> bytes:
         def spelled(names: Sequence[str]) -> list[bytes]:
@@ -86,21 +115,20 @@ class CsvWriter:
             del names[0]
         return dialect.bom + sep.join(names + added) + dialect.line_end
 
+    def _packed(self, data: bytes | memoryview) -> Any:
+        try:
+            return self.pack(bytes(data).decode().encode(self.encoding) if self.encoding else data)
+        except UnicodeError:
+            raise FoldError(f"The name of the fold column does not fit --encoding {self.encoding}.") from None
+
+    def _encode(self, batch: pa.Table) -> list[Any]:
+        blocks = map(to_offsets, batch.column(0).chunks)
+        return [self._packed(data[offsets[0] : offsets[-1]].data) for data, offsets in blocks]
+
     @contextmanager
-    def open(self, file: Any, rows: int) -> Iterator[Callable[[pa.Table], None]]:
-        def put(data: Any) -> None:
-            try:
-                file.write(bytes(data).decode().encode(self.encoding) if self.encoding else data)
-            except UnicodeError:
-                raise FoldError(f"The name of the fold column does not fit --encoding {self.encoding}.") from None
-
-        def write(batch: pa.Table) -> None:
-            for lines in batch.column(0).chunks:
-                data, offsets = to_offsets(lines)
-                put(data[offsets[0] : offsets[-1]].data)
-
-        put(self._header())
-        yield write
+    def open(self, file: Any, rows: int) -> Iterator[tuple[Callable[[pa.Table], Any], Callable[[Any], None]]]:
+        file.write(self._packed(self._header()))
+        yield self._encode, file.writelines
 
 
 def as_text(array: pa.Array) -> pa.Array:
@@ -120,7 +148,7 @@ def as_text(array: pa.Array) -> pa.Array:
     cells, values = array.cast(pa.string()), to_numpy(array, np.nan)
     bare = (values == np.trunc(values)) & np.isfinite(values)
     if bare.any():
-        bare &= ~to_numpy(pc.match_substring(cells, "e"), False)
+        bare[bare] = ~to_numpy(pc.match_substring(take(cells, np.flatnonzero(bare)), "e"))
         cells = pc.binary_join_element_wise(cells, take(texts(["", ".0"]), bare.view(np.int8)), text(""))
     return cells
 

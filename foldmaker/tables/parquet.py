@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+import tempfile
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
 from typing import IO
 from urllib.parse import unquote
@@ -18,9 +21,12 @@ from ..arrays import Array, take, texts, to_arrow
 from ..messages import FoldError, printable
 from . import celltypes, pandas_metadata
 from .base import Source
+from .shuffle import get_table, put_table
 from .streams import FileName
 
-BATCH = 8 << 20
+BATCH = 4 << 20
+SLAB = 48  # columns read at once
+_TEXT, _CODED = (pa.string(), pa.large_string()), pa.dictionary(pa.int32(), pa.string())
 _CODECS = {"UNCOMPRESSED": "NONE", "LZ4_RAW": "LZ4", "UNKNOWN": "LZ4"}  # the reader's names to the writer's
 
 
@@ -138,32 +144,68 @@ class ParquetTable(Source):
     ) -> Iterator[tuple[int, pa.Table]]:
         """Batches, each with its first row. Row groups that hold none of `rows` are passed over."""
         schema, start = self.schema(columns), 0
+        coded = [field.name for field in schema if field.name in self._few_values]
+        if coded:
+            schema = pa.schema([f.with_type(_CODED) if f.name in coded else f for f in schema], schema.metadata)
         for part in self.parts:
             stored = set(part.schema.names)
             names = [name for name in dict.fromkeys(schema.names) if name in stored]
-            options = {"metadata": part.metadata, "buffer_size": max((16 << 20) // max(len(names), 16), 4096)}
-            with _reading(part.source, self.name, **options) as file:
+            with _reading(
+                part.source, self.name, metadata=part.metadata, read_dictionary=coded or None, buffer_size=1 << 16
+            ) as file:
                 size = self._batch_rows(file, names)
                 for group in range(part.metadata.num_row_groups):
                     stop = start + part.metadata.row_group(group).num_rows
                     if rows is None or np.ptp(np.searchsorted(rows, [start, stop])):
-                        for batch in file.iter_batches(size, [group], names):
+                        for batch in self._row_group(file, group, names, size):
                             table = self._conformed(batch, part, schema, start)
                             yield start, _encoded(table) if keys else table
                             start += len(batch)
+                            if rows is not None and not np.ptp(np.searchsorted(rows, [start, stop])):
+                                break
                     start = stop
 
-    def _batch_rows(self, file: pq.ParquetFile, names: list[str]) -> int:
-        """Rows that make a batch. Dictionary pages hide the real size of values, so a few are decoded."""
-        probe = next(file.iter_batches(256, columns=names), None) if self._rows > 256 else None
-        row_bytes = max(probe.nbytes // len(probe) if probe else 0, self.nbytes // max(self._rows, 1), 1)
-        return max(max(BATCH, min(len(names) << 14, 4 * BATCH)) // row_bytes, 1)
+    @cached_property
+    def _few_values(self) -> set[str]:
+        """Text columns that every row group stores with a small dictionary. They are read as such."""
+        names = {field.name for field in self._schema if field.type in _TEXT and self.names.count(field.name) == 1}
+        for part in self.parts if names else []:
+            paths = [part.metadata.schema.column(at).path for at in range(part.metadata.num_columns)]
+            names &= {name for name in paths if name in names and part.schema.field(name).type in _TEXT}
+            for group in map(part.metadata.row_group, range(part.metadata.num_row_groups)):
+                for chunk in (group.column(at) for at, path in enumerate(paths) if path in names):
+                    if not chunk.has_dictionary_page or chunk.data_page_offset - chunk.dictionary_page_offset > 8192:
+                        names.discard(chunk.path_in_schema)
+        return names
 
-    def _conformed(self, batch: pa.RecordBatch, part: Part, schema: pa.Schema, start: int) -> pa.Table:
+    def _batch_rows(self, file: pq.ParquetFile, names: list[str]) -> int:
+        """Rows that make a batch. Dictionary pages hide the real size of text, so some is decoded."""
+        row_bytes = max(self.nbytes * len(names) // len(self.names) // max(self._rows, 1), 1)
+        wanted = set(names)
+        varying = [f.name for f in self._schema if not pa.types.is_primitive(f.type) and f.name in wanted][:SLAB]
+        if varying and (probe := next(file.iter_batches(256, columns=varying), None)):
+            row_bytes += sum(_decoded_size(column) for column in probe.columns) // len(probe)
+        return min(max(max(BATCH, min(len(names) << 13, 4 * BATCH)) // row_bytes, 1), 1 << 18)
+
+    def _row_group(self, file: pq.ParquetFile, group: int, names: list[str], size: int) -> Iterator[pa.Table]:
+        """A reader holds a page of each column, so many columns are read a slab at a time and joined afterwards."""
+        slabs = [file.iter_batches(size, [group], names[at : at + SLAB]) for at in range(0, max(len(names), 1), SLAB)]
+        if len(slabs) == 1:
+            yield from (pa.Table.from_batches([batch]) for batch in slabs[0])
+            return
+        fits = self.nbytes < 200 << 20 or self.nbytes * file.metadata.row_group(group).num_rows < self._rows * (
+            48 << 20
+        )
+        with nullcontext() if fits else tempfile.TemporaryFile() as shelf:
+            stored = [deque(_shelved(batch, shelf) for batch in slabs.pop(0)) for _ in range(len(slabs))]
+            while stored[0]:
+                yield _side_by_side([fetches.popleft()() for fetches in stored])
+
+    def _conformed(self, batch: pa.Table, part: Part, schema: pa.Schema, start: int) -> pa.Table:
         """A part's batch in the table's schema, with the columns that it does not store."""
         if batch.schema == schema:
-            return pa.Table.from_batches([batch])
-        stored: dict[str, list[pa.Array]] = {}
+            return batch
+        stored: dict[str, list[pa.ChunkedArray]] = {}
         for name, array in zip(batch.schema.names, batch.columns, strict=True):
             stored.setdefault(name, []).append(array)
         arrays = []
@@ -180,8 +222,31 @@ class ParquetTable(Source):
         return pa.Table.from_arrays(arrays, schema=schema)
 
 
+def _decoded_size(column: pa.Array) -> int:
+    return int((column.dictionary_decode() if pa.types.is_dictionary(column.type) else column).nbytes)
+
+
+def _shelved(batch: pa.RecordBatch, shelf: IO[bytes] | None) -> Callable[[], pa.Table]:
+    """Put a batch aside, on the shelf if there is one. The result fetches it."""
+    if shelf is None:
+        return partial(pa.Table.from_batches, [batch])
+    place = shelf.tell()
+    put_table(shelf, pa.Table.from_batches([batch]))
+
+    def fetch() -> pa.Table:
+        shelf.seek(place)
+        return get_table(shelf)
+
+    return fetch
+
+
+def _side_by_side(tables: list[pa.Table]) -> pa.Table:
+    columns = [column for table in tables for column in table.columns]
+    return pa.Table.from_arrays(columns, schema=pa.schema([field for table in tables for field in table.schema]))
+
+
 def _encoded(table: pa.Table) -> pa.Table:
     """Text keys as dictionaries, so that a long class name costs four bytes a row."""
-    is_text = [field.type in (pa.string(), pa.large_string()) for field in table.schema]
+    is_text = [field.type in _TEXT for field in table.schema]
     columns = [c.dictionary_encode() if text else c for c, text in zip(table.columns, is_text, strict=True)]
     return pa.Table.from_arrays(columns, table.column_names)

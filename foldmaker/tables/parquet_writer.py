@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from typing import Any
 
 import pyarrow as pa
@@ -11,27 +11,32 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from ..folds import FoldColumn
-from . import pandas_metadata
+from . import footer, pandas_metadata
 from .base import Source
 from .parquet import ParquetTable
-from .shuffle import MAX_BUCKET, numbered
+from .shuffle import numbered
+from .streams import packer
 
 
 class ParquetWriter:
-    least = MAX_BUCKET  # each batch becomes a row group
-
     def __init__(self, table: Source, columns: Sequence[int], folds: Sequence[FoldColumn], path: str) -> None:
-        self.table, self.columns, self.folds = table, columns, folds
+        self.table, self.columns, self.folds, self.pack = table, columns, folds, packer(path)
+        # Each batch becomes a row group, and each of its columns has a fixed cost.
+        self.least = min(max(len(columns) << 14, 16 << 20), 32 << 20)
+        self.repeating: list[str] = []
 
     def _schema(self, rows: int) -> pa.Schema:
         added = [pa.field(column.name, column.cells(slice(0)).type) for column in self.folds]
         return pandas_metadata.extended(self.table.schema(self.columns), added, rows)
 
     def batches(self) -> Iterator[pa.Table]:
-        """Rows with their folds, in input order."""
-        schema = self._schema(len(self.table))
+        """Rows with their folds, in input order, in types that are small to hold."""
+        names = self._schema(0).names
         for rows, batch in numbered(self.table.batches(self.columns)):
-            yield pa.Table.from_arrays([*batch.columns, *(column.cells(rows) for column in self.folds)], schema=schema)
+            batch = pa.Table.from_arrays([*batch.columns, *(column.compact(rows) for column in self.folds)], names)
+            if not rows.start:
+                self.repeating = [name for name, column in zip(names, batch, strict=True) if _repeats(column)]
+            yield batch
 
     def _compression(self) -> str | dict[str, str]:
         codecs = self.table.codecs if isinstance(self.table, ParquetTable) else {}
@@ -39,28 +44,36 @@ class ParquetWriter:
         return first if len(set(codecs.values())) < 2 else {column.name: first for column in self.folds} | codecs
 
     @contextmanager
-    def open(self, file: Any, rows: int) -> Iterator[Callable[[pa.Table], None]]:
-        schema, writer = self._schema(rows), None
+    def open(self, file: Any, rows: int) -> Iterator[tuple[Callable[[pa.Table], Any], Callable[[Any], None]]]:
+        schema, compression, written = self._schema(rows), self._compression(), 0
+        metadata: pq.FileMetaData | None = None
 
-        def write(batch: pa.Table) -> None:
-            nonlocal writer
-            if writer is None:
-                repeating = [name for name, column in zip(schema.names, batch, strict=True) if _repeats(column)]
-                options = {"compression": self._compression(), "use_dictionary": repeating}
-                writer = stack.enter_context(pq.ParquetWriter(file, schema, **options))
-            writer.write_table(batch, row_group_size=max(len(batch), 1))
+        def encode(batch: pa.Table) -> footer.Piece:
+            stream, typed = pa.BufferOutputStream(), pa.Table.from_arrays(batch.columns, schema=schema)
+            pq.write_table(typed, stream, max(len(batch), 1), compression=compression, use_dictionary=self.repeating)
+            return footer.Piece(stream.getvalue())
 
-        with ExitStack() as stack:
-            yield write
-            if writer is None:
-                write(pa.Table.from_batches([], schema))
+        def write(piece: footer.Piece) -> None:
+            nonlocal metadata, written
+            if metadata is None:
+                metadata = piece.metadata(written)
+            else:
+                metadata.append_row_groups(piece.metadata(written))
+            file.write(self.pack(piece.pages))
+            written += len(piece.pages)
+
+        file.write(self.pack(footer.MAGIC))
+        yield encode, write
+        if metadata is None:
+            write(encode(pa.Table.from_batches([], schema)))
+        file.write(self.pack(footer.ending(metadata)))
 
 
 def _repeats(column: pa.ChunkedArray) -> bool:
     """Whether a dictionary would pay. Building one for distinct values is most of the cost of writing them."""
     if pa.types.is_dictionary(column.type):
         return True
-    sample = column[: min(4096, max(len(column) // 8, 64))]
+    sample = column[:4096]
     try:
         return 2 * len(pc.unique(sample)) < len(sample)
     except pa.ArrowNotImplementedError:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
@@ -124,7 +124,7 @@ def _refuse_runaway(chunk: Chunk, sep: int) -> None:
             raise Malformed(chunk.offset + int(opens[runaway[0]]), _UNCLOSED)
 
 
-def cut(data: bytes, starts: Array, ends: Array, order: Array | None = None) -> pa.Array:
+def cut(data: Any, starts: Array, ends: Array, order: Array | None = None) -> pa.Array:
     """Copy ascending byte ranges into an Arrow array, by viewing them and the gaps between as values."""
     offsets = np.zeros(2 * starts.size + 1, np.int32)
     offsets[1::2], offsets[2::2] = starts.ravel(), ends.ravel()

@@ -7,23 +7,29 @@ changes, so the output is the same either way.
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from ..arrays import Array, narrow, stable_order, take, tally
+from ..arrays import Array, narrow, stable_order, tally, to_arrow
 from ..work import in_threads, progress
 
-MEMORY = 256 << 20
-MAX_BUCKET = 24 << 20
+MEMORY = 288 << 20  # for the rows held, and less for a short, wide table, whose bound has less to spare
+MAX_BUCKET = 16 << 20
 
 
 def size_of(batch: pa.Table) -> int:
-    return int(batch.nbytes)
+    return int(batch.get_total_buffer_size())
+
+
+def _gather(batch: pa.Table, picks: Array) -> pa.Table:
+    return pc.take(batch, to_arrow(picks), boundscheck=False)
 
 
 def numbered(batches: Iterable[pa.Table]) -> Iterator[tuple[slice, pa.Table]]:
@@ -46,56 +52,63 @@ def coalesce(batches: Iterable[pa.Table], size: int) -> Iterator[pa.Table]:
 
 
 def reorder(
-    batches: Iterable[pa.Table], order: Array, rows: int, nbytes: int, least: int, folder: Path | None
-) -> Generator[pa.Table, None, None]:
-    """The rows `order` of a table of about `nbytes`, in batches of `least` bytes or more."""
-    batches = iter(batches)
+    batches: Iterable[pa.Table],
+    order: Array,
+    shape: tuple[int, int],
+    least: int,
+    encode: Callable[[pa.Table], Any],
+    folder: Path | None,
+) -> Generator[Any, None, None]:
+    """`encode` of the rows `order`, in batches of `least` bytes or more. `shape` is the rows and about their bytes."""
+    batches, (rows, nbytes) = iter(batches), shape
     first = next(batches)
-    nbytes = max(nbytes, size_of(first) * rows // len(first))
-    bucket_bytes = min(max(least, nbytes // 64), MAX_BUCKET)
-    step = max(bucket_bytes * rows // max(nbytes, 1), 1)
+    nbytes = max(nbytes, first.nbytes * rows // len(first))
+    step = max(max(least, min(nbytes // 64, MAX_BUCKET)) * rows // max(nbytes, 1), 1)
     count = -(-len(order) // step)
     place = np.full(rows, count * step, narrow(count * step))  # rows left out go to a bucket past the end
     place[order] = np.arange(len(order), dtype=place.dtype)
 
     def deal(item: tuple[slice, pa.Table]) -> tuple[pa.Table, Array, list[int]]:
-        buckets = (place[item[0]] // step).astype(narrow(count))
+        places = place[item[0]]
+        buckets = (places // step).astype(narrow(count))
         bounds = np.cumsum([0, *tally(buckets, count + 1)[:count]])
         picks = stable_order(buckets)[: bounds[-1]]
-        return take(item[1], picks), place[item[0]][picks], bounds.tolist()
+        places[: len(picks)] = places[picks]
+        return _gather(item[1], picks), places, bounds.tolist()
+
+    def settle(bucket: int) -> Any:
+        batch, places = store.pop(bucket)
+        picks = np.empty(len(places), np.int32)
+        picks[places - bucket * step] = np.arange(len(places), dtype=np.int32)
+        return encode(_gather(batch, picks))
 
     with ExitStack() as stack:
-        store = _Buckets(count, folder, stack)
+        store = _Buckets(count, min(MEMORY, MEMORY * 2 // 3 + 32 * rows), nbytes, folder, stack)
         # Each batch is cut into a piece for every bucket and column, so more of those call for larger batches.
-        batches = coalesce(chain([first], batches), min(count * first.num_columns << 15, MAX_BUCKET // 2))
+        batches = coalesce(chain([first], batches), min(count * first.num_columns << 14, MAX_BUCKET // 2))
         del first
         for batch, places, bounds in in_threads(deal, numbered(progress(batches, "Shuffling", rows, len))):
             store.add(batch, places, bounds)
-
-        def settle(bucket: int) -> pa.Table:
-            batch, places = store.pop(bucket)
-            picks = np.empty(len(places), np.int32)
-            picks[places - bucket * step] = np.arange(len(places), dtype=np.int32)
-            return take(batch, picks)
-
-        yield from in_threads(settle, range(count))
+        yield from progress(in_threads(settle, range(count)), "Writing", count, lambda _: 1)
 
 
 class _Buckets:
-    """Rows and their places in the output, by bucket, in memory until there are too many."""
+    """Dealt batches. The first stay in memory; later ones pass through a window to one file for each bucket."""
 
-    def __init__(self, count: int, folder: Path | None, stack: ExitStack) -> None:
-        self.pieces: list[list[pa.Table]] = [[] for _ in range(count)]
-        self.places: list[list[Array]] = [[] for _ in range(count)]
-        self.held, self.spills, self.folder, self.stack = 0, 0, folder, stack
+    def __init__(self, count: int, memory: int, nbytes: int, folder: Path | None, stack: ExitStack) -> None:
+        self.count, self.folder, self.stack = count, folder, stack
+        self.window = memory // 8 if nbytes < 2 * memory else memory // 2
+        self.room = memory - self.window if nbytes < 2 * memory else 0
+        self.kept: list[tuple[pa.Table, list[int]]] = []
+        self.waiting: list[tuple[pa.Table, list[int]]] = []
+        self.places: list[tuple[Array, list[int]]] = []
+        self.spills = 0
 
     def add(self, batch: pa.Table, places: Array, bounds: list[int]) -> None:
-        for bucket, pieces in enumerate(self.pieces):
-            start, stop = bounds[bucket : bucket + 2]
-            pieces.append(batch.slice(start, stop - start))
-            self.places[bucket].append(places[start:stop])
-        self.held += size_of(batch)
-        if self.held > (MEMORY // 2 if self.spills else MEMORY):
+        self.places.append((places, bounds))
+        self.room -= size_of(batch)
+        (self.kept if self.room >= 0 else self.waiting).append((batch, bounds))
+        if self.room < -self.window:
             self._spill()
 
     def _path(self, bucket: int) -> Path:
@@ -110,19 +123,30 @@ class _Buckets:
             )
 
         def append(bucket: int) -> None:
-            table, self.pieces[bucket] = pa.concat_tables(self.pieces[bucket]), []
-            self.places[bucket] = [np.concatenate(self.places[bucket])]
-            with pa.OSFile(str(self._path(bucket)), "ab") as file, pa.ipc.new_stream(file, table.schema) as stream:
-                stream.write_table(table.combine_chunks())
+            with pa.OSFile(str(self._path(bucket)), "ab") as file:
+                put_table(file, pa.concat_tables(_share(self.waiting, bucket)).combine_chunks())
 
-        list(in_threads(append, range(len(self.pieces))))
-        self.held, self.spills = 0, self.spills + 1
+        list(in_threads(append, range(self.count)))
+        self.waiting, self.room, self.spills = [], -1, self.spills + 1
 
     def pop(self, bucket: int) -> tuple[pa.Table, Array]:
-        pieces, places = self.pieces[bucket], np.concatenate(self.places[bucket])
-        self.pieces[bucket], self.places[bucket] = [], []
+        tables = _share(self.kept, bucket)
         if self.spills:
             with pa.OSFile(str(self._path(bucket))) as file:
-                pieces = [pa.ipc.open_stream(file).read_all() for _ in range(self.spills)] + pieces
+                stored = pa.BufferReader(file.read_buffer())
             self._path(bucket).unlink()
-        return pa.concat_tables(pieces).combine_chunks(), places
+            tables += [get_table(stored) for _ in range(self.spills)]
+        return pa.concat_tables(tables + _share(self.waiting, bucket)), np.concatenate(_share(self.places, bucket))
+
+
+def _share(dealt: list[tuple[Any, list[int]]], bucket: int) -> list[Any]:
+    return [rows[bounds[bucket] : bounds[bucket + 1]] for rows, bounds in dealt]
+
+
+def put_table(file: Any, table: pa.Table) -> None:
+    with pa.ipc.new_stream(file, table.schema) as stream:
+        stream.write_table(table)
+
+
+def get_table(file: Any) -> pa.Table:
+    return pa.ipc.open_stream(file).read_all()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import codecs
-import io
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -15,7 +14,6 @@ from typing import IO, Any, NamedTuple
 import pyarrow as pa
 
 from ..messages import FoldError, printable, quoted
-from ..work import in_threads
 
 STDIO = "-"
 PARQUET = (".parquet", ".pq", ".parq")
@@ -110,50 +108,24 @@ def to_utf8(file: IO[bytes], encoding: str, name: str, stack: ExitStack) -> tupl
 
 
 def packer(path: str) -> Callable[[Any], Any]:
-    """A function that compresses one block. These formats allow blocks to follow each other."""
+    """What to do to each block written to `path`. Compressed blocks may follow each other."""
     packing = FileName.of(path).packing.lower()
     if packing in (".gz", ".zst"):
-        codec = "gzip" if packing == ".gz" else "zstd"
-        return lambda block: pa.Codec(codec, 1).compress(block)
-    return import_module(_MODULES[packing]).compress
-
-
-class _Packing(io.RawIOBase):
-    """Compresses blocks on threads."""
-
-    def __init__(self, file: IO[bytes], path: str) -> None:
-        self.file, self.pack, self.waiting = file, packer(path), bytearray()
-
-    def writable(self) -> bool:
-        return True
-
-    def write(self, data: Any) -> int:
-        self.waiting += memoryview(data)
-        if len(self.waiting) >= 8 * _BLOCK:
-            self.drain()
-        return len(data)
-
-    def drain(self) -> None:
-        blocks = (self.waiting[at : at + _BLOCK] for at in range(0, len(self.waiting), _BLOCK))
-        self.file.writelines(in_threads(self.pack, blocks))
-        self.waiting = bytearray()
+        return lambda block: pa.Codec("gzip" if packing == ".gz" else "zstd", 1).compress(block)
+    return import_module(_MODULES[packing]).compress if packing in _MODULES else lambda block: block
 
 
 @contextmanager
-def packed(file: IO[bytes], path: str) -> Iterator[Any]:
-    """A stream that writes to `file`, compressed as the name `path` asks."""
+def archived(file: IO[bytes], path: str) -> Iterator[IO[bytes]]:
+    """The file, or its one member if `path` names a zip archive."""
     name = FileName.of(path)
-    if name.packing.lower() == ".zip":
-        import zipfile
-
-        with (
-            zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
-            archive.open(name.stem + (name.format or ".csv"), "w", force_zip64=True) as member,
-        ):
-            yield member
-    elif name.packing:
-        stream = _Packing(file, path)
-        yield stream
-        stream.drain()
-    else:
+    if name.packing.lower() != ".zip":
         yield file
+        return
+    import zipfile
+
+    with (
+        zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+        archive.open(name.stem + (name.format or ".csv"), "w", force_zip64=True) as member,
+    ):
+        yield member

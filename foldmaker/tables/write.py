@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -18,12 +18,18 @@ from .base import Retyped, Source
 from .csv_writer import CsvWriter
 from .outputs import Outputs, is_stream
 from .shuffle import coalesce, numbered, reorder
-from .streams import PARQUET, TEXT, FileName, packed
+from .streams import PARQUET, TEXT, FileName, archived
 
-if TYPE_CHECKING:
-    from .parquet_writer import ParquetWriter
+Sink = tuple[Callable[[pa.Table], Any], Callable[[Any], None]]  # encode a batch, on any thread; write the result
 
-T = TypeVar("T")
+
+class Writer(Protocol):
+    least: int  # the bytes worth encoding at a time
+
+    def batches(self) -> Iterator[pa.Table]:
+        """All rows with their folds, in input order, in the form that the sink takes."""
+
+    def open(self, file: Any, rows: int) -> AbstractContextManager[Sink]: ...
 
 
 def declare_table(outputs: Outputs, path: str, like: str = "") -> None:
@@ -38,16 +44,14 @@ def declare_table(outputs: Outputs, path: str, like: str = "") -> None:
         )
 
 
-def until_typed(work: Callable[[], T]) -> T:
-    """Run work that reads typed batches, again if a CSV column turns out to need another type."""
+def _until_typed(work: Callable[[], None]) -> None:
+    """Run the work, and again whenever a CSV column turns out to need another type."""
     while True:
-        try:
+        with suppress(Retyped):
             return work()
-        except Retyped:
-            continue
 
 
-def _writer(table: Source, columns: Sequence[int], folds: Sequence[FoldColumn], path: str) -> CsvWriter | ParquetWriter:
+def _writer(table: Source, columns: Sequence[int], folds: Sequence[FoldColumn], path: str) -> Writer:
     if not FileName.of(path).is_parquet:
         return CsvWriter(table, columns, folds, path)
     from .parquet_writer import ParquetWriter
@@ -56,28 +60,27 @@ def _writer(table: Source, columns: Sequence[int], folds: Sequence[FoldColumn], 
 
 
 @contextmanager
-def _opened(
-    writer: CsvWriter | ParquetWriter, outputs: Outputs, path: str, rows: int
-) -> Iterator[Callable[[pa.Table], None]]:
-    with outputs.open(path) as file, packed(file, path) as stream, writer.open(stream, rows) as write:
-        yield write
+def _opened(writer: Writer, outputs: Outputs, path: str, rows: int) -> Iterator[Sink]:
+    with outputs.open(path) as file, archived(file, path) as stream, writer.open(stream, rows) as sink:
+        yield sink
 
 
 def write_ordered(
     table: Source, columns: Sequence[int], folds: Sequence[FoldColumn], order: Array, outputs: Outputs, path: str
 ) -> None:
     """Write the rows `order`, in that order."""
-    writer, folder = (_writer(table, columns, folds, path), None if is_stream(path) else Path(path).resolve().parent)
-    nbytes = table.nbytes * len(columns) // len(table.names)
+    writer, folder = _writer(table, columns, folds, path), None if is_stream(path) else Path(path).resolve().parent
+    shape = len(table), table.nbytes * len(columns) // len(table.names)
 
     def work() -> None:
-        with _opened(writer, outputs, path, len(order)) as write, ExitStack() as stack:
-            batches = reorder(writer.batches(), order, len(table), nbytes, writer.least, folder)
-            stack.callback(batches.close)  # removes any spill now, even when the write fails
-            for batch in progress(batches, "Writing", len(order), len):
-                write(batch)
+        with (
+            _opened(writer, outputs, path, len(order)) as (encode, write),
+            closing(reorder(writer.batches(), order, shape, writer.least, encode, folder)) as encoded,
+        ):
+            for piece in encoded:
+                write(piece)
 
-    until_typed(work)
+    _until_typed(work)
 
 
 def write_masked(
@@ -92,15 +95,17 @@ def write_masked(
                 (stack.enter_context(_opened(writer, outputs, path, int(np.count_nonzero(mask)))), mask)
                 for path, mask in masks.items()
             ]
-            batches = progress(writer.batches(), "Writing", len(table), len)
-            for rows, batch in numbered(coalesce(batches, writer.least)):
-                batch = batch.combine_chunks() if len(sinks) > 1 else batch
-                list(in_threads(_put, [(write, batch, mask[rows]) for write, mask in sinks]))
+            batches = numbered(coalesce(progress(writer.batches(), "Writing", len(table), len), writer.least))
+            jobs = ((sink, batch, mask[rows]) for rows, batch in batches for sink, mask in sinks if mask[rows].any())
+            for write, piece in in_threads(_encoded, jobs):
+                write(piece)
 
-    until_typed(work)
+    _until_typed(work)
 
 
-def _put(item: tuple[Callable[[pa.Table], None], pa.Table, Array]) -> None:
-    write, batch, mask = item
-    if mask.any():
-        write(batch if mask.all() else take(batch, np.flatnonzero(mask)))
+def _encoded(job: tuple[Sink, pa.Table, Array]) -> tuple[Callable[[Any], None], Any]:
+    (encode, write), batch, mask = job
+    if not mask.all():
+        chunks = numbered(batch.to_batches())
+        batch = pa.Table.from_batches([take(chunk, np.flatnonzero(mask[rows])) for rows, chunk in chunks])
+    return write, encode(batch)
