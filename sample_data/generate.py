@@ -1,0 +1,57 @@
+"""Writes the sample tables beside this file."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.datasets import load_iris
+
+
+def iris():
+    data = load_iris()
+    names = [name.removesuffix(" (cm)").replace(" ", "_") for name in data.feature_names]
+    return pd.DataFrame(data.data, columns=names).assign(species=data.target_names[data.target])
+
+
+def fraud(rng, rows=1000):
+    target = (rng.permutation(rows) < 30).astype(int)
+    amount = np.exp(rng.normal(3.5 + 1.5 * target, 0.8)).round(2)
+    channel = rng.choice(["shop", "web", "phone"], rows, p=[0.6, 0.3, 0.1])
+    return pd.DataFrame({"id": np.arange(rows), "amount": amount, "channel": channel, "target": target})
+
+
+def patients(rng, people=80):
+    """Each patient's scans resemble each other more than their diagnosis, so folds that split a patient leak."""
+    who = np.repeat(np.arange(people), rng.randint(2, 13, people))
+    ill = (rng.permutation(people) < 24).astype(int)
+    marks = rng.normal(0.5 * ill[:, None], 1, (people, 3))[who] + rng.normal(0, 0.1, (len(who), 3))
+    frame = pd.DataFrame({"scan": [f"P{p:02}_{n:03}" for n, p in enumerate(who)], "patient_id": [f"P{p:02}" for p in who]})
+    frame["sex"] = rng.choice(["female", "male"], people)[who]
+    frame[["area", "density", "texture"]] = marks.round(3)
+    return frame.assign(target=ill[who])
+
+
+def tags(rng, rows=600):
+    shares = {"forest": 0.6, "water": 0.3, "road": 0.25, "farm": 0.2, "cloud": 0.1, "fire": 0.02, "mine": 0.01}
+    marks = rng.random_sample((rows, len(shares))) < list(shares.values())
+    names = np.array(list(shares))
+    return pd.DataFrame({"image": [f"img_{n:03}" for n in range(rows)], "tags": [" ".join(names[row]) for row in marks]})
+
+
+def prices(rng, rows=500):
+    area, district = rng.gamma(6, 15, rows).round(), rng.randint(25, size=rows)
+    price = (area * np.exp(rng.normal(8, 0.3, 25))[district] * np.exp(rng.normal(0, 0.2, rows))).round(-2)
+    columns = {"area": area.astype(int), "district": [f"D{d:02}" for d in district], "price": price.astype(int)}
+    return pd.DataFrame({"id": np.arange(rows), **columns})
+
+
+def sales(rng, days=180):
+    dates = pd.date_range("2024-01-01", periods=days).repeat(3)
+    units = rng.poisson(20 + np.arange(len(dates)) / 30 + 8 * (dates.dayofweek >= 5))
+    return pd.DataFrame({"date": dates, "store": ["north", "south", "west"] * days, "weekday": dates.dayofweek, "units": units})
+
+
+if __name__ == "__main__":
+    tables = {make.__name__: make(np.random.RandomState(0)) for make in (fraud, patients, tags, prices, sales)}
+    for name, table in {"iris": iris(), **tables}.items():
+        table.to_csv(Path(__file__).with_name(f"{name}.csv"), index=False, lineterminator="\n")
