@@ -8,9 +8,10 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
 from numbers import Integral, Real
+from pathlib import Path
 from typing import Any
 
-from .messages import FoldError, quote, suggestion
+from .messages import FoldError, quote, require, suggestion
 
 # Keywords by topic. Each public function takes some of these sets.
 READING = ("sep", "encoding", "skip", "no_header")
@@ -185,6 +186,13 @@ def _checked(name: str, value: Any) -> Any:
         if not isinstance(value, Real) or not 0 < float(value) < 1:
             raise wrong("a fraction between 0 and 1, such as 0.2")
         return float(value)
+    if name in ("report", "oof", "holdout_output") and not isinstance(value, str | os.PathLike):
+        raise wrong("a path")
+    if name == "report":
+        if (suffix := Path(value).suffix.lower()) not in (".html", ".json", ".png", ".svg"):
+            raise wrong("a file that ends with .html, .json, .png or .svg")
+        if suffix in (".png", ".svg"):
+            require("matplotlib", "plot", f"A {suffix} report")
     if name == "sep":
         value = {"\\t": "\t", "tab": "\t"}.get(value, value)
         if not isinstance(value, str) or len(value) != 1 or not value.isascii() or value in '"\r\n':

@@ -25,7 +25,9 @@ def patients(rng, people=80):
     who = np.repeat(np.arange(people), rng.randint(2, 13, people))
     ill = (rng.permutation(people) < 24).astype(int)
     marks = rng.normal(0.5 * ill[:, None], 1, (people, 3))[who] + rng.normal(0, 0.1, (len(who), 3))
-    frame = pd.DataFrame({"scan": [f"P{p:02}_{n:03}" for n, p in enumerate(who)], "patient_id": [f"P{p:02}" for p in who]})
+    frame = pd.DataFrame(
+        {"scan": [f"P{p:02}_{n:03}" for n, p in enumerate(who)], "patient_id": [f"P{p:02}" for p in who]}
+    )
     frame["sex"] = rng.choice(["female", "male"], people)[who]
     frame[["area", "density", "texture"]] = marks.round(3)
     return frame.assign(target=ill[who])
@@ -35,7 +37,9 @@ def tags(rng, rows=600):
     shares = {"forest": 0.6, "water": 0.3, "road": 0.25, "farm": 0.2, "cloud": 0.1, "fire": 0.02, "mine": 0.01}
     marks = rng.random_sample((rows, len(shares))) < list(shares.values())
     names = np.array(list(shares))
-    return pd.DataFrame({"image": [f"img_{n:03}" for n in range(rows)], "tags": [" ".join(names[row]) for row in marks]})
+    return pd.DataFrame(
+        {"image": [f"img_{n:03}" for n in range(rows)], "tags": [" ".join(names[row]) for row in marks]}
+    )
 
 
 def prices(rng, rows=500):
@@ -47,8 +51,10 @@ def prices(rng, rows=500):
 
 def sales(rng, days=180):
     dates = pd.date_range("2024-01-01", periods=days).repeat(3)
-    units = rng.poisson(20 + np.arange(len(dates)) / 30 + 8 * (dates.dayofweek >= 5))
-    return pd.DataFrame({"date": dates, "store": ["north", "south", "west"] * days, "weekday": dates.dayofweek, "units": units})
+    units = rng.poisson(20 + np.arange(len(dates)) / 30 + 8 * (dates.day_of_week >= 5))
+    return pd.DataFrame(
+        {"date": dates, "store": ["north", "south", "west"] * days, "weekday": dates.day_of_week, "units": units}
+    )
 
 
 if __name__ == "__main__":

@@ -64,8 +64,8 @@ def pick_by_class(classes: Array, count: int, size: int) -> Array:
 def by_number(codes: Array, centred: Array, k: int, rng: RandomState) -> Array:
     """Deal sorted rows round the folds, in stretches that each take the folds in an order of their own.
 
-    A stretch is whole rounds and whole ties, so below any threshold, and for any value, the folds' counts
-    are within one. The orders are random, and then those of the widest stretches are set to even the sums.
+    A stretch is whole rounds and whole ties. So the folds' counts of any value are within one, and their counts
+    below any threshold within two. The orders are random, and then those of the widest stretches even the sums.
     """
     rows, missing = len(codes), len(centred) - 1
     if centred[0] + centred[-2] > 0:  # the last round is short, so let it fall on the milder extreme

@@ -3,29 +3,16 @@
 from __future__ import annotations
 
 import json
-import os
 from dataclasses import dataclass, field, fields
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..messages import FoldError, quote, require
+from ..messages import require
 from .faults import Fault
 
 if TYPE_CHECKING:
     from .hints import Hint
 
 FORMAT_VERSION = 1
-FORMATS = (".html", ".json", ".png", ".svg")
-
-
-def report_format(path: str | os.PathLike[str]) -> str:
-    """The format that a report's name asks for, if it can be made."""
-    suffix = Path(path).suffix.lower()
-    if suffix not in FORMATS:
-        raise FoldError(f"--report {quote(path)} must end with one of {', '.join(FORMATS)}.")
-    if suffix in (".png", ".svg"):
-        require("matplotlib", "plot", f"A {suffix} report")
-    return suffix
 
 
 @dataclass(repr=False)
@@ -84,7 +71,7 @@ class Report:
         return draw(self)
 
     def to_bytes(self, suffix: str) -> bytes:
-        """The report in one of FORMATS."""
+        """The report as a .html, .json, .png or .svg file."""
         if suffix in (".png", ".svg"):
             return bytes(self.plot().to_bytes(suffix[1:]))
         return ((self.to_html() if suffix == ".html" else self.to_json()) + "\n").encode(errors="replace")

@@ -146,7 +146,9 @@ def export(file: str, output: str, quiet: bool, **options: Any) -> None:
 
 def main() -> None:
     # As an exception, a request to stop removes the temporary files on its way out.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
+        if signal.getsignal(number) == signal.SIG_DFL:  # nohup ignores SIGHUP, and that must hold
+            signal.signal(number, lambda number, _: sys.exit(128 + number))
     if sys.argv[1:2] != ["score"]:
         # Only score multiplies floats or makes cycles of garbage. Both would just slow the start and the exit.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

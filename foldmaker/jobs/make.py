@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from ..arrays import Array
-from ..audit.report import Report, report_format
+from ..audit.report import Report
 from ..folds import FoldColumn
 from ..messages import FoldError, printable
 from ..options import Options
@@ -37,13 +37,12 @@ def default_output(source: str, table: Source, options: Options) -> str:
 
 def declare_report(outputs: Outputs, options: Options) -> None:
     if options.report is not None:
-        report_format(options.report)
         outputs.declare(os.fspath(options.report))
 
 
 def write_report(report: Report, outputs: Outputs, options: Options) -> None:
     if options.report is not None:
-        data = report.to_bytes(report_format(options.report))
+        data = report.to_bytes(Path(options.report).suffix.lower())
         with outputs.open(os.fspath(options.report)) as file:
             file.write(data)
 
@@ -58,8 +57,6 @@ def _holdout_output(output: str, options: Options) -> str | None:
 
 
 def make(source: object, output: str | None, options: Options) -> Report:
-    if options.report is not None:
-        report_format(options.report)
     with Outputs() as outputs, open_table(source, options) as table:
         name = os.fspath(source) if isinstance(source, str | os.PathLike) else ""
         if not (output or name):

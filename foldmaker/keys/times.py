@@ -103,7 +103,7 @@ def read_times(column: Column, time_format: str | None) -> Times:
     values = to_numpy(pool.cast(pa.int64()) if unit else pool)
     missing = to_numpy(pool.is_null()) | (values != values)
     if column.index is not None:
-        values, missing = np.append(values, values[:1])[column.index], np.append(missing, True)[column.index]
+        values, missing = np.append(values, values.dtype.type(0))[column.index], np.append(missing, True)[column.index]
     if missing.any():
         raise FoldError(
             f"--time {quote(column.name)} is blank in {count(int(missing.sum()), 'row')}, first at "

@@ -97,7 +97,7 @@ class CsvWriter:
         picks = np.empty(2 * count, np.int32)
         picks[::2], picks[1::2] = np.arange(count), count + codes.astype(np.int32)
         starts, ends = np.append(lines.starts, bounds[:-1]), np.append(lines.ends, bounds[1:])
-        data, offsets = to_offsets(cut(b"".join([lines.data, tails]), starts, ends, picks))
+        data, offsets = to_offsets(cut(b"".join([lines.data, tails.data]), starts, ends, picks))
         return pa.Table.from_arrays([from_offsets(data, offsets[::2].copy(), pa.binary())], ["line"])
 
     def _header(self) -> bytes:

@@ -90,7 +90,7 @@ def sniff(file: IO[bytes], name: str, options: Options, log: Log) -> Dialect:
     if fields < len(names) and not "".join(names[fields:]).strip():
         names, header = names[:fields], header[:fields]
     full = [row for row in rows if len(row.cells) == fields]
-    spare = fields > len(names) and not any("".join(row.cells[len(names) :]).strip() for row in full)
+    spare = fields > len(names) and 2 * sum(not "".join(row.cells[len(names) :]).strip() for row in full) > len(full)
     row_names = not spare and fields == len(names) + 1 and _has_row_names(full, options, name)
     if spare:
         log.guesses.append("Records end with a spare separator, which is not a column.")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import stat
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -15,9 +16,11 @@ from .streams import STDIO
 
 def _identity(path: Path) -> tuple[int, ...] | None:
     with suppress(OSError):
-        status = path.stat()
-        contents = () if path.is_dir() else (status.st_size, status.st_mtime_ns)
-        return status.st_dev, status.st_ino, *contents
+        status = os.fstat(sys.stdin.fileno()) if str(path) == STDIO else path.stat()  # `< train.csv` is an input too
+        if stat.S_ISREG(status.st_mode):
+            return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns
+        if stat.S_ISDIR(status.st_mode):
+            return status.st_dev, status.st_ino
     return None
 
 
@@ -37,9 +40,8 @@ class Outputs:
     def watch(self, paths: Iterable[Path], successor: str | None = None) -> None:
         """Note inputs: they must not change during the run, and no output but their `successor` may replace them."""
         for path in paths:
-            if not is_stream(str(path)):
-                self._inputs[path] = _identity(path)
-                self._protected.append((path, successor))
+            self._inputs[path] = _identity(path)
+            self._protected.append((path, successor))
 
     def declare(self, path: str) -> None:
         """Refuse an output that cannot work, before the work is done."""

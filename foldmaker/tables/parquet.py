@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import os
-import tempfile
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import IO
 from urllib.parse import unquote
@@ -19,13 +17,13 @@ import pyarrow.parquet as pq
 
 from ..arrays import Array, take, texts, to_arrow
 from ..messages import FoldError, printable
-from . import celltypes, pandas_metadata
+from . import celltypes, pandas_metadata, row_groups
 from .base import Source
-from .shuffle import get_table, put_table
 from .streams import FileName
 
 BATCH = 4 << 20
-SLAB = 48  # columns read at once
+# Unbuffered, a reader holds a whole column chunk. But buffered reads can crash before pyarrow 19 (GH-43949).
+_BUFFER = 1 << 16 if int(pa.__version__.partition(".")[0]) >= 19 else 0
 _TEXT, _CODED = (pa.string(), pa.large_string()), pa.dictionary(pa.int32(), pa.string())
 _CODECS = {"UNCOMPRESSED": "NONE", "LZ4_RAW": "LZ4", "UNKNOWN": "LZ4"}  # the reader's names to the writer's
 
@@ -94,6 +92,9 @@ class ParquetTable(Source):
         self.index = pandas_metadata.index_columns(self._schema)
         fixed = sum(field.type.bit_width for field in stored if pa.types.is_primitive(field.type)) // 8
         self.nbytes = max(sum(group.total_byte_size for group in groups), fixed * self._rows)
+        known = {b"ARROW:schema", *(stored.metadata or ())}
+        entries = (self.parts[0].metadata.metadata or {}).items()
+        self.file_metadata = {key: value for key, value in entries if key not in known}  # what the schema lacks
         chunks = [groups[0].column(i) for i in range(groups[0].num_columns)] if groups else []
         self.codecs = {c.path_in_schema: _CODECS.get(c.compression, c.compression) for c in chunks}
 
@@ -151,13 +152,13 @@ class ParquetTable(Source):
             stored = set(part.schema.names)
             names = [name for name in dict.fromkeys(schema.names) if name in stored]
             with _reading(
-                part.source, self.name, metadata=part.metadata, read_dictionary=coded or None, buffer_size=1 << 16
+                part.source, self.name, metadata=part.metadata, read_dictionary=coded or None, buffer_size=_BUFFER
             ) as file:
                 size = self._batch_rows(file, names)
                 for group in range(part.metadata.num_row_groups):
                     stop = start + part.metadata.row_group(group).num_rows
                     if rows is None or np.ptp(np.searchsorted(rows, [start, stop])):
-                        for batch in self._row_group(file, group, names, size):
+                        for batch in row_groups.read(file, group, names, size, self.nbytes / max(self._rows, 1)):
                             table = self._conformed(batch, part, schema, start)
                             yield start, _encoded(table) if keys else table
                             start += len(batch)
@@ -182,24 +183,12 @@ class ParquetTable(Source):
         """Rows that make a batch. Dictionary pages hide the real size of text, so some is decoded."""
         row_bytes = max(self.nbytes * len(names) // len(self.names) // max(self._rows, 1), 1)
         wanted = set(names)
-        varying = [f.name for f in self._schema if not pa.types.is_primitive(f.type) and f.name in wanted][:SLAB]
+        varying = [f.name for f in self._schema if not pa.types.is_primitive(f.type) and f.name in wanted][
+            : row_groups.SLAB
+        ]
         if varying and (probe := next(file.iter_batches(256, columns=varying), None)):
             row_bytes += sum(_decoded_size(column) for column in probe.columns) // len(probe)
-        return min(max(max(BATCH, min(len(names) << 13, 4 * BATCH)) // row_bytes, 1), 1 << 18)
-
-    def _row_group(self, file: pq.ParquetFile, group: int, names: list[str], size: int) -> Iterator[pa.Table]:
-        """A reader holds a page of each column, so many columns are read a slab at a time and joined afterwards."""
-        slabs = [file.iter_batches(size, [group], names[at : at + SLAB]) for at in range(0, max(len(names), 1), SLAB)]
-        if len(slabs) == 1:
-            yield from (pa.Table.from_batches([batch]) for batch in slabs[0])
-            return
-        fits = self.nbytes < 200 << 20 or self.nbytes * file.metadata.row_group(group).num_rows < self._rows * (
-            48 << 20
-        )
-        with nullcontext() if fits else tempfile.TemporaryFile() as shelf:
-            stored = [deque(_shelved(batch, shelf) for batch in slabs.pop(0)) for _ in range(len(slabs))]
-            while stored[0]:
-                yield _side_by_side([fetches.popleft()() for fetches in stored])
+        return min(max(BATCH * min(1 + len(names) // 500, 4) // row_bytes, 1), 1 << 18)
 
     def _conformed(self, batch: pa.Table, part: Part, schema: pa.Schema, start: int) -> pa.Table:
         """A part's batch in the table's schema, with the columns that it does not store."""
@@ -224,25 +213,6 @@ class ParquetTable(Source):
 
 def _decoded_size(column: pa.Array) -> int:
     return int((column.dictionary_decode() if pa.types.is_dictionary(column.type) else column).nbytes)
-
-
-def _shelved(batch: pa.RecordBatch, shelf: IO[bytes] | None) -> Callable[[], pa.Table]:
-    """Put a batch aside, on the shelf if there is one. The result fetches it."""
-    if shelf is None:
-        return partial(pa.Table.from_batches, [batch])
-    place = shelf.tell()
-    put_table(shelf, pa.Table.from_batches([batch]))
-
-    def fetch() -> pa.Table:
-        shelf.seek(place)
-        return get_table(shelf)
-
-    return fetch
-
-
-def _side_by_side(tables: list[pa.Table]) -> pa.Table:
-    columns = [column for table in tables for column in table.columns]
-    return pa.Table.from_arrays(columns, schema=pa.schema([field for table in tables for field in table.schema]))
 
 
 def _encoded(table: pa.Table) -> pa.Table:

@@ -17,12 +17,14 @@ from .parquet import ParquetTable
 from .shuffle import numbered
 from .streams import packer
 
+ROW_GROUP = 16 << 20  # in bytes, before encoding
+
 
 class ParquetWriter:
     def __init__(self, table: Source, columns: Sequence[int], folds: Sequence[FoldColumn], path: str) -> None:
         self.table, self.columns, self.folds, self.pack = table, columns, folds, packer(path)
         # Each batch becomes a row group, and each of its columns has a fixed cost.
-        self.least = min(max(len(columns) << 14, 16 << 20), 32 << 20)
+        self.least = ROW_GROUP * (1 if len(columns) < 1000 else 2)
         self.repeating: list[str] = []
 
     def _schema(self, rows: int) -> pa.Schema:
@@ -49,8 +51,11 @@ class ParquetWriter:
         metadata: pq.FileMetaData | None = None
 
         def encode(batch: pa.Table) -> footer.Piece:
-            stream, typed = pa.BufferOutputStream(), pa.Table.from_arrays(batch.columns, schema=schema)
-            pq.write_table(typed, stream, max(len(batch), 1), compression=compression, use_dictionary=self.repeating)
+            stream = pa.BufferOutputStream()
+            with pq.ParquetWriter(stream, schema, compression=compression, use_dictionary=self.repeating) as writer:
+                writer.write_table(pa.Table.from_arrays(batch.columns, schema=schema), max(len(batch), 1))
+                if isinstance(self.table, ParquetTable) and self.table.file_metadata:
+                    writer.add_key_value_metadata(self.table.file_metadata)
             return footer.Piece(stream.getvalue())
 
         def write(piece: footer.Piece) -> None:

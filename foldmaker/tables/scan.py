@@ -136,7 +136,7 @@ class Records:
     """The rows of a chunk, without its blank lines."""
 
     def __init__(self, chunk: Chunk, sep: int, fields: int, columns: int) -> None:
-        self.data, self.quoted = chunk.data, len(chunk.quotes) > 0
+        self.data, self.quoted = chunk.data, b'"' in chunk.data
         self.buffer = buffer = np.frombuffer(chunk.data, np.uint8, chunk.size)
         is_mark = buffer == sep
         is_mark |= buffer == LF
@@ -145,7 +145,7 @@ class Records:
         is_mark[chunk.quotes] = True
         marks = np.flatnonzero(is_mark)
         kinds = buffer.take(marks, mode="clip")
-        if self.quoted:
+        if len(chunk.quotes):
             _refuse_runaway(chunk, sep)
             is_quote = kinds == QUOTE
             outside = np.flatnonzero(~(np.logical_xor.accumulate(is_quote) | is_quote))
@@ -228,6 +228,6 @@ def _ragged(found: int, expected: int) -> str:
     if found < expected:
         cure = "Fill the row up with separators, or remove it if it is a footer or was cut short"
     return (
-        f"has {found:,} field{'s' * (found != 1)}, but the table has {expected:,}.\n"
+        f"has {found:,} field{'' if found == 1 else 's'}, but the table has {expected:,}.\n"
         f"{cure}. If the separator or the header is wrong, pass --sep or --skip."
     )

@@ -1,0 +1,60 @@
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import HealthCheck, settings
+
+from foldmaker.cli import cli
+
+ROOT = Path(__file__).parent.parent
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def here(tmp_path, monkeypatch):
+    """Each test runs in a directory of its own, with the sample tables."""
+    for path in (ROOT / "sample_data").glob("*.csv"):
+        shutil.copy(path, tmp_path)
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture
+def run():
+    def run(line, status=0):
+        result = CliRunner().invoke(cli, shlex.split(line), catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return result.output
+
+    return run
+
+
+@pytest.fixture
+def refused(run, here):
+    """Runs a command that must exit with 2, say all of `words`, and change no file."""
+
+    def refused(line, *words):
+        def files():
+            return {path: path.is_file() and path.read_bytes() for path in here.rglob("*")}
+
+        before, message = files(), run(line, status=2)
+        assert files() == before
+        for word in words:
+            assert word in message
+        return message
+
+    return refused
+
+
+@pytest.fixture
+def tiny_blocks(monkeypatch):
+    """Makes a small file take the paths of a large one: many blocks, many buckets and a spill."""
+    monkeypatch.setattr("foldmaker.tables.csv.BLOCK", 512)
+    monkeypatch.setattr("foldmaker.tables.parquet.BATCH", 2048)
+    monkeypatch.setattr("foldmaker.tables.csv_writer.CsvWriter.least", 1024)
+    monkeypatch.setattr("foldmaker.tables.parquet_writer.ROW_GROUP", 4096)

@@ -1,0 +1,59 @@
+import warnings
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import foldmaker as fm
+
+
+@contextmanager
+def notes():
+    """Collects foldmaker's notes as a list of strings. Other warnings still fail the test."""
+    told = []
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", fm.FoldWarning)
+        yield told
+    told += [str(warning.message) for warning in caught]
+
+
+def folds(columns, **options):
+    with notes():
+        return fm.fold_ids(pd.DataFrame(columns), **options)
+
+
+def filled(splitter, rows, y=None, groups=None):
+    result = np.full(rows, -1)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        for fold, (_, valid) in enumerate(splitter.split(np.zeros(rows), y, groups)):
+            result[valid] = fold
+    return result
+
+
+def counts(folds, values):
+    return pd.crosstab(np.asarray(folds), pd.factorize(pd.Series(values), use_na_sentinel=False)[0]).to_numpy()
+
+
+def spread(folds, values):
+    """The largest difference between two folds in the count of any value."""
+    return np.ptp(counts(folds, values), axis=0).max()
+
+
+def chi_square(table):
+    return ((table - table.mean(0)) ** 2 / table.mean(0)).sum()
+
+
+def write(name, data):
+    Path(name).write_bytes(data if isinstance(data, bytes) else data.encode())
+    return name
+
+
+def read(name):
+    return pd.read_parquet(name) if str(name).endswith(".parquet") else pd.read_csv(name)
+
+
+def save(frame, name):
+    frame.to_parquet(name, index=False) if name.endswith(".parquet") else frame.to_csv(name, index=False)
+    return name

@@ -1,0 +1,146 @@
+"""`check`: each fault is planted, and foldmaker's own output is clean."""
+
+import json
+import shlex
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import read, save
+
+import foldmaker as fm
+
+
+def faults(columns, **options):
+    report = fm.check(pd.DataFrame(columns), **options)
+    return [(fault.kind, fault.count, fault.examples) for fault in report.faults]
+
+
+@pytest.mark.parametrize(
+    "name, data, scheme",
+    [
+        ("patients", "-y target -g patient_id", "--holdout 0.2"),
+        ("patients", "-y target -g scan --group-pattern '(P..)'", "--repeats 2"),
+        ("patients", "-g patient_id", "--shuffle-split 0.2"),
+        ("iris", "-y species --duplicates", "--holdout 0.3"),
+        ("iris", "-y species", "--leave-out 1 --holdout 0.5"),
+        ("tags", "--labels tags --id image", "--holdout 0.2"),
+        ("sales", "--time date --gap 7d", "--holdout 0.1"),
+    ],
+)
+def test_our_own_output_has_no_fault(run, name, data, scheme):
+    run(f"make {name}.csv {data} {scheme} -o out.csv")
+    assert "Found no fault." in run(f"check out.csv {data}" + " --holdout-file out_holdout.csv" * ("holdout" in scheme))
+
+
+@pytest.mark.parametrize(
+    "folds",
+    [
+        {"kfold": [0, 0, 0, 1]},
+        {"fold": [1, 1, 1, 2]},
+        {"Fold": list("xxxy")},
+        {"kfold": [0.0, 0.0, -1.0, 1.0]},
+        {"kfold_0": [0, 0, 1, 1], "kfold_1": [0, 0, 0, 1]},
+        {"split_0": ["train", "unused", "train", "valid"]},
+    ],
+)
+def test_a_group_on_both_sides(folds):
+    assert faults({"g": list("aabb"), **folds}, group="g") == [("group", 1, ["b"])]
+
+
+def test_a_fault_sets_the_exit_status_even_when_quiet(run):
+    run("make patients.csv")
+    assert "groups of 'patient_id' are on both sides" in run("check patients_folds.csv -g patient_id", status=1)
+    assert run("check patients_folds.csv -g patient_id -q", status=1) == ""
+
+
+def test_linked_ids_on_both_sides():
+    assert faults({"id": list("abcd"), "kfold": [0, 0, 1, 1]}, id="id", links=[["a", "b"], ["b", "d"]]) == [
+        ("link", 1, ["a"])
+    ]
+
+
+def test_groups_that_are_linked_only_through_an_unused_row():
+    columns = {"a": [1, 1, 2], "b": [7, 8, 8], "split_0": ["train", "unused", "valid"]}
+    assert faults(columns, group=["a", "b"]) == [("link", 1, ["row 1"])]
+
+
+def test_equal_rows_are_a_note_and_with_duplicates_a_fault():
+    frame = pd.DataFrame({"x": [1, 2, 1, 3], "kfold": [0, 0, 1, 1]})
+    assert faults(frame, duplicates=True) == [("duplicate", 1, ["row 1"])]
+    assert fm.check(frame).ok and "1 set of equal rows is on both sides" in fm.check(frame).notes[0]
+
+
+def test_training_on_the_future():
+    roles = {"split_0": ["train", "train", "valid", "valid"]}
+    assert faults({"t": [1, 2, 3, 4], **roles}, time="t") == []
+    assert faults({"t": [1, 3, 3, 4], **roles}, time="t") == [
+        ("future", 1, ["split split_0 trains up to 3 and validates from 3"])
+    ]
+    assert faults({"t": [1, 2, 3, 4], **roles}, time="t", gap=2)[0][:2] == ("future", 1)
+    assert faults({"t": range(40), "kfold": range(40)}, time="t")[0][:2] == ("future", 39)
+
+
+def test_null_folds_are_a_fault_and_minus_one_a_note():
+    assert faults({"x": range(4), "kfold": [0, None, 1, 1]}) == [("null", 1, ["row 2"])]
+    report = fm.check(pd.DataFrame({"x": range(4), "kfold": [0, -1, 1, 1]}))
+    assert report.ok and "-1 in 1 row" in report.notes[0] and report.splits[0]["train"] == 3
+
+
+def test_a_missing_class_is_a_fault_only_where_it_was_avoidable():
+    columns = {"y": list("aabbbc"), "g": [1, 1, 2, 3, 3, 4], "kfold": [0, 0, 0, 1, 1, 1]}
+    assert faults(columns, stratify="y") == [("missing_class", 1, ["kfold 1 lacks a"])]
+    report = fm.check(pd.DataFrame(columns), stratify="y", group="g")
+    assert report.ok and "('c')" in report.notes[0] and "('a')" in report.notes[1]
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"id": "scan"}, {"group": "patient_id"}, {"duplicates": True, "stratify": "target"}]
+)
+@pytest.mark.parametrize("held_name", ["held.csv", "held.parquet"])
+def test_hold_out_overlap(options, held_name):
+    rest, held = fm.split_holdout(read("patients.csv"), 0.2, group="patient_id")
+    source = save(fm.make_folds(rest, group="patient_id", stratify="target"), "folds.csv")
+    assert fm.check(source, holdout_file=save(held, held_name), **options).ok
+    report = fm.check(source, holdout_file=save(pd.concat([held, rest[:1]]), held_name), **options)
+    assert {(fault.kind, fault.count) for fault in report.faults} == {("holdout", 1)}
+
+
+def test_a_hold_out_in_the_past_is_training_on_the_future():
+    frame = fm.make_folds(pd.DataFrame({"t": range(10, 20)}), 2, time="t")
+    assert faults(frame, time="t", holdout_file=pd.DataFrame({"t": [17.5]}))[0][:2] == ("future", 2)
+
+
+def test_imbalance_stands_beside_that_of_random_folds():
+    rng = np.random.RandomState(0)
+    frame = pd.DataFrame({"y": rng.randint(4, size=400), "v": rng.normal(size=400)})
+    targets = [fm.check(fm.make_folds(frame, seed=seed), stratify=["y", "v"]).targets for seed in range(40)]
+    for at, key in ((0, "imbalance"), (1, "mean_range")):
+        assert np.mean([pair[at][key] for pair in targets]) == pytest.approx(targets[0][at][f"random_{key}"], rel=0.2)
+
+
+@pytest.mark.parametrize("dropped, column", [("scan", "patient_id"), ("patient_id", "scan")])
+def test_a_hint_finds_the_subject_and_its_options_cure_the_leak(run, dropped, column):
+    source = read("patients.csv")
+    run(f"make {save(source.drop(columns=dropped), 'in.csv')} -y target")
+    [hint] = json.loads(run("check in_folds.csv -y target --json"))["hints"]
+    assert shlex.split(hint["options"])[:2] == ["-g", column]
+    run(f"make in.csv -y target --keep-order {hint['options']}")
+    assert source.assign(kfold=read("in_folds.csv").kfold).groupby("patient_id").kfold.nunique().max() == 1
+    assert "Hint" not in run("check in_folds.csv -y target")
+
+
+def test_hints_stay_quiet_on_ordinary_features():
+    iris = read("iris.csv")
+    iris = iris.assign(mm=(iris.petal_length * 10).round().astype(int), code=pd.factorize(iris.species)[0])
+    for frame, y in ((iris, "species"), (read("fraud.csv"), "target"), (read("prices.csv"), "price")):
+        assert fm.check(fm.make_folds(frame, stratify=y), stratify=y).hints == []
+
+
+def test_hints_on_a_large_table_read_a_sample(monkeypatch, tiny_blocks):
+    monkeypatch.setattr("foldmaker.tables.base.WHOLE_CELLS", 8000)
+    who = np.random.RandomState(0).permutation(np.arange(5000) // 25)
+    frame = fm.make_folds(pd.DataFrame({"who": who, "y": np.random.RandomState(1).randint(2, size=200)[who]}))
+    for name in ("in.csv", "in.parquet"):
+        report = fm.check(save(frame, name), stratify="y")
+        assert [hint.column for hint in report.hints] == ["who"] and "within a sample" in report.notes[0]

@@ -1,0 +1,83 @@
+"""Dask runs, on two workers that the tests start on loopback."""
+
+from pathlib import Path
+
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster
+from helpers import counts, notes, read, spread
+
+import foldmaker as fm
+
+
+@pytest.fixture(scope="module")
+def address():
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster, Client(cluster):
+        yield cluster.scheduler_address
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"stratify": "target"}, {"stratify": "target", "group": "patient_id"}, {"group": "patient_id"}]
+)
+def test_a_dask_frame_stays_lazy_balanced_and_in_place(address, options):
+    source = dd.from_pandas(read("patients.csv").sample(frac=1, random_state=0, ignore_index=True), npartitions=7)
+    lazy = fm.make_folds(source, **options)
+    assert isinstance(lazy, dd.DataFrame) and lazy.divisions == source.divisions
+    df = lazy.compute()
+    pd.testing.assert_frame_equal(df.drop(columns="kfold"), source.compute())
+    assert np.ptp(np.bincount(df.kfold, minlength=5)) <= 1
+    assert "stratify" not in options or spread(df.kfold, df.target) <= 1
+    assert fm.check(df, **options).ok and df.equals(fm.make_folds(source, **options).compute())
+    assert not df.equals(fm.make_folds(source, seed=1, **options).compute())
+
+
+def test_empty_partitions_missing_groups_and_spellings(address):
+    frame = pd.DataFrame({"x": range(60), "g": [" a", "a", "b", None, "c", None] * 10, "y": [0.0, 1.0, np.nan] * 20})
+    source = dd.from_pandas(frame, npartitions=6)
+    with notes():
+        df = fm.make_folds(source[source.x >= 15], 3, stratify="y", group="g").compute()
+    assert df.groupby(df.g.str.strip()).kfold.nunique().max() == 1 and df[df.g.isna()].kfold.nunique() > 1
+    assert counts(df.kfold, df.y).shape == (3, 3)
+
+
+@pytest.mark.parametrize(
+    "options, word",
+    [
+        ({"labels": "sex"}, "--labels"),
+        ({"repeats": 2}, "--repeats"),
+        ({"stratify": "area"}, "numbers"),
+        ({"group": ["sex", "scan"]}, "one -g"),
+        ({"group": "sex"}, "2 groups"),
+    ],
+)
+def test_other_options_are_refused_by_name(address, options, word):
+    with pytest.raises(fm.FoldError, match=word):
+        fm.make_folds(dd.from_pandas(read("patients.csv"), npartitions=3), **options)
+
+
+def test_a_dataset_is_folded_part_by_part_and_a_rerun_is_the_same(address, run, refused):
+    read("patients.csv").to_parquet(
+        "data",
+        partition_cols=["sex"],
+        basename_template="part-{i}.parquet",
+        max_rows_per_file=90,
+        row_group_size=90,
+    )
+    line = f"make data -y target -g patient_id --scheduler {address} -o"
+
+    def parts(folder):
+        return {path.relative_to(folder): path.read_bytes() for path in Path(folder).rglob("*.parquet")}
+
+    summary, first = run(f"{line} out"), parts("out")
+    assert run(f"{line} out") == summary and parts("out") == first and first.keys() == parts("data").keys()
+    assert pd.read_parquet("out").drop(columns="kfold").equals(pd.read_parquet("data"))
+    run("check out -y target -g patient_id")
+    run(f"make out -y sex --replace --scheduler {address} -o by_sex")
+    assert spread(pd.read_parquet("by_sex").kfold, pd.read_parquet("by_sex").sex) <= 1
+    refused(f"{line} data", "never replaced")
+    refused(f"{line} .", "holds the input")
+    refused(f"{line} new --holdout 0.2", "--holdout")
+    refused(f"make out --replace --scheduler {address} -o data", "not a Parquet directory with folds")

@@ -1,0 +1,67 @@
+"""`splits` as the cv= of other libraries."""
+
+import pickle
+
+import lightgbm
+import numpy as np
+import polars as pl
+import pytest
+import xgboost
+from helpers import read
+from sklearn import model_selection as ms
+from sklearn.linear_model import Ridge
+
+import foldmaker as fm
+
+FEATURES = ["area", "density", "texture"]
+
+
+@pytest.fixture
+def df():
+    return fm.make_folds(read("patients.csv"), stratify="target", group="patient_id")
+
+
+def test_scikit_learn_gives_what_it_gives_for_the_same_folds(df):
+    x, y, ours, theirs = (
+        df[FEATURES],
+        df.target,
+        pickle.loads(pickle.dumps(fm.splits(df))),
+        ms.PredefinedSplit(df.kfold),
+    )
+    for function in (ms.cross_val_score, ms.cross_val_predict):
+        assert np.array_equal(function(Ridge(), x, y, cv=ours), function(Ridge(), x, y, cv=theirs))
+    searches = [ms.GridSearchCV(Ridge(), {"alpha": [1, 100]}, cv=cv).fit(x.to_numpy(), y) for cv in (ours, theirs)]
+    assert searches[0].best_score_ == searches[1].best_score_
+
+
+def test_lightgbm_and_xgboost_give_what_they_give_for_the_same_folds(df):
+    x, y, cvs = df[FEATURES], df.target, (fm.splits(df), list(ms.PredefinedSplit(df.kfold).split()))
+    ours, theirs = (lightgbm.cv({"verbose": -1, "num_threads": 1}, lightgbm.Dataset(x, y), 3, folds=cv) for cv in cvs)
+    assert ours == theirs
+    ours, theirs = (xgboost.cv({"nthread": 1}, xgboost.DMatrix(x, y), 3, folds=cv) for cv in cvs)
+    assert ours.equals(theirs)
+
+
+def test_an_x_of_another_length_is_refused(df):
+    with pytest.raises(fm.FoldError, match="X has 10 rows"):
+        ms.cross_val_score(Ridge(), df[FEATURES][:10], df.target[:10], cv=fm.splits(df))
+
+
+@pytest.mark.parametrize("convert", [lambda x: x, pl.from_pandas, np.asarray, lambda x: x.astype("float32")])
+def test_an_x_built_before_the_shuffle_is_refused(df, convert):
+    assert len(list(fm.splits(df).split(convert(df[FEATURES])))) == 5
+    with pytest.raises(fm.FoldError, match="'area' in another order"):
+        fm.splits(df).split(convert(read("patients.csv")[FEATURES]))
+
+
+def test_a_y_built_before_the_shuffle_is_refused(df):
+    with pytest.raises(fm.FoldError, match="y holds .* 'target'"):
+        fm.splits(df).split(df[FEATURES], read("patients.csv").target)
+
+
+def test_a_transformed_x_is_accepted_and_a_column_sorted_later_is_not(df):
+    cv = fm.splits(df)
+    assert len(list(cv.split(df[FEATURES] * 2))) == 5
+    df["area"] = np.sort(df.area)
+    with pytest.raises(fm.FoldError, match="another order"):
+        cv.split(df[FEATURES])

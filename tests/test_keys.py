@@ -1,0 +1,187 @@
+"""How key columns are read."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from helpers import folds, notes, read, save, write
+
+import foldmaker as fm
+
+
+def report(text, **options):
+    with notes():
+        return fm.make_file(write("in.csv", text), "out.csv", k=2, keep_order=True, **options)
+
+
+def column(*values, sep=","):
+    return f"i{sep}c\n" + "".join(f"{row}{sep}{value}\n" for row, value in enumerate(values))
+
+
+@pytest.mark.parametrize(
+    "values, names",
+    [
+        (["1", "1.0", "1e0", " 2"], ["1", "2"]),
+        (["1", "NA", "null", "", "nan"], ["1", "(missing)"]),
+        (["NA", "None", "x", " "], ["NA", "None", "x", "(missing)"]),
+        (["2024-01-01", "N/A"], ["2024-01-01", "(missing)"]),
+        (["caf\u00e9", "cafe\u0301", " caf\u00e9\u00a0"], ["caf\u00e9"]),
+        (["TRUE", "true", "False", "NA"], ["False", "True", "(missing)"]),
+        (["9007199254740993", "9007199254740992"], ["9007199254740992", "9007199254740993"]),
+        (['"a ""b"""', '"a"b', 'a "b"'], ['a "b"', "ab"]),
+    ],
+)
+def test_classes(values, names):
+    assert report(column(*values), stratify="c").targets[0]["names"] == names
+
+
+@pytest.mark.parametrize(
+    "values, groups",
+    [
+        (["12", "12.0", " 12", "3"], 2),
+        (["007", "07", "7", "0x7"], 4),
+        (["", "", "a", "a"], 3),
+        (["NA", "NA", "1"], 3),
+        (["NA", "NA", "ZA"], 2),
+        (["1.1", "1.10"], 2),
+    ],
+)
+def test_ids(values, groups):
+    assert report(column(*values), group="c").groups == groups
+
+
+def test_long_integer_ids_and_later_text_are_one_column(monkeypatch):
+    monkeypatch.setattr("foldmaker.tables.csv.BLOCK", 4096)
+    assert report(column(*range(10_000, 12_000), "x", "10000.0", "010000"), group="c").groups == 2002
+
+
+@pytest.mark.parametrize(
+    "values, kind",
+    [
+        ([v / 2 for v in range(20)], "class"),
+        ([v / 2 for v in range(21)] * 10, "number"),
+        ([*range(21)] * 10, "class"),
+        ([*range(21)] * 9, "number"),
+    ],
+)
+def test_the_guess_between_classes_and_numbers(values, kind):
+    assert report(column(*values), stratify="c").targets[0]["kind"] == kind
+
+
+@pytest.mark.parametrize(
+    "values, sep",
+    [(["1000,5", "2,5"], ";"), (["1.000,5", "2,5"], ";"), (['"1,000.5"', "2.5"], ","), (['"1000,5"', '"2,5"'], ",")],
+)
+def test_decimal_commas_and_thousands_marks(values, sep):
+    assert sorted(report(column(*values, sep=sep), as_number="c").targets[0]["means"]) == pytest.approx([2.5, 1000.5])
+
+
+def test_numbers_that_cannot_be_read_are_named(refused):
+    refused(f"make {write('a.csv', column(1, 2, '?', 4))} -k2 --as-number c", "'?' at line 4")
+    refused(f"make {write('b.csv', column(*np.arange(40) / 7, '#DIV/0!'))} -y c", "'#DIV/0!' at line 42", "--as-class")
+    refused(f"make {write('c.csv', column(950, chr(34) + '1,234' + chr(34)))} -k2 --as-number c", "thousands")
+
+
+@pytest.mark.parametrize(
+    "spell",
+    [
+        " ".join,
+        ",".join,
+        ", ".join,
+        ";".join,
+        "|".join,
+        repr,
+        json.dumps,
+        list,
+        lambda tags: str(np.array(tags)),
+        lambda tags: " ".join(tags + tags[::-1]),
+    ],
+)
+def test_every_spelling_of_tags_gives_the_folds_of_indicator_columns(spell):
+    tags = read("tags.csv").tags.fillna("")
+    expected = folds(tags.str.get_dummies(" "), labels="?*")
+    assert (folds({"t": [spell(value.split()) for value in tags]}, labels="t") == expected).all()
+
+
+def test_the_first_separator_present_wins_and_is_printed():
+    result = report(column("sci fi|drama; war", "sci fi"), labels="c")
+    assert result.targets[0]["names"] == ["drama; war", "sci fi"] and "'|'" in result.guesses[0]
+    assert report(column("\"['a, b', 'c']\"", "[]"), labels="c").targets[0]["names"] == ["a, b", "c"]
+
+
+def test_a_glob_that_catches_a_measurement_is_refused(refused):
+    refused(f"make {write('in.csv', 'c1,c2' + chr(10) + '1,0.5' + chr(10) + '0,1')} -k2 --labels c*", "'c2'", "not 0/1")
+
+
+def test_groups_link_transitively_and_plus_makes_one_key():
+    text = "a,b\n1,x\n1,y\n2,y\n,\n,\n3,z\n3,z\n"
+    assert report(text, group=["a", "b"]).groups == 4
+    assert report(text, group="a+b").groups == 6
+    assert report("a,b,a+b\n1,1,p\n1,1,q\n1,1,r\n", group="a+b").groups == 3
+
+
+@pytest.mark.parametrize("pattern", [r"_(S\d+)_", r"S\d+", r"(?<=_)(S\d+)", r"_(?P<who>S\d+)", r"\(?(S\d+)"])
+def test_group_pattern(pattern):
+    assert report(column("a_S1_1", "b_S1_2", "a_S2_1", "a_S3_1"), group="c", group_pattern=pattern).groups == 3
+
+
+def test_a_value_that_the_pattern_misses_is_named(refused):
+    refused(f"make {write('in.csv', column('S1_a', 'odd', 'S2_a'))} -g c --group-pattern '(S.)_'", "'odd' at line 3")
+
+
+def test_duplicates_ignore_the_id_and_the_target(monkeypatch):
+    monkeypatch.setattr("foldmaker.keys.duplicates.CELLS", 4)
+    text = "id,x,t,y\n1,1.5,a,0\n2,1.50,a,1\n3,1.5,b,0\n4,,b,1\n5,,b,0\n"
+    assert report(text, duplicates=True, id="id", stratify="y").groups == 3
+    assert any("'id' is unique per row" in note for note in report(text, duplicates=True).notes)
+
+
+def test_links_chain_even_through_an_id_that_is_absent():
+    write("links.txt", "0,1\r\n1,99\n99,2\n\n4,5\n")
+    result = report(column(*"abcdefg"), links="links.txt", id="i")
+    assert result.groups == 4 and "1 id in links.txt matched no 'i': '99'." in result.notes
+    assert report(column(*"abcdefg"), links=[["a", "b", "c"]], id="c").groups == 5
+
+
+def test_names_match_loosely_only_where_that_is_clear(run, refused):
+    write("in.csv", ",a,a,Y \n0,1,2,p\n1,1,2,q\n2,1,2,p\n3,1,2,q\n")
+    assert "Took 'y' to mean the column 'Y '" in run("make in.csv -k2 -y y")
+    refused("make in.csv -k2 -y a", "'a' is repeated", "2, 3")
+
+
+@pytest.mark.parametrize(
+    "name, options",
+    [
+        ("patients", {"stratify": ["target", "sex", "area"], "group": "patient_id"}),
+        ("prices", {"stratify": "price", "duplicates": True, "id": "id"}),
+        ("tags", {"labels": "tags"}),
+        ("iris", {"stratify": "petal_length"}),
+    ],
+)
+def test_one_table_gives_the_same_folds_in_every_form(name, options):
+    frame = read(f"{name}.csv")
+    expected, text = folds(frame, **options), frame.select_dtypes(exclude="number").columns
+    narrow = frame.astype(dict.fromkeys(frame.select_dtypes(float), "float32") | dict.fromkeys(text, "category"))
+    frame.to_csv("european.csv", sep=";", decimal=",", index=False, lineterminator="\r\n", encoding="utf-8-sig")
+    frame.to_csv("quoted.tsv", sep="\t", quoting=1, index=False)
+    narrow.to_parquet("narrow.parquet", row_group_size=50)
+    with notes():
+        for source in ("european.csv", "quoted.tsv", "narrow.parquet", save(frame, "plain.parquet")):
+            fm.make_file(source, "out.parquet", keep_order=True, **options)
+            assert (read("out.parquet").kfold == expected).all(), source
+        for other in (
+            narrow,
+            frame.convert_dtypes(),
+            pa.table(frame),
+            pl.read_csv(f"{name}.csv"),
+            pl.from_pandas(narrow),
+        ):
+            assert (fm.fold_ids(other, **options) == expected).all()
+
+
+def test_nullable_integers_are_not_rounded_into_one_group():
+    ids = pd.array([2**53, 2**53 + 1, None, 2**53 + 1], "Int64")
+    assert len(set(folds({"g": ids}, k=3, group="g"))) == 3

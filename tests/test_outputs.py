@@ -1,0 +1,132 @@
+"""Outputs appear whole or not at all."""
+
+import errno
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from helpers import read, write
+
+from foldmaker.tables import csv_writer, outputs
+
+posix = pytest.mark.skipif(os.name != "posix", reason="uses POSIX signals, links or permissions")
+FOLDMAKER = [sys.executable, "-m", "foldmaker"]
+THREE_FILES = "make fraud.csv -o out.csv --holdout 0.2 --report out.json"
+
+
+@pytest.fixture
+def midway(monkeypatch, tiny_blocks):
+    """Calls a function once the main output is partly written and the shuffle has spilled."""
+
+    def midway(action):
+        calls, encode = [], csv_writer.CsvWriter._encode
+
+        def interrupted(self, batch):
+            calls.append(bool(self.folds))
+            if sum(calls) == 4:
+                action()
+            return encode(self, batch)
+
+        monkeypatch.setattr("foldmaker.tables.shuffle.MEMORY", 4096)
+        monkeypatch.setattr(csv_writer.CsvWriter, "_encode", interrupted)
+
+    return midway
+
+
+def throw(error):
+    raise error
+
+
+def test_a_full_disk_changes_no_file(run, refused, midway):
+    run(THREE_FILES + " --seed 1")
+    midway(lambda: throw(OSError(errno.ENOSPC, "No space left on device")))
+    refused(THREE_FILES, "out.csv", "No space left")
+
+
+def test_ctrl_c_changes_no_file(run, midway, here):
+    write("out.csv", "old")
+    before = set(here.iterdir())
+    midway(lambda: throw(KeyboardInterrupt))
+    run(THREE_FILES, status=130)
+    assert set(here.iterdir()) == before and Path("out.csv").read_text() == "old"
+
+
+@pytest.mark.parametrize("change", [lambda data: data[:2000], lambda data: data + b"1,1,web,0\n"])
+def test_an_input_that_changes_midway_changes_no_output(run, midway, here, change):
+    write("out.csv", "old")
+    before = set(here.iterdir())
+    midway(lambda: write("fraud.csv", change(Path("fraud.csv").read_bytes())))
+    assert "fraud.csv changed" in run(THREE_FILES + " --keep-order", status=2)
+    assert set(here.iterdir()) == before and Path("out.csv").read_text() == "old"
+
+
+@posix
+@pytest.mark.parametrize("name, tidy", [("SIGKILL", False), ("SIGTERM", True), ("SIGHUP", True)])
+def test_a_signal_leaves_the_old_output_whole(here, name, tidy):
+    write("out.csv", "old")
+    before, number = set(here.iterdir()), int(getattr(signal, name))
+    code = (
+        "import os, foldmaker.cli, foldmaker.tables.csv_writer as w;"
+        f"w.CsvWriter._encode = lambda *_: os.kill(os.getpid(), {number}) or []; foldmaker.cli.main()"
+    )
+    assert subprocess.run([sys.executable, "-c", code, "make", "fraud.csv", "-o", "out.csv"]).returncode in (
+        -number,
+        128 + number,
+    )
+    assert Path("out.csv").read_text() == "old" and (set(here.iterdir()) == before) == tidy
+
+
+def test_the_main_output_is_renamed_last(run, monkeypatch):
+    renamed, replace = [], Path.replace
+    monkeypatch.setattr(
+        outputs.Path, "replace", lambda self, target: renamed.append(target.name) or replace(self, target)
+    )
+    run(THREE_FILES)
+    assert renamed == ["out.json", "out_holdout.csv", "out.csv"]
+
+
+@posix
+def test_permissions_are_the_usual_ones_and_a_symlink_is_written_through(run):
+    Path("link.csv").symlink_to("real.csv")
+    run("make iris.csv -o link.csv")
+    assert Path("link.csv").is_symlink() and len(read("real.csv")) == 150
+    assert Path("real.csv").stat().st_mode == Path(write("usual", "")).stat().st_mode
+    Path("real.csv").chmod(0o600)
+    run("make iris.csv -o link.csv")
+    assert Path("real.csv").stat().st_mode & 0o777 == 0o600
+
+
+@posix
+def test_an_input_under_another_name_is_refused(refused):
+    Path("soft.csv").symlink_to("iris.csv")
+    Path("hard.csv").hardlink_to("iris.csv")
+    for name in ("./iris.csv", "soft.csv", "hard.csv"):
+        refused(f"make iris.csv -o {name}", "never replaced")
+    refused("make iris.csv --holdout 0.2 --holdout-output hard.csv", "never replaced")
+    refused(f"make fraud.csv --id id --links {write('links.csv', '1,2')} -o links.csv", "never replaced")
+    with Path("iris.csv").open("rb") as source:
+        result = subprocess.run(
+            [*FOLDMAKER, "make", "-", "-o", "iris.csv"], stdin=source, capture_output=True, text=True
+        )
+    assert result.returncode == 2 and "never replaced" in result.stderr
+
+
+def test_data_goes_to_stdout_and_the_summary_to_stderr(run):
+    run("make iris.csv -y species")
+    result = subprocess.run(
+        [*FOLDMAKER, "make", "-", "-y", "species"], input=Path("iris.csv").read_bytes(), capture_output=True
+    )
+    assert result.stdout == Path("iris_folds.csv").read_bytes() and b"Fingerprint" in result.stderr
+
+
+def test_a_closed_pipe_is_no_error():
+    write("long.csv", "x\n" + "a row\n" * 100_000)
+    with subprocess.Popen(
+        [*FOLDMAKER, "make", "long.csv", "-o", "-"], stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    ) as process:
+        process.stdout.readline()
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 0)

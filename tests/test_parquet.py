@@ -1,0 +1,160 @@
+"""Promise 2 for Parquet."""
+
+import datetime as dt
+from decimal import Decimal
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from helpers import read
+
+ORDER = np.random.RandomState(42).permutation(300)
+
+
+def rich():
+    rows = range(300)
+    columns = {
+        "nested": [{"a": [row, None], "b": str(row)} if row % 7 else None for row in rows],
+        "map": pa.array([[("k", row)] for row in rows], pa.map_(pa.string(), pa.int16())),
+        "decimal": pa.array([Decimal(row) / 100 for row in rows], pa.decimal128(20, 4)),
+        "category": pa.array([f"c{row // 40}" for row in rows]).dictionary_encode(),
+        "zoned": pa.array(rows, pa.timestamp("ns", "Europe/Paris")),
+        "large": pa.array([None if row % 5 == 0 else "ab"[row % 2] for row in rows], pa.large_string()),
+        "big": [None if row % 9 == 0 else 2**60 + row for row in rows],
+    }
+    table = pa.table(columns, metadata={"owner": "someone"})
+    return table.append_column(
+        pa.field("y", pa.int8(), False, {"unit": "class"}), pa.array([row % 3 for row in rows], pa.int8())
+    )
+
+
+@pytest.mark.parametrize("codec", ["none", "snappy", "gzip", "zstd", "lz4", "brotli"])
+def test_types_values_metadata_and_codec_are_kept_whether_or_not_it_spills(run, tiny_blocks, monkeypatch, codec):
+    pq.write_table(rich(), "in.parquet", compression=codec, row_group_size=70)
+    run("make in.parquet -y y")
+    monkeypatch.setattr("foldmaker.tables.shuffle.MEMORY", 4096)
+    run("make in.parquet -y y -o spilled.parquet")
+    source, result = pq.read_table("in.parquet"), pq.read_table("in_folds.parquet").drop_columns("kfold")
+    assert result.schema.equals(source.schema, check_metadata=True)
+    assert result.drop_columns("category").equals(source.drop_columns("category").take(ORDER))
+    assert result["category"].to_pylist() == source["category"].take(ORDER).to_pylist()
+    before, after = pq.read_metadata("in.parquet"), pq.read_metadata("in_folds.parquet")
+    assert after.num_row_groups > 2 and after.num_rows == 300
+    assert after.row_group(1).column(0).compression == before.row_group(0).column(0).compression
+    assert Path("in_folds.parquet").read_bytes() == Path("spilled.parquet").read_bytes()
+
+
+def test_file_metadata_outside_the_schema_is_kept(run):
+    with pq.ParquetWriter("in.parquet", rich().schema) as writer:
+        writer.write_table(rich())
+        writer.add_key_value_metadata({"added": "late"})
+    run("make in.parquet")
+    assert pq.read_metadata("in_folds.parquet").metadata[b"added"] == b"late"
+
+
+def test_another_reader_finds_every_joined_row_group(run, tiny_blocks):
+    run("make fraud.csv -o out.parquet --keep-order")
+    assert pq.read_metadata("out.parquet").num_row_groups > 2
+    assert pl.read_parquet("out.parquet").drop("kfold").equals(pl.read_csv("fraud.csv"))
+    assert pl.scan_parquet("out.parquet").filter(pl.col("id") == 900).collect()["id"].to_list() == [900]
+
+
+@pytest.mark.parametrize("held", [0, 1 << 30])
+def test_a_wide_table_is_read_in_slabs(run, tiny_blocks, monkeypatch, held):
+    monkeypatch.setattr("foldmaker.tables.row_groups.HELD", held)
+    frame = pd.DataFrame(np.arange(300 * 120).reshape(300, 120)).add_prefix("c")
+    frame.to_parquet("in.parquet", row_group_size=200)
+    run("make in.parquet")
+    pd.testing.assert_frame_equal(
+        read("in_folds.parquet").drop(columns="kfold"), frame.take(ORDER).reset_index(drop=True)
+    )
+
+
+@pytest.mark.parametrize(
+    "index",
+    [
+        pd.RangeIndex(10, 610, 2),
+        pd.RangeIndex(300, name="row"),
+        pd.Index([f"r{i}" for i in range(300)]),
+        pd.MultiIndex.from_product([range(100), list("abc")]),
+    ],
+)
+def test_a_pandas_index_travels_with_its_rows(run, index):
+    frame = pd.DataFrame(
+        {"x": range(300), "z": pd.Categorical(["b", "a"] * 150, ["b", "unused", "a"], ordered=True)}, index
+    )
+    frame.to_parquet("in.parquet")
+    run("make in.parquet")
+    pd.testing.assert_frame_equal(
+        read("in_folds.parquet").drop(columns="kfold"), frame.take(ORDER), check_index_type=False
+    )
+    run("make in_folds.parquet --replace --only x --keep-order -o again.parquet")
+    assert read("again.parquet").x.equals(frame.x.take(ORDER))
+
+
+@pytest.mark.parametrize("names", [[0, 1], pd.MultiIndex.from_tuples([("a", 1), ("a", 2)])])
+def test_pandas_reads_the_output_of_a_frame_with_odd_column_names(run, names):
+    pq.write_table(pa.Table.from_pandas(pd.DataFrame(np.arange(20).reshape(10, 2), columns=names)), "in.parquet")
+    run("make in.parquet")
+    assert sorted(read("in_folds.parquet").kfold) == [0, 0, 1, 1, 2, 2, 3, 3, 4, 4]
+
+
+def test_replacing_a_fold_column_mends_its_pandas_type(run):
+    pd.DataFrame({"x": range(10), "kfold": pd.Categorical(list("ab") * 5)}).to_parquet("in.parquet")
+    run("make in.parquet --replace")
+    assert read("in_folds.parquet").kfold.dtype == np.int64
+
+
+def test_int96_does_not_overflow(run):
+    table = pa.table({"t": pa.array([dt.datetime(9999, 12, 31), dt.datetime(1, 1, 2)], pa.timestamp("us"))})
+    pq.write_table(table, "in.parquet", use_deprecated_int96_timestamps=True, store_schema=False)
+    run("make in.parquet -k 2 --keep-order")
+    assert pq.read_table("in_folds.parquet")["t"].equals(table["t"])
+
+
+def test_csv_reads_back_equal(run):
+    frame = pd.DataFrame(
+        {
+            "float": [1.0, 2.0, -0.0, 1e22],
+            "fine": [0.1 + 0.2, np.nan, np.inf, 1e-300],
+            "text": ["a,b", 'say "hi"', "two\nlines", None],
+            "bool": [True, False, True, False],
+            "big": [2**62 + 1, 0, -1, 5],
+            "when": pd.to_datetime(["2024-01-01 10:00:00.123456"] * 4).tz_localize("Europe/Paris"),
+            "span": pd.to_timedelta([1, 2, 3, 90], unit="s"),
+        }
+    )
+    frame.to_parquet("in.parquet")
+    run("make in.parquet -k 2 --keep-order -o out.tsv")
+    back = pd.read_csv("out.tsv", sep="\t")
+    pd.testing.assert_frame_equal(back.iloc[:, :5], frame.iloc[:, :5].fillna({"text": np.nan}))
+    assert (pd.to_datetime(back.when) == frame.when).all() and (pd.to_timedelta(back.span) == frame.span).all()
+
+
+@pytest.mark.parametrize("values", [[[1], [2]], [{"a": 1}, {"a": 2}], [b"\xff", b"a"]])
+def test_a_column_that_csv_cannot_hold_is_named(refused, values):
+    pq.write_table(pa.table({"x": [1, 2], "odd": values}), "in.parquet")
+    refused("make in.parquet -k 2 -o out.csv", "'odd'", "--only")
+
+
+def test_a_directory_is_one_table_with_every_column_and_its_partition_values(run, refused):
+    for folder, table in {
+        "zip=007/year=2023": pa.table({"x": pa.array([1, 2], pa.int32())}),
+        "zip=a%20b/year=__HIVE_DEFAULT_PARTITION__": pa.table({"late": ["p", "q"], "x": [3, 4]}),
+    }.items():
+        Path("data", folder).mkdir(parents=True)
+        pq.write_table(table, Path("data", folder, "part-0.parquet"))
+    Path("data/_SUCCESS").touch()
+    run("make data/ -k 2 -y zip --no-shuffle")
+    assert pq.read_table("data_folds.parquet").to_pydict() == {
+        "x": [1, 2, 3, 4],
+        "late": [None, None, "p", "q"],
+        "zip": ["007", "007", "a b", "a b"],
+        "year": [2023, 2023, None, None],
+        "kfold": [0, 1, 0, 1],
+    }
+    refused("make data -k 2 -o data/folds.parquet", "inside")
