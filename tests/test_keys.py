@@ -79,6 +79,21 @@ def test_decimal_commas_and_thousands_marks(values, sep):
     assert sorted(report(column(*values, sep=sep), as_number="c").targets[0]["means"]) == pytest.approx([2.5, 1000.5])
 
 
+@pytest.mark.parametrize(
+    "values",
+    [
+        ["\u22121.5", "2"],
+        ["(1.5)", "2"],
+        ["1.5-", "2"],
+        ["-$1.50", "$2"],
+        ['"-1,5 \u20ac"', "2 \u20ac"],
+        ["-1.5%", "2%"],
+    ],
+)
+def test_negatives_and_units_as_spreadsheets_show_them(values):
+    assert sorted(report(column(*values), as_number="c").targets[0]["means"]) == [-1.5, 2]
+
+
 def test_numbers_that_cannot_be_read_are_named(refused):
     refused(f"make {write('a.csv', column(1, 2, '?', 4))} -k2 --as-number c", "'?' at line 4")
     refused(f"make {write('b.csv', column(*np.arange(40) / 7, '#DIV/0!'))} -y c", "'#DIV/0!' at line 42", "--as-class")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,7 @@ import pyarrow.compute as pc
 
 from ..arrays import Array, lookup, to_numpy
 from ..audit.hints import is_id_name
+from ..keys.numbers import as_numbers
 from ..keys.values import Coded, Column
 from ..messages import FoldError, quoted
 
@@ -47,7 +49,9 @@ def build_features(columns: list[Column], left_out: dict[str, str], folded: int)
         if column.is_nested:
             left_out[column.name] = "nested"
             continue
-        numbers = column.as_numbers()
+        numbers = None
+        with suppress(FoldError):  # 1,234 could be either of two numbers, so it stays text
+            numbers = as_numbers(column)
         coded = column.as_ids().in_order() if numbers is None else column.coded(numbers)
         if objection := _objection(column.name, coded, numbers is not None, folded):
             left_out[column.name] = objection

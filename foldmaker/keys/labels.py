@@ -13,6 +13,7 @@ from ..arrays import Array, lookup, nullify, to_numpy, to_offsets
 from ..messages import FoldError, count, quote
 from ..tables.base import Table
 from ..tables.celltypes import MISSING, is_in, matches
+from .numbers import as_numbers
 from .values import Column, normalized
 
 _LIST = r"(?s)^(?:\[.*\]|\(\s*['\"].*\)|\{.*\})$"
@@ -99,7 +100,7 @@ def read_labels(columns: list[Column], globbed: set[str]) -> list[Labels]:
     for column in columns:
         if (flags := _flags(column)) is not None:
             marked.append((column.name, np.flatnonzero(flags).astype(np.int32)))
-        elif column.name in globbed and (numbers := column.as_numbers()) is not None:
+        elif column.name in globbed and (numbers := as_numbers(column)) is not None:
             raise FoldError(
                 f"--labels matched the column {quote(column.name)}, which is not 0/1: it has "
                 f"{column.example(~np.isin(to_numpy(numbers), (0, 1)))}.\nNarrow the pattern, or give it to -y."

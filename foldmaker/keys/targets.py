@@ -11,6 +11,7 @@ import pyarrow as pa
 from ..arrays import Array, lookup, narrow, recode, take, tally, to_numpy
 from ..messages import FoldError, Log, count, quote
 from ..tables.celltypes import matches
+from .numbers import as_numbers
 from .values import NUMBER, Coded, Column
 
 BINS = 10
@@ -109,7 +110,7 @@ class Target:
 
 def read_target(column: Column, stated: str | None) -> Target:
     try:
-        numbers = column.as_numbers()
+        numbers = as_numbers(column)
     except FoldError:
         if stated != "class":
             raise
@@ -129,7 +130,7 @@ def read_target(column: Column, stated: str | None) -> Target:
 
 def _explain_text(column: Column, coded: Coded, stated: str | None) -> None:
     """Numbers with a stray word among them would become one class a row, and nothing would be balanced."""
-    mostly_numbers = column.is_text and len(coded.values) > 20 and matches(coded.values[:1000], NUMBER).mean() > 0.9
+    mostly_numbers = column.is_text and len(coded.values) > 20 and matches(coded.values[:1000], NUMBER).mean() > 0.8
     if not stated and not (mostly_numbers and 10 * len(coded.values) > column.rows):
         return
     found = f"values of type {column.pool.type}"

@@ -16,6 +16,7 @@ from ..arrays import Array, to_numpy
 from ..messages import FoldError, count, quote
 from ..options import flag
 from ..tables.celltypes import cast, matches
+from .numbers import as_numbers
 from .values import Column
 
 _SECOND = 10**9
@@ -93,11 +94,11 @@ def read_times(column: Column, time_format: str | None) -> Times:
         if time_format:
             raise FoldError(f"--time-format would do nothing: --time {quote(column.name)} already holds dates.")
         pool = pool.cast(pa.timestamp("s")) if pa.types.is_date(pool.type) else pool
-    elif column.is_nested or not (column.is_text or column.as_numbers() is not None):
+    elif column.is_nested or not (column.is_text or as_numbers(column) is not None):
         raise FoldError(f"--time needs dates or numbers, but {quote(column.name)} holds {quote(pool.type)}.")
     elif time_format:
         pool = _formatted(column, time_format)
-    elif (pool := column.as_numbers()) is None:
+    elif (pool := as_numbers(column)) is None:
         pool = _dates(column)
     unit = getattr(pool.type, "unit", None)
     values = to_numpy(pool.cast(pa.int64()) if unit else pool)

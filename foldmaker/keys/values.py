@@ -15,12 +15,10 @@ from ..arrays import Array, lookup, narrow, nullify, ranks, take, texts, to_arro
 from ..messages import FoldError, quote
 from ..tables import celltypes
 from ..tables.base import Table
-from ..tables.celltypes import MISSING, cast, is_in, matches
+from ..tables.celltypes import MISSING, all_match, cast, is_in
 
 NUMBER = r"^[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|(?i:inf|infinity))$"
 _DATE = r"^\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}(?:[ T].*)?$"
-_COMMA_DECIMAL = r"^[+-]?(?:\d+|[1-9]\d{0,2}(?:[. \x{a0}\x{202f}]\d{3})+)(?:,\d+)?(?:[eE][+-]?\d+)?$"
-_POINT_DECIMAL = r"^[+-]?(?:\d*|[1-9]\d{0,2}(?:[, '\x{a0}\x{202f}]\d{3})+)(?:\.\d+)?(?:[eE][+-]?\d+)?$"
 _TEXT_TYPES = ("string", "large_string", "string_view", "binary", "large_binary", "binary_view", "fixed_size_binary")
 
 
@@ -143,43 +141,6 @@ class Column:
             return self.as_ids() if pa.types.is_string(typed.type) else self.coded(typed)
         return self.as_ids()
 
-    def as_numbers(self) -> pa.Array | None:
-        """The pool as numbers, or None if it holds anything else."""
-        if not self.is_text:
-            return self.pool if pa.types.is_integer(self.pool.type) or pa.types.is_floating(self.pool.type) else None
-        text = self.present
-        if text.null_count == len(text):
-            return None
-        floats = cast(text, pa.float64())
-        if floats is None and (text := self._without_marks(text)) is not None:
-            floats = cast(text, pa.float64())
-        if floats is not None and (np.abs(to_numpy(floats)) >= 2**53).any() and not matches(text, "[.a-zA-Z]").any():
-            return cast(text, pa.int64()) or cast(text, pa.uint64())  # a double would merge long integers
-        return floats
-
-    def _without_marks(self, text: pa.Array) -> pa.Array | None:
-        """Numbers with a decimal comma or thousands marks, respelled."""
-        filled = text.drop_null()
-        comma, point = (
-            matches(filled[:64], pattern).all() and matches(filled, pattern).all()
-            for pattern in (_COMMA_DECIMAL, _POINT_DECIMAL)
-        )
-        has_comma = (to_offsets(filled)[0] == ord(",")).any()
-        if not (comma or point) or (not has_comma and len(pc.unique(filled)) <= 20):
-            return None
-        if comma and point and has_comma and not self.table.decimal_comma:
-            # Where every value has one comma, both readings give the same order and the same folds.
-            if not matches(filled, r"^[^,]*,\d+$").all():
-                raise FoldError(
-                    f"The column {quote(self.name)} has {self.example(matches(text, ','))}, where the comma could "
-                    "be a decimal comma or a thousands mark.\nSave its numbers with a decimal point and no marks."
-                )
-        elif comma and has_comma:
-            self.table.log.guesses.append(f"Read the commas in {quote(self.name)} as decimal commas.")
-            return pc.replace_substring(pc.replace_substring_regex(text, r"[^\d,eE+-]", ""), ",", ".")
-        self.table.log.guesses.append(f"Read the marks in the numbers of {quote(self.name)} as thousands marks.")
-        return pc.replace_substring_regex(text, r"[^\d.eE+-]", "")
-
 
 def _ranks(values: Array) -> tuple[Array, Array]:
     """Floats that are all whole become integers, which also need no sort."""
@@ -223,11 +184,11 @@ def _canonical(values: pa.Array) -> pa.Array:
     if (markers := is_in(values, MISSING)).any():
         rest = nullify(values, markers).drop_null()
         kinds = (NUMBER, _DATE, "^(?i:true|false)$")
-        if len(rest) and any(matches(rest[:16], kind).all() and matches(rest, kind).all() for kind in kinds):
+        if len(rest) and any(all_match(rest, kind) for kind in kinds):
             values = nullify(values, markers)
     if to_numpy(pc.ends_with(values, "0"), False).any() and (to_offsets(values)[0] == ord(".")).any():
         values = pc.replace_substring_regex(values, r"^(-?\d+)\.0+$", r"\1")
-    if len(values) <= 20 and matches(values.drop_null(), "^(?i:true|false)$").all():
+    if len(values) <= 20 and all_match(values, "^(?i:true|false)$"):
         values = pc.ascii_capitalize(values)
     return values
 

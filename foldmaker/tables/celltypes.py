@@ -29,6 +29,11 @@ def matches(cells: pa.Array, pattern: str) -> Array:
     return to_numpy(pc.match_substring_regex(cells, pattern), False)
 
 
+def all_match(cells: pa.Array, pattern: str) -> bool:
+    """Whether every value matches. Most columns that do not show it in their first few."""
+    return all(matches(part.drop_null(), pattern).all() for part in (cells[:32], cells))
+
+
 def cast(cells: pa.Array, kind: pa.DataType) -> pa.Array | None:
     """The cast, or None if a value refuses. A failing cast is slow, so a few values go first."""
     try:

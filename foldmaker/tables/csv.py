@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -69,6 +70,7 @@ class CsvTable(Source):
             self.name_hint = "\nThe header is not UTF-8. Name its encoding with --encoding, such as cp1252."
         elif len(self.names) == 1:
             self.name_hint = "\nIf there should be more columns, pass --sep or --skip."
+        self._guesses_layout = options.skip is None
         self._blocks: list[Block] | None = None
         self._choices = celltypes.kinds(self.decimal_comma)
         self._kinds: dict[int, int] = {}
@@ -119,10 +121,23 @@ class CsvTable(Source):
             blank, at_end = blank + bare * at_end, at_end and not block.rows
         if blank:
             self.log.guesses.append(f"Left out {count(blank, 'blank line')}.")
+        if self._guesses_layout and any(block.rows for block, *_ in seen):
+            self._refuse_total([block for block, *_ in seen if block.rows][-1])
         self._blocks, row = [block for block, *_ in seen if block.rows], 0
         for block in self._blocks:
             block.first_row, row = row, row + block.rows
         return [[part[: block.rows] for part in parts] for block, parts, _, _ in seen if block.rows]
+
+    def _refuse_total(self, block: Block) -> None:
+        """A spreadsheet's last row of sums would be trained on, but leaving a row out is the user's decision."""
+        self.file.seek(block.offset)
+        data, last = self.file.read(block.ends[block.rows - 1]), int(block.starts[block.rows - 1])
+        total = re.compile(rb'(?im)^[ "]*(?:(?:grand )?totals?|sum):?[ "]*' + re.escape(self.dialect.sep.encode()))
+        if total.match(data[last:]) and not total.search(data, 0, last):
+            raise FoldError(
+                f"In {self.name}, line {self._line(block.offset + last)} looks like a row of totals, not data.\n"
+                "Remove it. If it is data, pass --skip with the number of lines above the header, such as --skip 0."
+            )
 
     def _each(self, function: Callable[[Block, bytes], T], blocks: list[Block]) -> Iterator[T]:
         def load(block: Block) -> tuple[Block, bytes]:

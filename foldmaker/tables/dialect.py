@@ -158,7 +158,10 @@ def _usual_width(records: list[_Record]) -> int:
 
 
 def _title_length(records: list[_Record]) -> int:
-    """How many records stand above the header: lone cells, comments, or short lines and then a blank one."""
+    """How many records stand above the header: lone cells, comments, or short lines and then a blank one.
+
+    A half-empty line, such as merged headings leave, also counts if the next is the only one without numbers.
+    """
     width = _usual_width(records[len(records) // 2 :])
     doubtful = False
     for top, record in enumerate(records[:-1][:20]):
@@ -168,9 +171,10 @@ def _title_length(records: list[_Record]) -> int:
         if len(record.filled) < width - 1 or len(record.cells) < width:
             doubtful = True
             continue
-        if not top or (doubtful and records[top - 1].stop == record.first):
-            return 0
         rows = records[top + 1 :]
+        banner = top and len(records[top - 1].cells) == width and not record.numbers and all(r.numbers for r in rows)
+        if not top or (doubtful and records[top - 1].stop == record.first and not banner):
+            return 0
         recurs = any(a == b and a.strip() for row in rows for a, b in zip(record.cells, row.cells, strict=False))
         is_header = width > 1 and not recurs and 2 * record.numbers < len(record.filled)
         return top if is_header and 5 * sum(len(row.cells) == width for row in rows) >= 3 * len(rows) else 0
