@@ -48,7 +48,7 @@ def _stack(axes: Any, sizes: Array, names: list[str], colours: list[Any]) -> Non
     places, ends = np.arange(len(sizes)), np.cumsum(sizes, axis=1)
     height = 0.8 if len(sizes) <= 40 else 1.0
     for name, colour, size, end in zip(names, colours, sizes.T, ends.T, strict=True):
-        axes.barh(places, size, height, end - size, color=colour, label=name, linewidth=0, snap=False)
+        axes.barh(places, size, height, end - size, color=colour, label=name, linewidth=0, antialiased=False)
     columns = 3 if max(map(len, names)) <= 12 else 2
     axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.09), ncols=columns, frameon=False, fontsize=9)
     axes.spines[["top", "right"]].set_visible(False)

@@ -22,13 +22,15 @@ class Grid:
 
 
 def commonest(target: dict[str, Any], most: int) -> list[int]:
-    return sorted(sorted(range(len(target["names"])), key=lambda at: -target["totals"][at])[:most])
+    """All classes in their own order or, if there are too many, the commonest first."""
+    places = list(range(len(target["names"])))
+    return places if len(places) <= most else sorted(places, key=lambda at: -target["totals"][at])[:most]
 
 
 def number(value: float | None) -> str:
     if value is None:
         return "-"
-    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.5g}"
+    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:,.5g}"
 
 
 def fault_text(fault: Fault) -> str:

@@ -64,7 +64,7 @@ def _open_path(path: str, options: Options) -> Source:
 
             table = ParquetTable(name, [file if FileName.of(path).packing else place])
         else:
-            table = CsvTable(name, file, options)
+            table = CsvTable(name, file, options, stack)
         table.files = [place]
         table.resources.enter_context(stack.pop_all())
     return table

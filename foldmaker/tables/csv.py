@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import groupby
 from typing import IO, Any, NamedTuple, TypeVar
@@ -55,11 +56,11 @@ class Lines(NamedTuple):
 
 
 class CsvTable(Source):
-    def __init__(self, name: str, file: IO[bytes], options: Options) -> None:
+    def __init__(self, name: str, file: IO[bytes], options: Options, stack: ExitStack) -> None:
         super().__init__(name)
         self.encoding = None if options.encoding in ("utf-8", "utf-8-sig") else options.encoding
         if self.encoding:
-            file, self.encoding = to_utf8(file, self.encoding, name, self.resources)
+            file, self.encoding = to_utf8(file, self.encoding, name, stack)
         self.file = file
         self.dialect = sniff(file, name, options, self.log)
         self.names, self.sep = self.dialect.names, ord(self.dialect.sep)

@@ -83,8 +83,8 @@ def chunks(file: IO[bytes], offset: int, sep: int, line_end: bytes, step: int) -
         quotes = quote_spans(data, sep)
         if len(data) < size:
             if len(quotes) % 2:
-                _refuse_runaway(Chunk(offset, data + b"\n", len(data), quotes[:-1]), sep)
-                raise Malformed(offset + _opening(quotes), _UNCLOSED)
+                _refuse_runaway(Chunk(offset, data + b"\n", len(data), quotes), sep)
+                raise Malformed(offset + int(_cell_quotes(quotes)[0][-1]), _UNCLOSED)
             if data:
                 data += b"" if data[-1] in (LF, CR) else line_end
                 yield Chunk(offset, data, len(data), quotes)
@@ -99,29 +99,30 @@ def chunks(file: IO[bytes], offset: int, sep: int, line_end: bytes, step: int) -
             raise Malformed(offset, f"{limit}, or {_UNCLOSED}" if len(quotes) % 2 else f"{limit}.")
 
 
-def _opening(quotes: Array) -> int:
-    """Where the last quoted cell starts: a doubled quote inside it looks like a close and an open."""
-    real = np.flatnonzero(quotes[2::2] != quotes[1::2] + 1)
-    return int(quotes[2 * real[-1] + 2 if len(real) else 0])
+def _cell_quotes(quotes: Array) -> tuple[Array, Array]:
+    """Where quoted cells open and close. A doubled quote inside one looks like a close and an open."""
+    opens, closes = quotes[::2], quotes[1::2]
+    real = opens[1:] != closes[: len(opens) - 1] + 1
+    return opens[np.append(True, real)], closes[np.append(real, True)[: len(closes)]]
 
 
 def _refuse_runaway(chunk: Chunk, sep: int) -> None:
     """An unclosed quote that meets a later quote would swallow the rows between them.
 
-    It shows as quoted text of several lines with more text after its closing quote.
+    It shows as a quoted cell of several lines with more text after its closing quote.
     """
-    buffer = np.frombuffer(chunk.data, np.uint8)
-    opens, closes = chunk.quotes[::2], chunk.quotes[1::2]
-    harmless = np.zeros(256, bool)
-    harmless[[sep, LF, CR, QUOTE]] = True
-    odd = np.flatnonzero(~harmless[buffer[closes + 1]])
-    after = buffer[closes[odd] + 2]
-    odd = odd[(buffer[closes[odd] + 1] != SPACE) | ~(harmless[after] | (after == SPACE))]
-    if len(odd):
-        breaks = np.flatnonzero((buffer == LF) | (buffer == CR))
-        runaway = odd[np.searchsorted(breaks, opens[odd]) < np.searchsorted(breaks, closes[odd])]
-        if len(runaway):
-            raise Malformed(chunk.offset + int(opens[runaway[0]]), _UNCLOSED)
+    buffer, ends_cell = np.frombuffer(chunk.data, np.uint8), np.zeros(256, bool)
+    ends_cell[[sep, LF, CR]] = True
+    following = buffer[chunk.quotes[1::2] + 1]
+    if (ends_cell[following] | (following == QUOTE)).all():
+        return
+    opens, closes = _cell_quotes(chunk.quotes)
+    opens, breaks = opens[: len(closes)], np.flatnonzero((buffer == LF) | (buffer == CR))
+    solid = np.flatnonzero((buffer != SPACE) | (sep == SPACE))
+    has_tail = ~ends_cell[buffer[solid[np.searchsorted(solid, closes + 1)]]]
+    runaway = opens[has_tail & (np.searchsorted(breaks, opens) < np.searchsorted(breaks, closes))]
+    if len(runaway):
+        raise Malformed(chunk.offset + int(runaway[0]), _UNCLOSED)
 
 
 def cut(data: Any, starts: Array, ends: Array, order: Array | None = None) -> pa.Array:
