@@ -32,7 +32,9 @@ def sample(rng, fields):
     def cell():
         return rng.choice([junk('a "'), '"' + junk(["a", ",", '""', "\r", "\n", " "]) + '"', '"a"' + junk('a" ')])
 
-    text = "".join(",".join(cell() for _ in range(fields)) + rng.choice(["\n", "\r\n", "\r"]) for _ in range(rng.randint(1, 5)))
+    text = "".join(
+        ",".join(cell() for _ in range(fields)) + rng.choice(["\n", "\r\n", "\r"]) for _ in range(rng.randint(1, 5))
+    )
     at = rng.randrange(len(text))
     return rng.choice([text, text[:at], text[:at] + junk('a,"\r\n') + text[at:]])
 
@@ -44,7 +46,9 @@ def disagrees(text, fields, step):
     try:
         found = scanned(text.encode(), fields, step)
     except Malformed:
-        return not (has_runaway_quote(text) or (ragged and (any("".join(row).strip(" ") for row in ragged) or '"' in text)))
+        return not (
+            has_runaway_quote(text) or (ragged and (any("".join(row).strip(" ") for row in ragged) or '"' in text))
+        )
     return found != expected or any("".join(row).strip(" ") for row in ragged) or has_runaway_quote(text)
 
 

@@ -1,0 +1,65 @@
+"""The manual's examples run, and its generated page is current."""
+
+import re
+import runpy
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from conftest import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
+
+
+@pytest.fixture(autouse=True)
+def checkout(here):
+    shutil.copytree(ROOT / "sample_data", here / "sample_data")
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if "\nfoldmaker " in "\n".join(["", *blocks(page, "sh")])], ids=str
+)
+def test_commands_run(run, page):
+    for line in re.findall("^foldmaker (.*)", "".join(blocks(page, "sh")), re.M):
+        assert run(line)
+
+
+def test_the_readmes_table_of_commands_runs(run):
+    lines = re.findall(r"^\|.*`foldmaker ([^`]*)` \|$", PAGES[0].read_text(encoding="utf-8"), re.M)
+    assert len(lines) > 5 and all(run(line) for line in lines)
+
+
+def test_the_readme_shows_real_output(run):
+    command, _, shown = blocks(PAGES[0], "console")[0].partition("\n")
+    assert run(command.removeprefix("$ foldmaker ")).replace("\\\\", "/").replace("\\", "/") == shown
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=str)
+def test_python_examples_run(page):
+    space = {}
+    exec("".join(blocks(page, "python")), space)
+    assert "fm" in space
+
+
+@pytest.mark.skipif(not shutil.which("make"), reason="needs make")
+def test_the_readmes_make_rule_runs_once():
+    Path("Makefile").write_text(
+        blocks(PAGES[0], "make")[0].replace("\tfoldmaker", f'\t"{sys.executable}" -m foldmaker')
+    )
+    shutil.copy("patients.csv", "train.csv")
+    assert [subprocess.run(["make", *flags], capture_output=True).returncode for flags in (["-q"], [], ["-q"])] == [
+        1,
+        0,
+        0,
+    ]
+
+
+def test_the_cli_reference_is_current():
+    generated = runpy.run_path(str(ROOT / "docs/generate.py"))["reference"]()
+    assert generated.split() == (ROOT / "docs/cli.md").read_text(encoding="utf-8").split(), "run: make docs"
