@@ -13,7 +13,7 @@ DOCS = Path(__file__).parent
 
 def reference():
     lines = ["# Command line", "", "Generated from `--help` by `make docs`."]
-    root = click.Context(cli, info_name="foldmaker", terminal_width=100)
+    root = click.Context(cli, info_name="foldmaker", terminal_width=100, help_option_names=["-h", "--help"])
     for name, command in {"": cli, **cli.commands}.items():
         context = click.Context(command, root, name) if name else root
         lines += ["", f"## foldmaker {name}".strip(), "", "```text", command.get_help(context), "```"]

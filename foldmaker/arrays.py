@@ -63,6 +63,20 @@ def take(source: Any, rows: Array) -> Any:
     return source.take(to_arrow(rows))
 
 
+def movable(kind: pa.DataType) -> pa.DataType:
+    """A type for the same values that Arrow can gather and join: no views, and room in dictionary codes."""
+    if pa.types.is_dictionary(kind):
+        return pa.dictionary(pa.int32(), movable(kind.value_type), kind.ordered) if kind.bit_width < 32 else kind
+    if isinstance(kind, pa.BaseExtensionType):
+        return kind if movable(kind.storage_type) == kind.storage_type else movable(kind.storage_type)
+    if kind.num_fields and "_view" in str(kind):
+        fields = [field.with_type(movable(field.type)) for field in map(kind.field, range(kind.num_fields))]
+        if pa.types.is_map(kind):
+            return pa.map_(*fields[0].type)
+        return pa.struct(fields) if pa.types.is_struct(kind) else pa.large_list(fields[0])
+    return {"string_view": pa.large_string(), "binary_view": pa.large_binary()}.get(str(kind), kind)
+
+
 def nullify(array: pa.Array, missing: Array) -> pa.Array:
     return array.take(to_arrow(np.arange(len(array)), ~missing)) if missing.any() else array
 

@@ -128,7 +128,8 @@ def test_small_cases_that_other_tools_get_wrong(seed):
         1
     ] * 4
     assert np.bincount(two({"g": SIZES}, group="g")).tolist() == [50, 50]
-    assert len(fm.split_holdout(pd.DataFrame({"g": SIZES}), 0.2, group="g", seed=seed)[1]) == 20
+    with notes():
+        assert len(fm.split_holdout(pd.DataFrame({"g": SIZES}), 0.2, group="g", seed=seed)[1]) == 20
     g = pd.Series([1, 2, 3, 10, 20, 30]).repeat([1, 2, 3, 3, 2, 1])
     assert (two({"g": g}, group="g") == two({"g": g.astype(str)}, group="g")).all()
 

@@ -24,6 +24,7 @@ import foldmaker as fm
         ("make iris.csv -o missing/out.csv", ["no directory missing"]),
         ("make iris.csv -o .", ["is a directory"]),
         ("make iris.csv --column species", ["already has folds", "--replace"]),
+        ("make iris.csv -y species --column species --replace", ["--replace", "'species'"]),
         ("make iris.csv --holdout 20", ["--holdout", "'20.0'"]),
         ("make iris.csv --holdout nan", ["--holdout", "fraction"]),
         ("make iris.csv --holdout 0.999", ["--holdout", "nothing to train on"]),

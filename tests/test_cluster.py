@@ -34,6 +34,22 @@ def test_a_dask_frame_stays_lazy_balanced_and_in_place(address, options):
     assert not df.equals(fm.make_folds(source, seed=1, **options).compute())
 
 
+def test_folds_do_not_depend_on_the_order_of_a_partitions_rows(address):
+    def reordered(part):
+        return part.sample(frac=1, random_state=np.random.default_rng())
+
+    source = dd.from_pandas(read("fraud.csv"), npartitions=4).map_partitions(reordered)
+    lazy = fm.make_folds(source, stratify="target")
+    assert not set(lazy[lazy.kfold != 0].compute().id) & set(lazy[lazy.kfold == 0].compute().id)
+
+
+def test_a_frame_that_is_not_the_same_each_time_is_refused(address):
+    source = dd.from_pandas(read("fraud.csv"), npartitions=2)
+    source = source.map_partitions(lambda part: part.assign(amount=np.random.default_rng().random(len(part))))
+    with pytest.raises(fm.FoldError, match="changed after it was counted"):
+        fm.make_folds(source).compute()
+
+
 def test_empty_partitions_missing_groups_and_spellings(address):
     frame = pd.DataFrame({"x": range(60), "g": [" a", "a", "b", None, "c", None] * 10, "y": [0.0, 1.0, np.nan] * 20})
     source = dd.from_pandas(frame, npartitions=6)

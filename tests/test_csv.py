@@ -86,6 +86,7 @@ def test_the_separator_is_found_and_kept(folded, sep, name):
         "# made by a script, on Monday, at noon, twice\n" + CLEAN,
         "sep=,\n" + CLEAN,
         "Details,,\n" + CLEAN,
+        "# made by x, in May, 2020\n" + CLEAN,
         CLEAN.replace("a\n", "a,\n").replace("b\n", "b,\n"),
         CLEAN.replace("y\n", "y,\n"),
     ],
@@ -107,6 +108,8 @@ def test_an_untidy_file_gives_the_clean_result(folded, tiny_blocks, text):
         ("price, EUR;y\n1,5;a\n2,5;a\n", "-y y", "price, EUR;y;kfold\n1,5;a;0\n2,5;a;1\n"),
         ("0.5,1\n0.7,1\n", "--no-header -y 1", "0.5,1,0\n0.7,1,1\n"),
         ("Who,,What,\na,b,c,d\np,q,1,2\nr,s,3,4\n", "", "a,b,c,d,kfold\np,q,1,2,0\nr,s,3,4,1\n"),
+        (",,x\na,b,\nc,d,1\n", "", ",,x,kfold\na,b,,0\nc,d,1,1\n"),
+        ("# x,y\n1,2\n3,4\n", "", "# x,y,kfold\n1,2,0\n3,4,1\n"),
         ("y,x\nsum,1\nsum,2\n", "", "y,x,kfold\nsum,1,0\nsum,2,1\n"),
         ("0,1\n5,6\n7,8\n", "", "0,1,kfold\n5,6,0\n7,8,1\n"),
         ("2023,2024\n5,6\n7,8\n", "--skip 0", "2023,2024,kfold\n5,6,0\n7,8,1\n"),
@@ -140,6 +143,10 @@ def test_odd_files(folded, text, options, expected):
         ('x,y\n1,ok\n2,"oops\n3,5" "\n', ["line 3", "never closed"]),
         ('"x,y\n1,a\n', ["never closed"]),
         (CLEAN + "Total,14,\n", ["line 6", "totals", "--skip 0"]),
+        ("tags\na;b\nc;d\ne;f\n", ["--skip 0", "--skip 1"]),
+        ("name,\nann,cat\nbob,dog\n", ["--skip 0", "--skip 1"]),
+        ("Report,,\ncountry,2019,2020\nFR,1,2\nDE,3,4\n", ["--skip 0", "--skip 1"]),
+        ('id, name, y\n1, "Smith, J", a\n2, "Doe, K", b\n', ["line 2", "no space before the quote"]),
         ("0.3,1.7\n0.5,1.1\n", ["--no-header"]),
         ("Sales, March\n" + CLEAN, ["--skip 1"]),
         (CLEAN.encode("utf-16"), ["--encoding"]),
@@ -158,7 +165,7 @@ def test_bad_files_are_refused_with_the_cause(refused, data, words):
     [
         ("in.xlsx", "Excel"),
         ("in.json", "JSON"),
-        ("in.parquet", "not a whole Parquet"),
+        ("in.parquet", "cannot be read as Parquet"),
         ("in.csv.gz", "not a whole .gz"),
         ("in.zip", "not a whole .zip"),
         ("in.zst", "not a whole .zst"),
@@ -268,6 +275,13 @@ def test_parquet_gets_a_type_that_fits_the_whole_column_and_damages_nothing(run,
 def test_blank_and_repeated_names_get_pandas_names_in_parquet(run):
     run(f"make {write('in.csv', ';a;a' + chr(10) + '1;1,5;x' + chr(10) + '2;2;y')} -k 2 --keep-order -o out.parquet")
     assert read("out.parquet").iloc[0, :3].to_dict() == {"Unnamed: 0": 1, "a": 1.5, "a.1": "x"}
+
+
+def test_typing_keeps_what_keys_and_thousands_mean(run):
+    write("in.csv", "day;price;n;code;tags\n01.02.2020;1,5;950;1.1;1,2\n02.02.2020;2;1.200;1.10;1,20\n")
+    run("make in.csv -k 2 --keep-order -g code --labels tags --as-number n -o out.parquet --report r.json")
+    assert read("out.parquet").iloc[1, :5].tolist() == ["02.02.2020", 2.0, "1.200", "1.10", "1,20"]
+    assert "1200" in Path("r.json").read_text()
 
 
 def test_a_blank_cell_of_one_column_stays_a_row_in_a_hold_out(run):

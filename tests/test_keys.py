@@ -197,6 +197,13 @@ def test_one_table_gives_the_same_folds_in_every_form(name, options):
             assert (fm.fold_ids(other, **options) == expected).all()
 
 
+def test_pandas_bins_and_periods_are_keys():
+    frame = read("sales.csv")
+    frame = frame.assign(bin=pd.qcut(frame.units, 4), month=pd.to_datetime(frame.date).dt.to_period("M"))
+    assert (folds(frame, stratify="bin") == folds(frame.assign(bin=frame.bin.cat.codes), stratify="bin")).all()
+    assert fm.check(fm.make_folds(frame, 2, time="month", gap="32d"), stratify="store", time="month").ok
+
+
 def test_nullable_integers_are_not_rounded_into_one_group():
     ids = pd.array([2**53, 2**53 + 1, None, 2**53 + 1], "Int64")
     assert len(set(folds({"g": ids}, k=3, group="g"))) == 3

@@ -1,6 +1,8 @@
 """Promise 2 for Parquet."""
 
 import datetime as dt
+import subprocess
+import sys
 from decimal import Decimal
 from pathlib import Path
 
@@ -11,6 +13,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from helpers import read
+
+import foldmaker as fm
 
 ORDER = np.random.RandomState(42).permutation(300)
 
@@ -81,6 +85,7 @@ def test_a_wide_table_is_read_in_slabs(run, tiny_blocks, monkeypatch, held):
         pd.RangeIndex(300, name="row"),
         pd.Index([f"r{i}" for i in range(300)]),
         pd.MultiIndex.from_product([range(100), list("abc")]),
+        pd.MultiIndex.from_arrays([[f"r{i}" for i in range(300)], pd.RangeIndex(300)], names=["g", None]),
     ],
 )
 def test_a_pandas_index_travels_with_its_rows(run, index):
@@ -109,6 +114,44 @@ def test_replacing_a_fold_column_mends_its_pandas_type(run):
     assert read("in_folds.parquet").kfold.dtype == np.int64
 
 
+def test_parts_with_their_own_index_categories_and_widths_are_one_table(run):
+    Path("data").mkdir()
+    frames = [
+        pd.DataFrame(
+            {"c": pd.Categorical([f"{kind}{i}" for i in range(100)]), "n": pd.array([top] * 100, kind)},
+            pd.RangeIndex(top, top + 100, name="id"),
+        )
+        for top, kind in ((1, "Int8"), (300, "Int16"))
+    ]
+    for part, frame in enumerate(frames):
+        frame.to_parquet(f"data/{part}.parquet")
+    run("make data")
+    found, expected = read("data_folds.parquet").sort_index(), pd.concat(frames)
+    assert found.index.equals(expected.index) and found[["c", "n"]].values.tolist() == expected.values.tolist()
+
+
+@pytest.mark.skipif(int(pa.__version__.partition(".")[0]) < 21, reason="older pyarrow cannot write views")
+def test_view_types_are_kept(run):
+    view = pa.string_view()
+    table = pa.table(
+        {
+            "s": pa.array(list("abcd"), view),
+            "in": pa.array([[c] for c in "wxyz"], pa.list_(view)),
+        }
+    )
+    pq.write_table(table, "in.parquet")
+    run("make in.parquet -k 2 -g s")
+    for result in (pq.read_table("in_folds.parquet"), fm.make_folds(table, 2)):
+        assert result.schema.types[:2] == table.schema.types
+        assert sorted(result.drop_columns("kfold").to_pylist(), key=str) == table.to_pylist()
+
+
+def test_a_period_is_not_written_to_csv_as_a_number():
+    pd.DataFrame({"month": pd.period_range("2020-01", periods=5, freq="M")}).to_parquet("in.parquet")
+    command = [sys.executable, "-m", "foldmaker", "make", "in.parquet", "-o", "out.csv"]  # pandas' types unregistered
+    assert "cannot hold the column 'month'" in subprocess.run(command, capture_output=True, text=True).stderr
+
+
 def test_int96_does_not_overflow(run):
     table = pa.table({"t": pa.array([dt.datetime(9999, 12, 31), dt.datetime(1, 1, 2)], pa.timestamp("us"))})
     pq.write_table(table, "in.parquet", use_deprecated_int96_timestamps=True, store_schema=False)
@@ -135,7 +178,9 @@ def test_csv_reads_back_equal(run):
     assert (pd.to_datetime(back.when) == frame.when).all() and (pd.to_timedelta(back.span) == frame.span).all()
 
 
-@pytest.mark.parametrize("values", [[[1], [2]], [{"a": 1}, {"a": 2}], [b"\xff", b"a"]])
+@pytest.mark.parametrize(
+    "values", [[[1], [2]], [{"a": 1}, {"a": 2}], [b"\xff", b"a"], pa.array([0, 2**31 - 1], pa.date32())]
+)
 def test_a_column_that_csv_cannot_hold_is_named(refused, values):
     pq.write_table(pa.table({"x": [1, 2], "odd": values}), "in.parquet")
     refused("make in.parquet -k 2 -o out.csv", "'odd'", "--only")

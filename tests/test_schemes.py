@@ -124,6 +124,19 @@ def test_shuffle_splits():
     )
 
 
+def test_shuffle_splits_of_few_groups_vary_and_a_forced_hold_out_says_so():
+    frame = pd.DataFrame({"g": np.repeat(np.arange(32), [7] * 3 + [6] * 29)})  # only 7 + 7 + 7 + 6 + 6 + 6 makes 39
+    shares = (fm.make_folds(frame, 20, shuffle_split=0.2, group="g").set_index("g") == "valid").mean(axis=1)
+    assert 0 < shares.min() <= shares.max() < 0.35
+    with pytest.warns(fm.FoldWarning, match="seed has little or no effect"):
+        fm.split_holdout(frame[:27], 0.2, group="g")
+
+
+def test_a_hold_out_may_tip_the_reading_of_numbers(run):
+    save(pd.DataFrame({"y": np.arange(260) % 25}), "in.csv")
+    assert "Read 'y' as numbers" in run("make in.csv -y y --holdout 0.2")
+
+
 def test_leave_one_out_is_one_column_at_any_size_and_more_is_counted_first(refused):
     assert sorted(fm.fold_ids(pd.DataFrame({"x": range(40_000)}), leave_out=1)) == list(range(40_000))
     refused("make iris.csv --leave-out 2", "11,175", "1,000", "fm.splits")
@@ -269,6 +282,19 @@ def test_extending_in_place_keeps_groups_and_the_hold_out(run, refused):
     assert new.kfold[old.index].equals(old.kfold) and set(old_held.scan) <= set(held.scan)
     assert len(held) == math.ceil(0.2 * len(frame)) and len(new) + len(held) == len(frame)
     run("check f.parquet -g patient_id --id scan --holdout-file f_holdout.parquet")
+
+
+def test_new_rows_follow_their_group_even_if_its_old_rows_are_gone(run, refused):
+    line = "make in.csv -g g --id id --holdout 0.2 -o f.csv"
+    frame = pd.DataFrame({"id": range(200), "g": np.arange(200) // 5})
+    run(f"{line.replace('in.csv', save(frame, 'in.csv'))}")
+    old, held = read("f.csv"), read("f_holdout.csv")
+    save(pd.concat([old[["id", "g"]], frame.assign(id=frame.id + 1000)]), "in.csv")
+    refused(f"{line} --extend f.csv", "f_holdout.csv", "whole grown table")
+    save(pd.concat([old[["id", "g"]][:1], held[:1], frame.assign(id=frame.id + 1000)]), "in.csv")
+    run(f"{line} --extend f.csv")
+    assert set(held.g) <= set(read("f_holdout.csv").g)
+    assert read("f.csv").groupby("g").kfold.max().equals(old.groupby("g").kfold.max())
 
 
 def test_a_new_row_that_links_two_old_folds_is_named():

@@ -71,6 +71,12 @@ def test_out_of_fold_predictions_and_the_final_score(path):
     assert scores.holdout == model.fit(x, df.species).score(held.iloc[:, 1:5], held.species)
 
 
+def test_a_hold_out_that_overlaps_is_called_out():
+    df = fm.make_folds(read("prices.csv"))
+    with pytest.warns(fm.FoldWarning, match="too high. 20 ids in 'id'"):
+        fm.score(df, "price", model="linear", id="id", holdout_file=df[:20])
+
+
 def test_rows_that_no_split_validates_have_no_prediction():
     df = fm.make_folds(read("sales.csv"), 2, time="date")
     fm.score(df, as_number="units", model="linear", oof="oof.csv")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -15,6 +16,8 @@ from . import deal
 
 if TYPE_CHECKING:
     from .units import Units
+
+FEW = 500  # units
 
 
 def require_units(k: int, units: int, noun: str) -> None:
@@ -34,7 +37,8 @@ class Dealer:
         self._units: Units | None = None
         self.target = keys.targets[0] if keys.targets else None
         self.is_simple = len(keys.targets) <= 1 and not keys.labels and keys.groups is None
-        if seed is None and (not self.is_simple or (self.target and self.target.is_number)):
+        self._is_direct = self.is_simple and not (self.target and self.target.is_number)
+        if seed is None and not self._is_direct:
             raise FoldError(
                 "--no-shuffle can balance one column of classes with -y/--stratify, but not numbers or several "
                 "columns: that takes randomness.\nDrop --no-shuffle; --keep-order keeps the rows in input order."
@@ -60,8 +64,9 @@ class Dealer:
         groups = self.keys.groups
         if pinned is not None:
             groups, pinned = self._with_pins_merged(pinned, len(shares))
-        units = Units.of_keys(self.keys, groups) if self._units is None else self._units
-        self._units = units if pinned is None else None
+            units = Units.of_keys(self.keys, groups)
+        else:
+            units = self._units = self._units or Units.of_keys(self.keys, groups)
         parts = balance(units, shares, self._rng(draw), pinned, sized)
         return parts if groups is None else lookup(parts, groups)
 
@@ -94,10 +99,23 @@ class Dealer:
         folds[order] = dealt
         return folds
 
+    def picks(self, size: int, splits: int) -> Iterator[Array]:
+        """Masks for shuffle splits. Among few units the best pick is always the same, so the overused sit out."""
+        keys, rng = self.keys, self._rng(1 << 31)
+        used = np.zeros(keys.rows, np.int64) if keys.units <= FEW and not self._is_direct else None
+        for draw in range(splits):
+            pinned = None
+            if used is not None:
+                luck = rng.randint(keys.rows, size=keys.units, dtype=np.int64)
+                overused = used * keys.rows > size * draw + (luck if keys.groups is None else luck[keys.groups])
+                pinned = np.where(overused, 0, -1) if 0 < overused.sum() <= keys.rows - size else None
+            yield (picked := self.pick(size, draw, pinned))
+            used = used if used is None else used + picked
+
     def pick(self, size: int, draw: int = 0, pinned: Array | None = None) -> Array:
         """A mask of `size` rows, as near as groups allow. Draws 0, 1, 2... must come in order, as in ShuffleSplit."""
         rows, target = self.keys.rows, self.target
-        if not self.is_simple or pinned is not None or (target and target.is_number):
+        if not self._is_direct or pinned is not None:
             return self._balanced([rows - size, size], draw, pinned, sized=True) == 1
         order = deal.shuffled(self._first_draw[1], rows) if draw else self.order
         order = order[::-1] if self.seed is None else order  # train_test_split(shuffle=False) holds out the end

@@ -35,7 +35,9 @@ def hold_out(keys: Keys, options: Options, pinned: Array | None, log: Log) -> tu
     """Masks of the rows held out and of the rest. Only the rows in a time gap are in neither."""
     size = _share(keys, "holdout", options.holdout or 0)
     if keys.times is None:
-        held = dealer_for(keys, options).pick(size, pinned=pinned)
+        held = (dealer := dealer_for(keys, options)).pick(size, pinned=pinned)
+        if keys.groups is not None and keys.units <= 64 and pinned is None and (held == dealer.pick(size, 1)).all():
+            log.notes.append("The seed has little or no effect on the hold-out: few sets of groups fit its size.")
         rest, reason = ~held, "groups stay whole" if pinned is None else "earlier rows keep their side"
     else:
         held, rest = forward.latest(keys.times, size, keys.times.length("gap", options.gap))
@@ -126,9 +128,7 @@ def make_columns(
     if options.shuffle_split:
         refuse_too_many("k", k)
         size = _share(keys, "shuffle_split", options.shuffle_split)
-        return _roles(
-            [dealer.pick(size, draw) for draw in range(k)]
-        ), f"{k} shuffle splits of {options.shuffle_split:g}"
+        return _roles(list(dealer.picks(size, k))), f"{k} shuffle splits of {options.shuffle_split:g}"
     if options.repeats:
         refuse_too_many("repeats", options.repeats)
         columns = [FoldColumn(f"{name}_{r}", dealer.folds(k, r), k) for r in range(options.repeats)]

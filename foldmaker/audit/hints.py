@@ -64,7 +64,7 @@ def _candidates(column: Column) -> Iterator[tuple[str | None, Coded]]:
     if column.is_nested:
         return
     head = Column(column.table, column.name, pa.chunked_array([column.pool[:256]])).as_values().values
-    if pa.types.is_floating(head.type) and (to_numpy(head) % 1 != 0).any():
+    if pa.types.is_floating(head.type) and (to_numpy(head) != np.trunc(to_numpy(head))).any():
         return  # a measurement
     coded = column.as_ids()
     yield None, coded

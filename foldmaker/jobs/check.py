@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any
-
-import numpy as np
 
 from ..arrays import Array
 from ..audit import faults
@@ -15,20 +12,18 @@ from ..audit.hints import Hint, find_hints
 from ..audit.measure import split_sizes, spreads
 from ..audit.report import Report
 from ..folds import ALWAYS_TRAINED, FoldColumn, fingerprint
-from ..keys import KeyReader, Keys
-from ..keys.duplicates import by_variety, equal_rows
+from ..keys import KeyReader
+from ..keys.duplicates import equal_rows
 from ..keys.fold_columns import find_folds, read_folds
-from ..keys.groups import Tie, by_values
+from ..keys.groups import Tie, by_id
 from ..keys.values import read_columns
-from ..messages import FoldError, Log, count, quote, quoted
+from ..messages import Log, count, quote, quoted
 from ..options import Options
 from ..tables import open_companion, open_table, paths_among
 from ..tables.base import Table
 from ..tables.outputs import Outputs
-from ..tables.stacked import Stacked
 from .make import declare_report, write_report
-
-_IN_BOTH = "in both the hold-out and the folds"
+from .overlap import overlap
 
 
 def check(source: Any, options: Options) -> Report:
@@ -44,7 +39,7 @@ def _audit(table: Table, options: Options) -> Report:
     reader, positions, log = KeyReader(table, options), find_folds(table, options), table.log
     columns = reader.load(positions)
     folds, keys = [read_folds(columns[position]) for position in positions], reader.keys(columns, positions)
-    if reader.id and (repeated := faults.split_tie(_id_tie(columns[reader.id[0]]), folds)):
+    if reader.id and (repeated := faults.split_tie(by_id(columns[reader.id[0]]), folds)):
         log.notes.append(f"{fault_text(repeated)} To keep them together, use -g.")
     del columns
     for target in keys.targets:
@@ -59,7 +54,7 @@ def _audit(table: Table, options: Options) -> Report:
         found.append(faults.missing_classes(keys.targets[0], folds))
     if options.holdout_file is not None:
         with open_companion(options.holdout_file, options) as holdout:
-            found += _overlap(table, holdout, positions, options)
+            found += overlap(table, holdout, positions, options)
 
     measured = spreads(keys, folds)
     for spread in measured:
@@ -93,10 +88,6 @@ def _audit(table: Table, options: Options) -> Report:
     )
 
 
-def _id_tie(column: Any) -> Tie:
-    return replace(by_values(column.name, [column.as_ids()]), kind="id")
-
-
 def _note_columns(folds: list[FoldColumn], log: Log) -> None:
     for column in folds:
         if rows := int((column.values == ALWAYS_TRAINED).sum()):
@@ -118,42 +109,3 @@ def _note_duplicates(table: Table, compared: list[int], sample: Array, folds: li
     if fault := faults.split_tie(tie, folds, examples=3):
         scope = f" That is within a sample of {len(sample):,} rows." * (len(sample) < len(table))
         table.log.notes.append(f"{fault_text(fault)}{scope} To keep them together, use --duplicates.")
-
-
-def _overlap(table: Table, holdout: Table, positions: list[int], options: Options) -> list[Fault | None]:
-    """The hold-out is one more split of the two tables stacked, so the same checks apply."""
-    both = Stacked(table, holdout)
-    both.log = Log()  # the guesses about these columns are already told
-    held = np.arange(len(both)) >= len(table)
-    split = [FoldColumn.of_sides("holdout", ~held, held)]
-    absent = [at for at, name in enumerate(table.names) if not holdout.matches(name)]
-    reader = KeyReader(both, options)
-    reader.leave_out_targets()
-    columns = reader.load()
-    keys: Keys = reader.keys(columns, [*positions, *absent])
-    found: list[Fault | None] = [*faults.split_ties(keys, split, _IN_BOTH)]
-    if reader.id:
-        found.append(faults.split_tie(_id_tie(columns[reader.id[0]]), split, _IN_BOTH))
-    elif not options.duplicates:
-        found.append(_shared_rows(both, table.others([*positions, *absent, *table.index]), split))
-    found = [replace(fault, kind="holdout") for fault in found if fault]
-    if keys.times:
-        found.append(faults.future(keys.times, split, keys.times.length("gap", options.gap)))
-    return found
-
-
-def _shared_rows(both: Stacked, compared: list[int], split: list[FoldColumn]) -> Fault | None:
-    """With no --id, equal rows are all there is to go by, and a table may hold such rows by nature.
-
-    They are the same row if some column tells all rows apart, or if they are most of the hold-out.
-    """
-    if not compared:
-        raise FoldError(f"{both.bottom.name} has no column of {both.name}. Check --holdout-file.")
-    tie = Tie("duplicate", "equal rows", equal_rows(both, compared), both.where)
-    if not (fault := faults.split_tie(tie, split, _IN_BOTH)):
-        return None
-    shared = np.isin(tie.codes[len(both.top) :], faults.crossing(tie.codes, split))
-    if 2 * shared.sum() > len(shared) or by_variety(both.top, compared)[1]:
-        return fault
-    both.top.log.notes.append(f"{fault_text(fault)} If they are not twins by nature, pass --id or --duplicates.")
-    return None

@@ -7,11 +7,13 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from ..arrays import Array
 from ..audit.measure import imbalance
 from ..audit.report import Report
 from ..folds import FoldColumn, fingerprint
@@ -26,7 +28,7 @@ from ..tables.parquet import ParquetTable
 from ..tables.streams import FileName
 from ..tables.write import write_masked
 from .make import declare_report, usage, write_report
-from .partitions import Allocation, KeyNames, Lanes, count_cells, refuse_unsupported, stamp
+from .partitions import Allocation, KeyNames, Lanes, changed, count_cells, refuse_unsupported, stamp
 
 
 def _dropped(table: Table, options: Options) -> list[str]:
@@ -36,12 +38,26 @@ def _dropped(table: Table, options: Options) -> list[str]:
     return [table.names[position] for position in earlier]
 
 
+def _contents(part: Any) -> Array:
+    from pandas.util import hash_pandas_object
+
+    return np.asarray(hash_pandas_object(part, index=False, categorize=False))
+
+
 def _count_frame(part: Any, names: KeyNames) -> Any:
-    return count_cells(as_frame(part), names)
+    return count_cells(as_frame(part), names), int(_contents(part).sum())
 
 
-def _stamp_frame(part: Any, names: KeyNames, lanes: Lanes, seed: int, number: int, column: str) -> Any:
-    return part.assign(**{column: stamp(as_frame(part), names, lanes, seed, number).astype(np.int64)})
+def _stamp_frame(part: Any, names: KeyNames, lanes: Lanes, checksum: int, number: int, options: Options) -> Any:
+    """After a merge or a shuffle, Dask orders a partition's rows anew each time, so folds go by contents."""
+    from pandas.util import hash_pandas_object
+
+    contents = _contents(part)
+    if int(contents.sum()) != checksum:
+        raise changed(number)
+    rows = np.lexsort((np.asarray(hash_pandas_object(part.index)), contents))
+    folds = stamp(as_frame(part), names, lanes, options.seed, number, rows)
+    return part.assign(**{options.column: folds.astype(np.int64)})
 
 
 def fold_frame(frame: Any, options: Options) -> tuple[Any, Log]:
@@ -56,12 +72,12 @@ def fold_frame(frame: Any, options: Options) -> tuple[Any, Log]:
     table = as_frame(frame.head(1000, npartitions=1) if has_splits else frame._meta)
     names, frame = KeyNames.of(table, options), frame.drop(columns=_dropped(table, options))
     parts = frame.to_delayed()
-    counted = dask.compute(*(dask.delayed(_count_frame)(part, names) for part in parts))
+    counted, checksums = zip(*dask.compute(*(dask.delayed(_count_frame)(part, names) for part in parts)), strict=True)
     allocation = Allocation(table, names, list(counted), options)
     _note_balance(allocation, table.log)
     stamped = [
-        dask.delayed(_stamp_frame)(
-            part, names, dask.delayed(allocation.of_partition(at), traverse=False), options.seed, at, options.column
+        dask.delayed(partial(_stamp_frame, lanes=allocation.of_partition(at), names=names, options=options))(
+            part, checksum=checksums[at], number=at
         )
         for at, part in enumerate(parts)
     ]

@@ -95,7 +95,9 @@ def _moved_array(table: Frame, data: Any) -> str | None:
     """An array has no names, but a column of many fractions is known by its values alone."""
     if not isinstance(data, np.ndarray) or data.ndim != 2 or data.dtype != np.float64:
         return None
-    telling = [at for at in range(min(data.shape[1], 50)) if len(np.unique(np.nan_to_num(data[:200, at]) % 1)) > 5]
+    telling = [
+        at for at in range(min(data.shape[1], 50)) if len(np.unique(np.modf(np.nan_to_num(data[:200, at]))[0])) > 5
+    ]
     if not telling:
         return None
     values, moved = data[:, telling[0]], None

@@ -3,22 +3,24 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from ..arrays import Array, lookup, ranks, to_numpy
+from ..arrays import Array, lookup, marked, ranks, to_numpy
 from ..audit.faults import crossing
 from ..folds import FoldColumn
-from ..keys import Keys, unique_ids
+from ..keys import KeyReader, Keys, unique_ids
 from ..keys.fold_columns import read_folds, require_complete
 from ..keys.values import Coded, Column, read_columns
 from ..messages import FoldError, count, printable, quote
 from ..options import Options
 from ..tables import is_path, open_companion
+from ..tables.base import Table
+from ..tables.stacked import Stacked
 from ..tables.streams import FileName
 
 
@@ -53,51 +55,75 @@ def _find(old: Coded, new: Coded, ids: Column) -> Array:
     return lookup(lookup(rows, both[len(old.values) :]), new.codes)
 
 
-def _read_old(options: Options) -> tuple[Coded, FoldColumn, str]:
-    with open_companion(options.extend, options) as old:
-        if not old.matches(options.column):
-            raise FoldError(
-                f"--extend needs a k-fold column {quote(options.column)}, and {old.name} has none.\n"
-                f"Repeats and split columns cannot be extended. Columns: {old.some_names()}"
-            )
-        ids, folds = read_columns(old, [old.find(options.id or ""), old.find(options.column)])
-        [column] = require_complete(old, [read_folds(folds)])
-        if column.ids != list(map(str, range(len(column)))) or column.values.min() < 0 or len(column) < 2:
-            raise FoldError(
-                f"--extend needs the folds of {old.name} to be 0, 1, 2... with none empty, as make writes them."
-            )
-        return unique_ids(ids), column, old.name
+def _old_folds(old: Table, options: Options) -> FoldColumn:
+    if not old.matches(options.column):
+        raise FoldError(
+            f"--extend needs a k-fold column {quote(options.column)}, and {old.name} has none.\n"
+            f"Repeats and split columns cannot be extended. Columns: {old.some_names()}"
+        )
+    [column] = require_complete(old, [read_folds(read_columns(old, [old.find(options.column)])[0])])
+    if column.ids != list(map(str, range(len(column)))) or column.values.min() < 0 or len(column) < 2:
+        raise FoldError(f"--extend needs the folds of {old.name} to be 0, 1, 2..., with none empty.")
+    if "k" in options.given and options.k != len(column):
+        raise FoldError(
+            f"-k/--folds is {options.k}, but --extend takes k from {old.name}, which has {len(column)} folds. Drop -k."
+        )
+    return column
+
+
+def _places(old: Table, values: Array, ids: Column, new_ids: Coded, options: Options) -> tuple[Array, Array]:
+    """For each row, the value of the old row with its id; and that of an old row of its group which is gone. Or -1."""
+    table, values = ids.table, np.append(values.astype(np.int32), np.int32(-1))
+    found = _find(unique_ids(read_columns(old, [old.find(ids.name)])[0]), new_ids, ids)
+    gone, inherited = ~marked(found, len(old)), np.full(len(table), -1, np.int32)
+    if gone.all():
+        raise FoldError(
+            f"No {quote(ids.name)} of {old.name} is in {table.name}.\n"
+            "--extend takes the whole grown table, old rows included. Check that, and --id."
+        )
+    if gone.any():
+        table.log.notes.append(f"{table.name} no longer has {count(int(gone.sum()), 'row')} of {old.name}.")
+        reader = KeyReader(Stacked(table, old), Options(group=options.group, group_pattern=options.group_pattern))
+        if options.group and all(old.matches(table.names[at]) for key in reader.groups for at in key):
+            groups, old_groups = np.split(np.asarray(reader.keys(reader.load()).groups), [len(table)])
+            by_group = np.full(len(table) + len(old), -1, np.int32)
+            by_group[old_groups[gone]] = values[:-1][gone]
+            inherited = by_group[groups]
+    return lookup(values, found), inherited
 
 
 def read_pins(ids: Column, keys: Keys, options: Options) -> Pins:
-    held_path = old_holdout(options)
+    held_path, new_ids, log = old_holdout(options), ids.as_ids(), ids.table.log
     if held_path and options.holdout is None:
         raise FoldError(
             f"--extend found the earlier hold-out {printable(str(held_path))}, whose rows must not enter the folds.\n"
             "Pass --holdout with its fraction, such as --holdout 0.2."
         )
-    old_ids, column, name = _read_old(options)
-    k, new_ids = len(column), ids.as_ids()
-    if "k" in options.given and options.k != k:
-        raise FoldError(f"-k/--folds is {options.k}, but --extend takes k from {name}, which has {k} folds. Drop -k.")
-    places = np.append(column.values.astype(np.int32), -1)[_find(old_ids, new_ids, ids)]
-    kept = int((places >= 0).sum())
-    if not kept:
-        raise FoldError(f"No {quote(ids.name)} of {name} is in {ids.table.name}. Check --extend and --id.")
-    ids.table.log.guesses.append(f"Kept the fold of {count(kept, 'row')} from {name}.")
-    if gone := len(column.values) - kept:
-        ids.table.log.notes.append(f"{ids.table.name} no longer has {count(gone, 'row')} of {name}.")
+    with open_companion(options.extend, options) as old:
+        k = len(column := _old_folds(old, options))
+        places, inherited = _places(old, column.values, ids, new_ids, options)
+    log.guesses.append(f"Kept the fold of {count(int((places >= 0).sum()), 'row')} from {old.name}.")
     if held_path:
-        with open_companion(held_path, replace(options, extend=None)) as held:
-            was_held = _find(unique_ids(read_columns(held, [held.find(ids.name)])[0]), new_ids, ids) >= 0
-        if (both := was_held & (places >= 0)).any():
+        with open_companion(held_path, options) as held:
+            was_held, kin = _places(held, np.full(len(held), k), ids, new_ids, options)
+        if (both := (was_held >= 0) & (places >= 0)).any():
             raise FoldError(
-                f"{quote(new_ids.names([new_ids.codes[both.argmax()]])[0])} is in both {name} and {held.name}, so "
+                f"{quote(new_ids.names([new_ids.codes[both.argmax()]])[0])} is in both {old.name} and {held.name}, so "
                 "they are not from one run.\nRemove the hold-out file if it is stale."
             )
-        places[was_held] = k
+        places, inherited = np.maximum(places, was_held), np.maximum(inherited, kin)
+    elif options.holdout:
+        log.notes.append(
+            f"Found no hold-out of {old.name}, so the new one is drawn from new rows. "
+            "If it has one under another name, pass that as --holdout-output."
+        )
     if keys.groups is not None:
         _refuse_bridges(keys, places, k, new_ids, ids)
+        if inherited.max() >= 0:
+            orphans = ~marked(keys.groups[places >= 0], keys.units)[keys.groups]
+            by_group = np.full(keys.units, -1, np.int32)
+            np.maximum.at(by_group, keys.groups[orphans], inherited[orphans])
+            places = np.maximum(places, by_group[keys.groups])
     return Pins(k, np.where(places == k, -1, places), np.where(places < 0, -1, places == k))
 
 

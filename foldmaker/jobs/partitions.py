@@ -29,9 +29,10 @@ from ..arrays import (
 from ..assign import deal
 from ..assign.dealer import require_units
 from ..keys import KeyReader
+from ..keys.groups import large_note, missing_note, unique_note
 from ..keys.targets import Target, read_target
 from ..keys.values import Column
-from ..messages import FoldError, count, quote
+from ..messages import FoldError, Log, quote
 from ..options import Options, flag
 from ..tables.base import Table
 
@@ -108,11 +109,17 @@ class Lanes:
     sizes: Array
 
 
-def stamp(table: Table, names: KeyNames, lanes: Lanes, seed: int, partition: int) -> Array:
+def changed(partition: int) -> FoldError:
+    return FoldError(f"Partition {partition} changed after it was counted. Persist or save the table first.")
+
+
+def stamp(table: Table, names: KeyNames, lanes: Lanes, seed: int, partition: int, rows: Array | None = None) -> Array:
+    """Each row's fold. Where the rows' own order may vary, `rows` lists them in one that does not."""
     cells, sizes, _ = _cells(table, names)
     if not np.array_equal(sizes, np.bincount(lanes.cells, lanes.sizes)):
-        raise FoldError(f"Partition {partition} changed after it was counted. Save or persist the table first.")
+        raise changed(partition)
     order = deal.shuffled(RandomState([seed, partition]), len(cells))
+    order = order if rows is None else rows[order]
     folds = np.empty(len(cells), lanes.folds.dtype)
     folds[order[stable_order(cells[order])]] = np.repeat(lanes.folds, lanes.sizes)
     return folds
@@ -137,20 +144,17 @@ class Allocation:
             classes = self.target.codes
         order, starts = stable_order(classes), np.empty_like(sizes)
         starts[order] = np.cumsum(sizes[order]) - sizes[order]
-        self.groups: Array | None = None
         if names.group is None:
             self.lanes = Lanes(*deal.lanes(starts, sizes, self.k))
         else:
             groups = Column(table, names.group, stored[names.group]).as_ids().codes
-            self.lanes = self._by_group(groups, classes, sizes, options.seed)
+            self.lanes = self._by_group(names.group, groups, classes, sizes, options.seed, table.log)
             if missing := int(sizes[groups < 0].sum()):
-                table.log.notes.append(
-                    f"{quote(names.group)} is missing in {count(missing, 'row')}: each is a group of its own."
-                )
+                table.log.notes.append(missing_note(names.group, missing))
         self.classes = classes[self.lanes.cells]
         self._firsts = np.cumsum([0, *(len(sizes) for sizes, _ in counted)])
 
-    def _by_group(self, groups: Array, classes: Array, sizes: Array, seed: int) -> Lanes:
+    def _by_group(self, name: str, groups: Array, classes: Array, sizes: Array, seed: int, log: Log) -> Lanes:
         """A cell of rows with no group is cut into k lanes, which the balancer places as it does groups."""
         from scipy.sparse import csr_array
 
@@ -168,7 +172,10 @@ class Allocation:
         folds = balance(
             Units.of_counts(counts if self.target else counts[:, :0], rows), [1] * self.k, RandomState(seed)
         )
-        self.groups = groups[cells]
+        if rows[units[groups[cells] >= 0]].max(initial=1) == 1:
+            log.notes.append(unique_note(name))
+        elif rows.max() > -(-rows.sum() // self.k):
+            log.notes.append(large_note(name, int(rows.max()), int(rows.sum())))
         return Lanes(cells, folds[units].astype(narrow(self.k)), lengths)
 
     def of_partition(self, partition: int) -> Lanes:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -17,6 +17,7 @@ from ..audit.report import Report
 from ..folds import FoldColumn, fingerprint
 from ..keys import KeyReader, Keys, unique_ids
 from ..keys.fold_columns import earlier_folds, refuse_earlier
+from ..keys.groups import large_note
 from ..messages import FoldError, count, listing, quote, quoted
 from ..options import Options
 from ..tables.base import Table
@@ -48,6 +49,10 @@ class Plan:
         self.table, self.options, self.log = table, options, table.log
         reader, earlier = KeyReader(table, options), earlier_folds(table, options.column)
         self.kept = self._kept_columns(earlier) if writes else []
+        if writes and (lost := [at for at in earlier if at in (*reader.stated, *reader.labels, *reader.id)]):
+            raise FoldError(
+                f"--replace would drop {quote(table.names[lost[0]])}, which the folds rest on. Change --column."
+            )
         columns = reader.load()
         if options.id is not None and options.links is None and not options.duplicates:
             unique_ids(columns[reader.id[0]])
@@ -83,15 +88,27 @@ class Plan:
     def _hold_out(self, pins: Pins) -> Holdout:
         keys = self.keys
         held, rest = schemes.hold_out(keys, self.options, pins.held, self.log)
-        holdout = Holdout(FoldColumn.of_sides("holdout", rest, held), keys)
+        self.rest = np.flatnonzero(rest)
+        self.keys = keys.take(self.rest)
+        filled = [len(target.values) for target in self.keys.targets] + [
+            labels.matrix.nnz for labels in self.keys.labels
+        ]
+        if not all(filled):
+            raise FoldError("--holdout takes every row that has a -y or --labels value. Set less aside.")
+        # Fewer rows can tip the guess between classes and numbers. Both parts are reported as the folds see them.
+        targets = [
+            whole
+            if whole.is_number == part.is_number
+            else replace(whole, stated="number" if part.is_number else "class")
+            for whole, part in zip(keys.targets, self.keys.targets, strict=True)
+        ]
+        holdout = Holdout(FoldColumn.of_sides("holdout", rest, held), replace(keys, targets=targets))
         self._verify([holdout.column], keys)
         for spread in holdout.spreads:
             inside, total = spread.tables[0][0], spread.all_totals[spread.shown]
             for side, lacking in (("hold-out", inside == 0), ("training part", inside == total)):
                 if spread.kind != "number" and lacking.any():
                     self.log.notes.append(f"The {side} has no row of {spread.some(spread.shown[lacking])}.")
-        self.rest = np.flatnonzero(rest)
-        self.keys = keys.take(self.rest)
         return holdout
 
     def _verify(self, columns: list[FoldColumn], keys: Keys) -> None:
@@ -120,10 +137,8 @@ class Plan:
         if sizes.max() > -(-keys.rows // first.k):
             row = int(np.argmax(keys.groups == sizes.argmax()))
             names = [f"{tie.name} {quote(tie.label(row))}" for tie in keys.ties if tie.codes[row] >= 0]
-            self.log.notes.append(
-                f"One group ({listing(names)}) has {sizes.max():,} of the {keys.rows:,} rows and is larger than a "
-                "fold, so the folds cannot be even." + " Groups link transitively." * (len(keys.ties) > 1)
-            )
+            note = large_note(listing(names), int(sizes.max()), keys.rows)
+            self.log.notes.append(note + " Groups link transitively." * (len(keys.ties) > 1))
         if self.options.splitter is None and keys.units <= max(8, first.k):
             self.log.notes.append(
                 f"With only {count(keys.units, 'group')}, the seed has little or no effect: "

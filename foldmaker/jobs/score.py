@@ -32,6 +32,7 @@ from ..tables.write import declare_table, write_masked
 from ..work import progress
 from . import models
 from .features import Features, build_features
+from .overlap import overlap
 
 
 def score(source: Any, options: Options) -> Scores:
@@ -44,10 +45,13 @@ def score(source: Any, options: Options) -> Scores:
         if options.oof is not None:
             declare_table(outputs, os.fspath(options.oof))
         both = table if holdout is None else Stacked(table, holdout)
+        both.log = table.log
         reader = KeyReader(both, _with_one_target(table, options))
         positions, folds = load_folds(table, options)
         keys, features = _read(both, table, reader, positions, options)
-        _note_leaks(keys, folds, len(table), table.log)
+        leaks = faults.split_ties(keys.take(np.arange(len(table))), folds) if keys.ties else []
+        leaks += [] if holdout is None else overlap(table, holdout, positions, reader.options)
+        table.log.notes += [f"These scores may be too high. {fault_text(fault)}" for fault in leaks]
         loop = _Loop(features, keys.targets[0], options, table.log)
         scores = loop.run(folds, len(table), holdout is not None)
         if options.oof is not None:
@@ -78,13 +82,6 @@ def _read(both: Table, table: Table, reader: KeyReader, folds: list[int], option
     columns = reader.load(candidates)
     left_out = {table.names[at]: reason for at, reason in sorted(reasons.items()) if at not in reader.stated}
     return reader.keys(columns), build_features([columns[at] for at in candidates], left_out, len(table))
-
-
-def _note_leaks(keys: Keys, folds: list[FoldColumn], rows: int, log: Log) -> None:
-    held = np.arange(keys.rows) >= rows
-    leaks = faults.split_ties(keys.take(np.arange(rows)), folds) if keys.ties else []
-    leaks += faults.split_ties(keys, [FoldColumn.of_sides("holdout", ~held, held)], "in the hold-out and the folds")
-    log.notes += [f"These scores may be too high. {fault_text(fault)}" for fault in leaks]
 
 
 class _Loop:

@@ -7,11 +7,12 @@ from dataclasses import dataclass, field
 from itertools import chain
 
 from ..arrays import Array, renumber, tally
-from ..messages import FoldError, count, quote, quoted
+from ..messages import FoldError, quote, quoted
 from ..options import Options, flag
 from ..tables.base import Table
+from ..tables.celltypes import merges_as_numbers
 from .duplicates import by_variety, equal_rows
-from .groups import Tie, by_links, by_values, captured, group_columns, merged
+from .groups import Tie, by_links, by_values, captured, group_columns, merged, missing_note, unique_note
 from .labels import Labels, read_labels
 from .targets import Target, read_target
 from .times import Times, read_times
@@ -90,7 +91,7 @@ class KeyReader:
         keys.times = read_times(columns[self.time[0]], options.time_format) if self.time else None
         keys.ties = [self._group([columns[position] for position in key]) for key in self.groups]
         if options.links is not None:
-            keys.ties.append(by_links(columns[self.id[0]], options.links))
+            keys.ties.append(by_links(columns[self.id[0]], options.links, must_match=options.holdout_file is None))
         if options.duplicates:
             keys.ties.append(self._duplicates(self.compared(folds)))
         keys.groups = merged(keys.ties) if keys.ties else None
@@ -99,19 +100,17 @@ class KeyReader:
     def _group(self, columns: list[Column]) -> Tie:
         pattern = self.options.group_pattern
         parts = [column.as_ids() if pattern is None else captured(column, pattern) for column in columns]
+        for column, ids in zip(columns, parts, strict=True):
+            if merges_as_numbers(ids.values):
+                self.table.verbatim.add(column.name)
         if self.options.splitter is not None:  # scikit-learn's result depends on how the groups sort
             parts = [part.in_order() for part in parts]
         tie = by_values("+".join(column.name for column in columns), parts)
         if missing := int((tie.codes < 0).sum()):
-            self.table.log.notes.append(
-                f"{quote(tie.name)} is missing in {count(missing, 'row')}: each is a group of its own."
-            )
+            self.table.log.notes.append(missing_note(tie.name, missing))
         tied = tie.codes[tie.codes >= 0] if missing else tie.codes
         if len(tied) <= int(tie.codes.max()) + 1 and tally(tied, len(tie.codes)).max(initial=0) <= 1:
-            self.table.log.notes.append(
-                f"{quote(tie.name)} is unique per row, so it keeps no rows together. "
-                "If the group is a part of each value, capture it with --group-pattern."
-            )
+            self.table.log.notes.append(unique_note(tie.name))
         return tie
 
     def _duplicates(self, compared: list[int]) -> Tie:

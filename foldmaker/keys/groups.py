@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from pathlib import Path
 from typing import Any
@@ -35,6 +35,21 @@ class Tie:
         return Tie(self.kind, self.name, self.codes[rows], lambda row: self.label(int(rows[row])))
 
 
+def missing_note(name: str, rows: int) -> str:
+    return f"{quote(name)} is missing in {count(rows, 'row')}: each is a group of its own."
+
+
+def unique_note(name: str) -> str:
+    return (
+        f"{quote(name)} is unique per row, so it keeps no rows together. "
+        "If the group is a part of each value, capture it with --group-pattern."
+    )
+
+
+def large_note(name: str, size: int, rows: int) -> str:
+    return f"One group ({name}) has {size:,} of the {rows:,} rows and is larger than a fold, so folds cannot be even."
+
+
 def group_columns(table: Table, spec: str) -> list[int]:
     """`a+b` is two columns, unless a column has that name."""
     if table.matches(spec) or "+" not in spec:
@@ -55,6 +70,10 @@ def by_values(name: str, parts: list[Coded]) -> Tie:
         return "+".join(part.names([part.codes[row]])[0] if part.codes[row] >= 0 else "" for part in parts)
 
     return Tie("group", name, codes, label)
+
+
+def by_id(column: Column) -> Tie:
+    return replace(by_values(column.name, [column.as_ids()]), kind="id")
 
 
 def captured(column: Column, pattern: str) -> Coded:
@@ -86,7 +105,7 @@ def _capture(values: pa.Array, pattern: re.Pattern[str]) -> pa.Array:
     return normalized(texts(match[pattern.groups] or "" if match else "" for match in found))
 
 
-def by_links(ids: Column, links: Any) -> Tie:
+def by_links(ids: Column, links: Any, must_match: bool) -> Tie:
     """Ids that the table lacks still link the ids listed with them."""
     table, name = ids.table, "the links"
     if isinstance(links, str | os.PathLike):
@@ -96,7 +115,7 @@ def by_links(ids: Column, links: Any) -> Tie:
         lists = split_items(normalized(text), "\t|;, ")[0]
     else:
         links = links.to_numpy() if hasattr(links, "to_numpy") else links
-        if any(isinstance(line, str) or not np.iterable(line) for line in links):
+        if not np.iterable(links) or any(isinstance(line, str) or not np.iterable(line) for line in links):
             raise FoldError("links must be a path, or lists of ids such as [['a', 'b'], ['c', 'd', 'e']].")
         lists = pa.array([list(map(str, line)) for line in links], pa.list_(pa.string()))
     items, lines_of = flattened(table, name, lists)
@@ -109,7 +128,7 @@ def by_links(ids: Column, links: Any) -> Tie:
         problem = (
             f"{count(len(unknown), 'id')} in {name} matched no {quote(ids.name)}: {quoted(listed.names(unknown), 5)}."
         )
-        if len(unknown) == len(listed_nodes):
+        if must_match and len(unknown) == len(listed_nodes):
             raise FoldError(f"{problem}\nCheck that --id names the column that the links refer to.")
         table.log.notes.append(problem)
     members = lookup(np.append(listed_nodes, -1), listed.codes)

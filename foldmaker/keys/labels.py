@@ -76,6 +76,7 @@ def _tags(column: Column) -> Labels:
     lists = column.pool
     if not column.is_nested:
         lists, how = split_items(normalized(column.pool.cast(pa.string())), "|;, ")
+        column.table.verbatim.add(column.name)
         column.table.log.guesses.append(f"Split the tags of {quote(column.name)} by {how}.")
     elif "list" not in str(lists.type).partition("<")[0]:
         raise FoldError(

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from ..arrays import to_numpy, to_offsets
 from ..messages import FoldError, quote
-from ..tables.celltypes import all_match, cast, matches
+from ..tables.celltypes import THOUSANDS, all_match, cast, matches
 from .values import Column
 
 _DRESSED = r"^[(+\-\x{2212}]?\p{Sc}?\s?[\-\x{2212}]?[\d.][\d.,' \x{a0}\x{202f}eE+-]*(?:\p{Sc}|%)?[)-]?$"
@@ -23,6 +23,9 @@ def as_numbers(column: Column) -> pa.Array | None:
     text = column.present
     if text.null_count == len(text):
         return None
+    if column.table.decimal_comma and all_match(text, THOUSANDS) and matches(text, r"\.").any():
+        column.table.log.guesses.append(f"Read the points in {quote(column.name)} as thousands marks.")
+        text = pc.replace_substring(text, ".", "")
     floats = cast(text, pa.float64())
     if floats is None and all_match(text, _DRESSED):
         text = _undressed(text)

@@ -62,7 +62,9 @@ class Times:
             number = Fraction(str(value))
         if self.unit is None or number == 0:
             length = number
-        elif isinstance(value, np.timedelta64) or hasattr(value, "total_seconds"):
+        elif (isinstance(value, np.timedelta64) and np.can_cast(value.dtype, "m8[ns]", "same_kind")) or hasattr(
+            value, "total_seconds"
+        ):
             nanoseconds = np.timedelta64(getattr(value, "asm8", value), "ns").astype(np.int64)
             length = Fraction(int(nanoseconds), _NANOSECONDS[self.unit])
         else:

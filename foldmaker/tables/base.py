@@ -28,13 +28,14 @@ def _loose(name: str) -> str:
 class Table(ABC):
     """Columns are addressed by position, since names can be blank or repeated."""
 
-    decimal_comma = False  # how to read 1,234 when no other value settles it
+    decimal_comma = False  # how to read 1,234 and 1.234 when no other value of the column settles it
     name_hint = ""  # what to try when a column is not found
 
     def __init__(self, name: str) -> None:
         self.name = name
         self.names: list[str] = []
         self.index: list[int] = []  # columns that label rows: a pandas index, R's row names
+        self.verbatim: set[str] = set()  # key columns whose meaning a numeric type would change
         self.files: list[Path] = []
         self.nbytes = 0  # an estimate of the size of all values
         self.log = Log()

@@ -18,6 +18,7 @@ _SAFE_FLOAT = (
     r"^-?(?:(?i:inf|infinity)|(?:0|[1-9]\d{0,14}|[1-8]\d{15})(?:\.\d*)?|\.\d+"
     r"|(?:0|[1-9]\d*)(?:\.\d*[eE][+-]?|[eE][+-])\d{1,3}|[1-9]e\d{1,2})$"
 )
+THOUSANDS = r"^-?(?:\d{1,3}|[1-9]\d{0,2}(?:\.\d{3})+)$"
 _TOO_PRECISE = r"^-?[0.]*[1-9](?:\.?\d){17}(?:\.?\d*[1-9]0*$|\d+[1-9]0*[eE])"
 
 
@@ -107,17 +108,25 @@ def _floats(cells: pa.Array) -> pa.Array | None:
 
 
 def _comma_floats(cells: pa.Array) -> pa.Array | None:
-    return None if (to_offsets(cells)[0] == ord(".")).any() else _floats(pc.replace_substring(cells, ",", "."))
+    data, offsets = to_offsets(cells)
+    has_point = (data[offsets[0] : offsets[-1]] == ord(".")).any()
+    return None if has_point else _floats(pc.replace_substring(cells, ",", "."))
+
+
+def _maybe_thousands(cells: pa.Array) -> pa.Array | None:
+    """Beside decimal commas, 1.200 is more likely 1200 than 1.2. As text it loses neither reading."""
+    return _blanks_as_null(cells) if all_match(_tidy(cells), THOUSANDS) else None
 
 
 Kind = tuple[pa.DataType, Callable[[pa.Array], pa.Array | None]]
 
 
-def kinds(decimal_comma: bool) -> list[Kind]:
+def kinds(decimal_comma: bool, point_is_doubtful: bool) -> list[Kind]:
     """The types to try, in order, each with a converter that returns None if a cell does not fit."""
     return [
         (pa.string(), _no_values),
         (pa.int64(), lambda cells: integers(cells, pa.int64())),
+        *[(pa.string(), _maybe_thousands)] * point_is_doubtful,
         (pa.float64(), _floats),
         (pa.uint64(), lambda cells: integers(cells, pa.uint64())),
         *[(pa.float64(), _comma_floats)] * decimal_comma,
@@ -132,4 +141,11 @@ def first_fit(cells: pa.Array, choices: list[Kind], start: int = 0) -> int:
 
 def typed(cells: pa.Array, decimal_comma: bool = False) -> pa.Array:
     """The cells in the first type that fits them all."""
-    return next(values for _, convert in kinds(decimal_comma) if (values := convert(cells)) is not None)
+    return next(values for _, convert in kinds(decimal_comma, decimal_comma) if (values := convert(cells)) is not None)
+
+
+def merges_as_numbers(distinct: pa.Array) -> bool:
+    """Whether some of these ids, such as 1.1 and 1.10, would become one number."""
+    if not pa.types.is_string(distinct.type) or not all_match(distinct, r"^-?\d*[.,]?\d*$"):
+        return False
+    return len(pc.unique(typed(pc.replace_substring(distinct, ",", ".")))) < len(distinct)

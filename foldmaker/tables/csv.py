@@ -66,14 +66,14 @@ class CsvTable(Source):
         self.names, self.sep = self.dialect.names, ord(self.dialect.sep)
         self.index = [0] * self.dialect.row_names
         self.nbytes = file.seek(0, io.SEEK_END)
-        self.decimal_comma = self.dialect.sep == ";"
+        self.decimal_comma = self.dialect.has_decimal_commas
         if not _is_utf8("".join(self.names)):
             self.name_hint = "\nThe header is not UTF-8. Name its encoding with --encoding, such as cp1252."
         elif len(self.names) == 1:
             self.name_hint = "\nIf there should be more columns, pass --sep or --skip."
         self._guesses_layout = options.skip is None
         self._blocks: list[Block] | None = None
-        self._choices = celltypes.kinds(self.decimal_comma)
+        self._choices = celltypes.kinds(self.dialect.sep == ";", self.decimal_comma)
         self._kinds: dict[int, int] = {}
 
     def __len__(self) -> int:
@@ -192,6 +192,7 @@ class CsvTable(Source):
 
     def schema(self, columns: Sequence[int]) -> pa.Schema:
         if not self._kinds.keys() >= set(columns):
+            self._kinds |= {at: len(self._choices) - 1 for at in columns if self.names[at] in self.verbatim}
             self._judge(columns, self.blocks[:1])
         names = _distinct_names(self.names)
         for column in columns:

@@ -56,6 +56,10 @@ class CsvWriter:
         rows, batch = item
         cells, floats = {}, dict[pa.DataType, dict[int, pa.Array]]()
         for position, column in enumerate(map(whole, batch.columns)):
+            if b"ARROW:extension:name" in (batch.field(position).metadata or ()):  # such as a pandas Period
+                raise _cannot_hold(
+                    batch.field(position).name, batch.field(position).metadata[b"ARROW:extension:name"].decode()
+                )
             if pa.types.is_floating(column.type):  # formatted together, so that wide tables take few calls
                 floats.setdefault(column.type, {})[position] = column
             else:
@@ -72,10 +76,9 @@ class CsvWriter:
         try:
             cells = as_text(array)
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-            raise FoldError(
-                f"CSV cannot hold the column {quote(name)}, of type {quote(array.type)}.\n"
-                "Write Parquet instead, or choose other columns with --only."
-            ) from None
+            raise _cannot_hold(name, array.type) from None
+        if pa.types.is_temporal(array.type) and (to_offsets(cells)[0] == ord("<")).any():  # <value out of range>
+            raise _cannot_hold(name, f"{array.type}, with a value out of range")
         return cells if pa.types.is_primitive(array.type) else _quoted(cells, self.sep)
 
     def _finish(self, lines: Lines) -> pa.Table:
@@ -131,6 +134,13 @@ class CsvWriter:
         yield self._encode, file.writelines
 
 
+def _cannot_hold(name: str, kind: object) -> FoldError:
+    return FoldError(
+        f"CSV cannot hold the column {quote(name)}, of type {quote(kind)}.\n"
+        "Write Parquet instead, or choose other columns with --only."
+    )
+
+
 def as_text(array: pa.Array) -> pa.Array:
     """Values as pandas reads them back: 1.0 stays a float, and True a boolean."""
     kind = array.type
@@ -138,6 +148,8 @@ def as_text(array: pa.Array) -> pa.Array:
         if kind.extension_name != "arrow.json":
             raise pa.ArrowNotImplementedError
         return as_text(array.storage)
+    if pa.types.is_fixed_size_binary(kind) and not pa.types.is_decimal(kind):
+        raise pa.ArrowNotImplementedError
     if pa.types.is_boolean(kind):
         return texts(["False", "True"]).take(array.cast(pa.int8()))
     if pa.types.is_duration(kind):

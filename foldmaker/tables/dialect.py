@@ -39,6 +39,7 @@ class Dialect:
     bom: bytes
     header: list[bytes] | None  # each name as the file spells it
     line_end: bytes
+    has_decimal_commas: bool
     row_names: bool = False
 
 
@@ -55,6 +56,16 @@ class _Record(NamedTuple):
     def numbers(self) -> int:
         return sum(bool(_NUMBER.fullmatch(cell)) for cell in self.cells)
 
+    @property
+    def is_comment(self) -> bool:
+        return self.cells[0].startswith("#") and self.cells[0].strip() != "#"
+
+    def could_be_title(self, width: int) -> bool:
+        """A comment, or a line that starts with text and is short or half empty, as merged headings leave it."""
+        return self.is_comment or (
+            bool(self.cells[0].strip()) and (len(self.cells) < width or 2 * len(self.filled) <= width)
+        )
+
 
 def sniff(file: IO[bytes], name: str, options: Options, log: Log) -> Dialect:
     bom, lines = _first_lines(file, name, options.skip or 0)
@@ -63,7 +74,7 @@ def sniff(file: IO[bytes], name: str, options: Options, log: Log) -> Dialect:
         first, separators = first + 1, options.sep or stated[1].decode()
         log.guesses.append("Left out the sep= line.")
     titles = options.skip is None and not options.no_header
-    sep, records, top = _best_reading(lines, first, separators, titles)
+    sep, records, top, certain = _best_reading(lines, first, separators, titles)
     if not records:
         _refuse_headless(name, lines[first:])
     head, rows = records[top], records[top + 1 :]
@@ -71,6 +82,11 @@ def sniff(file: IO[bytes], name: str, options: Options, log: Log) -> Dialect:
         raise FoldError(f"{name} has more than {MAX_COLUMNS:,} columns, the limit. Check --sep and its line ends.")
     if sep != "," and len(separators) > 1:
         log.guesses.append(f"Read {name} as separated by {quote(sep)}; --sep overrides that.")
+    if not certain:
+        raise FoldError(
+            f"The header of {name} could be line {records[0].first + 1}, or line {head.first + 1} under a title.\n"
+            f"Pass --skip {records[0].first} for the first, or --skip {head.first} for the second."
+        )
     if top:
         title = quote(records[0].filled[0].encode("latin-1").decode(errors="replace"))
         log.notes.append(
@@ -79,9 +95,10 @@ def sniff(file: IO[bytes], name: str, options: Options, log: Log) -> Dialect:
     raw = b"".join(lines[head.first : head.stop])
     line_end = raw[len(raw.rstrip(b"\r\n")) :] or b"\n"
     start = len(bom) + sum(map(len, lines[: head.first if options.no_header else head.stop]))
+    commas = sep == ";" and any(re.fullmatch(r" *-?[\d.]+,\d+ *", cell) for row in rows for cell in row.cells)
     if options.no_header:
         names = [str(position) for position in range(len(head.cells))]
-        return Dialect(sep, names, len(names), start, bom, None, line_end)
+        return Dialect(sep, names, len(names), start, bom, None, line_end, commas)
     if options.skip is None:
         _refuse_numeric_header(head, name)
     names = [cell.encode("latin-1").decode(errors="surrogateescape") for cell in head.cells]
@@ -97,7 +114,7 @@ def sniff(file: IO[bytes], name: str, options: Options, log: Log) -> Dialect:
     if row_names:
         log.guesses.append("Records have one field more than the header: read the first as R's row names.")
         names, header = ["", *names], [b"", *header]
-    return Dialect(sep, names, fields if spare else len(names), start, bom, header, line_end, row_names)
+    return Dialect(sep, names, fields if spare else len(names), start, bom, header, line_end, commas, row_names)
 
 
 def _first_lines(file: IO[bytes], name: str, skip: int) -> tuple[bytes, list[bytes]]:
@@ -134,21 +151,23 @@ def _records(lines: list[bytes], first: int, sep: str) -> list[_Record]:
     return records
 
 
-def _best_reading(lines: list[bytes], first: int, separators: str, titles: bool) -> tuple[str, list[_Record], int]:
-    """The separator under which most records agree with a header, those records, and the header's place."""
+def _best_reading(
+    lines: list[bytes], first: int, separators: str, titles: bool
+) -> tuple[str, list[_Record], int, bool]:
+    """The separator under which most records agree with a header, those records, and `_title_length`."""
     best = None
     for sep in separators:
         if sep != separators[-1] and not any(sep.encode() in line for line in lines[first : first + 30]):
             continue
         records = _records(lines, first, sep)
-        top = _title_length(records) if titles else 0
+        top, certain = _title_length(records) if titles else (0, True)
         width, rows = len(records[top].cells) if records else 0, records[top + 1 :]
         usual = _usual_width(rows)
         agree = sum(len(row.cells) == usual for row in rows) if abs(usual - width) <= 1 else 0
         if width > 1 or sep == separators[-1]:
             score = (width > 1, 2 * agree >= len(rows), -top, agree == len(rows), width)
             if best is None or score > best[0]:
-                best = (score, sep, records, top)
+                best = (score, sep, records, top, certain)
     assert best
     return best[1:]
 
@@ -157,28 +176,24 @@ def _usual_width(records: list[_Record]) -> int:
     return Counter(len(record.cells) for record in records).most_common(1)[0][0] if records else 0
 
 
-def _title_length(records: list[_Record]) -> int:
-    """How many records stand above the header: lone cells, comments, or short lines and then a blank one.
-
-    A half-empty line, such as merged headings leave, also counts if the next is the only one without numbers.
-    """
+def _title_length(records: list[_Record]) -> tuple[int, bool]:
+    """How many records seem to stand above the header, and whether that is certain enough to leave them out."""
     width = _usual_width(records[len(records) // 2 :])
-    doubtful = False
-    for top, record in enumerate(records[:-1][:20]):
-        comment = record.cells[0].startswith("#") and len(record.cells) != width
-        if comment or (len(record.filled) == 1 and record.cells[0].strip()):
-            continue
-        if len(record.filled) < width - 1 or len(record.cells) < width:
-            doubtful = True
-            continue
-        rows = records[top + 1 :]
-        banner = top and len(records[top - 1].cells) == width and not record.numbers and all(r.numbers for r in rows)
-        if not top or (doubtful and records[top - 1].stop == record.first and not banner):
-            return 0
-        recurs = any(a == b and a.strip() for row in rows for a, b in zip(record.cells, row.cells, strict=False))
-        is_header = width > 1 and not recurs and 2 * record.numbers < len(record.filled)
-        return top if is_header and 5 * sum(len(row.cells) == width for row in rows) >= 3 * len(rows) else 0
-    return 0
+    top = next((at for at, record in enumerate(records[:-1][:20]) if not record.could_be_title(width)), 0)
+    above, rows = records[:top], records[top + 1 :]
+    if not top or width < 2 or 5 * sum(len(row.cells) == width for row in rows) < 3 * len(rows):
+        return 0, True
+    head = records[top]
+    recurs = any(a == b and a.strip() for row in rows for a, b in zip(head.cells, row.cells, strict=False))
+    lone = all(len(line.filled) == 1 or (line.is_comment and len(line.cells) != width) for line in above)
+    padded = all(len(line.cells) == width for line in above)
+    wordy = 2 * head.numbers < len(head.filled)
+    apart = above[-1].stop < head.first and head.stop == rows[0].first
+    has_numbers = 2 * sum(row.numbers > 0 for row in rows) > len(rows)
+    stands_out = has_numbers and not head.numbers and all(cell.strip() for cell in head.cells[1:])
+    if not recurs and ((apart and (lone or wordy)) or (stands_out and (lone or padded))):
+        return top, True
+    return (top, False) if lone and ((width > 2 and padded) or (not recurs and (wordy or width > 2))) else (0, True)
 
 
 def _has_row_names(rows: list[_Record], options: Options, name: str) -> bool:
@@ -187,7 +202,8 @@ def _has_row_names(rows: list[_Record], options: Options, name: str) -> bool:
             f"The first line of {name} is shorter than line {rows[0].stop}, which looks like the header.\n"
             f"If so, pass --skip {rows[0].first}. If the rows start with R's row names, pass --skip 0."
         )
-    return len({row.cells[0] for row in rows}) == len(rows)
+    late_quote = any(cell.lstrip().startswith('"') for row in rows for cell in row.cells)  # as in: 1, "a, b"
+    return not late_quote and len({row.cells[0] for row in rows}) == len(rows)
 
 
 def _refuse_numeric_header(head: _Record, name: str) -> None:

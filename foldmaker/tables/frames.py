@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ..arrays import Array, take
+from ..arrays import Array, movable, take
 from ..folds import ROLES, FoldColumn
 from ..messages import FoldError
 from .base import Source
@@ -47,13 +47,15 @@ class Frame(Source):
 
 class ArrowFrame(Frame):
     def _column(self, position: int, rows: Array | None) -> pa.Array | pa.ChunkedArray:
-        return self.frame.column(position) if rows is None else take(self.frame.column(position), rows)
+        column = self.frame.column(position)
+        return column if rows is None else take(column.cast(movable(column.type)), rows)
 
     def select(self, columns: Sequence[int], rows: Array | None, folds: Sequence[FoldColumn] = ()) -> Any:
         from .pandas_metadata import extended
 
         part = self.frame.select(list(columns))
-        part = part if rows is None else take(part, rows)
+        if rows is not None:
+            part = type(part).from_arrays([self._column(position, rows) for position in columns], schema=part.schema)
         cells = [column.cells(slice(None) if rows is None else rows) for column in folds]
         added = [pa.field(column.name, values.type) for column, values in zip(folds, cells, strict=True)]
         return type(part).from_arrays([*part.columns, *cells], schema=extended(part.schema, added, len(part)))
@@ -62,6 +64,7 @@ class ArrowFrame(Frame):
 class PolarsFrame(Frame):
     def _column(self, position: int, rows: Array | None) -> pa.Array | pa.ChunkedArray:
         series = self.frame.to_series(position)
+        series = series.cast(str) if "Int128" in str(series.dtype) else series  # Arrow has no such type
         return (series if rows is None else series.gather(rows)).to_arrow()
 
     def select(self, columns: Sequence[int], rows: Array | None, folds: Sequence[FoldColumn] = ()) -> Any:
@@ -86,10 +89,14 @@ class PandasFrame(Frame):
         values = self.frame.iloc[:, position] if level < 0 else self.frame.index.get_level_values(self.levels[level])
         values = values if rows is None else values.take(rows)
         values = values.sparse.to_dense() if hasattr(values, "sparse") else values
+        if str(values.dtype).startswith("period"):
+            values = values.array.to_timestamp()
+        elif str(getattr(values.dtype, "categories", values).dtype).startswith(("interval", "period")):  # pd.cut
+            values = values.astype("category").array.rename_categories(str)
         try:
             return pa.array(values, from_pandas=values.dtype.kind != "f")
         except (pa.ArrowException, OverflowError, TypeError):  # mixed objects compare as their text
-            return pa.array(values.astype(object).map(str).to_numpy(object), mask=np.asarray(values.isna()))
+            return pa.array(np.frompyfunc(str, 1, 1)(np.asarray(values, object)), mask=np.asarray(values.isna()))
 
     def select(self, columns: Sequence[int], rows: Array | None, folds: Sequence[FoldColumn] = ()) -> Any:
         import pandas as pd
@@ -130,4 +137,5 @@ def as_frame(frame: Any) -> Frame:
         return PandasFrame(frame) if "pandas" in library_of(frame) else PolarsFrame(frame, frame.columns)
     cure = "For a file, use make_file." if isinstance(frame, str) or hasattr(frame, "__fspath__") else ""
     cure = "Call .collect() first." if hasattr(frame, "collect") else cure
+    cure = "Of Dask frames, only make_folds takes one: call .compute() first." if hasattr(frame, "dask") else cure
     raise FoldError(f"Expected a pandas, Polars or Arrow table, not a {type(frame).__name__}. {cure}".strip())

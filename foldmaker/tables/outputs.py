@@ -8,15 +8,16 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Self
+from typing import IO, Any, Self
 
 from ..messages import FoldError, printable
 from .streams import STDIO
 
 
-def _identity(path: Path) -> tuple[int, ...] | None:
-    with suppress(OSError):
-        status = os.fstat(sys.stdin.fileno()) if str(path) == STDIO else path.stat()  # `< train.csv` is an input too
+def _identity(path: Path, stream: Any = None) -> tuple[int, ...] | None:
+    """What tells a file from others, and from itself once changed. A standard stream can be a file too."""
+    with suppress(OSError, AttributeError):
+        status = os.fstat((stream or sys.stdin).fileno()) if str(path) == STDIO else path.stat()
         if stat.S_ISREG(status.st_mode):
             return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns
         if stat.S_ISDIR(status.st_mode):
@@ -45,10 +46,12 @@ class Outputs:
 
     def declare(self, path: str) -> None:
         """Refuse an output that cannot work, before the work is done."""
+        self.refuse_inputs(path)
         if is_stream(path):
             return
         target, shown = Path(os.path.realpath(path)), printable(path)
-        self.refuse_inputs(path)
+        if target.is_symlink():
+            raise FoldError(f"The output {shown} is a loop of symbolic links. Name another file.")
         if target.is_dir():
             raise FoldError(f"The output {shown} is a directory. Name a file in it.")
         if not target.parent.is_dir():
@@ -60,7 +63,8 @@ class Outputs:
         self._staged[target] = target.with_name(f".{target.name[:40]}.{os.urandom(6).hex()}.tmp")
 
     def refuse_inputs(self, output: str) -> None:
-        identity, inside = _identity(Path(output)), set(map(_identity, Path(output).resolve().parents))
+        identity = _identity(Path(output), sys.stdout)
+        inside = set(map(_identity, Path(os.path.realpath(output)).parents)) if output != STDIO else set()
         for path, successor in self._protected:
             if output != successor and self._inputs[path] and self._inputs[path] in {identity, *inside}:
                 raise FoldError(

@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 import json
+from contextlib import suppress
 from typing import Any
 
 import pyarrow as pa
 
+_RANGE = {"name", "start", "stop", "step"}
+
 
 def _load(schema: pa.Schema) -> dict[str, Any]:
-    try:
-        return schema.pandas_metadata or {}
-    except ValueError:  # not pandas' own entry, so it is kept as it is
-        return {}
+    """The entry, or nothing if it is not one that pandas wrote. Then it is kept as it is."""
+    with suppress(ValueError, KeyError, TypeError, AttributeError):
+        entry = schema.pandas_metadata
+        ranges = [index for index in entry["index_columns"] if isinstance(index, dict)]
+        if all("name" in column for column in entry["columns"]) and all(index.keys() >= _RANGE for index in ranges):
+            return dict(entry)
+    return {}
 
 
 def _store(schema: pa.Schema, entry: dict[str, Any]) -> pa.Schema:
@@ -29,23 +35,29 @@ def index_columns(schema: pa.Schema) -> list[int]:
     return [position for position, name in enumerate(schema.names) if name in stored]
 
 
-def range_index(schema: pa.Schema, rows: int) -> range | None:
-    """A RangeIndex other than the default. It lives only in metadata, so it must become a column."""
-    for index in _load(schema).get("index_columns", []):
-        if isinstance(index, dict):
-            labels = range(index["start"], index["stop"], index["step"])
-            if len(labels) == rows and (labels != range(rows) or index["name"] is not None):
-                return labels
-    return None
+def with_range_columns(schema: pa.Schema, rows: int, alone: bool) -> tuple[pa.Schema, dict[str, range]]:
+    """A RangeIndex lives only in metadata, so one that says something must become a column before rows move.
+
+    The default one says nothing. Nor does an unnamed one in a file that is not `alone`, but one part of many.
+    """
+    entry, ranges = _load(schema), {}
+    levels = entry.get("index_columns", [])
+    for level, index in enumerate(levels):
+        if isinstance(index, dict) and len(labels := range(index["start"], index["stop"], index["step"])) == rows:
+            name = index["name"]
+            if name is not None or len(levels) > 1 or (alone and labels != range(rows)):
+                field = f"__index_level_{level}__" if name is None or str(name) in schema.names else str(name)
+                levels[level], ranges[field], schema = field, labels, schema.append(pa.field(field, pa.int64()))
+                entry["columns"].append(_column(name, field, pa.int64()))
+    return (_store(schema, entry) if ranges else schema), ranges
 
 
-def with_index_column(schema: pa.Schema) -> pa.Schema:
-    entry = _load(schema)
-    name = entry["index_columns"][0]["name"]
-    field = "__index_level_0__" if name is None or str(name) in schema.names else str(name)
-    entry["index_columns"] = [field]
-    entry["columns"].append(_column(name, field, pa.int64()))
-    return _store(schema.append(pa.field(field, pa.int64())), entry)
+def forgetting(schema: pa.Schema, retyped: set[str]) -> pa.Schema:
+    """Without the pandas types of columns that now have another Arrow type."""
+    if not (entry := _load(schema)):
+        return schema
+    entry["columns"] = [column for column in entry["columns"] if column.get("field_name") not in retyped]
+    return _store(schema, entry)
 
 
 def extended(schema: pa.Schema, added: list[pa.Field], rows: int) -> pa.Schema:

@@ -15,7 +15,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ..arrays import Array, take, texts, to_arrow
+from ..arrays import Array, movable, take, texts, to_arrow
 from ..messages import FoldError, printable
 from . import celltypes, pandas_metadata, row_groups
 from .base import Source
@@ -33,6 +33,7 @@ class Part:
     source: Path | IO[bytes]
     metadata: pq.FileMetaData
     schema: pa.Schema
+    ranges: dict[str, range]  # index columns that the file does not store
     constants: dict[str, pa.Scalar]  # from name=value directories
 
 
@@ -64,12 +65,12 @@ def _reading(source: Path | IO[bytes], name: str, **options: object) -> Iterator
         file = pq.ParquetFile(source, coerce_int96_timestamp_unit="us", pre_buffer=False, **options)
         with closing(file):
             yield file
-    except (pa.ArrowException, OSError) as error:
+    except (pa.ArrowException, OSError, UnicodeError) as error:
         if isinstance(error, MemoryError) or getattr(error, "errno", None):
             raise
         raise FoldError(
-            f"{printable(str(source)) if isinstance(source, Path) else name} is not a whole Parquet file: "
-            f"{printable(str(error))}\nFetch or write it again, or give it the extension of what it really is."
+            f"{printable(str(source)) if isinstance(source, Path) else name} cannot be read as Parquet: "
+            f"{printable(str(error))}\nCheck that it is whole, and that pyarrow reads its types."
         ) from None
 
 
@@ -77,18 +78,19 @@ class ParquetTable(Source):
     def __init__(
         self, name: str, sources: Sequence[Path | IO[bytes]], constants: Sequence[dict[str, pa.Scalar]] = ()
     ) -> None:
-        """Parts of a directory come with `constants`. A RangeIndex in one of those describes only that part."""
+        """Parts of a directory come with `constants`."""
         super().__init__(name)
         self.parts = []
         for source, values in zip(sources, constants or [{}], strict=True):
             with _reading(source, name) as file:
-                self.parts.append(Part(source, file.metadata, file.schema_arrow, values))
+                # A footer's own row count can be wrong.
+                rows = sum(file.metadata.row_group(at).num_rows for at in range(file.num_row_groups))
+                schema, ranges = pandas_metadata.with_range_columns(file.schema_arrow, rows, alone=not constants)
+                self.parts.append(Part(source, file.metadata, schema, ranges, values))
         groups = [p.metadata.row_group(i) for p in self.parts for i in range(p.metadata.num_row_groups)]
-        self._rows = sum(group.num_rows for group in groups)  # a footer's own count can be wrong
-        stored = self._merged_schema()
-        self._range = None if constants else pandas_metadata.range_index(stored, self._rows)
-        self._schema = pandas_metadata.with_index_column(stored) if self._range else stored
-        self.names = self._schema.names
+        self._rows = sum(group.num_rows for group in groups)
+        self._schema = stored = self._merged_schema()
+        self.names, self._widths_checked = self._schema.names, set[int]()
         self.index = pandas_metadata.index_columns(self._schema)
         fixed = sum(field.type.bit_width for field in stored if pa.types.is_primitive(field.type)) // 8
         self.nbytes = max(sum(group.total_byte_size for group in groups), fixed * self._rows)
@@ -111,7 +113,11 @@ class ParquetTable(Source):
                 raise FoldError(
                     f"The parts of {self.name} disagree: {printable(str(error))}.\nWrite them with one schema."
                 ) from None
+            retyped = {field.name for field in schema if merged.field(field.name).type != field.type}
             schema = pa.schema([field.with_nullable(True) for field in merged], merged.metadata)
+            schema = pandas_metadata.forgetting(
+                schema, retyped - {schema.names[at] for at in pandas_metadata.index_columns(schema)}
+            )
         for name, value in self.parts[0].constants.items():
             schema = schema if name in schema.names else schema.append(pa.field(name, value.type))
         return schema
@@ -123,7 +129,19 @@ class ParquetTable(Source):
         return list(dict.fromkeys([*columns, *self.index])) if FileName.of(path).is_parquet else columns
 
     def schema(self, columns: Sequence[int]) -> pa.Schema:
-        return pa.schema([self._schema.field(column) for column in columns], self._schema.metadata)
+        return pa.schema([self._roomy(column) for column in columns], self._schema.metadata)
+
+    def _roomy(self, column: int) -> pa.Field:
+        """The field, with wider dictionary codes if its row groups together have too many values for its own."""
+        field = self._schema.field(column)
+        if pa.types.is_dictionary(field.type) and field.type.bit_width < 32 and column not in self._widths_checked:
+            self._widths_checked.add(column)
+            values = pa.chunked_array(
+                [chunk.dictionary for chunk in self.read([column])[0].chunks], field.type.value_type
+            )
+            if len(values.unique()) >= 2 ** (field.type.bit_width - 1):
+                self._schema = self._schema.set(column, field.with_type(movable(field.type)))
+        return self._schema.field(column)
 
     def read(self, columns: Sequence[int], rows: Array | None = None) -> list[pa.ChunkedArray]:
         wanted, parts = sorted(set(columns)), []
@@ -144,12 +162,12 @@ class ParquetTable(Source):
         self, columns: Sequence[int], rows: Array | None = None, keys: bool = False
     ) -> Iterator[tuple[int, pa.Table]]:
         """Batches, each with its first row. Row groups that hold none of `rows` are passed over."""
-        schema, start = self.schema(columns), 0
+        schema, start = pa.schema([self._schema.field(column) for column in columns]), 0
         coded = [field.name for field in schema if field.name in self._few_values]
-        if coded:
-            schema = pa.schema([f.with_type(_CODED) if f.name in coded else f for f in schema], schema.metadata)
+        types = (_CODED if field.name in coded else movable(field.type) for field in schema)
+        schema = pa.schema([field.with_type(kind) for field, kind in zip(schema, types, strict=True)], schema.metadata)
         for part in self.parts:
-            stored = set(part.schema.names)
+            stored, first = set(part.schema.names) - part.ranges.keys(), start
             names = [name for name in dict.fromkeys(schema.names) if name in stored]
             with _reading(
                 part.source, self.name, metadata=part.metadata, read_dictionary=coded or None, buffer_size=_BUFFER
@@ -159,7 +177,7 @@ class ParquetTable(Source):
                     stop = start + part.metadata.row_group(group).num_rows
                     if rows is None or np.ptp(np.searchsorted(rows, [start, stop])):
                         for batch in row_groups.read(file, group, names, size, self.nbytes / max(self._rows, 1)):
-                            table = self._conformed(batch, part, schema, start)
+                            table = self._conformed(batch, part, schema, start - first)
                             yield start, _encoded(table) if keys else table
                             start += len(batch)
                             if rows is not None and not np.ptp(np.searchsorted(rows, [start, stop])):
@@ -203,8 +221,8 @@ class ParquetTable(Source):
                 arrays.append(stored[field.name].pop(0).cast(field.type))
             elif field.name in part.constants:
                 arrays.append(pa.repeat(part.constants[field.name], len(batch)))
-            elif self._range and field.name == self.names[-1]:
-                labels = self._range[start : start + len(batch)]
+            elif field.name in part.ranges:
+                labels = part.ranges[field.name][start : start + len(batch)]
                 arrays.append(to_arrow(np.arange(labels.start, labels.stop, labels.step, dtype=np.int64)))
             else:
                 arrays.append(pa.nulls(len(batch), field.type))

@@ -8,16 +8,18 @@ import numpy as np
 import pyarrow as pa
 
 from ..arrays import Array, whole
+from ..messages import FoldError, quote
 from .base import Table
+from .csv_writer import as_text
 
 
 class Stacked(Table):
-    """The rows of `top`, then those of `bottom`, under the names of `top`."""
+    """The rows of `top`, then those of `bottom`, under the names of `top`. It has a log of its own."""
 
     def __init__(self, top: Table, bottom: Table) -> None:
         super().__init__(top.name)
         self.top, self.bottom = top, bottom
-        self.names, self.index, self.log = top.names, top.index, top.log
+        self.names, self.index = top.names, top.index
         self.nbytes, self.decimal_comma = top.nbytes + bottom.nbytes, top.decimal_comma
 
     def __len__(self) -> int:
@@ -48,7 +50,10 @@ def _joined(top: pa.ChunkedArray, bottom: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def _spelled(array: pa.Array) -> pa.Array:
     """Values as a CSV file would hold them."""
-    from .csv_writer import as_text
-
     array = array.dictionary_decode() if pa.types.is_dictionary(array.type) else array
-    return array if array.type == pa.binary() else as_text(array).view(pa.binary())
+    try:
+        return array if array.type == pa.binary() else as_text(array).view(pa.binary())
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        raise FoldError(
+            f"A column of type {quote(array.type)} has another type in the other table. Save both alike."
+        ) from None
