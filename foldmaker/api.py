@@ -60,7 +60,7 @@ def make_folds(frame: FrameT, k: int | None = None, **options: Any) -> FrameT:
     """
     chosen = Options.parse("make_folds", (*SCHEME, *DATA, *LAYOUT), {"k": k, **options}).for_making()
     if library_of(frame) & {"dask", "dask_expr"}:
-        from .jobs.cluster import fold_frame
+        from .jobs.cluster.frame import fold_frame
 
         lazy, log = fold_frame(frame, chosen)
         _warn(log.notes)
@@ -136,7 +136,7 @@ def make_file(source: Any, output: PathLike | None = None, **options: Any) -> Re
         if chosen.scheduler is None:
             report = make(source, None if output is None else os.fspath(output), chosen)
         else:
-            from .jobs.cluster import fold_dataset
+            from .jobs.cluster.dataset import fold_dataset
 
             report = fold_dataset(source, output, chosen)
     _warn(report.notes)

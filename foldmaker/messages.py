@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from importlib.util import find_spec
+from typing import Any
 
 
 class FoldError(ValueError):
@@ -21,6 +22,9 @@ class Log:
 
     guesses: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+
+    def once_each(self) -> dict[str, Any]:
+        return {"guesses": list(dict.fromkeys(self.guesses)), "notes": list(dict.fromkeys(self.notes))}
 
 
 def printable(text: str) -> str:

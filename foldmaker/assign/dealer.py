@@ -94,7 +94,7 @@ class Dealer:
         elif target.is_number:
             dealt = deal.by_number(lookup(target.codes, order), target.centred, k, self._rng(repeat + (1 << 31)))
         else:
-            dealt = deal.by_class(lookup(target.codes, order), len(target.totals), k)
+            dealt = deal.by_class(lookup(target.codes, order), target.strata()[1], k)
         folds = np.empty(len(order), narrow(k))
         folds[order] = dealt
         return folds
@@ -119,7 +119,7 @@ class Dealer:
             return self._balanced([rows - size, size], draw, pinned, sized=True) == 1
         order = deal.shuffled(self._first_draw[1], rows) if draw else self.order
         order = order[::-1] if self.seed is None else order  # train_test_split(shuffle=False) holds out the end
-        chosen = deal.pick_by_class(lookup(target.codes, order), len(target.totals), size) if target else slice(size)
+        chosen = deal.pick_by_class(lookup(target.codes, order), target.strata()[1], size) if target else slice(size)
         picked = np.zeros(rows, bool)
         picked[order[chosen]] = True
         return picked

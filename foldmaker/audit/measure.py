@@ -93,7 +93,7 @@ class Spread:
         if isinstance(source, Target):
             codes, size = source.strata()
             self.kind, rows = "number" if source.is_number else "class", slice(None)
-            totals = tally(codes, size) if source.is_number else source.totals
+            totals = tally(codes, size) if source.is_number else source.totals[:size]
         else:
             codes, size = source.matrix.indices, len(source.names)
             self.kind, totals = "label", tally(codes, size)

@@ -81,10 +81,9 @@ def _audit(table: Table, options: Options) -> Report:
         splits=split_sizes(folds, keys),
         targets=[spread.as_json() for spread in measured],
         fingerprint=fingerprint(folds),
-        guesses=list(dict.fromkeys(log.guesses)),
-        notes=list(dict.fromkeys(log.notes)),
         faults=[fault for fault in found if fault],
         hints=hints,
+        **log.once_each(),
     )
 
 

@@ -201,6 +201,5 @@ class Plan:
             targets=[spread.as_json() for spread in self.spreads],
             holdout=self.holdout.as_json() if self.holdout else None,
             fingerprint=fingerprint(self.folds, self.held),
-            guesses=list(dict.fromkeys(self.log.guesses)),
-            notes=list(dict.fromkeys(self.log.notes)),
+            **self.log.once_each(),
         )

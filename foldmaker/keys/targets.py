@@ -77,7 +77,7 @@ class Target:
         """What is counted for each row, its class or its decile, and how many of those there are."""
         if self.is_number:
             return lookup(self.bins, self.codes), int(self.bins[-1]) + 1
-        return self.codes, len(self.values) + 1
+        return self.codes, len(self.values) + bool(self.totals[-1])
 
     def stratum_names(self, strata: Array) -> list[str]:
         if self.is_number:

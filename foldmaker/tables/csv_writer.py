@@ -27,7 +27,8 @@ from ..folds import FoldColumn
 from ..messages import FoldError, quote
 from ..work import in_threads
 from .base import Source
-from .csv import LINE_ENDS, CsvTable, Lines
+from .csv import CsvTable
+from .csv_blocks import LINE_ENDS, Lines
 from .scan import cut
 from .shuffle import numbered
 from .streams import FileName, packer

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ..arrays import Array, movable, take
+from ..arrays import Array, lookup, movable, take
 from ..folds import ROLES, FoldColumn
 from ..messages import FoldError
+from ..work import in_threads
 from .base import Source
 
 
@@ -108,11 +109,14 @@ class PandasFrame(Frame):
         index = frame.index
         if index.name is None and index.dtype.kind == "i" and index.equals(pd.RangeIndex(len(frame))):
             part.index = pd.RangeIndex(len(part))
-        added = {}
-        for column in folds:
-            values = column.values if rows is None else column.values[rows]
-            name = (column.name, *[""] * (part.columns.nlevels - 1)) if part.columns.nlevels > 1 else column.name
-            added[name] = values.astype(np.int64) if column.k else pd.Series(ROLES).array.take(values)
+
+        def cells(column: FoldColumn) -> Any:
+            values = column.values if rows is None else lookup(column.values, rows)
+            return values.astype(np.int64) if column.k else roles.take(values)
+
+        roles, blanks = pd.Series(ROLES).array, [""] * (part.columns.nlevels - 1)
+        names = [(column.name, *blanks) if blanks else column.name for column in folds]
+        added = dict(zip(names, (in_threads if len(part) > 50_000 else map)(cells, folds), strict=True))
         if not added:
             return part
         result = pd.concat([part, pd.DataFrame(added, index=part.index, copy=False)], axis=1)

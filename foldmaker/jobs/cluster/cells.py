@@ -1,6 +1,6 @@
-"""Folds for a table in partitions: count in each, allocate from the counts, stamp each.
+"""Counts, allocates and stamps by cells, which are all that reaches the driver.
 
-A cell is the rows of one partition that share a class and a group. Only cells reach the driver.
+A cell is the rows of one partition that share a class and a group.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.random import RandomState
 
-from ..arrays import (
+from ...arrays import (
     Array,
     combine,
     first_rows,
@@ -26,15 +26,16 @@ from ..arrays import (
     to_numpy,
     whole,
 )
-from ..assign import deal
-from ..assign.dealer import require_units
-from ..keys import KeyReader
-from ..keys.groups import large_note, missing_note, unique_note
-from ..keys.targets import Target, read_target
-from ..keys.values import Column
-from ..messages import FoldError, Log, quote
-from ..options import Options, flag
-from ..tables.base import Table
+from ...assign import deal
+from ...assign.dealer import require_units
+from ...keys import KeyReader
+from ...keys.fold_columns import earlier_folds, refuse_earlier
+from ...keys.groups import large_note, missing_note, unique_note
+from ...keys.targets import Target, read_target
+from ...keys.values import Column
+from ...messages import FoldError, Log, quote, quoted
+from ...options import Options, flag
+from ...tables.base import Table
 
 SUPPORTED = ("k", "seed", "stratify", "as_class", "group", "column", "replace", "keep_order", "report", "scheduler")
 
@@ -67,6 +68,13 @@ def refuse_unsupported(options: Options) -> None:
                 f"{flag(name)} is not available in a Dask run, which makes plain, class-stratified and grouped "
                 "folds.\nLeave it out, or run without Dask."
             )
+
+
+def dropped_columns(table: Table, options: Options) -> list[str]:
+    earlier = earlier_folds(table, options.column)
+    if not options.replace:
+        refuse_earlier(table, earlier)
+    return [table.names[position] for position in earlier]
 
 
 def _refuse_numbers(name: str) -> FoldError:
@@ -151,15 +159,21 @@ class Allocation:
             self.lanes = self._by_group(names.group, groups, classes, sizes, options.seed, table.log)
             if missing := int(sizes[groups < 0].sum()):
                 table.log.notes.append(missing_note(names.group, missing))
-        self.classes = classes[self.lanes.cells]
+        self.counts = np.zeros((self.k, int(classes.max()) + 1), np.int64)  # by fold and class
+        np.add.at(self.counts, (self.lanes.folds, classes[self.lanes.cells]), self.lanes.sizes)
+        if not self.counts.sum(1).all():
+            raise FoldError("A fold would have no rows. Make fewer folds.")
+        if self.target and len(absent := np.flatnonzero((self.counts == 0).any(0))):
+            some = quoted(self.target.stratum_names(absent[:5]), 5, len(absent))
+            table.log.notes.append(f"Some folds have no row of these classes of {quote(self.target.name)}: {some}.")
         self._firsts = np.cumsum([0, *(len(sizes) for sizes, _ in counted)])
 
     def _by_group(self, name: str, groups: Array, classes: Array, sizes: Array, seed: int, log: Log) -> Lanes:
         """A cell of rows with no group is cut into k lanes, which the balancer places as it does groups."""
         from scipy.sparse import csr_array
 
-        from ..assign.balance import balance
-        from ..assign.units import Units
+        from ...assign.balance import balance
+        from ...assign.units import Units
 
         ways = np.where(groups < 0, np.minimum(sizes, self.k), 1)
         cells = np.repeat(np.arange(len(sizes)), ways)

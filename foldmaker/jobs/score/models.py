@@ -8,7 +8,7 @@ import numpy as np
 from sklearn import base, compose, dummy, ensemble, impute, linear_model, metrics, neighbors, preprocessing, svm, tree
 from sklearn.pipeline import make_pipeline
 
-from ..messages import FoldError, quote, suggestion
+from ...messages import FoldError, quote, suggestion
 
 # For each name: the classifier, the regressor, and whether they need scaled numbers.
 MODELS: dict[str, tuple[Any, Any, bool]] = {

@@ -9,11 +9,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..arrays import Array, lookup, to_numpy
-from ..audit.hints import is_id_name
-from ..keys.numbers import as_numbers
-from ..keys.values import Coded, Column
-from ..messages import FoldError, quoted
+from ...arrays import Array, lookup, to_numpy
+from ...audit.hints import is_id_name
+from ...keys.numbers import as_numbers
+from ...keys.values import Coded, Column
+from ...messages import FoldError, quoted
 
 
 @dataclass

@@ -1,0 +1,77 @@
+"""`score`: the cross-validation loop on a table's own splits."""
+
+from __future__ import annotations
+
+import os
+from contextlib import ExitStack
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ...audit import faults
+from ...audit.grids import fault_text
+from ...audit.scores import Scores
+from ...keys import KeyReader, Keys
+from ...keys.fold_columns import earlier_folds, load_folds
+from ...messages import FoldError, quote
+from ...options import Options
+from ...tables import open_companion, open_table
+from ...tables.base import Table
+from ...tables.outputs import Outputs
+from ...tables.stacked import Stacked
+from ...tables.write import declare_table
+from ..overlap import overlap
+from . import models
+from .features import Features, build_features
+from .loop import Loop
+from .predictions import write_predictions
+
+
+def score(source: Any, options: Options) -> Scores:
+    with Outputs() as outputs, ExitStack() as stack:
+        table = stack.enter_context(open_table(source, options))
+        holdout = (
+            None if options.holdout_file is None else stack.enter_context(open_companion(options.holdout_file, options))
+        )
+        outputs.watch([*table.files, *(holdout.files if holdout is not None else [])])
+        if options.oof is not None:
+            declare_table(outputs, os.fspath(options.oof))
+        both = table if holdout is None else Stacked(table, holdout)
+        both.log = table.log
+        reader = KeyReader(both, _with_one_target(table, options))
+        positions, folds = load_folds(table, options)
+        keys, features = _read(both, table, reader, positions, options)
+        leaks = faults.split_ties(keys.take(np.arange(len(table))), folds) if keys.ties else []
+        leaks += [] if holdout is None else overlap(table, holdout, positions, reader.options)
+        table.log.notes += [f"These scores may be too high. {fault_text(fault)}" for fault in leaks]
+        loop = Loop(features, keys.targets[0], options, table.log)
+        scores = loop.run(folds, len(table), holdout is not None)
+        if options.oof is not None:
+            write_predictions(table, reader.id, folds, loop, outputs, os.fspath(options.oof))
+    return scores
+
+
+def _with_one_target(table: Table, options: Options) -> Options:
+    names = [*([] if options.target is None else [options.target]), *options.as_class, *options.as_number]
+    if len({table.find(name) for name in names}) != 1:
+        raise FoldError("score needs one target column. Name it with -y/--target, --as-class or --as-number.")
+    implied = models.implied_reading(options.model, options.metric)
+    if options.metric is not None:
+        models.scorer(options.metric)
+    if implied and not (options.as_class or options.as_number):
+        kind = "classes" if implied == "class" else "numbers"
+        table.log.guesses.append(f"Read {quote(names[0])} as {kind}, to suit the model and the metric.")
+        options = replace(options, **{f"as_{implied}": (names[0],)})  # type: ignore[arg-type]
+    return replace(options, stratify=(names[0],))
+
+
+def _read(both: Table, table: Table, reader: KeyReader, folds: list[int], options: Options) -> tuple[Keys, Features]:
+    others = [*earlier_folds(table, "kfold"), *table.matches("fold"), *folds]
+    reasons = dict.fromkeys(table.index, "the index") | dict.fromkeys(others, "folds")
+    reasons |= dict.fromkeys((at for key in reader.groups for at in key), "a group") | dict.fromkeys(reader.id, "an id")
+    reasons |= dict.fromkeys((at for name in options.drop for at in table.glob(name)), "dropped")
+    candidates = table.others([*reasons, *reader.stated])
+    columns = reader.load(candidates)
+    left_out = {table.names[at]: reason for at, reason in sorted(reasons.items()) if at not in reader.stated}
+    return reader.keys(columns), build_features([columns[at] for at in candidates], left_out, len(table))

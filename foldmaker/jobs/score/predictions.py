@@ -1,0 +1,53 @@
+"""Writes out-of-fold predictions: one row for each row of the table, in its order."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ...arrays import Array
+from ...folds import FoldColumn
+from ...keys.values import read_columns
+from ...tables import celltypes
+from ...tables.base import Source
+from ...tables.frames import as_frame
+from ...tables.outputs import Outputs
+from ...tables.write import write_masked
+from .loop import Loop
+
+
+def _spelled(values: pa.Array, codes: Array) -> pa.Array:
+    """The values of codes, with null for a code that is NaN or has no value."""
+    known = (codes >= 0) & (codes < len(values))
+    return values.take(pa.array(np.where(known, codes, 0).astype(np.int64), mask=~known))
+
+
+def _columns(table: Source, id_columns: list[int], folds: list[FoldColumn], loop: Loop) -> Iterator[tuple[str, Any]]:
+    target, rows = loop.target, len(table)
+    if id_columns:
+        ids = read_columns(table, id_columns)[0].as_ids()
+        yield table.names[id_columns[0]], _spelled(ids.values, ids.codes)
+    else:
+        yield "row", np.arange(rows)
+    yield target.name, _spelled(target.values, target.codes[:rows])
+    if len(folds) == 1 and folds[0].k:
+        yield folds[0].name, _spelled(celltypes.typed(pa.array(folds[0].ids)), folds[0].values)
+    for column in folds:
+        predicted = loop.predictions.get(column.name, np.full(rows, np.nan))
+        name = "prediction" if len(folds) == 1 else f"prediction_{column.name}"
+        yield name, predicted if target.is_number else _spelled(target.values, predicted)
+    if loop.probabilities is not None:
+        names = target.stratum_names(np.arange(len(target.values)))
+        yield from zip((f"probability_{name}" for name in names), loop.probabilities.T, strict=True)
+
+
+def write_predictions(
+    table: Source, id_columns: list[int], folds: list[FoldColumn], loop: Loop, outputs: Outputs, path: str
+) -> None:
+    names, columns = zip(*_columns(table, id_columns, folds, loop), strict=True)
+    arrays = [pa.array(column, from_pandas=True) if isinstance(column, np.ndarray) else column for column in columns]
+    frame = as_frame(pa.Table.from_arrays(arrays, list(names)))
+    write_masked(frame, range(len(names)), [], {path: np.ones(len(table), bool)}, outputs)

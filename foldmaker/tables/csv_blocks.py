@@ -1,0 +1,218 @@
+"""Reads a CSV file in blocks: key columns, or each record's own bytes."""
+
+from __future__ import annotations
+
+import io
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from itertools import groupby
+from typing import IO, Any, NamedTuple, TypeVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..arrays import Array, pieces, text, to_offsets
+from ..messages import FoldError, count
+from ..options import Options
+from ..work import in_threads, progress
+from . import celltypes, scan
+from .base import Table
+from .dialect import sniff
+from .streams import to_utf8
+
+BLOCK = 2 << 20
+LINE_ENDS = ("\n", "\r", "\r\n")
+T = TypeVar("T")
+
+
+@dataclass
+class Block:
+    """Where a run of rows lies in the file."""
+
+    offset: int
+    size: int
+    starts: Array
+    ends: Array
+    first_row: int = 0
+    rows: int = 0
+
+
+class Lines(NamedTuple):
+    """A run of rows as ranges of bytes, without their line ends."""
+
+    data: Any
+    starts: Array
+    ends: Array
+    line_ends: Array  # places in LINE_ENDS
+    first_row: int
+
+    @classmethod
+    def of(cls, bodies: pa.Array, line_ends: Array, first_row: int) -> Lines:
+        data, offsets = to_offsets(bodies)
+        return cls(data[: offsets[-1]], offsets[:-1], offsets[1:], line_ends, first_row)
+
+
+class CsvBlocks(Table):
+    def __init__(self, name: str, file: IO[bytes], options: Options, stack: ExitStack) -> None:
+        super().__init__(name)
+        self.encoding = None if options.encoding in ("utf-8", "utf-8-sig") else options.encoding
+        if self.encoding:
+            file, self.encoding = to_utf8(file, self.encoding, name, stack)
+        self.file = file
+        self.dialect = sniff(file, name, options, self.log)
+        self.names, self.sep = self.dialect.names, ord(self.dialect.sep)
+        self.index = [0] * self.dialect.row_names
+        self.nbytes = file.seek(0, io.SEEK_END)
+        self.decimal_comma = self.dialect.has_decimal_commas
+        if not is_utf8("".join(self.names)):
+            self.name_hint = "\nThe header is not UTF-8. Name its encoding with --encoding, such as cp1252."
+        elif len(self.names) == 1:
+            self.name_hint = "\nIf there should be more columns, pass --sep or --skip."
+        self._guesses_layout = options.skip is None
+        self._blocks: list[Block] | None = None
+
+    def __len__(self) -> int:
+        return sum(block.rows for block in self.blocks)
+
+    @property
+    def blocks(self) -> list[Block]:
+        if self._blocks is None:
+            self.read([])
+        return self._blocks or []
+
+    def read(self, columns: Sequence[int], rows: Array | None = None) -> list[pa.ChunkedArray]:
+        wanted = sorted(set(columns))
+
+        def encode(records: scan.Records, picked: slice | Array) -> list[pa.Array]:
+            return list(map(_compact, pieces(records.cells(wanted, picked), len(wanted)))) if wanted else []
+
+        def revisit(block: Block, data: bytes) -> list[pa.Array]:
+            return encode(self._records(block, data), _within(block, rows))
+
+        if self._blocks is None and rows is None:
+            parts = self._scan(encode)
+        else:
+            blocks = [block for block in self.blocks if rows is None or len(block.starts[_within(block, rows)])]
+            parts = list(self._each(revisit, blocks))
+        found = {column: _one_type([part[at] for part in parts]) for at, column in enumerate(wanted)}
+        return [found[column] for column in columns]
+
+    def _scan(self, encode: Callable[[scan.Records, slice], list[pa.Array]]) -> list[list[pa.Array]]:
+        """The first pass: check every record, note where it lies and read the key columns."""
+
+        def visit(chunk: scan.Chunk) -> tuple[Block, list[pa.Array], int, int]:
+            records = scan.Records(chunk, self.sep, self.dialect.fields, len(self.names))
+            block = Block(chunk.offset, chunk.size, records.starts.astype(np.int32), records.ends.astype(np.int32))
+            return block, encode(records, slice(None)), records.blank_lines, records.bare_tail(self.sep)
+
+        step = max(BLOCK, min(2048 * (len(self.names) - 100), 8 << 20))  # wide blocks need rows too
+        chunks = scan.chunks(self.file, self.dialect.start, self.sep, self.dialect.line_end, step)
+        try:
+            seen = list(in_threads(visit, progress(chunks, "Reading", self.nbytes, lambda chunk: chunk.size)))
+        except scan.Malformed as error:
+            raise FoldError(f"In {self.name}, line {self._line(error.offset)} {error.problem}") from None
+        blank, at_end = sum(lines for _, _, lines, _ in seen), True
+        for block, _, _, bare in reversed(seen):
+            block.rows = len(block.starts) - bare * at_end
+            blank, at_end = blank + bare * at_end, at_end and not block.rows
+        if blank:
+            self.log.guesses.append(f"Left out {count(blank, 'blank line')}.")
+        if self._guesses_layout and any(block.rows for block, *_ in seen):
+            self._refuse_total([block for block, *_ in seen if block.rows][-1])
+        self._blocks, row = [block for block, *_ in seen if block.rows], 0
+        for block in self._blocks:
+            block.first_row, row = row, row + block.rows
+        return [[part[: block.rows] for part in parts] for block, parts, _, _ in seen if block.rows]
+
+    def _refuse_total(self, block: Block) -> None:
+        """A spreadsheet's last row of sums would be trained on, but leaving a row out is the user's decision."""
+        self.file.seek(block.offset)
+        data, last = self.file.read(block.ends[block.rows - 1]), int(block.starts[block.rows - 1])
+        total = re.compile(rb'(?im)^[ "]*(?:(?:grand )?totals?|sum):?[ "]*' + re.escape(self.dialect.sep.encode()))
+        if total.match(data[last:]) and not total.search(data, 0, last):
+            raise FoldError(
+                f"In {self.name}, line {self._line(block.offset + last)} looks like a row of totals, not data.\n"
+                "Remove it. If it is data, pass --skip with the number of lines above the header, such as --skip 0."
+            )
+
+    def _each(self, function: Callable[[Block, bytes], T], blocks: list[Block]) -> Iterator[T]:
+        def load(block: Block) -> tuple[Block, bytes]:
+            self.file.seek(block.offset)
+            data = self.file.read(block.size)
+            if len(data) < block.size:  # the last record had no line end
+                data += self.dialect.line_end
+            if len(data) != block.size:
+                raise FoldError(f"{self.name} changed while it was being read. Run again once it is complete.")
+            return block, data
+
+        return in_threads(lambda loaded: function(*loaded), map(load, blocks))
+
+    def _records(self, block: Block, data: bytes) -> scan.Records:
+        chunk = scan.Chunk(block.offset, data, block.size, scan.quote_spans(data, self.sep))
+        return scan.Records(chunk, self.sep, self.dialect.fields, len(self.names))
+
+    def _line(self, offset: int) -> int:
+        self.file.seek(0)
+        line, last = 1, b""
+        while offset > 0 and (data := self.file.read(min(offset, BLOCK))):
+            line += data.count(b"\n") + data.count(b"\r") - (last + data).count(b"\r\n")
+            offset, last = offset - len(data), data[-1:]
+        return line
+
+    def where(self, row: int) -> str:
+        block = next(block for block in self.blocks if row < block.first_row + block.rows)
+        return f"line {self._line(block.offset + int(block.starts[row - block.first_row]))}"
+
+    def lines(self, columns: Sequence[int], finish: Callable[[Lines], T]) -> Iterator[T]:
+        """`finish` of each block's records, or of the bytes of their chosen columns."""
+        runs = [[c for _, c in run] for _, run in groupby(enumerate(columns), lambda pair: pair[1] - pair[0])]
+
+        def visit(block: Block, data: bytes) -> T:
+            starts, ends = block.starts[: block.rows], block.ends[: block.rows]
+            line_ends = np.zeros(block.rows, np.int8)
+            if b"\r" in data:
+                buffer = np.frombuffer(data, np.uint8)
+                is_cr = buffer[ends] == scan.CR
+                line_ends = is_cr.view(np.int8) + (is_cr & (buffer.take(ends + 1, mode="clip") == scan.LF))
+            if len(runs) == 1 and len(columns) == self.dialect.fields:
+                return finish(Lines(data, starts, ends, line_ends, block.first_row))
+            found, rows = self._records(block, data), slice(block.rows)
+            spans = [(found.start_of(run[0])[rows], found.end_of(run[-1])[rows]) for run in runs]
+            if len(spans) == 1:
+                return finish(Lines(data, *spans[0], line_ends, block.first_row))
+            joined = pc.binary_join_element_wise(*(scan.cut(data, *span) for span in spans), text(self.dialect.sep))
+            return finish(Lines.of(joined, line_ends, block.first_row))
+
+        return self._each(visit, self.blocks)
+
+
+def _compact(cells: pa.Array) -> pa.Array:
+    """Key cells in a few bytes a row: as integers if they are long ones, and else as a dictionary of bytes."""
+    offsets = to_offsets(cells)[1]
+    integers = celltypes.integers(cells, pa.int64()) if offsets[-1] - offsets[0] > 3 * len(cells) > 768 else None
+    return integers if integers is not None and not integers.null_count else cells.view(pa.binary()).dictionary_encode()
+
+
+def _one_type(chunks: list[pa.Array]) -> pa.ChunkedArray:
+    if chunks and all(chunk.type == pa.int64() for chunk in chunks):
+        return pa.chunked_array(chunks)
+    spelled = (c.cast(pa.string()).view(pa.binary()).dictionary_encode() if c.type == pa.int64() else c for c in chunks)
+    return pa.chunked_array(list(spelled), pa.dictionary(pa.int32(), pa.binary()))
+
+
+def _within(block: Block, rows: Array | None) -> slice | Array:
+    if rows is None:
+        return slice(block.rows)
+    start, stop = np.searchsorted(rows, [block.first_row, block.first_row + block.rows])
+    return rows[start:stop] - block.first_row
+
+
+def is_utf8(value: str | pa.Array) -> bool:
+    try:
+        value.encode() if isinstance(value, str) else value.validate(full=True)
+    except (UnicodeError, pa.ArrowInvalid):
+        return False
+    return True
