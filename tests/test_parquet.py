@@ -67,11 +67,11 @@ def test_another_reader_finds_every_joined_row_group(run, tiny_blocks):
     assert pl.scan_parquet("out.parquet").filter(pl.col("id") == 900).collect()["id"].to_list() == [900]
 
 
-@pytest.mark.parametrize("held", [0, 1 << 30])
-def test_a_wide_table_is_read_in_slabs(run, tiny_blocks, monkeypatch, held):
+@pytest.mark.parametrize("held, group", [(0, 200), (1 << 30, 200), (1 << 30, 300)])
+def test_a_wide_table_is_read_in_slabs(run, tiny_blocks, monkeypatch, held, group):
     monkeypatch.setattr("foldmaker.tables.row_groups.HELD", held)
-    frame = pd.DataFrame(np.arange(300 * 120).reshape(300, 120)).add_prefix("c")
-    frame.to_parquet("in.parquet", row_group_size=200)
+    frame = pd.DataFrame(np.arange(300 * 200).reshape(300, 200)).add_prefix("c")
+    frame.to_parquet("in.parquet", row_group_size=group)
     run("make in.parquet")
     pd.testing.assert_frame_equal(
         read("in_folds.parquet").drop(columns="kfold"), frame.take(ORDER).reset_index(drop=True)

@@ -68,15 +68,15 @@ def _struct(data: bytes, at: int, wanted: Any, places: list[int]) -> int:
     """Pass over a struct, noting where the `wanted` fields stand. Returns its end."""
     field = 0
     while header := data[at]:
-        field, at = field + (header >> 4), at + 1
+        field, kind, at = field + (header >> 4), header & 15, at + 1
         if header < 16:
             field, at = _varint(data, at)
             field >>= 1
-        inner = wanted.get(field) if wanted else None
+        inner = wanted and wanted.get(field)
         if inner is True:
             places.append(at)
-        if header & 15 >= _BYTE:  # a boolean's value is in its header
-            at = _value(data, at, header & 15, inner, places)
+        if kind >= _BYTE:  # a boolean's value is in its header
+            at = _value(data, at, kind, inner, places)
     return at + 1
 
 

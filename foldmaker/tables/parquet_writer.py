@@ -24,7 +24,7 @@ class ParquetWriter:
     def __init__(self, table: Source, columns: Sequence[int], folds: Sequence[FoldColumn], path: str) -> None:
         self.table, self.columns, self.folds, self.pack = table, columns, folds, packer(path)
         # Each batch becomes a row group, and each of its columns has a fixed cost.
-        self.least = ROW_GROUP * (1 if len(columns) < 1000 else 2)
+        self.least = ROW_GROUP if len(columns) < 1000 else ROW_GROUP * 3 // 2
         self.repeating: list[str] = []
 
     def _schema(self, rows: int) -> pa.Schema:
@@ -78,7 +78,7 @@ def _repeats(column: pa.ChunkedArray) -> bool:
     """Whether a dictionary would pay. Building one for distinct values is most of the cost of writing them."""
     if pa.types.is_dictionary(column.type):
         return True
-    sample = column[:4096]
+    sample = column[: min(4096, max(len(column) // 8, 256))]
     try:
         return 2 * len(pc.unique(sample)) < len(sample)
     except pa.ArrowNotImplementedError:

@@ -19,17 +19,18 @@ import pyarrow.parquet as pq
 from .shuffle import get_table, put_table
 
 SLAB = 48
-HELD = 48 << 20  # four times this, if the row group is the whole file and so the shuffle holds nothing yet
+HELD = 48 << 20  # bytes of a row group that may wait in memory
 
 
 def read(file: pq.ParquetFile, group: int, names: list[str], size: int, row_bytes: float) -> Iterator[pa.Table]:
-    """Batches of `size` rows."""
-    slabs = [file.iter_batches(size, [group], names[at : at + SLAB]) for at in range(0, max(len(names), 1), SLAB)]
+    """Batches of `size` rows, or a small, wide file whole: each column of each batch has a fixed cost."""
+    rows, starts = file.metadata.row_group(group).num_rows, range(0, max(len(names), 1), SLAB)
+    is_whole = len(starts) > 4 and file.num_row_groups == 1 and row_bytes * rows < 4 * HELD
+    slabs = [file.iter_batches(max(rows, 1) if is_whole else size, [group], names[at : at + SLAB]) for at in starts]
     if len(slabs) == 1:
         yield from (pa.Table.from_batches([batch]) for batch in slabs[0])
         return
-    fits = row_bytes * file.metadata.row_group(group).num_rows < HELD * (4 if file.num_row_groups == 1 else 1)
-    with nullcontext() if fits else tempfile.TemporaryFile() as shelf:
+    with nullcontext() if is_whole or row_bytes * rows < HELD else tempfile.TemporaryFile() as shelf:
         waiting = [deque(_shelved(batch, shelf) for batch in slabs.pop(0)) for _ in range(len(slabs))]
         while waiting[0]:
             tables = [fetches.popleft()() for fetches in waiting]
@@ -41,11 +42,11 @@ def _shelved(batch: pa.RecordBatch, shelf: IO[bytes] | None) -> Callable[[], pa.
     """Put a batch aside, on the shelf if there is one. The result fetches it."""
     if shelf is None:
         return partial(pa.Table.from_batches, [batch])
-    place = shelf.tell()
-    put_table(shelf, pa.Table.from_batches([batch]))
+    put_table(stream := pa.BufferOutputStream(), pa.Table.from_batches([batch]))
+    place, size = shelf.tell(), shelf.write(stream.getvalue())
 
     def fetch() -> pa.Table:
         shelf.seek(place)
-        return get_table(shelf)
+        return get_table(shelf.read(size))
 
     return fetch

@@ -26,12 +26,22 @@ class Malformed(Exception):
 _UNCLOSED = 'opens a quote that is never closed.\nClose it, or write a quote inside a quoted cell as "".'
 
 
+def _positions(mask: Array) -> Array:
+    """np.flatnonzero. Where few are set, it is twice as fast to look for the nonzero bytes of the packed mask."""
+    if 32 * np.count_nonzero(mask[:8192]) > len(mask[:8192]):
+        return np.flatnonzero(mask)
+    packed = np.packbits(mask)
+    busy = np.flatnonzero(packed != 0)
+    bits = np.flatnonzero(np.unpackbits(packed[busy]).view(bool))
+    return busy[bits >> 3] << 3 | bits & 7
+
+
 def quote_spans(data: bytes, sep: int) -> Array:
     """Positions of the quotes that open and close quoted text. `data` starts with a record."""
     if b'"' not in data:
         return np.empty(0, np.int64)
     buffer = np.frombuffer(data, np.uint8)
-    quotes = np.flatnonzero(buffer == QUOTE)
+    quotes = _positions(buffer == QUOTE)
     before = buffer[quotes - 1]
     if quotes[0] == 0:
         before[0] = LF
@@ -143,14 +153,12 @@ class Records:
         is_mark |= buffer == LF
         if has_cr := b"\r" in chunk.data:
             is_mark |= buffer == CR
-        is_mark[chunk.quotes] = True
-        marks = np.flatnonzero(is_mark)
-        kinds = buffer.take(marks, mode="clip")
         if len(chunk.quotes):
             _refuse_runaway(chunk, sep)
-            is_quote = kinds == QUOTE
-            outside = np.flatnonzero(~(np.logical_xor.accumulate(is_quote) | is_quote))
-            marks, kinds = marks[outside], kinds[outside]
+            outside = np.arange(len(chunk.quotes) + 1) & 1 == 0
+            is_mark &= np.repeat(outside, np.diff(chunk.quotes, prepend=0, append=len(buffer)))
+        marks = _positions(is_mark)
+        kinds = buffer.take(marks, mode="clip")
         last = np.flatnonzero(kinds != sep)
         counts, ends = np.diff(last, prepend=-1), marks[last]
         starts = np.concatenate([[0], ends[:-1] + 1])

@@ -18,9 +18,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..arrays import Array, narrow, stable_order, tally, to_arrow
-from ..work import in_threads, progress
+from ..work import THREADS, in_threads, progress
 
-MEMORY = 288 << 20  # for the rows held, and less for a short, wide table, whose bound has less to spare
+MEMORY = 320 << 20  # the most that the rows held may take
 MAX_BUCKET = 16 << 20
 
 
@@ -63,8 +63,15 @@ def reorder(
     batches, (rows, nbytes) = iter(batches), shape
     first = next(batches)
     nbytes = max(nbytes, first.nbytes * rows // len(first))
-    step = max(max(least, min(nbytes // 64, MAX_BUCKET)) * rows // max(nbytes, 1), 1)
+    bucket_bytes = max(least, min(nbytes // 64, MAX_BUCKET))
+    step = max(bucket_bytes * rows // max(nbytes, 1), 1)
+    # Of the promised 400 MB and 48 bytes a row, this much is left once each thread has its copies of a bucket.
+    memory = min(MEMORY, max(MEMORY + 20 * rows - 7 * THREADS * bucket_bytes // 2, MEMORY // 6))
     count = -(-len(order) // step)
+    if len(first) == rows:  # all in one batch, so there is nothing to deal
+        runs = (order[start : start + step] for start in range(0, len(order), step))
+        yield from in_threads(lambda run: encode(_gather(first, run)), runs)
+        return
     place = np.full(rows, count * step, narrow(count * step))  # rows left out go to a bucket past the end
     place[order] = np.arange(len(order), dtype=place.dtype)
 
@@ -83,33 +90,45 @@ def reorder(
         return encode(_gather(batch, picks))
 
     with ExitStack() as stack:
-        store = _Buckets(count, min(MEMORY, MEMORY * 2 // 3 + 32 * rows), nbytes, folder, stack)
+        store = _Buckets(count, memory, nbytes, folder, stack)
         # Each batch is cut into a piece for every bucket and column, so more of those call for larger batches.
         batches = coalesce(chain([first], batches), min(count * first.num_columns << 14, MAX_BUCKET // 2))
-        del first
         for batch, places, bounds in in_threads(deal, numbered(progress(batches, "Shuffling", rows, len))):
             store.add(batch, places, bounds)
         yield from progress(in_threads(settle, range(count)), "Writing", count, lambda _: 1)
 
 
 class _Buckets:
-    """Dealt batches. The first stay in memory; later ones pass through a window to one file for each bucket."""
+    """Dealt batches. The first stay in memory; later ones pass through a window to one file for each bucket.
+
+    They are packed into one block: left to Arrow's allocator, batches of a few megabytes take half as much again.
+    """
 
     def __init__(self, count: int, memory: int, nbytes: int, folder: Path | None, stack: ExitStack) -> None:
         self.count, self.folder, self.stack = count, folder, stack
-        self.window = memory // 8 if nbytes < 2 * memory else memory // 2
-        self.room = memory - self.window if nbytes < 2 * memory else 0
+        self.block = np.empty(memory if nbytes < 2 * memory else memory // 2, np.uint8)
+        self.keepable = memory * 7 // 8 if nbytes < 2 * memory else 0
         self.kept: list[tuple[pa.Table, list[int]]] = []
         self.waiting: list[tuple[pa.Table, list[int]]] = []
         self.places: list[tuple[Array, list[int]]] = []
-        self.spills = 0
+        self.used = self.kept_bytes = self.spills = 0
 
     def add(self, batch: pa.Table, places: Array, bounds: list[int]) -> None:
         self.places.append((places, bounds))
-        self.room -= size_of(batch)
-        (self.kept if self.room >= 0 else self.waiting).append((batch, bounds))
-        if self.room < -self.window:
+        put_table(counter := pa.MockOutputStream(), batch)
+        size = -(-counter.size() // 64) * 64
+        if self.used + size > len(self.block) and self.waiting:
             self._spill()
+        if self.used + size <= len(self.block):
+            room = pa.py_buffer(self.block[self.used : self.used + size])
+            put_table(pa.FixedSizeBufferWriter(room), batch)
+            batch = get_table(room)
+        self.used += size
+        if self.used <= self.keepable and not (self.waiting or self.spills):
+            self.kept.append((batch, bounds))
+            self.kept_bytes = self.used
+        else:
+            self.waiting.append((batch, bounds))
 
     def _path(self, bucket: int) -> Path:
         return Path(self.folder or "", str(bucket))
@@ -127,7 +146,7 @@ class _Buckets:
                 put_table(file, pa.concat_tables(_share(self.waiting, bucket)).combine_chunks())
 
         list(in_threads(append, range(self.count)))
-        self.waiting, self.room, self.spills = [], -1, self.spills + 1
+        self.waiting, self.used, self.spills = [], self.kept_bytes, self.spills + 1
 
     def pop(self, bucket: int) -> tuple[pa.Table, Array]:
         tables = _share(self.kept, bucket)
