@@ -28,7 +28,7 @@ def in_threads(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     from concurrent.futures import Future, ThreadPoolExecutor
 
     # Freeing one large block teaches glibc to keep batch-sized ones, and not to fault each in afresh.
-    bytes(24 << 20)
+    bytes(8 << 20)
     with ThreadPoolExecutor(THREADS) as pool:
         pending: deque[Future[R]] = deque()
         for item in chain((head.popleft() for _ in range(2)), items):

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from functools import cache
 from typing import IO
 
 import pyarrow as pa
 
-from ..arrays import pieces
+from ..arrays import pieces, texts
 from ..messages import FoldError, quote
 from ..options import Options
 from . import celltypes
 from .base import Retyped, Source
 from .csv_blocks import Block, CsvBlocks, is_utf8
+
+_ONES = bytes.maketrans(b"23456789", b"1" * 8)
 
 
 class CsvTable(CsvBlocks, Source):
@@ -24,6 +27,7 @@ class CsvTable(CsvBlocks, Source):
 
     def schema(self, columns: Sequence[int]) -> pa.Schema:
         if not self._kinds.keys() >= set(columns):
+            self._kinds |= self._first_guess(columns)
             self._kinds |= {at: len(self._choices) - 1 for at in columns if self.names[at] in self.verbatim}
             self._judge(columns, self.blocks[:1])
         names = _distinct_names(self.names)
@@ -31,6 +35,16 @@ class CsvTable(CsvBlocks, Source):
             if not is_utf8(names[column]):
                 raise self._undecodable("header")
         return pa.schema([(names[column], self._choices[self._kinds[column]][0]) for column in columns])
+
+    def _first_guess(self, columns: Sequence[int]) -> dict[int, int]:
+        """Where to start, by the shape of each column's first cell. A wide table has few shapes."""
+        kind_of = cache(lambda shape: celltypes.first_fit(texts([shape]), self._choices))
+        guesses = {}
+        for records in self._each(self._records, self.blocks[:1]):
+            cells = records.cells(sorted(columns), slice(1)).view(pa.binary()).to_pylist()
+            shapes = (cell.translate(_ONES) if len(cell) < 15 and cell.isascii() else b"" for cell in cells)
+            guesses = dict(zip(sorted(columns), map(kind_of, shapes), strict=True))
+        return guesses
 
     def batches(self, columns: Sequence[int]) -> Iterator[pa.Table]:
         """Types come from the first block and are checked on every other, which saves a pass when they hold."""

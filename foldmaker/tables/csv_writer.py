@@ -30,7 +30,7 @@ from .base import Source
 from .csv import CsvTable
 from .csv_blocks import LINE_ENDS, Lines
 from .scan import cut
-from .shuffle import numbered
+from .shuffle import numbered, size_of
 from .streams import FileName, packer
 
 
@@ -51,7 +51,7 @@ class CsvWriter:
         """Finished lines, in input order."""
         if isinstance(self.table, CsvTable):
             return self.table.lines(self.columns, self._finish)
-        return in_threads(self._format, numbered(self.table.batches(self.columns)))
+        return in_threads(self._format, numbered(_in_slices(self.table.batches(self.columns))))
 
     def _format(self, item: tuple[slice, pa.Table]) -> pa.Table:
         rows, batch = item
@@ -133,6 +133,13 @@ class CsvWriter:
     def open(self, file: Any, rows: int) -> Iterator[tuple[Callable[[pa.Table], Any], Callable[[Any], None]]]:
         file.write(self._packed(self._header()))
         yield self._encode, file.writelines
+
+
+def _in_slices(batches: Iterator[pa.Table]) -> Iterator[pa.Table]:
+    """Formatting makes several copies, so it takes a few megabytes at a time."""
+    for batch in batches:
+        step = max(len(batch) * (6 << 20) // max(size_of(batch), 1), 1)
+        yield from (batch.slice(start, step) for start in range(0, len(batch), step))
 
 
 def _cannot_hold(name: str, kind: object) -> FoldError:

@@ -24,7 +24,7 @@ from .streams import FileName
 BATCH = 4 << 20
 # Unbuffered, a reader holds a whole column chunk. But buffered reads can crash before pyarrow 19 (GH-43949).
 _BUFFER = 1 << 16 if int(pa.__version__.partition(".")[0]) >= 19 else 0
-_TEXT, _CODED = (pa.string(), pa.large_string()), pa.dictionary(pa.int32(), pa.string())
+TEXT, _CODED = (pa.string(), pa.large_string()), pa.dictionary(pa.int32(), pa.string())
 _CODECS = {"UNCOMPRESSED": "NONE", "LZ4_RAW": "LZ4", "UNKNOWN": "LZ4"}  # the reader's names to the writer's
 
 
@@ -92,8 +92,9 @@ class ParquetTable(Source):
         self._schema = stored = self._merged_schema()
         self.names, self._widths_checked = self._schema.names, set[int]()
         self.index = pandas_metadata.index_columns(self._schema)
-        fixed = sum(field.type.bit_width for field in stored if pa.types.is_primitive(field.type)) // 8
-        self.nbytes = max(sum(group.total_byte_size for group in groups), fixed * self._rows)
+        widths = [kind.bit_width for kind in stored.types if pa.types.is_primitive(kind)]
+        encoded = sum(group.total_byte_size for group in groups) if len(widths) < len(stored) else 0
+        self.nbytes = max(encoded, sum(widths) * self._rows // 8)
         known = {b"ARROW:schema", *(stored.metadata or ())}
         entries = (self.parts[0].metadata.metadata or {}).items()
         self.file_metadata = {key: value for key, value in entries if key not in known}  # what the schema lacks
@@ -187,10 +188,10 @@ class ParquetTable(Source):
     @cached_property
     def _few_values(self) -> set[str]:
         """Text columns that every row group stores with a small dictionary. They are read as such."""
-        names = {field.name for field in self._schema if field.type in _TEXT and self.names.count(field.name) == 1}
+        names = {field.name for field in self._schema if field.type in TEXT and self.names.count(field.name) == 1}
         for part in self.parts if names else []:
             paths = [part.metadata.schema.column(at).path for at in range(part.metadata.num_columns)]
-            names &= {name for name in paths if name in names and part.schema.field(name).type in _TEXT}
+            names &= {name for name in paths if name in names and part.schema.field(name).type in TEXT}
             for group in map(part.metadata.row_group, range(part.metadata.num_row_groups)):
                 for chunk in (group.column(at) for at, path in enumerate(paths) if path in names):
                     if not chunk.has_dictionary_page or chunk.data_page_offset - chunk.dictionary_page_offset > 8192:
@@ -235,6 +236,6 @@ def _decoded_size(column: pa.Array) -> int:
 
 def _encoded(table: pa.Table) -> pa.Table:
     """Text keys as dictionaries, so that a long class name costs four bytes a row."""
-    is_text = [field.type in _TEXT for field in table.schema]
+    is_text = [field.type in TEXT for field in table.schema]
     columns = [c.dictionary_encode() if text else c for c, text in zip(table.columns, is_text, strict=True)]
     return pa.Table.from_arrays(columns, table.column_names)

@@ -13,11 +13,11 @@ import pyarrow.parquet as pq
 from ..folds import FoldColumn
 from . import footer, pandas_metadata
 from .base import Source
-from .parquet import ParquetTable
+from .parquet import TEXT, ParquetTable
 from .shuffle import numbered
 from .streams import packer
 
-ROW_GROUP = 16 << 20  # in bytes, before encoding
+ROW_GROUP = 12 << 20  # in bytes, before encoding
 
 
 class ParquetWriter:
@@ -48,29 +48,32 @@ class ParquetWriter:
     @contextmanager
     def open(self, file: Any, rows: int) -> Iterator[tuple[Callable[[pa.Table], Any], Callable[[Any], None]]]:
         schema, compression, written = self._schema(rows), self._compression(), 0
-        metadata: pq.FileMetaData | None = None
 
         def encode(batch: pa.Table) -> footer.Piece:
-            stream = pa.BufferOutputStream()
-            with pq.ParquetWriter(stream, schema, compression=compression, use_dictionary=self.repeating) as writer:
-                writer.write_table(pa.Table.from_arrays(batch.columns, schema=schema), max(len(batch), 1))
-                if isinstance(self.table, ParquetTable) and self.table.file_metadata:
-                    writer.add_key_value_metadata(self.table.file_metadata)
+            # Text is stored alike whether or not it is held as a dictionary, and decoding that would be slow.
+            pairs = zip(schema, batch.schema.types, strict=True)
+            held = pa.schema(
+                [f.with_type(kind) if f.type in TEXT and pa.types.is_dictionary(kind) else f for f, kind in pairs]
+            )
+            stream, run = pa.BufferOutputStream(), min(max(len(batch) // 16, 256), 16384)
+            options = {"compression": compression, "use_dictionary": self.repeating, "write_batch_size": run}
+            pq.write_table(
+                pa.Table.from_arrays(batch.columns, schema=held), stream, len(batch), store_schema=False, **options
+            )
             return footer.Piece(stream.getvalue())
 
         def write(piece: footer.Piece) -> None:
-            nonlocal metadata, written
-            if metadata is None:
-                metadata = piece.metadata(written)
-            else:
-                metadata.append_row_groups(piece.metadata(written))
+            nonlocal written
+            metadata.append_row_groups(piece.metadata(written))
             file.write(self.pack(piece.pages))
             written += len(piece.pages)
 
+        with pq.ParquetWriter(empty := pa.BufferOutputStream(), schema) as writer:  # holds the true schema
+            if isinstance(self.table, ParquetTable) and self.table.file_metadata:
+                writer.add_key_value_metadata(self.table.file_metadata)
+        metadata = footer.Piece(empty.getvalue()).metadata(0)
         file.write(self.pack(footer.MAGIC))
         yield encode, write
-        if metadata is None:
-            write(encode(pa.Table.from_batches([], schema)))
         file.write(self.pack(footer.ending(metadata)))
 
 

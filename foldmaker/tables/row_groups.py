@@ -19,7 +19,7 @@ import pyarrow.parquet as pq
 from .shuffle import get_table, put_table
 
 SLAB = 48
-HELD = 48 << 20  # bytes of a row group that may wait in memory
+HELD = 40 << 20  # bytes of a row group that may wait in memory
 
 
 def read(file: pq.ParquetFile, group: int, names: list[str], size: int, row_bytes: float) -> Iterator[pa.Table]:

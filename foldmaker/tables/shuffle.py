@@ -21,7 +21,7 @@ from ..arrays import Array, narrow, stable_order, tally, to_arrow
 from ..work import THREADS, in_threads, progress
 
 MEMORY = 320 << 20  # the most that the rows held may take
-MAX_BUCKET = 16 << 20
+MAX_BUCKET = 12 << 20
 
 
 def size_of(batch: pa.Table) -> int:
@@ -66,12 +66,15 @@ def reorder(
     bucket_bytes = max(least, min(nbytes // 64, MAX_BUCKET))
     step = max(bucket_bytes * rows // max(nbytes, 1), 1)
     # Of the promised 400 MB and 48 bytes a row, this much is left once each thread has its copies of a bucket.
-    memory = min(MEMORY, max(MEMORY + 20 * rows - 7 * THREADS * bucket_bytes // 2, MEMORY // 6))
+    spare = 20 * rows - THREADS * (7 * bucket_bytes // 2 + (first.num_columns << 14))
+    memory = min(MEMORY, max(MEMORY + spare, MEMORY // 6))
     count = -(-len(order) // step)
     if len(first) == rows:  # all in one batch, so there is nothing to deal
         runs = (order[start : start + step] for start in range(0, len(order), step))
         yield from in_threads(lambda run: encode(_gather(first, run)), runs)
         return
+    batches = chain(iter([first]), batches)  # an iterator lets go of its list when done
+    columns, first = first.num_columns, None
     place = np.full(rows, count * step, narrow(count * step))  # rows left out go to a bucket past the end
     place[order] = np.arange(len(order), dtype=place.dtype)
 
@@ -92,43 +95,31 @@ def reorder(
     with ExitStack() as stack:
         store = _Buckets(count, memory, nbytes, folder, stack)
         # Each batch is cut into a piece for every bucket and column, so more of those call for larger batches.
-        batches = coalesce(chain([first], batches), min(count * first.num_columns << 14, MAX_BUCKET // 2))
+        batches = coalesce(batches, min(count * columns << 14, MAX_BUCKET // 2))
         for batch, places, bounds in in_threads(deal, numbered(progress(batches, "Shuffling", rows, len))):
             store.add(batch, places, bounds)
+        pa.default_memory_pool().release_unused()
         yield from progress(in_threads(settle, range(count)), "Writing", count, lambda _: 1)
 
 
 class _Buckets:
-    """Dealt batches. The first stay in memory; later ones pass through a window to one file for each bucket.
-
-    They are packed into one block: left to Arrow's allocator, batches of a few megabytes take half as much again.
-    """
+    """Dealt batches. The first stay in memory; later ones pass through a window to one file for each bucket."""
 
     def __init__(self, count: int, memory: int, nbytes: int, folder: Path | None, stack: ExitStack) -> None:
         self.count, self.folder, self.stack = count, folder, stack
-        self.block = np.empty(memory if nbytes < 2 * memory else memory // 2, np.uint8)
-        self.keepable = memory * 7 // 8 if nbytes < 2 * memory else 0
+        self.window = memory // 8 if nbytes < 2 * memory else memory // 2
+        self.room = memory - self.window if nbytes < 2 * memory else 0
         self.kept: list[tuple[pa.Table, list[int]]] = []
         self.waiting: list[tuple[pa.Table, list[int]]] = []
         self.places: list[tuple[Array, list[int]]] = []
-        self.used = self.kept_bytes = self.spills = 0
+        self.spills = 0
 
     def add(self, batch: pa.Table, places: Array, bounds: list[int]) -> None:
         self.places.append((places, bounds))
-        put_table(counter := pa.MockOutputStream(), batch)
-        size = -(-counter.size() // 64) * 64
-        if self.used + size > len(self.block) and self.waiting:
+        self.room -= size_of(batch)
+        (self.kept if self.room >= 0 else self.waiting).append((batch, bounds))
+        if self.room < -self.window:
             self._spill()
-        if self.used + size <= len(self.block):
-            room = pa.py_buffer(self.block[self.used : self.used + size])
-            put_table(pa.FixedSizeBufferWriter(room), batch)
-            batch = get_table(room)
-        self.used += size
-        if self.used <= self.keepable and not (self.waiting or self.spills):
-            self.kept.append((batch, bounds))
-            self.kept_bytes = self.used
-        else:
-            self.waiting.append((batch, bounds))
 
     def _path(self, bucket: int) -> Path:
         return Path(self.folder or "", str(bucket))
@@ -146,7 +137,7 @@ class _Buckets:
                 put_table(file, pa.concat_tables(_share(self.waiting, bucket)).combine_chunks())
 
         list(in_threads(append, range(self.count)))
-        self.waiting, self.used, self.spills = [], self.kept_bytes, self.spills + 1
+        self.waiting, self.room, self.spills = [], -1, self.spills + 1
 
     def pop(self, bucket: int) -> tuple[pa.Table, Array]:
         tables = _share(self.kept, bucket)
