@@ -128,6 +128,11 @@ class Options:
                 raise FoldError(f"{flag(name)} needs {flag(needed)}. Add that, or leave it out.")
         return cls(given=tuple(name for name in allowed if name in values), **values)
 
+    @property
+    def shuffles(self) -> bool:
+        """Whether the output's rows are in another order than the input's."""
+        return not (self.keep_order or self.no_shuffle or self.time or self.no_folds or self.splitter)
+
     def for_making(self) -> Options:
         """Refuse options that contradict each other, or of which one would do nothing."""
         for name, others, reason in _CLASHES:

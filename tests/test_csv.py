@@ -60,11 +60,13 @@ def test_taking_the_fold_off_gives_back_each_records_bytes(run, tiny_blocks, mon
     records = [f"{row},{cells[row % 7]},{cells[row % 5]},{row % 3}" for row in range(500)]
     write("in.csv", "\ufeff" + end.join(["id,a,b,y", *records]))
     run("make in.csv -y y -o fits.csv")
+    run("make in.csv -y y -o dealt.csv --replace")  # which does not read the file whole
     monkeypatch.setattr("foldmaker.tables.shuffle.MEMORY", 4096)
     run("make in.csv -y y -o spilled.csv")
     rows = read("fits.csv")
     lines = ["id,a,b,y,kfold", *(f"{records[row]},{fold}" for row, fold in zip(rows.id, rows.kfold, strict=True)), ""]
     assert Path("fits.csv").read_bytes() == Path("spilled.csv").read_bytes() == ("\ufeff" + end.join(lines)).encode()
+    assert Path("dealt.csv").read_bytes() == Path("fits.csv").read_bytes()
     assert sorted(rows.id) == list(range(500))
 
 

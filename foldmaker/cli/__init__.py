@@ -154,7 +154,7 @@ def main() -> None:
         # Only score multiplies floats or makes cycles of garbage; both would just slow the start. And huge pages
         # waste memory here, and on a virtual machine that has given them back they are slow to get again.
         tuning = {"OPENBLAS_NUM_THREADS": "1", "NUMPY_MADVISE_HUGEPAGE": "0", "MIMALLOC_ALLOW_THP": "0"}
-        tuning["MIMALLOC_PURGE_DELAY"] = "20"  # milliseconds for which Arrow keeps memory that it has freed
+        tuning["MIMALLOC_PURGE_DELAY"] = "100"  # milliseconds for which Arrow keeps memory that it has freed
         os.environ.update({name: os.environ.get(name, value) for name, value in tuning.items()})
         gc.set_threshold(200_000)
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):

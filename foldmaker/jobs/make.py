@@ -71,6 +71,12 @@ def make(source: object, output: str | None, options: Options) -> Report:
             declare_table(outputs, path, name)
         declare_report(outputs, options)
 
+        if (
+            isinstance(table, CsvTable)
+            and options.shuffles
+            and not (FileName.of(output).is_parquet or options.only or options.replace)
+        ):
+            table.preload()
         plan = Plan(table, options)
         plan.note_gaps()
         if not held_output and not is_stream(output) and Path(stale := holdout_name(output)).exists():
@@ -81,9 +87,9 @@ def make(source: object, output: str | None, options: Options) -> Report:
         report.outputs = ["standard output" if path == STDIO else path for path in (output, held_output) if path]
         report.usage = usage(table, output, folds, len(kept), FileName.of(output).is_parquet)
         write_report(report, outputs, options)
+        _write(table, table.with_index(kept, output), folds, order, outputs, output)
         if held_output and held is not None:
             write_masked(table, table.with_index(kept, held_output), [], {held_output: held}, outputs)
-        _write(table, table.with_index(kept, output), folds, order, outputs, output)
     return report
 
 

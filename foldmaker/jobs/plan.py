@@ -166,8 +166,7 @@ class Plan:
     @property
     def order(self) -> Array | None:
         """The input rows of the main output, or None for all of them as they are."""
-        options = self.options
-        if options.keep_order or options.no_shuffle or options.time or options.no_folds or options.splitter:
+        if not self.options.shuffles:
             return self.rest
         return self.dealer.order if self.rest is None else self.rest[self.dealer.order]
 

@@ -8,20 +8,24 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import groupby
-from typing import IO, Any, NamedTuple, TypeVar
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, TypeVar
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..arrays import Array, pieces, text, to_offsets
+from ..arrays import Array, from_offsets, pieces, text, to_arrow, to_offsets
 from ..messages import FoldError, count
 from ..options import Options
 from ..work import in_threads, progress
-from . import celltypes, scan
+from . import celltypes, scan, shuffle
 from .base import Table
 from .dialect import sniff
 from .streams import to_utf8
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
 
 BLOCK = 2 << 20
 LINE_ENDS = ("\n", "\r", "\r\n")
@@ -36,23 +40,20 @@ class Block:
     size: int
     starts: Array
     ends: Array
+    line_ends: Array  # places in LINE_ENDS
     first_row: int = 0
     rows: int = 0
 
 
-class Lines(NamedTuple):
-    """A run of rows as ranges of bytes, without their line ends."""
+def as_lines(lines: pa.Array, line_ends: Array, tails: Array | None = None) -> pa.Table:
+    """Rows as bytes. Each ends with a tail that is not part of it, so that a block's rows need no copying."""
+    tails = np.zeros(len(lines), np.int32) if tails is None else tails
+    return pa.table({"line": lines.view(pa.binary()), "line_end": to_arrow(line_ends), "tail": to_arrow(tails)})
 
-    data: Any
-    starts: Array
-    ends: Array
-    line_ends: Array  # places in LINE_ENDS
-    first_row: int
 
-    @classmethod
-    def of(cls, bodies: pa.Array, line_ends: Array, first_row: int) -> Lines:
-        data, offsets = to_offsets(bodies)
-        return cls(data[: offsets[-1]], offsets[:-1], offsets[1:], line_ends, first_row)
+def _viewed(data: bytes, starts: Array, ends: Array, line_ends: Array) -> pa.Table:
+    offsets = np.append(starts, ends[-1:]).astype(np.int32, copy=False)
+    return as_lines(from_offsets(data, offsets), line_ends, offsets[1:] - ends)
 
 
 class CsvBlocks(Table):
@@ -72,6 +73,7 @@ class CsvBlocks(Table):
         elif len(self.names) == 1:
             self.name_hint = "\nIf there should be more columns, pass --sep or --skip."
         self._guesses_layout = options.skip is None
+        self._whole: Future[bytes] | None = None
         self._blocks: list[Block] | None = None
 
     def __len__(self) -> int:
@@ -105,7 +107,8 @@ class CsvBlocks(Table):
 
         def visit(chunk: scan.Chunk) -> tuple[Block, list[pa.Array], int, int]:
             records = scan.Records(chunk, self.sep, self.dialect.fields, len(self.names))
-            block = Block(chunk.offset, chunk.size, records.starts.astype(np.int32), records.ends.astype(np.int32))
+            starts, ends = records.starts.astype(np.int32), records.ends.astype(np.int32)
+            block = Block(chunk.offset, chunk.size, starts, ends, records.line_ends())
             return block, encode(records, slice(None)), records.blank_lines, records.bare_tail(self.sep)
 
         step = max(BLOCK, min(2048 * (len(self.names) - 100), 8 << 20))  # wide blocks need rows too
@@ -124,7 +127,7 @@ class CsvBlocks(Table):
             self._refuse_total([block for block, *_ in seen if block.rows][-1])
         self._blocks, row = [block for block, *_ in seen if block.rows], 0
         for block in self._blocks:
-            block.first_row, row = row, row + block.rows
+            block.first_row, block.line_ends, row = row, block.line_ends[: block.rows], row + block.rows
         return [[part[: block.rows] for part in parts] for block, parts, _, _ in seen if block.rows]
 
     def _refuse_total(self, block: Block) -> None:
@@ -166,25 +169,30 @@ class CsvBlocks(Table):
         block = next(block for block in self.blocks if row < block.first_row + block.rows)
         return f"line {self._line(block.offset + int(block.starts[row - block.first_row]))}"
 
-    def lines(self, columns: Sequence[int], finish: Callable[[Lines], T]) -> Iterator[T]:
-        """`finish` of each block's records, or of the bytes of their chosen columns."""
-        runs = [[c for _, c in run] for _, run in groupby(enumerate(columns), lambda pair: pair[1] - pair[0])]
+    def preload(self) -> None:
+        """Start to read a file that fits in memory, on a thread, while the folds are worked out."""
+        if BLOCK < self.nbytes < shuffle.MEMORY * 7 // 8 and isinstance(self.file.name, str) and not self.encoding:
+            from concurrent.futures import ThreadPoolExecutor
 
-        def visit(block: Block, data: bytes) -> T:
-            starts, ends = block.starts[: block.rows], block.ends[: block.rows]
-            line_ends = np.zeros(block.rows, np.int8)
-            if b"\r" in data:
-                buffer = np.frombuffer(data, np.uint8)
-                is_cr = buffer[ends] == scan.CR
-                line_ends = is_cr.view(np.int8) + (is_cr & (buffer.take(ends + 1, mode="clip") == scan.LF))
-            if len(runs) == 1 and len(columns) == self.dialect.fields:
-                return finish(Lines(data, starts, ends, line_ends, block.first_row))
-            found, rows = self._records(block, data), slice(block.rows)
-            spans = [(found.start_of(run[0])[rows], found.end_of(run[-1])[rows]) for run in runs]
-            if len(spans) == 1:
-                return finish(Lines(data, *spans[0], line_ends, block.first_row))
-            joined = pc.binary_join_element_wise(*(scan.cut(data, *span) for span in spans), text(self.dialect.sep))
-            return finish(Lines.of(joined, line_ends, block.first_row))
+            self._whole = self.resources.enter_context(ThreadPoolExecutor(1)).submit(Path(self.file.name).read_bytes)
+
+    def lines(self, columns: Sequence[int]) -> Iterator[pa.Table]:
+        """The bytes of each record, or of its chosen columns, as `as_lines` holds them."""
+        runs = [[c for _, c in run] for _, run in groupby(enumerate(columns), lambda pair: pair[1] - pair[0])]
+        is_all = len(runs) == 1 and len(columns) == self.dialect.fields
+        preloaded, self._whole = self._whole, None
+        if is_all and preloaded and len(data := preloaded.result()) == self.nbytes:
+            spans = ((b.starts[: b.rows] + b.offset, b.ends[: b.rows] + b.offset, b.line_ends) for b in self.blocks)
+            return iter([_viewed(data, *map(np.concatenate, zip(*spans, strict=True)))])
+
+        def visit(block: Block, data: bytes) -> pa.Table:
+            rows = slice(block.rows)
+            if is_all:
+                return _viewed(data, block.starts[rows], block.ends[rows], block.line_ends)
+            found = self._records(block, data)
+            parts = [scan.cut(data, found.start_of(run[0])[rows], found.end_of(run[-1])[rows]) for run in runs]
+            joined = pc.binary_join_element_wise(*parts, text(self.dialect.sep)) if parts[1:] else parts[0]
+            return as_lines(joined, block.line_ends)
 
         return self._each(visit, self.blocks)
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -13,7 +15,6 @@ import pyarrow.compute as pc
 from ..arrays import (
     combine,
     first_rows,
-    from_offsets,
     pieces,
     take,
     text,
@@ -28,7 +29,7 @@ from ..messages import FoldError, quote
 from ..work import in_threads
 from .base import Source
 from .csv import CsvTable
-from .csv_blocks import LINE_ENDS, Lines
+from .csv_blocks import LINE_ENDS, as_lines
 from .scan import cut
 from .shuffle import numbered, size_of
 from .streams import FileName, packer
@@ -48,13 +49,16 @@ class CsvWriter:
         self.encoding = table.encoding if isinstance(table, CsvTable) else None
 
     def batches(self) -> Iterator[pa.Table]:
-        """Finished lines, in input order."""
+        """Lines, as `as_lines` holds them, and their folds, in input order."""
         if isinstance(self.table, CsvTable):
-            return self.table.lines(self.columns, self._finish)
-        return in_threads(self._format, numbered(_in_slices(self.table.batches(self.columns))))
+            lines = self.table.lines(self.columns)
+        else:
+            lines = in_threads(self._format, _in_slices(self.table.batches(self.columns)))
+        for rows, batch in numbered(lines):
+            arrays = [*batch.columns, *(to_arrow(column.values[rows]) for column in self.folds)]
+            yield pa.Table.from_arrays(arrays, [""] * len(arrays))
 
-    def _format(self, item: tuple[slice, pa.Table]) -> pa.Table:
-        rows, batch = item
+    def _format(self, batch: pa.Table) -> pa.Table:
         cells, floats = {}, dict[pa.DataType, dict[int, pa.Array]]()
         for position, column in enumerate(map(whole, batch.columns)):
             if b"ARROW:extension:name" in (batch.field(position).metadata or ()):  # such as a pandas Period
@@ -69,7 +73,7 @@ class CsvWriter:
             cells.update(zip(group, pieces(self._cells("", pa.concat_arrays(group.values())), len(group)), strict=True))
         ordered = (cells[position] for position in range(len(cells)))
         bodies = pc.binary_join_element_wise(*ordered, text(self.sep), null_handling="replace")
-        return self._finish(Lines.of(bodies, np.zeros(len(batch), np.int8), rows.start))
+        return as_lines(bodies, np.zeros(len(batch), np.int8))
 
     def _cells(self, name: str, array: pa.Array) -> pa.Array:
         if pa.types.is_dictionary(array.type):
@@ -82,27 +86,32 @@ class CsvWriter:
             raise _cannot_hold(name, f"{array.type}, with a value out of range")
         return cells if pa.types.is_primitive(array.type) else _quoted(cells, self.sep)
 
-    def _finish(self, lines: Lines) -> pa.Table:
+    def _finish(self, batch: pa.RecordBatch) -> memoryview:
         """Add the folds and the line end. Rows have few distinct endings, so only those are formatted."""
-        count = len(lines.starts)
-        if len(self.columns) == 1 and not self.folds:  # an empty line would not be read as a row
-            bodies = cut(lines.data, lines.starts, lines.ends).view(pa.binary())
-            lines = Lines.of(pc.replace_substring_regex(bodies, r"^[ \t]*$", r'"\0"'), *lines[3:])
-        codes = lines.line_ends
-        for column in self.folds:
-            codes = combine(codes, column.values[lines.first_row : lines.first_row + count])
+        (data, offsets), count = to_offsets(batch.column(0)), len(batch)
+        line_ends, tails, *folds = map(to_numpy, batch.columns[1:])
+        starts, ends = offsets[:-1], offsets[1:] - tails
+        if len(self.columns) == 1 and not folds:  # an empty line would not be read as a row
+            lines = pc.replace_substring_regex(cut(data, starts, ends).view(pa.binary()), r"^[ \t]*$", r'"\0"')
+            data, offsets = to_offsets(lines)
+            starts, ends = offsets[:-1], offsets[1:]
+        codes = reduce(combine, folds, line_ends)
         first = np.minimum(first_rows(codes, int(codes.max()) + 1), count - 1)
-        cells = [column.cells(first + lines.first_row).cast(pa.string()) for column in self.folds]
+        cells = [
+            replace(c, values=values).cells(first).cast(pa.string())
+            for c, values in zip(self.folds, folds, strict=True)
+        ]
         stamps = pc.binary_join_element_wise(text(""), *cells, text(self.sep))
-        endings = pc.binary_join_element_wise(stamps, take(texts(LINE_ENDS), lines.line_ends[first]), text(""))
+        endings, bounds = to_offsets(
+            pc.binary_join_element_wise(stamps, take(texts(LINE_ENDS), line_ends[first]), text(""))
+        )
         # With the endings put after the data, one gather lays each row and its ending side by side.
-        tails, bounds = to_offsets(endings)
-        bounds = bounds + len(lines.data)
+        low, high = offsets[0], offsets[-1]
+        starts, ends = np.append(starts, bounds[:-1] + high) - low, np.append(ends, bounds[1:] + high) - low
         picks = np.empty(2 * count, np.int32)
         picks[::2], picks[1::2] = np.arange(count), count + codes.astype(np.int32)
-        starts, ends = np.append(lines.starts, bounds[:-1]), np.append(lines.ends, bounds[1:])
-        data, offsets = to_offsets(cut(b"".join([lines.data, tails.data]), starts, ends, picks))
-        return pa.Table.from_arrays([from_offsets(data, offsets[::2].copy(), pa.binary())], ["line"])
+        data, offsets = to_offsets(cut(np.concatenate([data[low:high], endings]), starts, ends, picks))
+        return data[: offsets[-1]].data
 
     def _header(self) -> bytes:
         def spelled(names: Sequence[str]) -> list[bytes]:
@@ -126,8 +135,7 @@ class CsvWriter:
             raise FoldError(f"The name of the fold column does not fit --encoding {self.encoding}.") from None
 
     def _encode(self, batch: pa.Table) -> list[Any]:
-        blocks = map(to_offsets, batch.column(0).chunks)
-        return [self._packed(data[offsets[0] : offsets[-1]].data) for data, offsets in blocks]
+        return [self._packed(self._finish(part)) for part in batch.to_batches() if len(part)]
 
     @contextmanager
     def open(self, file: Any, rows: int) -> Iterator[tuple[Callable[[pa.Table], Any], Callable[[Any], None]]]:

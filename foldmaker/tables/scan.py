@@ -151,7 +151,8 @@ class Records:
         self.buffer = buffer = np.frombuffer(chunk.data, np.uint8, chunk.size)
         is_mark = buffer == sep
         is_mark |= buffer == LF
-        if has_cr := b"\r" in chunk.data:
+        self.has_cr = b"\r" in chunk.data
+        if self.has_cr:
             is_mark |= buffer == CR
         if len(chunk.quotes):
             _refuse_runaway(chunk, sep)
@@ -164,7 +165,7 @@ class Records:
         starts = np.concatenate([[0], ends[:-1] + 1])
         rows = counts == fields
         other = ~rows
-        if has_cr:  # the LF of a CRLF is not an empty line
+        if self.has_cr:  # the LF of a CRLF is not an empty line
             real = (starts < ends) | (kinds[last] != LF) | (buffer[ends - 1] != CR) | (ends == 0)
             rows, other = rows & real, other & real
         self.blank_lines = int(other.sum())
@@ -187,6 +188,13 @@ class Records:
         if not len(self.starts) or self.data[self.starts[-1] : self.ends[-1]].strip(bare):
             return 0
         return int((self.starts >= len(self.data[: len(self.buffer)].rstrip(bare))).sum())
+
+    def line_ends(self) -> Array:
+        """For each row: 0 for LF, 1 for CR, 2 for CRLF."""
+        if not self.has_cr:
+            return np.zeros(len(self.ends), np.int8)
+        is_cr = self.buffer[self.ends] == CR
+        return np.asarray(is_cr.view(np.int8) + (is_cr & (self.buffer.take(self.ends + 1, mode="clip") == LF)))
 
     def start_of(self, column: int) -> Array:
         return self.end_of(column - 1) + 1 if column else self.starts

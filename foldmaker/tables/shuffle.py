@@ -2,7 +2,7 @@
 
 Rows are first dealt into buckets, each a run of the output, and then each bucket is put in order. Both
 steps work on pieces that fit a processor cache. Buckets move to disk when memory is full, and nothing else
-changes, so the output is the same either way.
+changes, so the output is the same either way. A table that comes as one batch needs no dealing.
 """
 
 from __future__ import annotations
@@ -63,15 +63,15 @@ def reorder(
     batches, (rows, nbytes) = iter(batches), shape
     first = next(batches)
     nbytes = max(nbytes, first.nbytes * rows // len(first))
-    bucket_bytes = max(least, min(nbytes // 64, MAX_BUCKET))
+    bucket_bytes = max(least, min(nbytes // 128, MAX_BUCKET))
     step = max(bucket_bytes * rows // max(nbytes, 1), 1)
     # Of the promised 400 MB and 48 bytes a row, this much is left once each thread has its copies of a bucket.
-    spare = 20 * rows - THREADS * (7 * bucket_bytes // 2 + (first.num_columns << 14))
+    spare = 20 * rows - THREADS * (7 * bucket_bytes // 2 + (first.num_columns * 28_000))
     memory = min(MEMORY, max(MEMORY + spare, MEMORY // 6))
     count = -(-len(order) // step)
     if len(first) == rows:  # all in one batch, so there is nothing to deal
         runs = (order[start : start + step] for start in range(0, len(order), step))
-        yield from in_threads(lambda run: encode(_gather(first, run)), runs)
+        yield from progress(in_threads(lambda run: encode(_gather(first, run)), runs), "Writing", count, lambda _: 1)
         return
     batches = chain(iter([first]), batches)  # an iterator lets go of its list when done
     columns, first = first.num_columns, None
