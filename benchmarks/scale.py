@@ -14,6 +14,7 @@ from tables import tall
 
 CAP = 1_500_000_000
 PIECE = 1_000_000
+# With --replace, which rules out reading a CSV file whole, every bucket then stays in memory.
 UNSPILLED = "import foldmaker.tables.shuffle as s, foldmaker.cli as c; s.MEMORY = 1 << 50; c.main()"
 
 
@@ -59,7 +60,7 @@ def _large_files(folder, scale):
                 results.setdefault(title, []).append(_measured(command, output))
             shutil.rmtree(parts)
             whole = folder / f"unspilled{source.suffix}"
-            run([sys.executable, "-c", UNSPILLED, "make", source, "-y", "target", "-o", whole])
+            run([sys.executable, "-c", UNSPILLED, "make", source, "-y", "target", "-o", whole, "--replace"])
             assert filecmp.cmp(out, whole, shallow=False), "a shuffle that spills gave other bytes"
             out.unlink()
             whole.unlink()

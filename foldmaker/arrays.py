@@ -95,7 +95,7 @@ def pieces(array: pa.Array, count: int) -> list[pa.Array]:
 
 def narrow(count: int) -> type[np.signedinteger[Any]]:
     """The smallest signed type for the values -1..count."""
-    return next(kind for kind in (np.int8, np.int16, np.int32, np.int64) if count <= np.iinfo(kind).max)
+    return np.int8 if count < 1 << 7 else np.int16 if count < 1 << 15 else np.int32 if count < 1 << 31 else np.int64
 
 
 def first_rows(codes: Array, count: int) -> Array:
@@ -112,8 +112,7 @@ def first_rows(codes: Array, count: int) -> Array:
 def marked(codes: Array, count: int) -> Array:
     """Which of `count` codes occur."""
     seen = np.zeros(count + 1, bool)  # the spare slot takes the code -1
-    seen[codes] = True
-    return seen[:count]
+    return scatter(seen, codes, np.broadcast_to(True, len(codes)))[:count]
 
 
 def lookup(table: Array, codes: Array) -> Array:
@@ -121,6 +120,14 @@ def lookup(table: Array, codes: Array) -> Array:
     out = np.empty(len(codes), table.dtype)
     for start in range(0, len(codes), 1 << 16):
         np.take(table, codes[start : start + (1 << 16)], out=out[start : start + (1 << 16)], mode="wrap")
+    return out
+
+
+def scatter(out: Array, places: Array, values: Array | None = None) -> Array:
+    """out[places] = values, or 0, 1, 2..., in slices for the same reason."""
+    for start in range(0, len(places), 1 << 16):
+        part = places[start : start + (1 << 16)]
+        out[part] = np.arange(start, start + len(part)) if values is None else values[start : start + len(part)]
     return out
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.random import RandomState
 
-from ..arrays import Array, lookup, narrow, ranks
+from ..arrays import Array, lookup, ranks, scatter
 from ..keys import Keys
 from ..messages import FoldError, count
 from . import deal
@@ -95,9 +95,7 @@ class Dealer:
             dealt = deal.by_number(lookup(target.codes, order), target.centred, k, self._rng(repeat + (1 << 31)))
         else:
             dealt = deal.by_class(lookup(target.codes, order), target.strata()[1], k)
-        folds = np.empty(len(order), narrow(k))
-        folds[order] = dealt
-        return folds
+        return scatter(np.empty_like(dealt), order, dealt)
 
     def picks(self, size: int, splits: int) -> Iterator[Array]:
         """Masks for shuffle splits. Among few units the best pick is always the same, so the overused sit out."""

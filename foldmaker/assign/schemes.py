@@ -8,7 +8,7 @@ from itertools import combinations
 
 import numpy as np
 
-from ..arrays import Array, lookup, renumber
+from ..arrays import Array, lookup, renumber, scatter
 from ..folds import FoldColumn
 from ..keys import Keys
 from ..messages import FoldError, Log, count, quote
@@ -86,8 +86,7 @@ def _leave_out(dealer: Dealer, p: int, name: str) -> list[FoldColumn]:
     if p > 1:
         refuse_too_many("leave_out", splits)
     if keys.groups is None:
-        unit_of = np.empty(keys.rows, np.int32)
-        unit_of[dealer.order] = np.arange(keys.rows, dtype=np.int32)
+        unit_of = scatter(np.empty(keys.rows, np.int32), dealer.order)
     else:
         seen = renumber(lookup(keys.groups, dealer.order), keys.units)[1]
         unit_of = lookup(np.argsort(seen).astype(np.int32), keys.groups)

@@ -8,7 +8,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from ..arrays import Array, first_rows, lookup, marked, recode, tally
+from ..arrays import Array, first_rows, lookup, marked, recode, scatter, tally
 from ..folds import NO_FOLD, FoldColumn, each_split
 from ..keys import Keys
 from ..keys.groups import Tie
@@ -37,7 +37,7 @@ def crossing(codes: Array, columns: list[FoldColumn]) -> Array:
     for column in columns if size else []:
         if column.k:
             some_fold = np.zeros(size + 1, column.values.dtype)  # the spare slot takes the code -1
-            some_fold[codes] = column.values
+            scatter(some_fold, codes, column.values)
             astray = marked(codes[lookup(some_fold, codes) != column.values], size)
             if column.values.min() < 0:  # rows that are never validated do not leak to each other
                 astray &= marked(codes[column.values >= 0], size)

@@ -21,6 +21,15 @@ from ..messages import FoldError, FoldWarning, count, printable
 from ..work import show_progress
 from . import flags
 
+# Read when NumPy and Arrow load. They suit every command but score, and a user's own settings win.
+_TUNING = {
+    "OPENBLAS_NUM_THREADS": "1",  # nothing multiplies floats, and starting the threads takes time
+    "NUMPY_MADVISE_HUGEPAGE": "0",  # huge pages waste memory, and are slow to get on a virtual machine
+    "MIMALLOC_ALLOW_THP": "0",
+    "MIMALLOC_PURGE_DELAY": "100",  # milliseconds for which Arrow keeps memory that it has freed
+    "MIMALLOC_ARENA_RESERVE": "64MiB",  # the default, 1 GiB, counts against `ulimit -d` even if unused
+}
+
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(foldmaker.__version__, prog_name="foldmaker", message="%(prog)s %(version)s")
@@ -151,12 +160,8 @@ def main() -> None:
         if signal.getsignal(number) == signal.SIG_DFL:  # nohup ignores SIGHUP, and that must hold
             signal.signal(number, lambda number, _: sys.exit(128 + number))
     if sys.argv[1:2] != ["score"]:
-        # Only score multiplies floats or makes cycles of garbage; both would just slow the start. And huge pages
-        # waste memory here, and on a virtual machine that has given them back they are slow to get again.
-        tuning = {"OPENBLAS_NUM_THREADS": "1", "NUMPY_MADVISE_HUGEPAGE": "0", "MIMALLOC_ALLOW_THP": "0"}
-        tuning["MIMALLOC_PURGE_DELAY"] = "100"  # milliseconds for which Arrow keeps memory that it has freed
-        os.environ.update({name: os.environ.get(name, value) for name, value in tuning.items()})
-        gc.set_threshold(200_000)
+        os.environ.update({name: os.environ.get(name, value) for name, value in _TUNING.items()})
+        gc.set_threshold(200_000)  # there is little to collect, and looking slows the imports
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:  # closed by the caller
             setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, renumber, tally
+from ..arrays import Array, renumber, scatter, tally
 from ..assign import schemes
 from ..audit import faults
 from ..audit.grids import fault_text
@@ -175,8 +175,7 @@ class Plan:
         """The folds with a value for every input row. Those of held-out rows mean nothing."""
         if self.rest is None:
             return self.folds
-        places = np.zeros(len(self.table), np.int32)
-        places[self.rest] = np.arange(len(self.rest), dtype=np.int32)
+        places = scatter(np.zeros(len(self.table), np.int32), self.rest)
         return [column.take(places) for column in self.folds]
 
     def report(self) -> Report:

@@ -103,7 +103,7 @@ def read_times(column: Column, time_format: str | None) -> Times:
     elif (pool := as_numbers(column)) is None:
         pool = _dates(column)
     unit = getattr(pool.type, "unit", None)
-    values = to_numpy(pool.cast(pa.int64()) if unit else pool)
+    values = to_numpy(pool.cast(pa.int64()) if unit or pa.types.is_signed_integer(pool.type) else pool)
     missing = to_numpy(pool.is_null()) | (values != values)
     if column.index is not None:
         values, missing = np.append(values, values.dtype.type(0))[column.index], np.append(missing, True)[column.index]

@@ -15,7 +15,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..arrays import Array, from_offsets, pieces, text, to_arrow, to_offsets
+from ..arrays import Array, from_offsets, narrow, pieces, text, to_arrow, to_offsets
 from ..messages import FoldError, count
 from ..options import Options
 from ..work import in_threads, progress
@@ -38,11 +38,24 @@ class Block:
 
     offset: int
     size: int
-    starts: Array
-    ends: Array
+    gaps: Array  # before each row
+    lengths: Array
     line_ends: Array  # places in LINE_ENDS
     first_row: int = 0
     rows: int = 0
+
+    @classmethod
+    def of(cls, chunk: scan.Chunk, records: scan.Records) -> Block:
+        """Every block is kept until the end, so this takes about three bytes a row."""
+        sizes = records.starts - np.append(0, records.ends[:-1]), records.ends - records.starts
+        gaps, lengths = (values.astype(narrow(values.max(initial=0))) for values in sizes)
+        return cls(chunk.offset, chunk.size, gaps, lengths, records.line_ends())
+
+    def spans(self, offset: int = 0) -> tuple[Array, Array, Array]:
+        """The rows' starts, ends and line ends, in data in which the block begins at `offset`."""
+        lengths = self.lengths[: self.rows]
+        ends = np.cumsum(np.add(self.gaps[: self.rows], lengths, dtype=np.int32), dtype=np.int32) + np.int32(offset)
+        return ends - lengths, ends, self.line_ends[: self.rows]
 
 
 def as_lines(lines: pa.Array, line_ends: Array, tails: Array | None = None) -> pa.Table:
@@ -97,7 +110,7 @@ class CsvBlocks(Table):
         if self._blocks is None and rows is None:
             parts = self._scan(encode)
         else:
-            blocks = [block for block in self.blocks if rows is None or len(block.starts[_within(block, rows)])]
+            blocks = [block for block in self.blocks if rows is None or len(block.lengths[_within(block, rows)])]
             parts = list(self._each(revisit, blocks))
         found = {column: _one_type([part[at] for part in parts]) for at, column in enumerate(wanted)}
         return [found[column] for column in columns]
@@ -107,9 +120,12 @@ class CsvBlocks(Table):
 
         def visit(chunk: scan.Chunk) -> tuple[Block, list[pa.Array], int, int]:
             records = scan.Records(chunk, self.sep, self.dialect.fields, len(self.names))
-            starts, ends = records.starts.astype(np.int32), records.ends.astype(np.int32)
-            block = Block(chunk.offset, chunk.size, starts, ends, records.line_ends())
-            return block, encode(records, slice(None)), records.blank_lines, records.bare_tail(self.sep)
+            return (
+                Block.of(chunk, records),
+                encode(records, slice(None)),
+                records.blank_lines,
+                records.bare_tail(self.sep),
+            )
 
         step = max(BLOCK, min(2048 * (len(self.names) - 100), 8 << 20))  # wide blocks need rows too
         chunks = scan.chunks(self.file, self.dialect.start, self.sep, self.dialect.line_end, step)
@@ -119,7 +135,7 @@ class CsvBlocks(Table):
             raise FoldError(f"In {self.name}, line {self._line(error.offset)} {error.problem}") from None
         blank, at_end = sum(lines for _, _, lines, _ in seen), True
         for block, _, _, bare in reversed(seen):
-            block.rows = len(block.starts) - bare * at_end
+            block.rows = len(block.lengths) - bare * at_end
             blank, at_end = blank + bare * at_end, at_end and not block.rows
         if blank:
             self.log.guesses.append(f"Left out {count(blank, 'blank line')}.")
@@ -127,13 +143,14 @@ class CsvBlocks(Table):
             self._refuse_total([block for block, *_ in seen if block.rows][-1])
         self._blocks, row = [block for block, *_ in seen if block.rows], 0
         for block in self._blocks:
-            block.first_row, block.line_ends, row = row, block.line_ends[: block.rows], row + block.rows
+            block.first_row, row = row, row + block.rows
         return [[part[: block.rows] for part in parts] for block, parts, _, _ in seen if block.rows]
 
     def _refuse_total(self, block: Block) -> None:
         """A spreadsheet's last row of sums would be trained on, but leaving a row out is the user's decision."""
         self.file.seek(block.offset)
-        data, last = self.file.read(block.ends[block.rows - 1]), int(block.starts[block.rows - 1])
+        starts, ends, _ = block.spans()
+        data, last = self.file.read(ends[-1]), int(starts[-1])
         total = re.compile(rb'(?im)^[ "]*(?:(?:grand )?totals?|sum):?[ "]*' + re.escape(self.dialect.sep.encode()))
         if total.match(data[last:]) and not total.search(data, 0, last):
             raise FoldError(
@@ -167,7 +184,7 @@ class CsvBlocks(Table):
 
     def where(self, row: int) -> str:
         block = next(block for block in self.blocks if row < block.first_row + block.rows)
-        return f"line {self._line(block.offset + int(block.starts[row - block.first_row]))}"
+        return f"line {self._line(block.offset + int(block.spans()[0][row - block.first_row]))}"
 
     def preload(self) -> None:
         """Start to read a file that fits in memory, on a thread, while the folds are worked out."""
@@ -182,17 +199,17 @@ class CsvBlocks(Table):
         is_all = len(runs) == 1 and len(columns) == self.dialect.fields
         preloaded, self._whole = self._whole, None
         if is_all and preloaded and len(data := preloaded.result()) == self.nbytes:
-            spans = ((b.starts[: b.rows] + b.offset, b.ends[: b.rows] + b.offset, b.line_ends) for b in self.blocks)
+            spans = (block.spans(block.offset) for block in self.blocks)
             return iter([_viewed(data, *map(np.concatenate, zip(*spans, strict=True)))])
 
         def visit(block: Block, data: bytes) -> pa.Table:
             rows = slice(block.rows)
             if is_all:
-                return _viewed(data, block.starts[rows], block.ends[rows], block.line_ends)
+                return _viewed(data, *block.spans())
             found = self._records(block, data)
             parts = [scan.cut(data, found.start_of(run[0])[rows], found.end_of(run[-1])[rows]) for run in runs]
             joined = pc.binary_join_element_wise(*parts, text(self.dialect.sep)) if parts[1:] else parts[0]
-            return as_lines(joined, block.line_ends)
+            return as_lines(joined, block.line_ends[rows])
 
         return self._each(visit, self.blocks)
 

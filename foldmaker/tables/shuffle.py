@@ -17,7 +17,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..arrays import Array, narrow, stable_order, tally, to_arrow
+from ..arrays import Array, narrow, scatter, stable_order, tally, to_arrow
 from ..work import THREADS, in_threads, progress
 
 MEMORY = 320 << 20  # the most that the rows held may take
@@ -76,7 +76,7 @@ def reorder(
     batches = chain(iter([first]), batches)  # an iterator lets go of its list when done
     columns, first = first.num_columns, None
     place = np.full(rows, count * step, narrow(count * step))  # rows left out go to a bucket past the end
-    place[order] = np.arange(len(order), dtype=place.dtype)
+    scatter(place, order)
 
     def deal(item: tuple[slice, pa.Table]) -> tuple[pa.Table, Array, list[int]]:
         places = place[item[0]]
@@ -88,9 +88,7 @@ def reorder(
 
     def settle(bucket: int) -> Any:
         batch, places = store.pop(bucket)
-        picks = np.empty(len(places), np.int32)
-        picks[places - bucket * step] = np.arange(len(places), dtype=np.int32)
-        return encode(_gather(batch, picks))
+        return encode(_gather(batch, scatter(np.empty(len(places), np.int32), places - bucket * step)))
 
     with ExitStack() as stack:
         store = _Buckets(count, memory, nbytes, folder, stack)
