@@ -98,6 +98,24 @@ def narrow(count: int) -> type[np.signedinteger[Any]]:
     return np.int8 if count < 1 << 7 else np.int16 if count < 1 << 15 else np.int32 if count < 1 << 31 else np.int64
 
 
+def shrunk(array: pa.Array) -> pa.Array:
+    """Integers, or a dictionary's codes, in the smallest type that holds them."""
+    if pa.types.is_dictionary(array.type):
+        codes = array.indices.cast(pa.from_numpy_dtype(narrow(len(array.dictionary))))
+        return pa.DictionaryArray.from_arrays(codes, array.dictionary, safe=False)
+    if not pa.types.is_signed_integer(array.type):
+        return array
+    values = to_numpy(array)
+    return array.cast(pa.from_numpy_dtype(narrow(max(int(values.max(initial=0)), -int(values.min(initial=0))))))
+
+
+def chunked(chunks: list[pa.Array]) -> pa.ChunkedArray:
+    """Chunks that were `shrunk` one by one, in the widest of their types."""
+    kinds = {chunk.type for chunk in chunks}
+    kind = max(kinds, key=lambda kind: kind.bit_width) if len(kinds) > 1 else chunks[0].type
+    return pa.chunked_array([chunk if chunk.type == kind else chunk.cast(kind) for chunk in chunks], kind)
+
+
 def first_rows(codes: Array, count: int) -> Array:
     """Where each of `count` codes first stands, or len(codes). Stops as soon as all are seen."""
     first = np.full(count + 1, len(codes))  # the spare slot takes the code -1

@@ -57,7 +57,7 @@ class Column:
             stored = (stored.cast(pa.large_binary()) if "view" in str(stored.type) else stored).dictionary_encode()
             stored = pa.chunked_array([stored.combine_chunks()]) if stored.num_chunks > 1 else stored
         self.index: Array | None
-        self.index, pool = _pooled(stored) if pa.types.is_dictionary(stored.type) else (None, _joined(stored))
+        self.index, pool = _pooled(stored) if pa.types.is_dictionary(stored.type) else (None, whole(stored))
         if str(pool.type).partition("[")[0] in _TEXT_TYPES:
             pool = self._decoded(pool.cast(pa.binary()))
         elif pa.types.is_null(pool.type) or pa.types.is_decimal(pool.type):
@@ -149,13 +149,6 @@ def _ranks(values: Array) -> tuple[Array, Array]:
         if (integers == values).all():
             return ranks(integers)
     return ranks(values)
-
-
-def _joined(stored: pa.ChunkedArray) -> pa.Array:
-    """The chunks as one array. Integers are narrowed on the way, since for a moment both are held."""
-    if stored.num_chunks > 8 and stored.type == pa.int64() and stored.null_count < len(stored):
-        stored = stored.cast(pa.from_numpy_dtype(narrow(max(map(abs, pc.min_max(stored).as_py().values())))))
-    return whole(stored)
 
 
 def _pooled(stored: pa.ChunkedArray) -> tuple[Array, pa.Array]:

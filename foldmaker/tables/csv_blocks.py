@@ -15,7 +15,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..arrays import Array, from_offsets, narrow, pieces, text, to_arrow, to_offsets
+from ..arrays import Array, chunked, from_offsets, narrow, pieces, shrunk, text, texts, to_arrow, to_offsets
 from ..messages import FoldError, count
 from ..options import Options
 from ..work import in_threads, progress
@@ -218,14 +218,18 @@ def _compact(cells: pa.Array) -> pa.Array:
     """Key cells in a few bytes a row: as integers if they are long ones, and else as a dictionary of bytes."""
     offsets = to_offsets(cells)[1]
     integers = celltypes.integers(cells, pa.int64()) if offsets[-1] - offsets[0] > 3 * len(cells) > 768 else None
-    return integers if integers is not None and not integers.null_count else cells.view(pa.binary()).dictionary_encode()
+    return shrunk(integers) if integers is not None and not integers.null_count else _coded(cells)
+
+
+def _coded(cells: pa.Array) -> pa.Array:
+    return shrunk(cells.view(pa.binary()).dictionary_encode())
 
 
 def _one_type(chunks: list[pa.Array]) -> pa.ChunkedArray:
-    if chunks and all(chunk.type == pa.int64() for chunk in chunks):
-        return pa.chunked_array(chunks)
-    spelled = (c.cast(pa.string()).view(pa.binary()).dictionary_encode() if c.type == pa.int64() else c for c in chunks)
-    return pa.chunked_array(list(spelled), pa.dictionary(pa.int32(), pa.binary()))
+    if chunks and all(pa.types.is_integer(chunk.type) for chunk in chunks):
+        return chunked(chunks)
+    spelled = [_coded(chunk.cast(pa.string())) if pa.types.is_integer(chunk.type) else chunk for chunk in chunks]
+    return chunked(spelled or [_coded(texts([]))])
 
 
 def _within(block: Block, rows: Array | None) -> slice | Array:

@@ -15,7 +15,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ..arrays import Array, movable, take, texts, to_arrow
+from ..arrays import Array, chunked, movable, shrunk, take, texts, to_arrow
 from ..messages import FoldError, printable
 from . import celltypes, pandas_metadata, row_groups
 from .base import Source
@@ -146,22 +146,22 @@ class ParquetTable(Source):
 
     def read(self, columns: Sequence[int], rows: Array | None = None) -> list[pa.ChunkedArray]:
         wanted, parts = sorted(set(columns)), []
-        for start, batch in self._batches(wanted, rows, keys=True) if wanted else ():
+        for start, batch in self._batches(wanted, rows) if wanted else ():
             if rows is not None:
                 low, high = np.searchsorted(rows, [start, start + len(batch)])
+                if low == high:
+                    continue
                 batch = take(batch, rows[low:high] - start)
-            parts.append(batch)
+            parts.append(list(map(_compact, batch.columns)))
         if not parts:
             return [pa.chunked_array([], self._schema.field(column).type) for column in columns]
-        found = dict(zip(wanted, pa.concat_tables(parts).columns, strict=True))
+        found = {column: chunked([chunk for part in parts for chunk in part[at]]) for at, column in enumerate(wanted)}
         return [found[column] for column in columns]
 
     def batches(self, columns: Sequence[int]) -> Iterator[pa.Table]:
         return (batch for _, batch in self._batches(columns))
 
-    def _batches(
-        self, columns: Sequence[int], rows: Array | None = None, keys: bool = False
-    ) -> Iterator[tuple[int, pa.Table]]:
+    def _batches(self, columns: Sequence[int], rows: Array | None = None) -> Iterator[tuple[int, pa.Table]]:
         """Batches, each with its first row. Row groups that hold none of `rows` are passed over."""
         schema, start = pa.schema([self._schema.field(column) for column in columns]), 0
         coded = [field.name for field in schema if field.name in self._few_values]
@@ -178,8 +178,7 @@ class ParquetTable(Source):
                     stop = start + part.metadata.row_group(group).num_rows
                     if rows is None or np.ptp(np.searchsorted(rows, [start, stop])):
                         for batch in row_groups.read(file, group, names, size, self.nbytes / max(self._rows, 1)):
-                            table = self._conformed(batch, part, schema, start - first)
-                            yield start, _encoded(table) if keys else table
+                            yield start, self._conformed(batch, part, schema, start - first)
                             start += len(batch)
                             if rows is not None and not np.ptp(np.searchsorted(rows, [start, stop])):
                                 break
@@ -234,8 +233,6 @@ def _decoded_size(column: pa.Array) -> int:
     return int((column.dictionary_decode() if pa.types.is_dictionary(column.type) else column).nbytes)
 
 
-def _encoded(table: pa.Table) -> pa.Table:
-    """Text keys as dictionaries, so that a long class name costs four bytes a row."""
-    is_text = [field.type in TEXT for field in table.schema]
-    columns = [c.dictionary_encode() if text else c for c, text in zip(table.columns, is_text, strict=True)]
-    return pa.Table.from_arrays(columns, table.column_names)
+def _compact(column: pa.ChunkedArray) -> list[pa.Array]:
+    """Keys in a few bytes a row, however long a class's name is."""
+    return [shrunk(chunk.dictionary_encode() if chunk.type in TEXT else chunk) for chunk in column.chunks]

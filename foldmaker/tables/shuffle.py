@@ -93,7 +93,7 @@ def reorder(
     with ExitStack() as stack:
         store = _Buckets(count, memory, nbytes, folder, stack)
         # Each batch is cut into a piece for every bucket and column, so more of those call for larger batches.
-        batches = coalesce(batches, min(count * columns << 14, MAX_BUCKET // 2))
+        batches = coalesce(batches, min(count * columns << 14, MAX_BUCKET // 2 + min(rows // 2, 2 * MAX_BUCKET)))
         for batch, places, bounds in in_threads(deal, numbered(progress(batches, "Shuffling", rows, len))):
             store.add(batch, places, bounds)
         pa.default_memory_pool().release_unused()

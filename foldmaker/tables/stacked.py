@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from ..arrays import Array, whole
+from ..arrays import Array, chunked, whole
 from ..messages import FoldError, quote
 from .base import Table
 from .csv_writer import as_text
@@ -45,6 +45,8 @@ class Stacked(Table):
 def _joined(top: pa.ChunkedArray, bottom: pa.ChunkedArray) -> pa.ChunkedArray:
     if top.type == bottom.type:
         return pa.chunked_array(top.chunks + bottom.chunks, top.type)
+    if pa.types.is_signed_integer(top.type) and pa.types.is_signed_integer(bottom.type):
+        return chunked(top.chunks + bottom.chunks)
     return pa.chunked_array([_spelled(whole(top)), _spelled(whole(bottom))])
 
 
