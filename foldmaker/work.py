@@ -15,6 +15,7 @@ R = TypeVar("R")
 
 # Each thread holds a batch, so their number is part of the memory bound.
 THREADS = min(os.cpu_count() or 1, 4)
+PATIENCE = 1  # seconds before a progress bar appears
 show_progress = ContextVar("show_progress", default=False)
 
 
@@ -40,14 +41,14 @@ def in_threads(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
 
 
 def progress(items: Iterable[T], label: str, total: int, size: Callable[[T], int]) -> Iterator[T]:
-    """Pass items through. On a terminal, a bar appears once they have taken a second."""
+    """Pass items through. On a terminal, with a bar if they take long."""
     if not (show_progress.get() and sys.stderr.isatty()):
         yield from items
         return
     from tqdm import tqdm
 
     shape = "{l_bar}{bar}| {remaining} left"
-    with tqdm(desc=label, total=total, delay=1, leave=False, bar_format=shape) as bar:
+    with tqdm(desc=label, total=total, delay=PATIENCE, leave=False, bar_format=shape) as bar:
         for item in items:
             bar.update(size(item))
             yield item

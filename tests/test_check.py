@@ -87,6 +87,10 @@ def test_null_folds_are_a_fault_and_minus_one_a_note():
     assert report.ok and "-1 in 1 row" in report.notes[0] and report.splits[0]["train"] == 3
 
 
+def test_a_word_among_fold_numbers_is_a_note():
+    assert "'test' among its numbers" in fm.check(pd.DataFrame({"x": range(3), "fold": ["0", "1", "test"]})).notes[0]
+
+
 def test_a_missing_class_is_a_fault_only_where_it_was_avoidable():
     columns = {"y": list("aabbbc"), "g": [1, 1, 2, 3, 3, 4], "kfold": [0, 0, 0, 1, 1, 1]}
     assert faults(columns, stratify="y") == [("missing_class", 1, ["kfold 1 lacks a"])]

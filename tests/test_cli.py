@@ -154,6 +154,7 @@ PINNED = {
     "patients.csv -y target -g patient_id --holdout 0.2 --repeats 2": "b482ca2bffd9",
     "tags.csv --labels tags --shuffle-split 0.25": "8d48f41d12cd",
     "fraud.csv -y target --shuffle-split 0.25": "9740ac7b4211",
+    "patients.csv -y target -g patient_id --shuffle-split 0.25": "c189e3c63f2b",
     "patients.csv -g patient_id --leave-out 1": "ae4596445777",
     "sales.csv -g weekday --leave-out 2": "0ffce669f201",
     "sales.csv --time date --gap 2d --window 30d": "f3cec1ff36c1",

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from helpers import read, write
 
+from foldmaker.cli import cli
 from foldmaker.tables import csv_writer, outputs
 
 posix = pytest.mark.skipif(os.name != "posix", reason="uses POSIX signals, links or permissions")
@@ -120,6 +121,14 @@ def test_data_goes_to_stdout_and_the_summary_to_stderr(run):
         [*FOLDMAKER, "make", "-", "-y", "species"], input=Path("iris.csv").read_bytes(), capture_output=True
     )
     assert result.stdout == Path("iris_folds.csv").read_bytes() and b"Fingerprint" in result.stderr
+
+
+@pytest.mark.parametrize("terminal, quiet, shown", [(True, False, True), (True, True, False), (False, False, False)])
+def test_a_progress_bar_shows_on_a_terminal_only(monkeypatch, capsys, terminal, quiet, shown):
+    monkeypatch.setattr("foldmaker.work.PATIENCE", 0)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
+    cli(["make", "iris.csv", *["-q"] * quiet], standalone_mode=False)
+    assert ("Reading:" in capsys.readouterr().err) == shown
 
 
 def test_a_closed_pipe_is_no_error():

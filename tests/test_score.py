@@ -83,6 +83,13 @@ def test_rows_that_no_split_validates_have_no_prediction():
     assert read("oof.csv").prediction_split_1.notna().equals(df.split_1 == "valid")
 
 
+def test_a_stray_word_does_not_cost_a_feature():
+    df = fm.make_folds(read("prices.csv")[["area", "price"]])
+    with pytest.warns(fm.FoldWarning, match="'#REF!' at row 1"):
+        dirty = fm.score(df.assign(area=df.area.astype(str).where(df.index > 0, "#REF!")), "price", model="linear")
+    assert list(dirty) == list(fm.score(df.assign(area=df.area.where(df.index > 0)), "price", model="linear"))
+
+
 def test_rows_without_a_target_are_left_out():
     df = fm.make_folds(read("iris.csv"), stratify="species")
     with notes() as told:

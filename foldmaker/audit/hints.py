@@ -20,6 +20,7 @@ from ..messages import count, printable, quote
 from ..tables.celltypes import matches
 from .faults import crossing
 
+HINT_COLUMNS = 300  # beyond these, only columns named like ids are looked at
 FIXED = 0.85  # the share of the target's variation that the values must explain
 _ID_NAME = re.compile(r"(?:^|[\W_])(?i:id|uid|uuid|key)(?:$|[\W_])|[a-z]I[Dd]$|(?i:patient|subject|user|session)")
 _PREFIXES = [

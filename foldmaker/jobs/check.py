@@ -8,7 +8,7 @@ from ..arrays import Array
 from ..audit import faults
 from ..audit.faults import Fault
 from ..audit.grids import fault_text
-from ..audit.hints import Hint, find_hints
+from ..audit.hints import HINT_COLUMNS, Hint, find_hints, is_id_name
 from ..audit.measure import split_sizes, spreads
 from ..audit.report import Report
 from ..folds import ALWAYS_TRAINED, FoldColumn, fingerprint
@@ -67,6 +67,7 @@ def _audit(table: Table, options: Options) -> Report:
     hints: list[Hint] = []
     if keys.targets and not options.group:
         candidates = table.others([*reader.stated, *reader.labels, *reader.time, *positions])
+        candidates = candidates[:HINT_COLUMNS] + [at for at in candidates[HINT_COLUMNS:] if is_id_name(table.names[at])]
         hints = find_hints(read_columns(table, candidates, sample), keys.take(sample), sampled)
     splits = sum(map(len, folds))
     return Report(

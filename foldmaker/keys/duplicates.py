@@ -20,8 +20,9 @@ def equal_rows(table: Table, columns: list[int], rows: Array | None = None) -> A
     result = np.full(len(alive), -1, np.int32)
     places, codes = np.arange(len(alive)), np.zeros(len(alive), np.int8)
     cells = min(CELLS, CELLS * 16 * len(table) * len(table.names) // max(table.nbytes, 1))
+    most = 32
     while columns and len(alive):
-        step = max(cells // len(alive), 1)
+        step, most = max(min(cells // len(alive), most), 1), 4 * most  # a few columns usually settle it
         batch, columns = columns[:step], columns[step:]
         for column in read_columns(table, batch, None if len(alive) == len(table) else alive):
             codes = combine(codes, column.as_values().codes)

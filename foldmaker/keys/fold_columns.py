@@ -78,6 +78,10 @@ def read_folds(column: Column) -> FoldColumn:
             f"The column {quote(column.name)} of {column.table.name} holds {quoted(coded.names()) or 'only blanks'}, "
             "so it splits nothing.\nName the fold column with --column, or make folds first."
         )
+    if len(words := [name for name in ids[-3:] if not name.isdecimal()]) in (1, 2) and ids[0].isdecimal():
+        column.table.log.notes.append(
+            f"{quote(column.name)} has {quoted(words)} among its numbers, taken as a fold too."
+        )
     return FoldColumn(column.name, lookup(places, coded.codes), len(ids), ids)
 
 

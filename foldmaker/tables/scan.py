@@ -37,7 +37,7 @@ def _positions(mask: Array) -> Array:
 
 
 def quote_spans(data: bytes, sep: int) -> Array:
-    """Positions of the quotes that open and close quoted text. `data` starts with a record."""
+    """Positions of the quotes that open and close quoted cells. `data` starts with a record."""
     if b'"' not in data:
         return np.empty(0, np.int64)
     buffer = np.frombuffer(data, np.uint8)
@@ -46,8 +46,10 @@ def quote_spans(data: bytes, sep: int) -> Array:
     if quotes[0] == 0:
         before[0] = LF
     leads = (before == sep) | (before == LF) | (before == CR)
-    if (leads | (before == QUOTE))[::2].all():
-        return quotes
+    doubled = before[::2] == QUOTE
+    if (leads[::2] | doubled).all():  # quotes simply alternate, and a doubled one is a close and an open
+        real = np.append(np.repeat(~doubled, 2)[1:], True)[: len(quotes)]
+        return quotes[real] if doubled.any() else quotes
     # Some quotes are literal (5" nail). A run of even length changes nothing. An odd run at the start of
     # a cell flips the state, and any other leaves us outside: it either closes a cell or is literal.
     runs = np.flatnonzero(before != QUOTE)
@@ -94,7 +96,7 @@ def chunks(file: IO[bytes], offset: int, sep: int, line_end: bytes, step: int) -
         if len(data) < size:
             if len(quotes) % 2:
                 _refuse_runaway(Chunk(offset, data + b"\n", len(data), quotes), sep)
-                raise Malformed(offset + int(_cell_quotes(quotes)[0][-1]), _UNCLOSED)
+                raise Malformed(offset + int(quotes[-1]), _UNCLOSED)
             if data:
                 data += b"" if data[-1] in (LF, CR) else line_end
                 yield Chunk(offset, data, len(data), quotes)
@@ -109,13 +111,6 @@ def chunks(file: IO[bytes], offset: int, sep: int, line_end: bytes, step: int) -
             raise Malformed(offset, f"{limit}, or {_UNCLOSED}" if len(quotes) % 2 else f"{limit}.")
 
 
-def _cell_quotes(quotes: Array) -> tuple[Array, Array]:
-    """Where quoted cells open and close. A doubled quote inside one looks like a close and an open."""
-    opens, closes = quotes[::2], quotes[1::2]
-    real = opens[1:] != closes[: len(opens) - 1] + 1
-    return opens[np.append(True, real)], closes[np.append(real, True)[: len(closes)]]
-
-
 def _refuse_runaway(chunk: Chunk, sep: int) -> None:
     """An unclosed quote that meets a later quote would swallow the rows between them.
 
@@ -123,11 +118,10 @@ def _refuse_runaway(chunk: Chunk, sep: int) -> None:
     """
     buffer, ends_cell = np.frombuffer(chunk.data, np.uint8), np.zeros(256, bool)
     ends_cell[[sep, LF, CR]] = True
-    following = buffer[chunk.quotes[1::2] + 1]
-    if (ends_cell[following] | (following == QUOTE)).all():
+    closes = chunk.quotes[1::2]
+    if ends_cell[buffer[closes + 1]].all():
         return
-    opens, closes = _cell_quotes(chunk.quotes)
-    opens, breaks = opens[: len(closes)], np.flatnonzero((buffer == LF) | (buffer == CR))
+    opens, breaks = chunk.quotes[::2][: len(closes)], np.flatnonzero((buffer == LF) | (buffer == CR))
     solid = np.flatnonzero((buffer != SPACE) | (sep == SPACE))
     has_tail = ~ends_cell[buffer[solid[np.searchsorted(solid, closes + 1)]]]
     runaway = opens[has_tail & (np.searchsorted(breaks, opens) < np.searchsorted(breaks, closes))]

@@ -9,11 +9,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...arrays import Array, lookup, to_numpy
+from ...arrays import Array, lookup, nullify, to_numpy
 from ...audit.hints import is_id_name
 from ...keys.numbers import as_numbers
-from ...keys.values import Coded, Column
-from ...messages import FoldError, quoted
+from ...keys.values import NUMBER, Coded, Column
+from ...messages import FoldError, quote, quoted
+from ...tables.celltypes import matches
 
 
 @dataclass
@@ -43,15 +44,27 @@ def _objection(name: str, coded: Coded, is_numeric: bool, folded: int) -> str | 
     return "free text" if is_prose else None
 
 
+def _numbers(column: Column) -> pa.Array | None:
+    """The pool as numbers, even if a few words stand among them."""
+    with suppress(FoldError):  # 1,234 could be either of two numbers, so it stays text
+        if (numbers := as_numbers(column)) is not None or not column.is_text:
+            return numbers
+    words = ~matches(column.present, NUMBER) & to_numpy(column.present.is_valid())
+    if len(words) <= 20 or words.mean() > 0.05:
+        return None
+    column.table.log.notes.append(
+        f"Took the words in {quote(column.name)} as missing, such as {column.example(words)}."
+    )
+    return nullify(column.present, words).cast(pa.float64())
+
+
 def build_features(columns: list[Column], left_out: dict[str, str], folded: int) -> Features:
     names, categorical, values = [], [], []
     for column in columns:
         if column.is_nested:
             left_out[column.name] = "nested"
             continue
-        numbers = None
-        with suppress(FoldError):  # 1,234 could be either of two numbers, so it stays text
-            numbers = as_numbers(column)
+        numbers = _numbers(column)
         coded = column.as_ids().in_order() if numbers is None else column.coded(numbers)
         if objection := _objection(column.name, coded, numbers is not None, folded):
             left_out[column.name] = objection
