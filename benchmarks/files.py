@@ -35,7 +35,7 @@ CASES = [
     ("score", "small.csv", "", "target", False),
 ]
 FOLDMAKER = [sys.executable, "-m", "foldmaker"]
-SLOW = 5  # seconds; a peer slower than this is timed once
+SLOW = 4  # seconds; a peer slower than this is timed once
 
 
 def _read(path, columns):
@@ -89,20 +89,21 @@ def main(folder, scale, runs, match, without):
         commands = {
             tool: line for tool, line in _commands(job, source, target, key, keep).items() if tool not in without
         }
-        peaks, balance, times = {}, {}, {tool: [] for tool in commands}
-        for tool, command in commands.items():
-            _clear(target, job)
-            peaks[tool] = peak_private_mb(command, cwd=folder)
-            balance[tool] = _checked(job, source, target, key, keep)
+        balance, times = {}, {tool: [] for tool in commands}
         for _ in range(runs):
             for tool, command in commands.items():
                 if tool == "foldmaker" or not times[tool] or times[tool][0] < SLOW:
                     _clear(target, job)
                     times[tool].append(seconds(lambda command=command: run(command, cwd=folder)))
-        _clear(target, "")
+                    if tool not in balance:
+                        balance[tool] = _checked(job, source, target, key, keep)
         took = {tool: median(values) for tool, values in times.items()}
         own, script = took.pop("foldmaker"), took.get("pandas", float("nan"))
-        best = min(took, key=took.get)
+        best, peaks = min(took, key=took.get), {}
+        for tool in ("foldmaker", best):
+            _clear(target, job)
+            peaks[tool] = peak_private_mb(commands[tool], cwd=folder)
+        _clear(target, "")
         print_row(
             title,
             f"{own:.2f} s",

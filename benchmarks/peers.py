@@ -12,7 +12,12 @@ def with_pandas(job, source, target, key, keep):
     import pandas as pd
 
     def write(frame, path):
-        frame.to_parquet(path, index=False) if path.endswith(".parquet") else frame.to_csv(path, index=False)
+        if path.endswith(".parquet"):
+            frame.to_parquet(path, index=False)
+        else:
+            frame.to_csv(
+                path, index=False, compression={"method": "infer", "compresslevel": 1} if ".gz" in path else None
+            )
 
     df = pd.read_parquet(source) if source.endswith(".parquet") else pd.read_csv(source)
     if job == "make":

@@ -54,7 +54,8 @@ def test_what_is_never_a_feature_is_printed(run):
     line = "score in_folds.csv -y target -g patient_id --id scan --drop texture --model tree"
     assert json.loads(run(line + " --json"))["features"] == ["sex", "area", "density"]
     assert all(
-        f"'{name}' (" in run(line) for name in ("scan", "patient_id", "texture", "row", "fold", "note", "kfold_1")
+        f"'{name}'" in run(line).partition("Left out:")[2]
+        for name in ("scan", "patient_id", "texture", "row", "fold", "note", "kfold_1")
     )
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array
-from ..messages import count, listing, printable, quote
+from ..messages import count, printable, quote, quoted
 from .grids import number
 from .text import aligned
 
@@ -61,7 +61,7 @@ class Scores:
 
     def __repr__(self) -> str:
         def row(name: str, *values: Any) -> list[str]:
-            return [name, *(f"{value:.4f}" if abs(value) < 1000 else number(value) for value in values)]
+            return [name, *(f"{value:z.4f}" if abs(value) < 1000 else number(value) for value in values)]
 
         defined = ~np.isnan(self.scores)
         rows = [["split", printable(self.metric), "dummy"]]
@@ -77,7 +77,10 @@ class Scores:
         rows += [] if self.holdout is None else [row("holdout", self.holdout, self.holdout_baseline)]
         features, splits = count(len(self.features), "feature"), count(len(self), "split")
         head = f"The {self.model} model predicts {quote(self.target)} from {features}, on {splits}."
-        left_out = listing([f"{quote(name)} ({reason})" for name, reason in self.left_out.items()], 20)
+        by_reason: dict[str, list[str]] = {}
+        for name, reason in self.left_out.items():
+            by_reason.setdefault(reason, []).append(name)
+        left_out = "; ".join(f"{quoted(names, 12)} ({reason})" for reason, names in by_reason.items())
         lines = [head, "", *("  " + line for line in aligned(rows)), "", f"Left out: {left_out}.", *self.guesses]
         lines += [f"Note: the metric is undefined on {count(int((~defined).sum()), 'split')}."] * (not defined.all())
         return "\n".join(map(printable, [*lines, *(f"Note: {note}" for note in self.notes)]))
