@@ -200,7 +200,8 @@ class CsvBlocks(Table):
         preloaded, self._whole = self._whole, None
         if is_all and preloaded and len(data := preloaded.result()) == self.nbytes:
             spans = (block.spans(block.offset) for block in self.blocks)
-            return iter([_viewed(data, *map(np.concatenate, zip(*spans, strict=True)))])
+            lines = _viewed(data, *map(np.concatenate, zip(*spans, strict=True)))
+            return iter([lines.set_column(2, "tail", shrunk(lines["tail"].chunk(0)))])  # cheaper to gather
 
         def visit(block: Block, data: bytes) -> pa.Table:
             rows = slice(block.rows)

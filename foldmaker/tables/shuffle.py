@@ -65,8 +65,10 @@ def reorder(
     nbytes = max(nbytes, first.nbytes * rows // len(first))
     bucket_bytes = max(least, min(nbytes // 128, MAX_BUCKET))
     step = max(bucket_bytes * rows // max(nbytes, 1), 1)
-    # Of the promised 400 MB and 48 bytes a row, this much is left once each thread has its copies of a bucket.
-    spare = 20 * rows - THREADS * (7 * bucket_bytes // 2 + (first.num_columns * 28_000))
+    # Of the promised 400 MB and 48 bytes a row, this much is left beside the reader and the threads' buckets.
+    spare = 20 * rows - THREADS * (
+        7 * bucket_bytes // 2 + (first.num_columns * 40_000) - pa.total_allocated_bytes() // 2
+    )
     memory = min(MEMORY, max(MEMORY + spare, MEMORY // 6))
     count = -(-len(order) // step)
     if len(first) == rows:  # all in one batch, so there is nothing to deal
