@@ -95,7 +95,7 @@ def reorder(
     with ExitStack() as stack:
         store = _Buckets(count, memory, nbytes, folder, stack)
         # Each batch is cut into a piece for every bucket and column, so more of those call for larger batches.
-        batches = coalesce(batches, min(count * columns << 14, MAX_BUCKET // 2 + min(rows // 2, 2 * MAX_BUCKET)))
+        batches = coalesce(batches, min(count * columns << 12, MAX_BUCKET // 2 + min(rows // 2, 2 * MAX_BUCKET)))
         for batch, places, bounds in in_threads(deal, numbered(progress(batches, "Shuffling", rows, len))):
             store.add(batch, places, bounds)
         pa.default_memory_pool().release_unused()
@@ -107,7 +107,7 @@ class _Buckets:
 
     def __init__(self, count: int, memory: int, nbytes: int, folder: Path | None, stack: ExitStack) -> None:
         self.count, self.folder, self.stack = count, folder, stack
-        self.window = memory // 8 if nbytes < 2 * memory else memory // 2
+        self.window = memory // 8 if nbytes < 2 * memory else memory // 3
         self.room = memory - self.window if nbytes < 2 * memory else 0
         self.kept: list[tuple[pa.Table, list[int]]] = []
         self.waiting: list[tuple[pa.Table, list[int]]] = []
