@@ -164,7 +164,7 @@ class Records:
             rows, other = rows & real, other & real
         self.blank_lines = int(other.sum())
         if self.blank_lines and (bad := self._first_filled(starts[other], ends[other], sep)) is not None:
-            raise Malformed(chunk.offset + starts[other][bad], _ragged(counts[other][bad], fields))
+            raise Malformed(chunk.offset + starts[other][bad], _ragged(int(counts[other][bad]), fields))
         if not rows.all():
             last, starts, ends = last[rows], starts[rows], ends[rows]
         self.marks, self.first, self.starts, self.ends = marks, last - (fields - 1), starts, ends
