@@ -80,7 +80,7 @@ def _candidates(column: Column) -> Iterator[tuple[str | None, Coded]]:
                     parts = found.dictionary_encode()
                     yield (
                         pattern,
-                        Coded(lookup(np.append(to_numpy(parts.indices), -1), coded.codes), parts.dictionary),
+                        Coded(lookup(np.append(to_numpy(parts.indices), np.int32(-1)), coded.codes), parts.dictionary),
                     )
 
 

@@ -131,7 +131,7 @@ def by_links(ids: Column, links: Any, must_match: bool) -> Tie:
         if must_match and len(unknown) == len(listed_nodes):
             raise FoldError(f"{problem}\nCheck that --id names the column that the links refer to.")
         table.log.notes.append(problem)
-    members = lookup(np.append(listed_nodes, -1), listed.codes)
+    members = lookup(np.append(listed_nodes, np.int32(-1)), listed.codes)
     real = members >= 0
     parts = _components(members[real], lines_of[real], len(nodes.values))
     codes = lookup(np.append(parts[own_nodes], np.int32(-1)), own.codes)
