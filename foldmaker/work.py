@@ -19,6 +19,12 @@ PATIENCE = 1  # seconds before a progress bar appears
 show_progress = ContextVar("show_progress", default=False)
 
 
+def is_out_of_memory(error: BaseException) -> bool:
+    """A thread that gets no memory for its stack is reported in other words, by Python and by Arrow."""
+    signs = ("can't start new thread", "Failed to launch worker thread", "bad_alloc", "can't allocate")
+    return isinstance(error, MemoryError) or any(sign in str(error) for sign in signs)
+
+
 def in_threads(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """`map` on threads, in order, reading only a few items ahead."""
     items = iter(items)

@@ -11,14 +11,14 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import click
 
 import foldmaker
 
 from ..messages import FoldError, FoldWarning, count, printable
-from ..work import show_progress
+from ..work import is_out_of_memory, show_progress
 from . import flags
 
 # Read when NumPy and Arrow load. They suit every command but score, and a user's own settings win.
@@ -31,7 +31,9 @@ _TUNING = {
 }
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.group(
+    cls=flags.PlainErrorGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
 @click.version_option(foldmaker.__version__, prog_name="foldmaker", message="%(prog)s %(version)s")
 def cli() -> None:
     """Add balanced, leak-free cross-validation folds to a table.
@@ -58,11 +60,20 @@ def _echo(text: str, err: bool = False) -> None:
         click.echo(text.encode(encoding, "backslashreplace").decode(encoding), file=stream)
     except BrokenPipeError:
         _stop_writing(stream)
+    except OSError as error:
+        _stop_writing(stream)
+        if not err:
+            _fail(f"Cannot write standard output: {error.strerror}.")
 
 
 def _stop_writing(stream: Any) -> None:
-    """The reader has gone, as `head` does. Python would otherwise complain when it flushes at exit."""
+    """Drop what the stream still holds. Python would otherwise complain when it flushes at exit."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def _fail(message: str) -> NoReturn:
+    _echo("\n".join(map(printable, f"Error: {message}".split("\n"))), err=True)
+    sys.exit(2)
 
 
 @contextmanager
@@ -74,10 +85,12 @@ def _running(quiet: bool) -> Iterator[list[warnings.WarningMessage]]:
             warnings.simplefilter("ignore")
             warnings.simplefilter("always", FoldWarning)
             yield notes
-    except (FoldError, MemoryError) as error:
-        message = str(error) if isinstance(error, FoldError) else "Out of memory. No file was changed."
-        _echo("\n".join(map(printable, f"Error: {message}".split("\n"))), err=True)
-        sys.exit(2)
+    except FoldError as error:
+        _fail(str(error))
+    except (MemoryError, RuntimeError) as error:
+        if not is_out_of_memory(error):
+            raise
+        _fail("Out of memory. No file was changed.")
     except BrokenPipeError:
         _stop_writing(sys.stdout)
         sys.exit(0)
@@ -107,7 +120,9 @@ def make(file: str, output: str | None, json: bool, quiet: bool, **options: Any)
     Describe your data, and foldmaker picks the method. The summary goes to standard error.
     """
     with _running(quiet):
-        if json and "-" in (output or file, options["holdout_output"]):
+        from ..tables.streams import STDIO, stdio_or
+
+        if json and STDIO in map(stdio_or, (output or file, options["holdout_output"] or "")):
             raise FoldError("--json and -o/--output - would both write to standard output. Use --report PATH.json.")
         report = foldmaker.make_file(file, output, **options)
     if json:
@@ -166,4 +181,12 @@ def main() -> None:
         if getattr(sys, name) is None:  # closed by the caller
             setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115
     atexit.register(gc.freeze)
-    cli(prog_name="foldmaker", windows_expand_args=False)
+    try:
+        cli(prog_name="foldmaker", windows_expand_args=False)
+    except SystemExit as stop:
+        if stop.code != 2:
+            raise
+        # The temporary files are gone by now. After a failure, an orderly exit can only do harm: Python would
+        # flush into a full disk, and Arrow crashes when it joins threads that never got their memory.
+        sys.stderr.flush()
+        os._exit(2)

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import click
+
+from ..messages import printable
 
 Sections = dict[str, list[click.Option]]
 
@@ -147,3 +150,24 @@ class SectionedCommand(click.Command):
         for title, options in self.sections.items():
             with formatter.section(title):
                 formatter.write_dl([record for option in options if (record := option.get_help_record(context))])
+
+
+class PlainErrorGroup(click.Group):
+    """Click repeats a wrong argument as it was typed, which could drive the terminal."""
+
+    def make_context(self, *args: Any, **kwargs: Any) -> click.Context:
+        with _escaped_errors():
+            return super().make_context(*args, **kwargs)
+
+    def invoke(self, context: click.Context) -> Any:
+        with _escaped_errors():
+            return super().invoke(context)
+
+
+@contextmanager
+def _escaped_errors() -> Iterator[None]:
+    try:
+        yield
+    except click.UsageError as error:
+        error.message = "\n".join(map(printable, error.message.split("\n")))  # type: ignore[misc]
+        raise

@@ -17,7 +17,7 @@ from ..tables.base import Source
 from ..tables.csv import CsvTable
 from ..tables.csv_writer import separator
 from ..tables.outputs import Outputs, is_stream
-from ..tables.streams import STDIO, FileName
+from ..tables.streams import STDIO, FileName, names_a_codec, stdio_or
 from ..tables.write import declare_table, write_masked, write_ordered
 from .extend import holdout_name, old_holdout
 from .plan import Plan
@@ -28,7 +28,9 @@ def default_output(source: str, table: Source, options: Options) -> str:
         return STDIO
     path, tag = Path(source), "_train" if options.no_folds else "_folds"
     name = FileName.of(path := path.resolve() if path.name in ("", "..") else path)
-    if path.is_dir():
+    if names_a_codec(source):
+        name = FileName.of(path.stem)
+    elif path.is_dir():
         name = FileName(name.stem if name.is_parquet else path.name, ".parquet", "")
     elif not isinstance(table, CsvTable) and not name.is_parquet:  # Parquet inside a zip archive
         name = name._replace(format=".parquet")
@@ -50,10 +52,13 @@ def write_report(report: Report, outputs: Outputs, options: Options) -> None:
 def _holdout_output(output: str, options: Options) -> str | None:
     if options.holdout is None:
         return None
-    path = options.holdout_output or (STDIO if is_stream(output) else holdout_name(output))
+    if options.holdout_output:
+        path = stdio_or(os.fspath(options.holdout_output))
+    else:
+        path = STDIO if is_stream(output) else holdout_name(output)
     if path == STDIO and is_stream(output):
         raise FoldError("--holdout needs a file of its own when -o/--output is a stream. Pass --holdout-output PATH.")
-    return os.fspath(path)
+    return path
 
 
 def make(source: object, output: str | None, options: Options) -> Report:
@@ -61,7 +66,7 @@ def make(source: object, output: str | None, options: Options) -> Report:
         name = os.fspath(source) if isinstance(source, str | os.PathLike) else ""
         if not (output or name):
             raise FoldError("make_file needs an output path to write a frame to.")
-        output = output or default_output(name, table, options)
+        output = stdio_or(output) if output else default_output(stdio_or(name), table, options)
         held_output = _holdout_output(output, options)
         outputs.watch([*table.files, *paths_among(options.links)])
         if options.extend is not None:

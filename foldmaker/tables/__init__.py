@@ -13,7 +13,7 @@ from ..options import READING, Options, flag
 from .base import Source
 from .csv import CsvTable
 from .frames import as_frame
-from .streams import STDIO, FileName, unpack
+from .streams import STDIO, FileName, stdio_or, unpack
 
 _OTHER_FORMATS = {"Excel": (".xlsx", ".xls", ".xlsm", ".xlsb", ".ods"), "JSON": (".json", ".jsonl", ".ndjson")}
 
@@ -28,7 +28,7 @@ def paths_among(*sources: Any) -> list[Path]:
 
 def open_table(source: Any, options: Options) -> Source:
     """The table in a file, a directory of Parquet parts, standard input or a frame."""
-    table = _open_path(os.fspath(source), options) if is_path(source) else as_frame(source)
+    table = _open_path(stdio_or(os.fspath(source)), options) if is_path(source) else as_frame(source)
     for name in READING:
         if name in options.given and not isinstance(table, CsvTable):
             table.resources.close()
@@ -48,7 +48,8 @@ def _open_path(path: str, options: Options) -> Source:
         raise FoldError(f"There is no file {name}.{suggestion(path, nearby) or ' Check the path.'}")
     table: Source
     if path != STDIO and place.is_dir():
-        from .parquet import ParquetTable, partition_values, parts_of
+        from .parquet import ParquetTable
+        from .parquet_parts import partition_values, parts_of
 
         parts = parts_of(place)
         table = ParquetTable(name, parts, partition_values(place, parts))
@@ -62,7 +63,7 @@ def _open_path(path: str, options: Options) -> Source:
         if FileName.of(inner).is_parquet:
             from .parquet import ParquetTable
 
-            table = ParquetTable(name, [file if FileName.of(path).packing else place])
+            table = ParquetTable(name, [place if file.name == path else file])
         else:
             table = CsvTable(name, file, options, stack)
         table.files = [place]

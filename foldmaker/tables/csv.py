@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from functools import cache
@@ -107,12 +108,12 @@ class CsvTable(CsvBlocks, Source):
 def _distinct_names(names: list[str]) -> list[str]:
     """Blank and repeated names, which Parquet readers refuse, as pandas names them."""
     written, taken, distinct = set(names), set(), []
+    copies = Counter[str]()
     for position, name in enumerate(names):
         base = candidate = name if name.strip() else f"Unnamed: {position}"
-        copies = 0
         while candidate in taken or (candidate != name and candidate in written):
-            copies += 1
-            candidate = f"{base}.{copies}"
+            copies[base] += 1
+            candidate = f"{base}.{copies[base]}"
         taken.add(candidate)
         distinct.append(candidate)
     return distinct

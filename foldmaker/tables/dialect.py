@@ -123,6 +123,8 @@ def _first_lines(file: IO[bytes], name: str, skip: int) -> tuple[bytes, list[byt
         file.seek(0)
         data = file.read(size)
         bom = codecs.BOM_UTF8 if data.startswith(codecs.BOM_UTF8) else b""
+        if data[257:262] == b"ustar" and b"\0" in data[:257]:
+            raise FoldError(f"{name} is not CSV: it is a tar archive. Unpack it, and name the table to read.")
         for pattern, kind in _NOT_CSV.items():
             if re.match(pattern, data[len(bom) : 256]):
                 raise FoldError(f"{name} is not CSV: it looks like {kind}.")

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import IO, Any, Self
 
 from ..messages import FoldError, printable
+from .commit import hidden_name, remove, replace_all, signals_waiting, taking_turns
 from .streams import STDIO
 
 
@@ -30,13 +31,27 @@ def is_stream(path: str) -> bool:
     return path == STDIO or (Path(path).exists() and not (Path(path).is_file() or Path(path).is_dir()))
 
 
+def _copy_permissions(target: Path, staged: Path) -> None:
+    """A group's permissions are copied only together with the group, so that nobody gains access."""
+    with suppress(OSError):
+        status = target.stat()
+        mode = status.st_mode & 0o777
+        if status.st_gid != staged.stat().st_gid:
+            try:
+                os.chown(staged, -1, status.st_gid)
+            except PermissionError:
+                mode &= ~stat.S_IRWXG
+        staged.chmod(mode)
+
+
 class Outputs:
-    """Writes each file beside its target. On a clean exit all are renamed, the first declared last."""
+    """Writes each output beside its target. On a clean exit they replace their targets, all or none."""
 
     def __init__(self) -> None:
         self._inputs: dict[Path, tuple[int, ...] | None] = {}
         self._protected: list[tuple[Path, str | None]] = []
         self._staged: dict[Path, Path] = {}
+        self._closed_pipe: BrokenPipeError | None = None
 
     def watch(self, paths: Iterable[Path], successor: str | None = None) -> None:
         """Note inputs: they must not change during the run, and no output but their `successor` may replace them."""
@@ -60,7 +75,15 @@ class Outputs:
             )
         if target in self._staged:
             raise FoldError(f"Two outputs are the same file, {shown}. Give each its own name.")
-        self._staged[target] = target.with_name(f".{target.name[:40]}.{os.urandom(6).hex()}.tmp")
+        self._staged[target] = hidden_name(target, ".tmp")
+
+    def declare_directory(self, path: str) -> Path:
+        """An empty directory to fill, which will take the place of `path` and all that is in it."""
+        self.refuse_inputs(path)
+        target = Path(os.path.realpath(path))
+        staged = self._staged[target] = hidden_name(target, ".tmp")
+        staged.mkdir(0o700 if target.exists() else 0o777)
+        return staged
 
     def refuse_inputs(self, output: str) -> None:
         identity = _identity(Path(output), sys.stdout)
@@ -74,39 +97,52 @@ class Outputs:
 
     @contextmanager
     def open(self, path: str) -> Iterator[IO[bytes]]:
+        """A file to write. If a stream's reader leaves early, as `head` does, the other outputs are still finished."""
         try:
             if path == STDIO:
                 yield sys.stdout.buffer
                 sys.stdout.buffer.flush()
-            else:
-                place = Path(path) if is_stream(path) else self._staged[Path(os.path.realpath(path))]
-                with place.open("wb") as file:
+            elif is_stream(path):
+                with Path(path).open("wb") as file:
                     yield file
-        except BrokenPipeError:
-            raise
+            else:
+                with self._created(Path(os.path.realpath(path))) as file:
+                    yield file
+        except BrokenPipeError as error:
+            self._closed_pipe = error
         except OSError as error:
             raise FoldError(
-                f"Cannot write {printable(path)}: {error.strerror or error}.\n"
+                f"Cannot write {'standard output' if path == STDIO else printable(path)}: {error.strerror or error}.\n"
                 "No file was changed. Check the free space and the permissions there."
             ) from None
+
+    def _created(self, target: Path) -> IO[bytes]:
+        """A file that replaces another is private until it is given that one's permissions."""
+        mode = 0o600 if target.exists() else 0o666
+        return open(self._staged[target], "wb", opener=lambda path, flags: os.open(path, flags, mode))
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         try:
-            # A changing input can fail in any way, and the change is then the cause to report.
-            if kind is None or issubclass(kind, Exception):
-                self.refuse_changed_inputs()
             if kind is None:
-                for target, staged in reversed(self._staged.items()):
-                    with suppress(OSError):
-                        staged.chmod(target.stat().st_mode & 0o777)
-                    staged.replace(target)
+                self._commit()
+            elif issubclass(kind, Exception):
+                # A changing input can fail in any way, and the change is then the cause to report.
+                self.refuse_changed_inputs()
         finally:
             for staged in self._staged.values():
-                with suppress(OSError):
-                    staged.unlink()
+                remove(staged)
+        if kind is None and self._closed_pipe:
+            raise self._closed_pipe
+
+    def _commit(self) -> None:
+        with taking_turns(self._staged), signals_waiting():
+            self.refuse_changed_inputs()
+            for target, staged in self._staged.items():
+                _copy_permissions(target, staged)
+            replace_all(self._staged)
 
     def refuse_changed_inputs(self) -> None:
         for path, identity in self._inputs.items():

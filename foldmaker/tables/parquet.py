@@ -2,26 +2,27 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import IO
-from urllib.parse import unquote
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ..arrays import Array, chunked, movable, shrunk, take, texts, to_arrow
+from ..arrays import Array, chunked, movable, shrunk, take, to_arrow
 from ..messages import FoldError, printable
-from . import celltypes, pandas_metadata, row_groups
+from ..work import is_out_of_memory
+from . import engine_metadata, pandas_metadata, row_groups
 from .base import Source
 from .streams import FileName
 
 BATCH = 4 << 20
+SMALL_DICTIONARY = 8192  # bytes; each batch carries a copy
 # Unbuffered, a reader holds a whole column chunk. But buffered reads can crash before pyarrow 19 (GH-43949).
 _BUFFER = 1 << 16 if int(pa.__version__.partition(".")[0]) >= 19 else 0
 TEXT, _CODED = (pa.string(), pa.large_string()), pa.dictionary(pa.int32(), pa.string())
@@ -32,31 +33,10 @@ _CODECS = {"UNCOMPRESSED": "NONE", "LZ4_RAW": "LZ4", "UNKNOWN": "LZ4"}  # the re
 class Part:
     source: Path | IO[bytes]
     metadata: pq.FileMetaData
+    rows: int
     schema: pa.Schema
     ranges: dict[str, range]  # index columns that the file does not store
     constants: dict[str, pa.Scalar]  # from name=value directories
-
-
-def parts_of(directory: Path) -> list[Path]:
-    """In pandas' order, without the files that Spark and Dask mark as not data."""
-    found = []
-    for folder, folders, files in os.walk(directory, followlinks=True):
-        folders[:] = [name for name in folders if name[0] not in "._" or "=" in name]
-        found += [Path(folder, name) for name in files if name[0] not in "._"]
-    if not found:
-        raise FoldError(f"The directory {printable(str(directory))} holds no Parquet files. Name a table.")
-    return sorted(found, key=Path.as_posix)
-
-
-def partition_values(directory: Path, paths: list[Path]) -> list[dict[str, pa.Scalar]]:
-    """Each part's name=value directories, typed as CSV cells are, so that 007 stays 007."""
-    folders = [[name.partition("=") for name in path.relative_to(directory).parts[:-1]] for path in paths]
-    spelled = [{unquote(name): unquote(value) for name, mark, value in parts if mark} for parts in folders]
-    typed = {}
-    for name in dict.fromkeys(name for values in spelled for name in values):
-        cells = texts(values.get(name, "").replace("__HIVE_DEFAULT_PARTITION__", "") for values in spelled)
-        typed[name] = celltypes.typed(cells)
-    return [{name: values[part] for name, values in typed.items()} for part in range(len(paths))]
 
 
 @contextmanager
@@ -66,7 +46,9 @@ def _reading(source: Path | IO[bytes], name: str, **options: object) -> Iterator
         with closing(file):
             yield file
     except (pa.ArrowException, OSError, UnicodeError) as error:
-        if isinstance(error, MemoryError) or getattr(error, "errno", None):
+        if is_out_of_memory(error):
+            raise MemoryError from error
+        if getattr(error, "errno", None):
             raise
         raise FoldError(
             f"{printable(str(source)) if isinstance(source, Path) else name} cannot be read as Parquet: "
@@ -86,7 +68,7 @@ class ParquetTable(Source):
                 # A footer's own row count can be wrong.
                 rows = sum(file.metadata.row_group(at).num_rows for at in range(file.num_row_groups))
                 schema, ranges = pandas_metadata.with_range_columns(file.schema_arrow, rows, alone=not constants)
-                self.parts.append(Part(source, file.metadata, schema, ranges, values))
+                self.parts.append(Part(source, file.metadata, rows, schema, ranges, values))
         groups = [p.metadata.row_group(i) for p in self.parts for i in range(p.metadata.num_row_groups)]
         self._rows = sum(group.num_rows for group in groups)
         self._schema = stored = self._merged_schema()
@@ -95,11 +77,23 @@ class ParquetTable(Source):
         widths = [kind.bit_width for kind in stored.types if pa.types.is_primitive(kind)]
         encoded = sum(group.total_byte_size for group in groups) if len(widths) < len(stored) else 0
         self.nbytes = max(encoded, sum(widths) * self._rows // 8)
+        footers = engine_metadata.merged([part.metadata.metadata or {} for part in self.parts])
         known = {b"ARROW:schema", *(stored.metadata or ())}
-        entries = (self.parts[0].metadata.metadata or {}).items()
-        self.file_metadata = {key: value for key, value in entries if key not in known}  # what the schema lacks
-        chunks = [groups[0].column(i) for i in range(groups[0].num_columns)] if groups else []
-        self.codecs = {c.path_in_schema: _CODECS.get(c.compression, c.compression) for c in chunks}
+        self.file_metadata = {key: value for key, value in footers.items() if key not in known}  # what the schema lacks
+
+    def codecs(self, names: Sequence[str]) -> dict[str, list[str]]:
+        """For each of these columns, the codec of each of its leaves. Call it only after reading a batch of them.
+
+        Where pyarrow's reader raises an error for a damaged column chunk, its metadata classes abort the process.
+        """
+        metadata = next(part.metadata for part in self.parts if part.rows)
+        group = next(group for group in map(metadata.row_group, range(metadata.num_row_groups)) if group.num_rows)
+        wanted, found = set(names), dict[str, list[str]]()
+        for leaf, name in enumerate(leaf_owners(metadata)):
+            if name in wanted:
+                codec = group.column(leaf).compression
+                found.setdefault(name, []).append(_CODECS.get(codec, codec))
+        return found
 
     @classmethod
     def of_part(cls, path: Path, constants: dict[str, pa.Scalar]) -> ParquetTable:
@@ -121,6 +115,9 @@ class ParquetTable(Source):
             )
         for name, value in self.parts[0].constants.items():
             schema = schema if name in schema.names else schema.append(pa.field(name, value.type))
+        if len(self.parts) > 1 and schema.metadata:
+            others = [part.schema.metadata or {} for part in self.parts]
+            schema = schema.with_metadata(engine_metadata.merged([schema.metadata, *others]))
         return schema
 
     def __len__(self) -> int:
@@ -182,20 +179,26 @@ class ParquetTable(Source):
                             start += len(batch)
                             if rows is not None and not np.ptp(np.searchsorted(rows, [start, stop])):
                                 break
+                        if rows is None and start != stop:
+                            raise pa.ArrowInvalid(f"row group {group} does not have the rows that the footer states.")
                     start = stop
 
     @cached_property
     def _few_values(self) -> set[str]:
-        """Text columns that every row group stores with a small dictionary. They are read as such."""
-        names = {field.name for field in self._schema if field.type in TEXT and self.names.count(field.name) == 1}
-        for part in self.parts if names else []:
-            paths = [part.metadata.schema.column(at).path for at in range(part.metadata.num_columns)]
-            names &= {name for name in paths if name in names and part.schema.field(name).type in TEXT}
-            for group in map(part.metadata.row_group, range(part.metadata.num_row_groups)):
-                for chunk in (group.column(at) for at, path in enumerate(paths) if path in names):
-                    if not chunk.has_dictionary_page or chunk.data_page_offset - chunk.dictionary_page_offset > 8192:
-                        names.discard(chunk.path_in_schema)
-        return names
+        """Text columns that start with a small dictionary. Reading them as such saves decoding each row's text."""
+        first = self.parts[0]
+        names = [field.name for field in first.schema if field.type in TEXT and len(self.exactly(field.name)) == 1]
+        found = set()
+        for start in range(0, len(names), row_groups.SLAB):
+            slab = names[start : start + row_groups.SLAB]
+            with _reading(
+                first.source, self.name, metadata=first.metadata, read_dictionary=slab, buffer_size=_BUFFER
+            ) as file:
+                for probe in islice(file.iter_batches(256, columns=slab), 1):
+                    found |= {name for name in slab if _has_small_dictionary(probe[name])}
+        for part in self.parts:
+            found -= {field.name for field in part.schema if field.type not in TEXT}
+        return {name for name in found if all(part.schema.get_field_index(name) >= 0 for part in self.parts)}
 
     def _batch_rows(self, file: pq.ParquetFile, names: list[str]) -> int:
         """Rows that make a batch. Dictionary pages hide the real size of text, so some is decoded."""
@@ -227,6 +230,21 @@ class ParquetTable(Source):
             else:
                 arrays.append(pa.nulls(len(batch), field.type))
         return pa.Table.from_arrays(arrays, schema=schema)
+
+
+def _has_small_dictionary(column: pa.Array) -> bool:
+    """The reader builds a dictionary even for plain text. A stored one shows by repeats, or by values to spare."""
+    if not pa.types.is_dictionary(column.type) or column.dictionary.nbytes > SMALL_DICTIONARY:
+        return False
+    used = len(column.indices.unique())
+    return 2 * used <= len(column) or used < len(column.dictionary)
+
+
+def leaf_owners(metadata: pq.FileMetaData) -> list[str]:
+    """For each leaf, which is what Parquet stores, the name of the column that it belongs to."""
+    reader = pq.ParquetReader()
+    reader.open(pa.BufferReader(b""), metadata=metadata)
+    return [path[0] for path in reader.column_paths]
 
 
 def _decoded_size(column: pa.Array) -> int:

@@ -10,8 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from ..arrays import whole
 from ..folds import FoldColumn
-from . import footer, pandas_metadata
+from . import engine_metadata, footer, pandas_metadata
 from .base import Source
 from .parquet import TEXT, ParquetTable
 from .shuffle import numbered
@@ -25,11 +26,15 @@ class ParquetWriter:
         self.table, self.columns, self.folds, self.pack = table, columns, folds, packer(path)
         # Each batch becomes a row group, and each of its columns has a fixed cost.
         self.least = ROW_GROUP if len(columns) < 1000 else ROW_GROUP * 3 // 2
-        self.repeating: list[str] = []
+        self._options: dict[str, Any] = {}
 
     def _schema(self, rows: int) -> pa.Schema:
         added = [pa.field(column.name, column.cells(slice(0)).type) for column in self.folds]
-        return pandas_metadata.extended(self.table.schema(self.columns), added, rows)
+        schema = pandas_metadata.extended(self.table.schema(self.columns), added, rows)
+        return schema.with_metadata(self._described(schema.metadata, schema)) if schema.metadata else schema
+
+    def _described(self, metadata: dict[bytes, bytes], schema: pa.Schema) -> dict[bytes, bytes]:
+        return engine_metadata.described(metadata, schema, {column.name for column in self.folds})
 
     def batches(self) -> Iterator[pa.Table]:
         """Rows with their folds, in input order, in types that are small to hold."""
@@ -37,17 +42,26 @@ class ParquetWriter:
         for rows, batch in numbered(self.table.batches(self.columns)):
             batch = pa.Table.from_arrays([*batch.columns, *(column.compact(rows) for column in self.folds)], names)
             if not rows.start:
-                self.repeating = [name for name, column in zip(names, batch, strict=True) if _repeats(column)]
+                self._options = self._choose_options(batch)
             yield batch
 
-    def _compression(self) -> str | dict[str, str]:
-        codecs = self.table.codecs if isinstance(self.table, ParquetTable) else {}
-        first = next(iter(codecs.values()), "SNAPPY")
-        return first if len(set(codecs.values())) < 2 else {column.name: first for column in self.folds} | codecs
+    def _choose_options(self, batch: pa.Table) -> dict[str, Any]:
+        """pyarrow takes codecs and dictionaries by the path of each leaf, such as tags.list.element."""
+        codecs = self.table.codecs(batch.schema.names) if isinstance(self.table, ParquetTable) else {}
+        usual = next((leaves[0] for leaves in codecs.values()), "SNAPPY")
+        repeating, compression = [], {}
+        for field, column in zip(batch.schema, batch.columns, strict=True):
+            own = codecs.get(field.name, [])
+            for leaf, (path, values) in enumerate(zip(_leaf_paths(field), _leaves(column), strict=True)):
+                compression[path] = own[leaf] if leaf < len(own) else usual
+                if _repeats(values):
+                    repeating.append(path)
+        is_mixed = set(compression.values()) != {usual}
+        return {"compression": compression if is_mixed else usual, "use_dictionary": repeating}
 
     @contextmanager
     def open(self, file: Any, rows: int) -> Iterator[tuple[Callable[[pa.Table], Any], Callable[[Any], None]]]:
-        schema, compression, written = self._schema(rows), self._compression(), 0
+        schema, written = self._schema(rows), 0
 
         def encode(batch: pa.Table) -> footer.Piece:
             # Text is stored alike whether or not it is held as a dictionary, and decoding that would be slow.
@@ -56,7 +70,7 @@ class ParquetWriter:
                 [f.with_type(kind) if f.type in TEXT and pa.types.is_dictionary(kind) else f for f, kind in pairs]
             )
             stream, run = pa.BufferOutputStream(), min(max(len(batch) // 16, 256), 16384)
-            options = {"compression": compression, "use_dictionary": self.repeating, "write_batch_size": run}
+            options = {**self._options, "write_batch_size": run}
             pq.write_table(
                 pa.Table.from_arrays(batch.columns, schema=held), stream, len(batch), store_schema=False, **options
             )
@@ -70,18 +84,48 @@ class ParquetWriter:
 
         with pq.ParquetWriter(empty := pa.BufferOutputStream(), schema) as writer:  # holds the true schema
             if isinstance(self.table, ParquetTable) and self.table.file_metadata:
-                writer.add_key_value_metadata(self.table.file_metadata)
+                writer.add_key_value_metadata(self._described(self.table.file_metadata, schema))
         metadata = footer.Piece(empty.getvalue()).metadata(0)
         file.write(self.pack(footer.MAGIC))
         yield encode, write
         file.write(self.pack(footer.ending(metadata)))
 
 
-def _repeats(column: pa.ChunkedArray) -> bool:
+def _leaf_paths(field: pa.Field) -> list[str]:
+    if not _stored_type(field.type).num_fields:
+        return [field.name]
+    pq.ParquetWriter(empty := pa.BufferOutputStream(), pa.schema([field]), store_schema=False).close()
+    leaves = pq.read_metadata(pa.BufferReader(empty.getvalue())).schema
+    return [leaves.column(leaf).path for leaf in range(len(leaves))]
+
+
+def _stored_type(kind: pa.DataType) -> pa.DataType:
+    return kind.storage_type if isinstance(kind, pa.BaseExtensionType) else kind
+
+
+def _leaves(column: pa.ChunkedArray) -> list[pa.Array]:
+    """A sample of the values in each leaf of the column."""
+    return _flattened(whole(column[: _sample_size(len(column))]))
+
+
+def _sample_size(values: int) -> int:
+    return min(4096, max(values // 8, 256))
+
+
+def _flattened(values: pa.Array) -> list[pa.Array]:
+    if isinstance(values.type, pa.BaseExtensionType):
+        return _flattened(values.storage)
+    if pa.types.is_map(values.type):
+        return [*_flattened(values.keys[:4096]), *_flattened(values.items[:4096])]
+    if pa.types.is_struct(values.type):
+        return [leaf for child in values.flatten() for leaf in _flattened(child)]
+    return _flattened(values.flatten()[:16384]) if values.type.num_fields else [values]
+
+
+def _repeats(sample: pa.Array) -> bool:
     """Whether a dictionary would pay. Building one for distinct values is most of the cost of writing them."""
-    if pa.types.is_dictionary(column.type):
+    if pa.types.is_dictionary(sample.type):
         return True
-    sample = column[: min(4096, max(len(column) // 8, 256))]
     try:
         return 2 * len(pc.unique(sample)) < len(sample)
     except pa.ArrowNotImplementedError:

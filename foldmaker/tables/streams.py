@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import codecs
+import errno
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -45,12 +47,19 @@ class FileName(NamedTuple):
         return self.stem + tag + self.format + self.packing
 
 
+def stdio_or(path: str) -> str:
+    """The path, or - if it is another name for standard input or output."""
+    return STDIO if re.fullmatch(r"/dev/std(in|out)|/(dev|proc/self)/fd/[01]", path) else path
+
+
 def unpack(path: str, stack: ExitStack) -> tuple[IO[bytes], str]:
     """A seekable file of the table's bytes, and the name that tells its format."""
     if path == STDIO:
         return _spool(sys.stdin.buffer, stack), ""
     file: Any = stack.enter_context(Path(path).open("rb"))  # noqa: SIM115
     packing = FileName.of(path).packing.lower()
+    if names_a_codec(path):
+        return file, Path(path).stem
     if not packing:
         return file if file.seekable() else _spool(file, stack), path
     import lzma
@@ -65,13 +74,28 @@ def unpack(path: str, stack: ExitStack) -> tuple[IO[bytes], str]:
         if packing == ".zst":
             return _spool(pa.CompressedInputStream(file, "zstd"), stack), path
         return _spool(import_module(_MODULES[packing]).open(file), stack), path
-    except (OSError, EOFError, RuntimeError, lzma.LZMAError, zipfile.BadZipFile, zlib.error) as error:
-        if getattr(error, "errno", None):
+    except (OSError, EOFError, RuntimeError, UnicodeError, lzma.LZMAError, zipfile.BadZipFile, zlib.error) as error:
+        # A damaged zip archive can ask for a place before its own start, which the system calls invalid.
+        if getattr(error, "errno", None) not in (None, errno.EINVAL):
             raise
+        if "too much memory" in str(error):
+            raise FoldError(
+                f"{printable(path)} was compressed with zstd --long, whose window is too large for Arrow's reader.\n"
+                "Unpack it first with: zstd -d --long=31"
+            ) from None
         raise FoldError(
             f"{printable(path)} is not a whole {packing} file: {printable(str(error))}.\n"
             "Fetch it again, or give it the extension of what it really is."
         ) from None
+
+
+def names_a_codec(path: str) -> bool:
+    """Whether this is a plain Parquet file named for the codec inside it, as pandas writes df.parquet.gz."""
+    inner = FileName.of(Path(path).stem)
+    if not inner.is_parquet or not Path(path).is_file():
+        return False
+    with Path(path).open("rb") as file:
+        return file.read(4) == b"PAR1"
 
 
 def _only_table(members: list[str], path: str) -> str:

@@ -4,9 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import os
-import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -57,27 +54,6 @@ def _write(job: _Job, lanes: Lanes) -> str:
     return fingerprint(folds)
 
 
-@contextmanager
-def _replacing(target: Path, column: str) -> Iterator[Path]:
-    """A directory to fill, which then takes the target's place. Only an earlier output is replaced."""
-    if target.exists() and not _is_earlier_output(target, column):
-        raise FoldError(
-            f"{printable(str(target))} exists, and is not a Parquet directory with folds. Choose another -o."
-        )
-    staged, aside = (target.with_name(f".{target.name}.{os.urandom(6).hex()}.tmp") for _ in range(2))
-    staged.mkdir()
-    try:
-        yield staged
-        if target.exists():
-            target.rename(aside)
-        staged.rename(target)
-    finally:
-        if aside.exists() and not target.exists():
-            aside.rename(target)
-        for folder in (staged, aside):
-            shutil.rmtree(folder, ignore_errors=True)
-
-
 def _is_earlier_output(target: Path, column: str) -> bool:
     if not target.is_dir():
         return False
@@ -112,19 +88,24 @@ def fold_dataset(source: Any, output: Any, options: Options) -> Report:
         outputs.refuse_inputs(os.fspath(output))
         if target in root.parents:
             raise FoldError(f"The output {printable(os.fspath(output))} holds the input. Choose another directory.")
+        if target.exists() and not _is_earlier_output(target, options.column):
+            raise FoldError(
+                f"{printable(str(target))} exists, and is not a Parquet directory with folds. Choose another -o."
+            )
+        staged = outputs.declare_directory(os.fspath(output))
+        if options.report is not None and target in Path(options.report).resolve().parents:
+            raise FoldError("--report cannot lie inside the output directory, which is replaced whole. Put it beside.")
         declare_report(outputs, options)
-        with _replacing(target, options.column) as staged:
-            jobs = _jobs(table, staged, options)
-            with _connect(options.scheduler or "") as client:
-                counted = client.gather(client.map(_count, jobs, pure=False))
-                allocation = Allocation(table, jobs[0].names, counted, options)
-                lanes = [allocation.of_partition(job.number) for job in jobs]
-                fingerprints = client.gather(client.map(_write, jobs, lanes, pure=False))
-            if not all(job.target.exists() for job in jobs):
-                raise FoldError("The workers did not write to this machine's -o directory. Share it with them.")
-            report = _report(table, allocation, jobs[0], os.fspath(output), "".join(fingerprints))
-            write_report(report, outputs, options)
-            outputs.refuse_changed_inputs()
+        jobs = _jobs(table, staged, options)
+        with _connect(options.scheduler or "") as client:
+            counted = client.gather(client.map(_count, jobs, pure=False))
+            allocation = Allocation(table, jobs[0].names, counted, options)
+            lanes = [allocation.of_partition(job.number) for job in jobs]
+            fingerprints = client.gather(client.map(_write, jobs, lanes, pure=False))
+        if not all(job.target.exists() for job in jobs):
+            raise FoldError("The workers did not write to this machine's -o directory. Share it with them.")
+        report = _report(table, allocation, jobs[0], os.fspath(output), "".join(fingerprints))
+        write_report(report, outputs, options)
     return report
 
 
