@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from .arrays import Array
+from .audit.hints import Hint
 from .audit.report import Report
 from .jobs.make import make
 from .jobs.plan import Plan
@@ -27,8 +28,8 @@ FrameT = TypeVar("FrameT")
 PathLike = str | os.PathLike[str]
 
 
-def _warn(notes: Iterable[str]) -> None:
-    for note in dict.fromkeys(notes):
+def _warn(notes: Iterable[str], hints: Iterable[Hint] = ()) -> None:
+    for note in dict.fromkeys([*map(str, hints), *notes]):
         warnings.warn(note, FoldWarning, stacklevel=3)
 
 
@@ -45,8 +46,8 @@ def _system_errors() -> Iterator[None]:
         ) from error
 
 
-def make_folds(frame: FrameT, k: int | None = None, **options: Any) -> FrameT:
-    """A new frame with the rows shuffled and a `kfold` column, as `foldmaker make` would write it.
+def make_folds(frame: FrameT, k: int | None = None, *, keep_order: bool = True, **options: Any) -> FrameT:
+    """A new frame with a `kfold` column: the folds of `foldmaker make`, with the rows and the index as they were.
 
     `frame` is a pandas, Polars, Arrow or Dask table, and comes back as the same type. `k` defaults to 5.
     Describe the data with `stratify`, `as_class`, `as_number`, `labels`, `group`, `group_pattern`,
@@ -56,20 +57,22 @@ def make_folds(frame: FrameT, k: int | None = None, **options: Any) -> FrameT:
 
     >>> import pandas as pd
     >>> make_folds(pd.DataFrame({"y": list("aabb")}), k=2, stratify="y").values.tolist()
-    [['a', 0], ['b', 0], ['a', 1], ['b', 1]]
+    [['a', 1], ['a', 0], ['b', 1], ['b', 0]]
     """
     chosen = Options.parse("make_folds", (*SCHEME, *DATA, *LAYOUT), {"k": k, **options}).for_making()
     if library_of(frame) & {"dask", "dask_expr"}:
         from .jobs.cluster.frame import fold_frame
 
-        lazy, log = fold_frame(frame, chosen)
-        _warn(log.notes)
+        lazy, log, hints = fold_frame(frame, chosen)
+        _warn(log.notes, hints)
         return lazy
     with _system_errors():
         plan = Plan(table := as_frame(frame), chosen)
     plan.note_gaps()
-    _warn(plan.log.notes)
-    return table.select(plan.kept, plan.order, plan.folds)
+    _warn(plan.log.notes, plan.hints)
+    if keep_order or plan.order is None:
+        return table.select(plan.kept, None, plan.folds)
+    return table.renumbered(table.select(plan.kept, plan.order, plan.folds))
 
 
 def fold_ids(frame: Any, k: int | None = None, **options: Any) -> Array:
@@ -98,8 +101,8 @@ def fold_ids(frame: Any, k: int | None = None, **options: Any) -> Array:
     )
 
 
-def split_holdout(frame: FrameT, fraction: float, **options: Any) -> tuple[FrameT, FrameT]:
-    """The rest and the hold-out, each in the frame's own order.
+def split_holdout(frame: FrameT, fraction: float, *, keep_order: bool = True, **options: Any) -> tuple[FrameT, FrameT]:
+    """The rest and the hold-out, each in the frame's own order and with its index.
 
     Takes the keywords of `make_folds` that describe the data, and `time`, `gap`, `time_format`, `seed`,
     `no_shuffle`, `only` and `replace`.
@@ -114,8 +117,10 @@ def split_holdout(frame: FrameT, fraction: float, **options: Any) -> tuple[Frame
     with _system_errors():
         plan = Plan(table := as_frame(frame), chosen)
     assert plan.holdout
-    _warn(plan.log.notes)
-    return table.select(plan.kept, plan.rest), table.select(plan.kept, np.flatnonzero(plan.holdout.mask))
+    _warn(plan.log.notes, plan.hints)
+    rest = table.select(plan.kept, plan.rest)
+    held = table.select(plan.kept, np.flatnonzero(plan.holdout.mask))
+    return (rest, held) if keep_order else (table.renumbered(rest), table.renumbered(held))
 
 
 def make_file(source: Any, output: PathLike | None = None, **options: Any) -> Report:
@@ -139,7 +144,7 @@ def make_file(source: Any, output: PathLike | None = None, **options: Any) -> Re
             from .jobs.cluster.dataset import fold_dataset
 
             report = fold_dataset(source, output, chosen)
-    _warn(report.notes)
+    _warn(report.notes, report.hints)
     return report
 
 
@@ -156,8 +161,9 @@ def splits(frame: Any, **options: Any) -> Splits:
     from .jobs.cv import Splits
 
     with _system_errors():
-        result = Splits(frame, Options.parse("splits", ("column", "leave_out", *GROUPS), options))
-    _warn(result.log.notes)
+        chosen = Options.parse("splits", ("column", "leave_out", *GROUPS), options)
+        result = Splits(table := as_frame(frame), chosen)
+    _warn(table.log.notes)
     return result
 
 
@@ -193,7 +199,7 @@ def score(source: Any, target: str | None = None, **options: Any) -> Scores:
     allowed = (*SCORING, "column", "holdout_file", *READING)
     with _system_errors():
         scores = job.score(source, Options.parse("score", allowed, {"target": target, **options}))
-    _warn(scores.notes)
+    _warn(scores.notes, scores.hints)
     return scores
 
 

@@ -77,6 +77,31 @@ def movable(kind: pa.DataType) -> pa.DataType:
     return {"string_view": pa.large_string(), "binary_view": pa.large_binary()}.get(str(kind), kind)
 
 
+def plain(column: Any) -> Any:
+    """An array or chunked array without run-end encoding or list views, which few Arrow functions take."""
+    if pa.types.is_run_end_encoded(column.type):
+        import pyarrow.compute as pc
+
+        return pc.run_end_decode(column)
+    if not (pa.types.is_list_view(column.type) or pa.types.is_large_list_view(column.type)):
+        return column
+    if isinstance(column, pa.ChunkedArray):
+        return pa.chunked_array([plain(chunk) for chunk in column.chunks], pa.large_list(column.type.value_type))
+    offsets = np.append(0, np.cumsum(to_numpy(column.value_lengths()), dtype=np.int64))
+    return pa.LargeListArray.from_arrays(to_arrow(offsets), column.flatten(), mask=column.is_null())
+
+
+def gather(column: Any, rows: Array) -> Any:
+    """`take` for an array or chunked array of any type. The result can be cast back to that type."""
+    if pa.types.is_run_end_encoded(column.type):
+        import pyarrow.compute as pc
+
+        return pc.run_end_encode(take(plain(column), rows), run_end_type=column.type.run_end_type)
+    if pa.types.is_list_view(column.type) or pa.types.is_large_list_view(column.type):
+        return take(column, rows)
+    return take(column.cast(movable(column.type)), rows)
+
+
 def nullify(array: pa.Array, missing: Array) -> pa.Array:
     return array.take(to_arrow(np.arange(len(array)), ~missing)) if missing.any() else array
 
@@ -218,3 +243,21 @@ def stable_order(codes: Array) -> Array:
 def run_positions(lengths: Array) -> Array:
     """0, 1, 2... within each of a series of runs."""
     return np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)
+
+
+def connected(left: Array, right: Array, size: int) -> Array:
+    """For each of `size` nodes, the least node that the edges from `left` to `right` connect it with.
+
+    SciPy has this too, but importing it takes twice as long as a small job. In each round every tree's root joins
+    the least root that it has an edge to, and then the trees are flattened.
+    """
+    roots = np.arange(size, dtype=np.int32)
+    while True:
+        left, right = roots[left], roots[right]
+        apart = left != right
+        if not apart.any():
+            return roots
+        left, right = left[apart], right[apart]
+        np.minimum.at(roots, np.maximum(left, right), np.minimum(left, right))
+        while ((higher := roots[roots]) != roots).any():
+            roots = higher

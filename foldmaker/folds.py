@@ -13,7 +13,10 @@ from .arrays import Array, take, texts, to_arrow
 
 ROLES = ("train", "valid", "unused")
 TRAIN, VALID, UNUSED = range(3)
-ALWAYS_TRAINED, NO_FOLD = -1, -2  # found only in other people's files
+# Found only in other people's files, in a column of either kind:
+ALWAYS_TRAINED = -1
+NO_FOLD = -2
+HELD_OUT = -3  # a test set, which no split trains or validates on
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,18 @@ class FoldColumn:
         """Masks of the training and the validation rows."""
         if self.k is None:
             return self.values == TRAIN, self.values == VALID
-        return self.values != fold, self.values == fold
+        valid = self.values == fold
+        return ~valid & (self.values != HELD_OUT), valid
+
+    def held_out(self) -> FoldColumn | None:
+        """The split of a test set inside this column from all rows that are used, if there is one."""
+        held = self.values == HELD_OUT
+        if not held.any():
+            return None
+        return FoldColumn.of_sides(self.name, ~held if self.k else np.isin(self.values, (TRAIN, VALID)), held)
+
+    def unnamed(self) -> FoldColumn:
+        return replace(self, ids=[])
 
     def validated(self) -> Array:
         """For each row, the split of this column that validates it, or a negative number."""

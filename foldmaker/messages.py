@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+import shlex
+from collections.abc import Iterable, Mapping, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 from typing import Any
@@ -25,6 +27,27 @@ class Log:
 
     def once_each(self) -> dict[str, Any]:
         return {"guesses": list(dict.fromkeys(self.guesses)), "notes": list(dict.fromkeys(self.notes))}
+
+
+# The command line sets this, so that a message names --as-class there and as_class= in Python.
+speaks_flags = ContextVar("speaks_flags", default=False)
+_SHORT_FLAGS = {"k": "-k", "stratify": "-y", "target": "-y", "group": "-g", "output": "-o"}
+
+
+def spelled(**options: Any) -> str:
+    """Options with their values, as the caller would type them."""
+    if speaks_flags.get():
+        return as_flags(options)
+    return printable(", ".join(f"{name}={value!r}" for name, value in options.items()))
+
+
+def as_flags(options: Mapping[str, Any]) -> str:
+    words = []
+    for name, values in options.items():
+        flag = _SHORT_FLAGS.get(name, "--" + name.replace("_", "-"))
+        for value in values if isinstance(values, list) else [values]:
+            words += [flag] if value is True else [flag, printable(str(value))]
+    return shlex.join(words)
 
 
 def printable(text: str) -> str:

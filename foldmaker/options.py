@@ -78,7 +78,7 @@ class Options:
     as_number: tuple[str, ...] = ()
     labels: tuple[str, ...] = ()
     group: tuple[str, ...] = ()
-    group_pattern: str | None = None
+    group_pattern: re.Pattern[str] | None = None
     duplicates: bool = False
     links: Any = None
     id: str | None = None
@@ -161,6 +161,8 @@ def _plain(value: Any) -> Any:
         return value
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
+    if isinstance(value, re.Pattern):
+        return value.pattern
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     return f"<{type(value).__name__}>" if hasattr(value, "shape") else str(value)
@@ -199,7 +201,7 @@ def _checked(name: str, value: Any) -> Any:
         if suffix in (".png", ".svg"):
             require("matplotlib", "plot", f"A {suffix} report")
     if name == "sep":
-        value = {"\\t": "\t", "tab": "\t"}.get(value, value)
+        value = "\t" if value in ("\\t", "tab") else value
         if not isinstance(value, str) or len(value) != 1 or not value.isascii() or value in '"\r\n':
             raise wrong("one ASCII character, or 'tab'")
     if name == "encoding":
@@ -210,10 +212,13 @@ def _checked(name: str, value: Any) -> Any:
         return codecs.lookup(value).name
     if name == "group_pattern":
         try:
-            captures = re.compile(value).groups
+            pattern = re.compile(value)
+            pattern.search("")  # A pattern of bytes cannot search text.
         except (re.error, TypeError) as error:
             raise wrong(f"a regular expression ({error})") from None
-        if captures > 1:
+        if pattern.groups > 1:
             raise wrong("a pattern with one capture; write the others as (?:...)")
-        return getattr(value, "pattern", value)
+        return pattern
+    if name in ("time_format", "scheduler") and not isinstance(value, str):
+        raise wrong("text")
     return value

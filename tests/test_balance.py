@@ -200,3 +200,15 @@ def test_a_hold_out_without_a_class_says_so():
     with notes() as told:
         fm.split_holdout(pd.DataFrame({"y": [0] * 98 + [1] * 2}), 0.2, stratify="y")
     assert told == ["The hold-out has no row of 1 class of 'y' ('1')."]
+
+
+def test_a_leaky_hold_out_is_caught_before_anything_is_written(refused, monkeypatch):
+    monkeypatch.setattr(
+        "foldmaker.assign.dealer.Dealer.pick", lambda self, *_, **__: np.arange(self.keys.rows) % 5 == 0
+    )
+    refused("make patients.csv -g patient_id --holdout 0.2", "would break -g")
+
+
+def test_a_time_split_that_trains_on_the_future_is_caught_before_anything_is_written(refused, monkeypatch):
+    monkeypatch.setattr("foldmaker.assign.forward.before", lambda times, start, *_: times.values < start)
+    refused("make sales.csv --time date --gap 3d", "would break --time")

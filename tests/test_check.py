@@ -1,8 +1,5 @@
 """`check`: each fault is planted, and foldmaker's own output is clean."""
 
-import json
-import shlex
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -88,7 +85,7 @@ def test_null_folds_are_a_fault_and_minus_one_a_note():
 
 
 def test_a_word_among_fold_numbers_is_a_note():
-    assert "'test' among its numbers" in fm.check(pd.DataFrame({"x": range(3), "fold": ["0", "1", "test"]})).notes[0]
+    assert "'tbd' among its numbers" in fm.check(pd.DataFrame({"x": range(3), "fold": ["0", "1", "tbd"]})).notes[0]
 
 
 def test_a_missing_class_is_a_fault_only_where_it_was_avoidable():
@@ -123,28 +120,58 @@ def test_imbalance_stands_beside_that_of_random_folds():
         assert np.mean([pair[at][key] for pair in targets]) == pytest.approx(targets[0][at][f"random_{key}"], rel=0.2)
 
 
-@pytest.mark.parametrize("dropped, column", [("scan", "patient_id"), ("patient_id", "scan")])
-def test_a_hint_finds_the_subject_and_its_options_cure_the_leak(run, dropped, column):
-    source = read("patients.csv")
-    run(f"make {save(source.drop(columns=dropped), 'in.csv')} -y target")
-    [hint] = json.loads(run("check in_folds.csv -y target --json"))["hints"]
-    assert shlex.split(hint["options"])[:2] == ["-g", column]
-    run(f"make in.csv -y target --keep-order {hint['options']}")
-    assert source.assign(kfold=read("in_folds.csv").kfold).groupby("patient_id").kfold.nunique().max() == 1
-    assert "Hint" not in run("check in_folds.csv -y target")
+@pytest.mark.parametrize("words", ["train val test", "Train Dev Test", "training validation holdout"])
+def test_train_valid_and_test_are_roles_and_not_three_folds(words):
+    train, valid, test = words.split()
+    columns = {"g": [1, 1, 2, 3, 4, 5], "split": [train, train, train, valid, test, test]}
+    report = fm.check(pd.DataFrame(columns), group="g")
+    assert report.ok and [(s["train"], s["valid"], s["unused"]) for s in report.splits] == [(3, 1, 2)]
+    assert faults({**columns, "g": [1, 1, 2, 3, 4, 1]}, group="g") == [("group", 1, ["1"])]
+    assert faults({**columns, "g": [1, 1, 2, 3, 4, 3]}, group="g") == [("group", 1, ["3"])]
+    assert faults({**columns, "g": [1, 2, 3, 5, 4, 6]}, time="g")[0][:2] == ("future", 1)
 
 
-def test_hints_stay_quiet_on_ordinary_features():
-    iris = read("iris.csv")
-    iris = iris.assign(mm=(iris.petal_length * 10).round().astype(int), code=pd.factorize(iris.species)[0])
-    for frame, y in ((iris, "species"), (read("fraud.csv"), "target"), (read("prices.csv"), "price")):
-        assert fm.check(fm.make_folds(frame, stratify=y), stratify=y).hints == []
+def test_without_valid_rows_the_test_rows_validate():
+    [(train, valid)] = fm.splits(pd.DataFrame({"part": ["test", "train", "train"]}), column="part")
+    assert (train.tolist(), valid.tolist()) == ([1, 2], [0])
 
 
-def test_hints_on_a_large_table_read_a_sample(monkeypatch, tiny_blocks):
-    monkeypatch.setattr("foldmaker.tables.base.WHOLE_CELLS", 8000)
-    who = np.random.RandomState(0).permutation(np.arange(5000) // 25)
-    frame = fm.make_folds(pd.DataFrame({"who": who, "y": np.random.RandomState(1).randint(2, size=200)[who]}))
-    for name in ("in.csv", "in.parquet"):
-        report = fm.check(save(frame, name), stratify="y")
-        assert [hint.column for hint in report.hints] == ["who"] and "within a sample" in report.notes[0]
+def test_a_test_set_among_fold_numbers_is_never_trained_on():
+    frame = pd.DataFrame({"g": [1, 2, 3, 4], "fold": ["0", "1", "test", "train"]})
+    with pytest.warns(fm.FoldWarning, match="1 row aside"):
+        assert [(list(train), list(valid)) for train, valid in fm.splits(frame)] == [([1, 3], [0]), ([0, 3], [1])]
+    assert faults(frame.assign(g=[1, 2, 3, 3]), group="g") == [("group", 1, ["3"])]
+
+
+def test_rows_that_always_train_leak_only_to_rows_that_validate():
+    assert faults({"g": [1, 1, 2, 3], "kfold": [-1, -1, 0, 1]}, group="g") == []
+    assert faults({"g": [1, 1, 2, 3], "kfold": [-1, None, 0, 1]}, group="g") == [("null", 1, ["row 2"])]
+    assert faults({"g": [1, 2, 2, 3], "kfold": [-1, -1, 0, 1]}, group="g") == [("group", 1, ["2"])]
+
+
+@pytest.mark.parametrize("first", ["", "--repeats 2", "--column fold", "--column my_fold", "--shuffle-split 0.3"])
+def test_earlier_folds_are_never_compared_as_data(run, first):
+    save(pd.DataFrame({"x": np.arange(200) // 2, "fold_change": np.arange(200) // 2 / 7}), "e.csv")
+    run(f"make e.csv {first}")
+    assert "100 groups" in run("make e_folds.csv --column cv --duplicates -o cv.csv")
+    assert read("cv.csv").groupby("x").cv.nunique().max() == 1
+    run("make e_folds.csv --column cv -o leaky.csv")
+    assert "sets of equal rows are on both sides" in run("check leaky.csv --column cv --duplicates", status=1)
+
+
+def test_equal_rows_in_a_hold_out_are_a_fault_only_if_they_cannot_be_natural():
+    frame = pd.DataFrame({"x": np.arange(40) // 2, "kfold": np.arange(40) // 2 % 2})
+    few = fm.check(frame, holdout_file=pd.DataFrame({"x": [0, 50, 51, 52]}))
+    assert few.ok and "twins by nature" in few.notes[0]
+    assert not fm.check(frame, holdout_file=pd.DataFrame({"x": [0, 1, 2, 52]})).ok
+
+
+def test_the_verdict_says_what_was_checked_and_what_was_not(run):
+    run("make patients.csv -y target -g patient_id")
+    assert run("check patients_folds.csv -g patient_id").splitlines()[-1] == (
+        "Found no fault. Checked: every row has a fold, groups of 'patient_id' are whole. "
+        "Not checked: time order (--time), equal rows (--duplicates)."
+    )
+    run("make patients.csv -y target")
+    verdict = run("check patients_folds.csv -y target").splitlines()[-1]
+    assert verdict.startswith("The folds may leak") and "Not checked: groups (-g)" in verdict

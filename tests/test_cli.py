@@ -3,12 +3,15 @@
 import json
 import subprocess
 import sys
+import textwrap
 
 import pandas as pd
 import pytest
-from helpers import read
+from click.testing import CliRunner
+from helpers import read, write
 
 import foldmaker as fm
+from foldmaker.cli import cli
 
 
 @pytest.mark.parametrize(
@@ -112,6 +115,8 @@ def test_a_wrong_column_lists_the_real_ones(refused):
         (lambda df: fm.make_folds("iris.csv"), "make_file"),
         (lambda df: fm.make_folds(df[:0]), "no rows"),
         (lambda df: fm.fold_ids(df, repeats=2), "one kfold column"),
+        (lambda df: fm.make_folds(df, time="species", time_format=5), "must be text"),
+        (lambda df: fm.make_folds(df, group="species", group_pattern=b"x"), "regular expression"),
         (lambda df: fm.check(df, sep=";"), "--sep"),
     ],
 )
@@ -121,14 +126,60 @@ def test_python_gets_the_same_validation(call, message):
     assert caught.type is fm.FoldError
 
 
-def test_the_summary_and_its_line_of_pandas(run):
+def test_the_summary_says_what_was_done(run):
     summary = run("make iris.csv -y species -k 3 -o out.csv")
     assert summary.startswith("3 folds, on 150 rows, balanced on 'species', seed 42.\n")
     assert "Read 'species' as 3 classes." in summary and "Fingerprint: " in summary
-    space = {"pd": pd, "fold": 0}
-    exec("\n".join(line.strip() for line in summary.partition("To train:")[2].splitlines()), space)
-    assert (len(space["train"]), len(space["valid"])) == (100, 50)
+    assert "The rows are shuffled" in summary and "are shuffled" not in run("make iris.csv --keep-order")
     assert run("make iris.csv -y petal_length -g species -k 3 -q") == ""
+
+
+def train_and_valid(summary):
+    space = {"pd": pd, "fold": 0}
+    exec(textwrap.dedent(summary.partition("To train:\n")[2]), space)
+    return space["train"], space["valid"]
+
+
+@pytest.mark.parametrize("extension", [".csv", ".parquet", ".tsv"])
+@pytest.mark.parametrize("packing", ["", ".gz", ".bz2", ".xz", ".zst", ".zip"])
+def test_the_training_code_reads_every_output(run, extension, packing):
+    train, valid = train_and_valid(run(f"make iris.csv -k 3 -o out{extension}{packing}"))
+    assert (train.shape, valid.shape) == ((100, 6), (50, 6))
+
+
+def test_the_training_code_reads_cp1252_and_decimal_commas(run):
+    write("in.csv", "city;x\nK\u00f6ln;1,5\nM\u00e1laga;1,5\n".encode("cp1252"))
+    train, valid = train_and_valid(run("make in.csv -k 2"))
+    assert train.x.tolist() == valid.x.tolist() == [1.5]
+
+
+def test_the_training_code_of_a_time_split_leaves_out_the_future(run):
+    train, valid = train_and_valid(run("make sales.csv --time date"))
+    assert train.date.max() < valid.date.min() and len(train) == len(valid) == 90
+
+
+def test_advice_on_earlier_folds_works(run, refused):
+    run("make sales.csv --time date -o roles.csv")
+    refused("make roles.csv", "--replace", "--column")
+    run("make roles.csv --column cv")
+    assert list(read("roles_folds.csv").columns[-2:]) == ["split_4", "cv"]
+    assert "--column" not in refused("make roles.csv --time date", "--replace")
+
+
+def test_a_seed_may_serve_the_hold_out_of_a_splitter(run):
+    held = []
+    for seed in (1, 2):
+        run(f"make fraud.csv --splitter TimeSeriesSplit --holdout 0.2 --seed {seed}")
+        held.append(set(read("fraud_folds_holdout.csv").id))
+    assert held[0] != held[1]
+
+
+@pytest.mark.parametrize(
+    "line", ["make iris.csv \x1b[31m", "make iris.csv --\x1b[31m", "a\x1b[31m", "make iris.csv -k \x1b"]
+)
+def test_clicks_own_errors_cannot_drive_the_terminal(line):
+    result = CliRunner().invoke(cli, line.split(), color=True)
+    assert result.exit_code == 2 and "\x1b" not in result.output and "x1b" in result.output
 
 
 def test_the_summary_stays_short_with_many_folds_and_classes(run):

@@ -1,13 +1,17 @@
 """Dask runs, on two workers that the tests start on loopback."""
 
+from datetime import date
+from decimal import Decimal
 from pathlib import Path
 
+import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from distributed import Client, LocalCluster
-from helpers import counts, notes, read, spread
+from helpers import counts, notes, read, save, spread
 
 import foldmaker as fm
 
@@ -19,6 +23,7 @@ def address():
         yield cluster.scheduler_address
 
 
+@pytest.mark.filterwarnings("ignore:In the first partition")
 @pytest.mark.parametrize(
     "options", [{}, {"stratify": "target"}, {"stratify": "target", "group": "patient_id"}, {"group": "patient_id"}]
 )
@@ -97,3 +102,37 @@ def test_a_dataset_is_folded_part_by_part_and_a_rerun_is_the_same(address, run, 
     refused(f"{line} .", "holds the input")
     refused(f"{line} new --holdout 0.2", "--holdout")
     refused(f"make out --replace --scheduler {address} -o data", "not a Parquet directory with folds")
+
+
+def test_any_column_passes_through_a_dask_frame_unchanged(address):
+    frame = pd.DataFrame(
+        {
+            "list": [[row, 1] for row in range(20)],
+            "dict": [{"a": row} for row in range(20)],
+            "bytes": [bytes([255, row]) for row in range(20)],
+            "date": [date(2024, 1, row + 1) for row in range(20)],
+            "decimal": [Decimal(row) / 10 for row in range(20)],
+            "arrow": pd.array([[row] for row in range(20)], pd.ArrowDtype(pa.list_(pa.int64()))),
+        }
+    )
+    with dask.config.set({"dataframe.convert-string": False}):
+        source = dd.from_pandas(frame, npartitions=3)
+    result = fm.make_folds(source, 2).compute()
+    pd.testing.assert_frame_equal(result.drop(columns="kfold"), frame)
+    assert result.kfold.sum() == 10
+
+
+def test_a_dask_run_gives_hints(address, run):
+    with pytest.warns(fm.FoldWarning, match="first partition.*group='patient_id'"):
+        fm.make_folds(dd.from_pandas(read("patients.csv"), npartitions=2), stratify="target")
+    Path("data").mkdir()
+    save(read("patients.csv"), "data/0.parquet")
+    assert "-g patient_id" in run(f"make data -y target --scheduler {address} -o out")
+
+
+def test_an_output_directory_with_a_file_of_the_users_is_never_replaced(address, run, refused):
+    Path("data").mkdir()
+    save(read("iris.csv"), "data/0.parquet")
+    run(f"make data --scheduler {address} -o out")
+    Path("out/_notes.txt").write_text("mine")
+    refused(f"make data --scheduler {address} -o out", "Choose another -o")

@@ -5,6 +5,7 @@ import csv
 import gzip
 import io
 import lzma
+import tarfile
 import zipfile
 from pathlib import Path
 
@@ -304,3 +305,20 @@ def test_limits_give_a_refusal(refused, tiny_blocks, monkeypatch):
     write("long.csv", 'x,y\n1,a\n2,"oops\n' + "3,b\n" * 500_000)
     refused("make long.csv", "line 3", "1 MiB", "never closed")
     refused(f"make {write('wide.csv', 'a,' * 250_001)}", "250,000 columns")
+
+
+def test_other_archives_get_the_right_advice(refused):
+    with tarfile.open("in.tar.gz", "w:gz") as archive:
+        archive.add("iris.csv")
+    assert "--encoding" not in refused("make in.tar.gz", "tar archive")
+    data = bytearray(zipped(CLEAN))
+    data[-4] = 0x7F  # The directory's offset now lies beyond the end.
+    refused(f"make {write('bad.zip', bytes(data))}", "bad.zip")
+    long_window = b"\x28\xb5\x2f\xfd\x00\xa8" + (len(CLEAN) << 3 | 1).to_bytes(3, "little") + CLEAN.encode()
+    refused(f"make {write('long.csv.zst', long_window)}", "zstd -d --long")
+
+
+def test_repeated_names_are_numbered_in_one_pass(run):
+    write("in.csv", "a,a,a.1,a,a\n" + "1,2,3,4,5\n" * 5)
+    run("make in.csv -o out.parquet")
+    assert list(read("out.parquet").columns) == ["a", "a.2", "a.1", "a.3", "a.4", "kfold"]

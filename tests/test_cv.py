@@ -4,8 +4,10 @@ import pickle
 
 import lightgbm
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
+import sklearn
 import xgboost
 from helpers import read
 from sklearn import model_selection as ms
@@ -18,7 +20,7 @@ FEATURES = ["area", "density", "texture"]
 
 @pytest.fixture
 def df():
-    return fm.make_folds(read("patients.csv"), stratify="target", group="patient_id")
+    return fm.make_folds(read("patients.csv"), stratify="target", group="patient_id", keep_order=False)
 
 
 def test_scikit_learn_gives_what_it_gives_for_the_same_folds(df):
@@ -47,11 +49,12 @@ def test_an_x_of_another_length_is_refused(df):
         ms.cross_val_score(Ridge(), df[FEATURES][:10], df.target[:10], cv=fm.splits(df))
 
 
-@pytest.mark.parametrize("convert", [lambda x: x, pl.from_pandas, np.asarray, lambda x: x.astype("float32")])
+@pytest.mark.parametrize("convert", [lambda x: x, pl.from_pandas, lambda x: x.astype("float32")])
 def test_an_x_built_before_the_shuffle_is_refused(df, convert):
-    assert len(list(fm.splits(df).split(convert(df[FEATURES])))) == 5
-    with pytest.raises(fm.FoldError, match="'area' in another order"):
-        fm.splits(df).split(convert(read("patients.csv")[FEATURES]))
+    for cv in (fm.splits(df), pickle.loads(pickle.dumps(fm.splits(df)))):
+        assert len(list(cv.split(convert(df[FEATURES])))) == 5
+        with pytest.raises(fm.FoldError, match="'area' in another order"):
+            cv.split(convert(read("patients.csv")[FEATURES]))
 
 
 def test_a_y_built_before_the_shuffle_is_refused(df):
@@ -65,3 +68,33 @@ def test_a_transformed_x_is_accepted_and_a_column_sorted_later_is_not(df):
     df["area"] = np.sort(df.area)
     with pytest.raises(fm.FoldError, match="another order"):
         cv.split(df[FEATURES])
+
+
+@pytest.mark.parametrize("convert", [lambda x: x, np.asarray])
+def test_a_permutation_test_is_no_false_alarm(df, convert):
+    ours, theirs = (
+        ms.permutation_test_score(Ridge(), convert(df[FEATURES]), df.target, cv=cv, n_permutations=3)
+        for cv in (fm.splits(df), ms.PredefinedSplit(df.kfold))
+    )
+    assert np.array_equal(ours[1], theirs[1])
+
+
+def test_even_classes_that_swap_names_are_no_false_alarm():
+    df = fm.make_folds(pd.DataFrame({"x": range(20), "y": [0, 1, 1, 0] * 5}))
+    assert len(list(fm.splits(df).split(df.assign(y=1 - df.y), 1 - df.y))) == 5
+
+
+def test_groups_can_be_routed(df):
+    expected = ms.cross_val_score(Ridge(), df[FEATURES], df.target, cv=fm.splits(df))
+    with sklearn.config_context(enable_metadata_routing=True):
+        routed = ms.cross_val_score(Ridge(), df[FEATURES], df.target, cv=fm.splits(df), params={"groups": df.sex})
+    assert np.array_equal(routed, expected)
+
+
+def test_a_pickled_search_holds_no_cell_of_the_table(df):
+    df = df.assign(name="Patient " + df.patient_id, kfold="Clinic " + df.kfold.astype(str)).set_index("scan")
+    search = ms.GridSearchCV(Ridge(), {"alpha": [1]}, cv=fm.splits(df)).fit(df[FEATURES], df.target)
+    stored = pickle.dumps(search)
+    secrets = (b"Patient", b"Clinic", df.index[0].encode(), df.area.to_numpy()[:1].tobytes())
+    assert not any(secret in stored for secret in secrets)
+    assert pickle.loads(stored).fit(df[FEATURES], df.target).best_score_ == search.best_score_

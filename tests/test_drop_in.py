@@ -28,7 +28,10 @@ def test_frames_equal_the_script(labels, k, seed, stratified):
     assume(np.bincount(labels).max() >= k)
     frame, y = pd.DataFrame({"x": range(len(labels)), "y": labels}), "y" if stratified else None
     with notes():
-        pd.testing.assert_frame_equal(fm.make_folds(frame, k, seed=seed, stratify=y), script(frame, k, seed, y))
+        shuffled = fm.make_folds(frame, k, seed=seed, stratify=y, keep_order=False)
+        in_place = fm.make_folds(frame, k, seed=seed, stratify=y)
+    pd.testing.assert_frame_equal(shuffled, script(frame, k, seed, y))
+    pd.testing.assert_frame_equal(in_place, shuffled.sort_values("x", ignore_index=True))
 
 
 @given(st.lists(st.sampled_from("abc"), min_size=4, max_size=40), st.integers(2, 4))
@@ -42,7 +45,7 @@ def test_no_shuffle_is_the_plain_splitter(labels, k):
 @pytest.mark.parametrize("classes", [3, 300])
 def test_a_table_longer_than_a_slice_equals_the_script(classes):
     frame = pd.DataFrame({"y": np.random.RandomState(0).randint(classes, size=100_000)})
-    pd.testing.assert_frame_equal(fm.make_folds(frame, stratify="y"), script(frame, y="y"))
+    pd.testing.assert_frame_equal(fm.make_folds(frame, stratify="y", keep_order=False), script(frame, y="y"))
 
 
 @pytest.mark.parametrize("source", ["in.csv", "in.parquet"])
@@ -77,7 +80,7 @@ def test_all_rare_classes_give_even_folds_and_a_note():
 def test_a_frame_comes_back_as_its_own_type_and_is_not_changed(convert):
     columns = {"x": list(range(10)), "y": list("ababababab")}
     frame = convert(columns)
-    result = fm.make_folds(frame, 2, stratify="y")
+    result = fm.make_folds(frame, 2, stratify="y", keep_order=False)
     assert type(result) is type(frame) and frame.equals(convert(columns))
     assert result.equals(convert(script(pd.DataFrame(columns), 2, y="y").to_dict("list")))
     rest, held = fm.split_holdout(frame, 0.2, stratify="y")
@@ -92,7 +95,7 @@ def test_a_frame_comes_back_as_its_own_type_and_is_not_changed(convert):
 def test_any_index_but_the_default_travels_with_its_rows(index):
     frame = pd.DataFrame({"x": range(6), "g": [0, 0, 1, 1, 2, 2]}, index=index)
     with notes():
-        result = fm.make_folds(frame, 3, group="g")
+        result = fm.make_folds(frame, 3, group="g", keep_order=False)
     assert result.index.tolist() == [index[x] for x in result.x]
     assert (result.groupby("g").kfold.nunique() == 1).all()
 

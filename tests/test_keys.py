@@ -1,15 +1,22 @@
 """How key columns are read."""
 
 import json
+import re
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from helpers import folds, notes, read, save, write
+from helpers import filled, folds, notes, read, save, write
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from sklearn import model_selection
 
 import foldmaker as fm
+from foldmaker.arrays import connected
 
 
 def report(text, **options):
@@ -207,3 +214,43 @@ def test_pandas_bins_and_periods_are_keys():
 def test_nullable_integers_are_not_rounded_into_one_group():
     ids = pd.array([2**53, 2**53 + 1, None, 2**53 + 1], "Int64")
     assert len(set(folds({"g": ids}, k=3, group="g"))) == 3
+
+
+def test_a_key_of_two_columns_is_missing_only_where_both_are():
+    assert report("a,b\n1,\n1,\n,\n,\n,x\n,x\n", group="a+b").groups == 4
+
+
+@pytest.mark.parametrize("left, right", [("s1 s2 s4 s6", "s2 s3 s5 s5"), ("1 2 4 6", "2.0 3.0 5.0 5.0")])
+def test_two_columns_can_name_the_same_things(left, right):
+    text = "a,b\n,\n" + "".join(f"{a},{b}\n" for a, b in zip(left.split(), right.split(), strict=True))
+    assert report(text, group="a|b").groups == 3 and read("out.csv").kfold[1] == read("out.csv").kfold[2]
+    assert report(text, group=["a", "b"]).groups == 4
+    assert report("a,b,a|b\n1,1,p\n1,1,q\n", group="a|b").groups == 2
+
+
+@given(st.lists(st.tuples(st.integers(0, 30), st.integers(0, 30)), min_size=1, max_size=40))
+def test_linked_sets_are_those_that_scipy_finds(edges):
+    left, right = np.array(edges).T
+    expected = connected_components(coo_array((np.ones(len(left)), (left, right)), (31, 31)), directed=False)[1]
+    assert (pd.factorize(connected(left, right, 31))[0] == expected).all()
+
+
+@pytest.mark.parametrize("pattern", [re.compile(r"[a-z]+\d", re.I), re.compile(r"[A-Z]+ \d  # the subject", re.X)])
+def test_a_compiled_pattern_keeps_its_flags(pattern):
+    assert (
+        report(column("AB1_scan0", "AB1_scan1", "AB2_scan0", "AB2_scan2"), group="c", group_pattern=pattern).groups == 2
+    )
+    assert read("out.csv").kfold[0] == read("out.csv").kfold[1]
+
+
+@pytest.mark.parametrize("name", ["GroupKFold", "StratifiedGroupKFold"])
+@pytest.mark.parametrize("kind", [str, int, lambda number: number + 0.5])
+def test_a_splitter_sees_groups_and_classes_sorted_as_they_are_stored(name, kind):
+    rng = np.random.RandomState(0)
+    frame = pd.DataFrame({"g": list(map(kind, rng.randint(30, size=300))), "y": rng.choice(["2", "10", "9"], 300)})
+    splitter = getattr(model_selection, name)()
+    assert (folds(frame, splitter=splitter, group="g", as_class="y") == filled(splitter, 300, frame.y, frame.g)).all()
+    with notes():
+        fm.make_file(save(frame, "in.csv"), splitter=splitter, group="g", as_class="y")
+    back = read("in_folds.csv")
+    assert (back.kfold == filled(splitter, 300, back.y, back.g)).all()

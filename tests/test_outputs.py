@@ -11,7 +11,7 @@ import pytest
 from helpers import read, write
 
 from foldmaker.cli import cli
-from foldmaker.tables import csv_writer, outputs
+from foldmaker.tables import csv_writer
 
 posix = pytest.mark.skipif(os.name != "posix", reason="uses POSIX signals, links or permissions")
 FOLDMAKER = [sys.executable, "-m", "foldmaker"]
@@ -80,15 +80,6 @@ def test_a_signal_leaves_the_old_output_whole(here, name, tidy):
     assert Path("out.csv").read_text() == "old" and (set(here.iterdir()) == before) == tidy
 
 
-def test_the_main_output_is_renamed_last(run, monkeypatch):
-    renamed, replace = [], Path.replace
-    monkeypatch.setattr(
-        outputs.Path, "replace", lambda self, target: renamed.append(target.name) or replace(self, target)
-    )
-    run(THREE_FILES)
-    assert renamed == ["out.json", "out_holdout.csv", "out.csv"]
-
-
 @posix
 def test_permissions_are_the_usual_ones_and_a_symlink_is_written_through(run):
     Path("link.csv").symlink_to("real.csv")
@@ -139,3 +130,47 @@ def test_a_closed_pipe_is_no_error():
         process.stdout.readline()
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 0)
+
+
+def test_a_closed_pipe_still_finishes_the_other_files():
+    write("long.csv", "x\n" + "a row\n" * 100_000)
+    line = "make long.csv -o - --holdout 0.2 --holdout-output h.csv --report r.json"
+    with subprocess.Popen([*FOLDMAKER, *line.split()], stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        process.stdout.close()
+        assert process.wait() == 0
+    assert len(read("h.csv")) == 20_000 and Path("r.json").exists()
+
+
+@posix
+def test_a_private_output_is_private_while_it_is_written(run, midway, here):
+    Path(write("out.csv", "old")).chmod(0o600)
+    modes = []
+    midway(lambda: modes.extend(path.stat().st_mode & 0o077 for path in here.glob(".out.csv.*")))
+    run("make fraud.csv -o out.csv")
+    assert modes == [0]
+
+
+@posix
+def test_the_standard_streams_have_other_names(run, refused):
+    run("make iris.csv")
+    for arguments in (["/dev/stdin"], ["iris.csv", "-o", "/dev/stdout"], ["/dev/fd/0", "-o", "/dev/fd/1"]):
+        with Path("iris.csv").open("rb") as source, Path("out.csv").open("wb") as target:
+            subprocess.run([*FOLDMAKER, "make", *arguments, "-q"], stdin=source, stdout=target, check=True)
+        assert Path("out.csv").read_bytes() == Path("iris_folds.csv").read_bytes()
+    refused("make iris.csv -o /dev/stdout --json", "both write to standard output")
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+@pytest.mark.parametrize("line", ["check iris_folds.csv", "make iris.csv -o -", "make iris.csv --json"])
+def test_a_full_standard_output_is_an_error_and_no_fault(run, line):
+    run("make iris.csv")
+    with Path("/dev/full").open("wb") as full:
+        result = subprocess.run([*FOLDMAKER, *line.split()], stdout=full, stderr=subprocess.PIPE, text=True)
+    assert result.returncode == 2 and result.stderr.startswith("Error: Cannot write standard output")
+    assert "Traceback" not in result.stderr and "Exception" not in result.stderr
+
+
+def test_a_thread_that_cannot_start_is_a_lack_of_memory(refused, tiny_blocks, monkeypatch):
+    monkeypatch.setattr("threading.Thread.start", lambda _: throw(RuntimeError("can't start new thread")))
+    refused("make fraud.csv", "Out of memory")

@@ -1,6 +1,7 @@
 """Promise 2 for Parquet."""
 
 import datetime as dt
+import json
 import subprocess
 import sys
 from decimal import Decimal
@@ -203,3 +204,72 @@ def test_a_directory_is_one_table_with_every_column_and_its_partition_values(run
         "kfold": [0, 1, 0, 1],
     }
     refused("make data -k 2 -o data/folds.parquet", "inside")
+
+
+def test_a_table_with_a_log_of_deleted_rows_is_refused_by_name(refused):
+    for kind, log in {
+        "Delta": "_delta_log/0.json",
+        "Hudi": ".hoodie/x",
+        "Iceberg": "metadata/v1.metadata.json",
+    }.items():
+        for name in (log, "data/part.parquet"):
+            Path(kind, "lake", name).parent.mkdir(parents=True)
+            pq.write_table(pa.table({"x": range(9)}), Path(kind, "lake", name))
+        for folder in (kind, f"{kind}/lake", f"{kind}/lake/data"):
+            refused(f"make {folder} -o out.csv", kind, "deleted")
+
+
+@pytest.mark.parametrize("key", ["org.apache.spark.sql.parquet.row.metadata", "parquet.avro.schema"])
+@pytest.mark.parametrize("stores_schema", [True, False])
+def test_spark_and_avro_schemas_follow_the_columns(run, key, stores_schema):
+    fields = [{"name": name, "type": "timestamp_ntz", "metadata": {"a": 1}} for name in ("t", "gone", "kfold")]
+    table = pa.table({"t": range(9), "gone": range(9), "kfold": range(9)})
+    described = {key: json.dumps({"type": "struct", "fields": fields})}
+    with pq.ParquetWriter("in.parquet", table.schema.with_metadata(described), store_schema=stores_schema) as writer:
+        writer.write_table(table)
+        writer.add_key_value_metadata(described)
+    run("make in.parquet --replace --only t")
+    for metadata in (pq.read_metadata("in_folds.parquet").metadata, pq.read_schema("in_folds.parquet").metadata):
+        kept, added = json.loads(metadata[key.encode()])["fields"]
+        assert kept == fields[0] and added["name"] == "kfold" and "long" in added["type"]
+
+
+def test_the_box_of_a_geoparquet_directory_holds_all_parts(run):
+    Path("data").mkdir()
+    for part, (box, kind) in enumerate([([0, 0, 1, 5], "Point"), ([-3, 2, 4, 3], "Polygon")]):
+        geo = {"primary_column": "shape", "columns": {"shape": {"bbox": box, "geometry_types": [kind]}}}
+        table = pa.table({"x": range(5), "shape": [b"\1"] * 5}, metadata={"geo": json.dumps(geo)})
+        pq.write_table(table, f"data/{part}.parquet")
+    run("make data")
+    geo = json.loads(pq.read_metadata("data_folds.parquet").metadata[b"geo"])
+    assert geo["columns"]["shape"] == {"bbox": [-3, 0, 4, 5], "geometry_types": ["Point", "Polygon"]}
+    run("make data --only x")
+    assert b"geo" not in pq.read_metadata("data_folds.parquet").metadata
+
+
+def test_nested_columns_keep_their_dictionaries_and_codecs(run):
+    words = [f"a rather long word, number {number}" for number in range(5)]
+    table = pa.table({"x": range(900), "tags": [words[: row % 5] for row in range(900)], "s": [{"a": "b"}] * 900})
+    codecs = {"x": "snappy", "tags.list.item": "zstd", "s.a": "gzip"}
+    pq.write_table(table, "in.parquet", compression=codecs, use_compliant_nested_type=False)
+    run("make in.parquet")
+    chunks = list(map(pq.read_metadata("in_folds.parquet").row_group(0).column, range(4)))
+    assert [chunk.compression for chunk in chunks] == ["SNAPPY", "ZSTD", "GZIP", "SNAPPY"]
+    assert [chunk.has_dictionary_page for chunk in chunks] == [False, True, True, True]
+
+
+@pytest.mark.parametrize("old, new", [(b"\x01t\x15\x04", b"\x01t\x15\x7e"), (b"\x01x\x15\x04", b"\x01x\x15\x7e")])
+def test_a_damaged_footer_is_an_error_and_no_crash(old, new):
+    pq.write_table(pa.table({"x": range(6), "t": list("aabbcc")}), "in.parquet", compression="gzip")
+    data = Path("in.parquet").read_bytes()
+    assert old in data
+    Path("in.parquet").write_bytes(data.replace(old, new))
+    result = subprocess.run([sys.executable, "-m", "foldmaker", "make", "in.parquet"], capture_output=True, text=True)
+    assert result.returncode == 2 and "in.parquet cannot be read as Parquet" in result.stderr
+
+
+@pytest.mark.parametrize("name", ["df.parquet.gz", "df.parquet.gzip", "df.parquet.zst"])
+def test_a_file_that_is_named_for_its_inner_codec_is_plain_parquet(run, name):
+    read("iris.csv").to_parquet(name, compression="gzip")
+    run(f"make {name}")
+    assert read("df_folds.parquet").shape == (150, 6)

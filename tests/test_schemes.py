@@ -94,13 +94,13 @@ def test_a_grouped_hold_out_is_as_near_its_size_as_groups_allow(sizes, fraction)
     ],
 )
 def test_the_rest_is_folded_as_a_fresh_input_and_k_never_moves_the_hold_out(run, name, line, options):
-    rest, held = fm.split_holdout(read(f"{name}.csv"), 0.25, **options)
+    rest, held = fm.split_holdout(read(f"{name}.csv"), 0.25, keep_order=False, **options)
     assert len(held) == math.ceil(0.25 * (len(rest) + len(held)))
     for more in ("--no-folds", "-k 3 --repeats 2", ""):
         run(f"make {name}.csv {line} --holdout 0.25 {more} -o o.csv")
         pd.testing.assert_frame_equal(read("o_holdout.csv"), held)
     with notes():
-        pd.testing.assert_frame_equal(read("o.csv"), fm.make_folds(rest, **options))
+        pd.testing.assert_frame_equal(read("o.csv"), fm.make_folds(rest, keep_order=False, **options))
 
 
 def test_repeats_start_with_the_single_run_and_then_draw_from_seed_and_repeat():
@@ -114,7 +114,7 @@ def test_repeats_start_with_the_single_run_and_then_draw_from_seed_and_repeat():
 
 def test_shuffle_splits():
     frame = read("patients.csv")
-    plain = fm.make_folds(frame, 3, shuffle_split=0.3, keep_order=True)
+    plain = fm.make_folds(frame[["area", "density"]], 3, shuffle_split=0.3, keep_order=True)
     assert as_lists(fm.splits(plain)) == as_lists(ms.ShuffleSplit(3, test_size=0.3, random_state=42).split(frame))
     grouped = fm.make_folds(frame, 3, shuffle_split=0.3, stratify="target", group="patient_id")
     valids = [grouped.iloc[valid] for _, valid in fm.splits(grouped)]
@@ -326,3 +326,84 @@ def test_export_keeps_a_files_own_fold_numbers(run, refused):
     run("export in.csv -o out")
     assert read("out/valid_2.csv").values.tolist() == [["b", "q"]]
     refused("export in.csv -o new --split 0", "--split 0", "1, 2")
+
+
+def test_a_splitter_that_leaves_rows_unused_never_writes_kfold():
+    class Purged:
+        def split(self, x, y, groups):
+            return [([4, 5], [0, 1, 2]), ([0, 1], [3, 4, 5])]
+
+    result = fm.make_folds(SIX, splitter=Purged())
+    assert list(result.columns) == ["x", "split_0", "split_1"]
+    assert as_lists(fm.splits(result)) == [([4, 5], [0, 1, 2]), ([0, 1], [3, 4, 5])]
+
+
+def test_split_columns_never_repeat_a_column_of_the_table(refused):
+    save(read("sales.csv").assign(split_1=7), "in.csv")
+    refused("make in.csv --time date", "'split_1'", "of its own")
+
+
+@pytest.mark.parametrize(
+    "command", ["export in.csv -o out", "score in.csv -y y", "make in.csv --replace --id x --extend in.csv -o o.csv"]
+)
+def test_blank_folds_are_refused(refused, command):
+    write("in.csv", "x,y,kfold\n1,a,0\n2,b,\n3,a,1\n4,b,1\n")
+    refused(command, "blank at line 3")
+
+
+@pytest.mark.parametrize(
+    "span, seconds",
+    [
+        ("1500ms", 1.5),
+        ("2s", 2),
+        ("1min", 60),
+        ("2m", 120),
+        ("1h", 3600),
+        ("1h30min", 5400),
+        ("1d", 86400),
+        ("1w", 604800),
+        ("3000000us", 3),
+        ("4000000000ns", 4),
+    ],
+)
+def test_a_gap_lasts_exactly_as_long_as_it_says(span, seconds):
+    offsets = pd.to_timedelta([-seconds - 0.001, -seconds, -seconds + 0.001, 0, 0], unit="s")
+    frame = pd.DataFrame({"t": pd.Timestamp("2024-06-01") + offsets})
+    with notes():
+        rest, held = fm.split_holdout(frame, 0.4, time="t", gap=span)
+    assert (rest.index.tolist(), held.index.tolist()) == ([0, 1], [3, 4])
+
+
+def test_an_id_in_both_old_files_is_refused(run, refused):
+    run("make fraud.csv --id id --holdout 0.2 -o f.csv")
+    save(pd.concat([read("f_holdout.csv"), read("f.csv").drop(columns="kfold")[:1]]), "f_holdout.csv")
+    refused("make fraud.csv --id id --holdout 0.2 --extend f.csv -o f.csv", "is in both")
+
+
+@pytest.mark.parametrize(
+    "dropped, options, named",
+    [
+        ([], "-g patient_id", "-g patient_id"),
+        ([], "-g patient_id --holdout 0.2", "-g patient_id"),
+        (["patient_id"], "-g scan --group-pattern '(P..)'", "-g scan --group-pattern"),
+        (["patient_id", "scan"], "-g latitude", "-g latitude"),
+    ],
+)
+def test_extending_without_the_first_runs_groups_is_refused(run, refused, dropped, options, named):
+    frame = read("patients.csv").sample(frac=1, random_state=0).reset_index()
+    frame = frame.assign(latitude=frame.patient_id.str[1:].astype(int) / 7).drop(columns=dropped)
+    run(f"make {save(frame[:400], 'in.csv')} -y target --id index {options} -o f.csv")
+    line = f"make {save(frame, 'in.csv')} -y target --id index --extend f.csv -o g.csv"
+    refused(line + " --holdout 0.2" * ("holdout" in options), named, "kept whole")
+    run(f"{line} {options}")
+
+
+def test_extending_without_the_first_runs_duplicates_is_refused(run, refused):
+    frame = pd.DataFrame({"id": range(300), "a": np.arange(300) % 10, "b": np.arange(300) % 100 // 10})
+    run(f"make {save(frame[:200], 'in.csv')} --id id --duplicates -o f.csv")
+    refused(f"make {save(frame, 'in.csv')} --id id --extend f.csv", "--duplicates")
+
+
+def test_extending_folds_that_had_no_groups_asks_for_none(run):
+    run(f"make {save(read('patients.csv')[:400], 'in.csv')} -y target --id scan -o f.csv")
+    assert "Kept the fold of 400 rows" in run("make patients.csv -y target --id scan --extend f.csv")

@@ -34,6 +34,8 @@ def build(options: Options) -> Any:
         raise FoldError("splitter must be a name, or an object with a split method, such as KFold(5).")
     elif getattr(splitter, "n_splits", None) == options.k:
         taken.append("k")
+    if options.holdout is not None:  # The hold-out is drawn and balanced first.
+        taken += ["seed", *TARGETS]
     for name in ("k", "seed", *TARGETS):
         if name in options.given and name not in taken:
             raise FoldError(f"{flag(name)} would do nothing: --splitter {type(splitter).__name__} does not use it.")

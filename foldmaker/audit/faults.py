@@ -30,11 +30,16 @@ class Fault:
     examples: list[str]
 
 
+def with_test_sets(columns: list[FoldColumn]) -> list[FoldColumn]:
+    """The columns, and one more split for each test set that they hold."""
+    return [*columns, *filter(None, (column.held_out() for column in columns))]
+
+
 def crossing(codes: Array, columns: list[FoldColumn]) -> Array:
     """The codes that some split has on both sides."""
     size = int(codes.max(initial=-1)) + 1
     crossed = np.zeros(size, bool)
-    for column in columns if size else []:
+    for column in with_test_sets(columns) if size else []:
         if column.k:
             some_fold = np.zeros(size + 1, column.values.dtype)  # the spare slot takes the code -1
             scatter(some_fold, codes, column.values)
@@ -69,7 +74,7 @@ def split_ties(keys: Keys, columns: list[FoldColumn], place: str = _BOTH_SIDES) 
 def future(times: Times, columns: list[FoldColumn], gap: Fraction | None) -> Fault | None:
     """Training rows that are not earlier than every validation row, by the gap if there is one."""
     late, examples = np.zeros(len(times.values), bool), list[str]()
-    for name, column, fold in each_split(columns):
+    for name, column, fold in each_split(with_test_sets(columns)):
         if column.k and len(examples) >= EXAMPLES:  # with many folds, the earliest settles the count
             break
         train, valid = column.sides(fold)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array, narrow, pair_codes, ranks, recode, tally
-from ..folds import ALWAYS_TRAINED, TRAIN, UNUSED, VALID, FoldColumn, each_split
+from ..folds import HELD_OUT, TRAIN, UNUSED, VALID, FoldColumn, each_split
 from ..keys import Keys
 from ..keys.labels import Labels
 from ..keys.targets import Target
@@ -56,15 +56,13 @@ def _listed(columns: list[FoldColumn]) -> list[tuple[FoldColumn, int]]:
 def split_sizes(columns: list[FoldColumn], keys: Keys) -> list[dict[str, Any]]:
     sizes = []
     for column, k in _listed(columns):
-        counts = tally(column.values.astype(narrow(len(column) + 5), copy=False) + 2, max(len(column), 3) + 2)[
-            2:
-        ].tolist()
+        shifted = column.values.astype(narrow(len(column) + 6), copy=False) - HELD_OUT
+        held, _, _, *counts = tally(shifted, max(len(column), 3) - HELD_OUT).tolist()
         for fold in range(k):
-            sides = (
-                (keys.rows - counts[fold], counts[fold], 0)
-                if column.k
-                else (counts[TRAIN], counts[VALID], counts[UNUSED])
-            )
+            if column.k:
+                sides = (keys.rows - held - counts[fold], counts[fold], held)
+            else:
+                sides = (counts[TRAIN], counts[VALID], counts[UNUSED] + held)
             sizes.append(dict(zip(("train", "valid", "unused"), sides, strict=True)))
         if keys.groups is not None:
             for size, groups in zip(sizes[-k:], _groups_by_split(column.validated(), k, keys.groups), strict=True):
@@ -170,8 +168,8 @@ class Spread:
         values, known = np.append(target.numbers / scale, 0)[target.codes], target.codes < len(target.values)
         means, ranges = [], []
         for column, k in self.listed:
-            slots = np.where(known, column.validated(), ALWAYS_TRAINED).astype(np.intp) + 2
-            sums, rows = (np.bincount(slots, weights, k + 2)[2 : k + 2] for weights in (values, None))
+            slots = np.where(known, column.validated(), HELD_OUT).astype(np.intp) - HELD_OUT
+            sums, rows = (np.bincount(slots, weights, k - HELD_OUT)[-HELD_OUT:][:k] for weights in (values, None))
             means += [float(total / n * scale) if n else None for total, n in zip(sums, rows, strict=True)]
             if column.k == k > 1 and rows.all():
                 ranges.append(np.ptp(sums / rows) * scale)

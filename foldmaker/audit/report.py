@@ -6,7 +6,7 @@ import json
 from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any
 
-from ..messages import require
+from ..messages import count, require
 from .faults import Fault
 
 if TYPE_CHECKING:
@@ -43,11 +43,29 @@ class Report:
     usage: str | None = None
     faults: list[Fault] = field(default_factory=list)
     hints: list[Hint] = field(default_factory=list)
+    checked: list[str] = field(default_factory=list)
+    not_checked: list[str] = field(default_factory=list)
+    shuffled: bool = False  # whether the output's rows are in another order than the input's
 
     @property
     def ok(self) -> bool:
         """Whether there is no fault."""
         return not self.faults
+
+    @property
+    def verdict(self) -> str:
+        """What was found, what was checked and what was not."""
+        if self.faults:
+            found = f"Found {count(len(self.faults), 'fault')}."
+        elif self.hints:
+            found = f"The folds may leak: see {'the hint' if len(self.hints) == 1 else 'the hints'} above."
+        else:
+            found = "Found no fault."
+        sentences = [found] if self.command == "check" or self.hints else []
+        sentences.append(f"Checked: {', '.join(self.checked)}.")
+        if self.not_checked:
+            sentences.append(f"Not checked: {', '.join(self.not_checked)}.")
+        return " ".join(sentences)
 
     def to_dict(self) -> dict[str, Any]:
         values = {item.name: getattr(self, item.name) for item in fields(self)}

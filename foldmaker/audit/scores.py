@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ import numpy as np
 from ..arrays import Array
 from ..messages import count, printable, quote, quoted
 from .grids import number
+from .hints import Hint
 from .text import aligned
 
 
@@ -31,6 +32,7 @@ class Scores:
     left_out: dict[str, str]
     guesses: list[str]
     notes: list[str]
+    hints: list[Hint] = field(default_factory=list)
 
     @property
     def mean(self) -> float:
@@ -57,6 +59,7 @@ class Scores:
             return None if isinstance(value, float) and not np.isfinite(value) else value
 
         values = {"format_version": 1, "command": "score", "mean": self.mean, "std": self.std, **vars(self)}
+        values["hints"] = [vars(hint) for hint in self.hints]
         return json.dumps({name: plain(value) for name, value in values.items()})
 
     def __repr__(self) -> str:
@@ -81,6 +84,8 @@ class Scores:
         for name, reason in self.left_out.items():
             by_reason.setdefault(reason, []).append(name)
         left_out = "; ".join(f"{quoted(names, 12)} ({reason})" for reason, names in by_reason.items())
-        lines = [head, "", *("  " + line for line in aligned(rows)), "", f"Left out: {left_out}.", *self.guesses]
+        lines = [head, "", *("  " + line for line in aligned(rows)), ""]
+        lines += [f"Features: {quoted(self.features, 40)}.", f"Left out: {left_out}.", *self.guesses]
+        lines += [f"Hint: {hint}" for hint in self.hints]
         lines += [f"Note: the metric is undefined on {count(int((~defined).sum()), 'split')}."] * (not defined.all())
         return "\n".join(map(printable, [*lines, *(f"Note: {note}" for note in self.notes)]))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ..messages import clip, count, printable
+from ..messages import clip, printable, spelled
 from .grids import Grid, fault_text, grids
 
 if TYPE_CHECKING:
@@ -35,14 +35,13 @@ def render(report: Report) -> str:
     lines += [remark for grid in (sizes, *targets) for remark in grid.remarks]
     lines += report.guesses
     lines += [f"Note: {note}" for note in report.notes]
-    lines += [
-        f"Hint: {hint.message} If it names a subject, make the folds with: {hint.options}" for hint in report.hints
-    ]
+    lines += [f"Hint: {hint}" for hint in report.hints]
     lines += [f"Fault: {fault_text(fault)}" for fault in report.faults]
-    if report.command == "check":
-        lines.append(f"Found {count(len(report.faults), 'fault')}." if report.faults else "Found no fault.")
-    else:
+    lines.append(report.verdict)
+    if report.command != "check":
         lines.append(f"Fingerprint: {report.fingerprint}")
+    if report.shuffled:
+        lines.append(f"The rows are shuffled; {spelled(keep_order=True)} leaves them in place.")
     if report.outputs:
         lines.append(f"Wrote {' and '.join(report.outputs)}." + " To train:" * bool(report.usage))
     lines += [f"  {line}" for line in (report.usage or "").splitlines()]

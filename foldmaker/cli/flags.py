@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from ..messages import printable
+from ..messages import printable, speaks_flags
 
 Sections = dict[str, list[click.Option]]
 
@@ -34,7 +34,11 @@ def _switch(names: str, text: str) -> click.Option:
     return click.Option(names.split(), is_flag=True, help=text)
 
 
-_GROUP = _columns("-g --group", "Rows that share a value stay together. Several link transitively; a+b is one key.")
+_GROUP = _columns(
+    "-g --group",
+    "Rows that share a value stay together. Several link transitively; a+b is one key; "
+    "in a|b, both name the same things.",
+)
 _ID = _value("--id", "COL", "The column that names a row.")
 _COLUMN = _value("--column", "NAME", "The fold column.  [default: kfold, its repeats and split columns, else fold]")
 _SEED = _value("--seed", "N", "The random seed.  [default: 42]", int)
@@ -160,8 +164,12 @@ class PlainErrorGroup(click.Group):
             return super().make_context(*args, **kwargs)
 
     def invoke(self, context: click.Context) -> Any:
-        with _escaped_errors():
-            return super().invoke(context)
+        token = speaks_flags.set(True)
+        try:
+            with _escaped_errors():
+                return super().invoke(context)
+        finally:
+            speaks_flags.reset(token)
 
 
 @contextmanager

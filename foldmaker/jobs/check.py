@@ -4,19 +4,17 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..arrays import Array
 from ..audit import faults
 from ..audit.faults import Fault
 from ..audit.grids import fault_text
-from ..audit.hints import HINT_COLUMNS, Hint, find_hints, is_id_name
+from ..audit.hints import find_hints
 from ..audit.measure import split_sizes, spreads
 from ..audit.report import Report
+from ..audit.scope import scope
 from ..folds import ALWAYS_TRAINED, FoldColumn, fingerprint
 from ..keys import KeyReader
-from ..keys.duplicates import equal_rows
 from ..keys.fold_columns import find_folds, read_folds
-from ..keys.groups import Tie, by_id
-from ..keys.values import read_columns
+from ..keys.groups import by_id
 from ..messages import Log, count, quote, quoted
 from ..options import Options
 from ..tables import open_companion, open_table, paths_among
@@ -60,15 +58,7 @@ def _audit(table: Table, options: Options) -> Report:
     for spread in measured:
         spread.note_gaps(log, only_rare=must_cover)
     _note_columns(folds, log)
-    sample = table.sample()
-    sampled = [column.take(sample) for column in folds]
-    if not options.duplicates:
-        _note_duplicates(table, reader.compared(positions), sample, sampled)
-    hints: list[Hint] = []
-    if keys.targets and not options.group:
-        candidates = table.others([*reader.stated, *reader.labels, *reader.time, *positions])
-        candidates = candidates[:HINT_COLUMNS] + [at for at in candidates[HINT_COLUMNS:] if is_id_name(table.names[at])]
-        hints = find_hints(read_columns(table, candidates, sample), keys.take(sample), sampled)
+    hints = find_hints(reader, keys, folds, thorough=True)
     splits = sum(map(len, folds))
     return Report(
         command="check",
@@ -84,6 +74,7 @@ def _audit(table: Table, options: Options) -> Report:
         fingerprint=fingerprint(folds),
         faults=[fault for fault in found if fault],
         hints=hints,
+        **scope(options),
         **log.once_each(),
     )
 
@@ -100,12 +91,3 @@ def _note_columns(folds: list[FoldColumn], log: Log) -> None:
                 f"The folds of {quote(column.name)} are {quoted(column.ids, 10)}, so a loop over "
                 f"range({len(numbers)}) would not visit each once."
             )
-
-
-def _note_duplicates(table: Table, compared: list[int], sample: Array, folds: list[FoldColumn]) -> None:
-    if not compared:
-        return
-    tie = Tie("duplicate", "equal rows", equal_rows(table, compared, sample), lambda row: table.where(int(sample[row])))
-    if fault := faults.split_tie(tie, folds, examples=3):
-        scope = f" That is within a sample of {len(sample):,} rows." * (len(sample) < len(table))
-        table.log.notes.append(f"{fault_text(fault)}{scope} To keep them together, use --duplicates.")

@@ -8,18 +8,19 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
-from ..arrays import Array, lookup, marked, ranks, to_numpy
+from ..arrays import Array, lookup, marked
 from ..audit.faults import crossing
+from ..audit.hints.forgotten import forgotten_group
 from ..folds import FoldColumn
 from ..keys import KeyReader, Keys, unique_ids
 from ..keys.fold_columns import read_folds, require_complete
 from ..keys.values import Coded, Column, read_columns
-from ..messages import FoldError, count, printable, quote
+from ..messages import FoldError, count, printable, quote, spelled
 from ..options import Options
 from ..tables import is_path, open_companion
 from ..tables.base import Table
+from ..tables.matching import joined
 from ..tables.stacked import Stacked
 from ..tables.streams import FileName
 
@@ -43,13 +44,10 @@ def old_holdout(options: Options) -> Any:
     return next((path for path in [*paths, options.holdout_output] if path and Path(path).is_file()), None)
 
 
-def _find(old: Coded, new: Coded, ids: Column) -> Array:
+def _find(old_ids: Column, new: Coded, ids: Column) -> Array:
     """For each new row, the old row with its id, or -1."""
-    if old.values.type == new.values.type == pa.int64():
-        both = ranks(np.concatenate([to_numpy(old.values), to_numpy(new.values)]))[0]
-    else:  # 12 in Parquet is "12" in CSV
-        spelled = pa.chunked_array([coded.values.cast(pa.string()) for coded in (old, new)])
-        both = Column(ids.table, ids.name, spelled).as_ids().codes
+    old = unique_ids(old_ids)
+    both = Column(ids.table, ids.name, joined(old_ids.distinct(old), ids.distinct(new))).as_ids().codes
     rows = np.full(len(both), -1, np.int32)
     rows[lookup(both, old.codes)] = np.arange(len(old.codes), dtype=np.int32)
     return lookup(lookup(rows, both[len(old.values) :]), new.codes)
@@ -74,7 +72,7 @@ def _old_folds(old: Table, options: Options) -> FoldColumn:
 def _places(old: Table, values: Array, ids: Column, new_ids: Coded, options: Options) -> tuple[Array, Array]:
     """For each row, the value of the old row with its id; and that of an old row of its group which is gone. Or -1."""
     table, values = ids.table, np.append(values.astype(np.int32), np.int32(-1))
-    found = _find(unique_ids(read_columns(old, [old.find(ids.name)])[0]), new_ids, ids)
+    found = _find(read_columns(old, [old.find(ids.name)])[0], new_ids, ids)
     gone, inherited = ~marked(found, len(old)), np.full(len(table), -1, np.int32)
     if gone.all():
         raise FoldError(
@@ -84,7 +82,7 @@ def _places(old: Table, values: Array, ids: Column, new_ids: Coded, options: Opt
     if gone.any():
         table.log.notes.append(f"{table.name} no longer has {count(int(gone.sum()), 'row')} of {old.name}.")
         reader = KeyReader(Stacked(table, old), Options(group=options.group, group_pattern=options.group_pattern))
-        if options.group and all(old.matches(table.names[at]) for key in reader.groups for at in key):
+        if options.group and all(old.matches(table.names[at]) for at in reader.grouped):
             groups, old_groups = np.split(np.asarray(reader.keys(reader.load()).groups), [len(table)])
             by_group = np.full(len(table) + len(old), -1, np.int32)
             by_group[old_groups[gone]] = values[:-1][gone]
@@ -92,7 +90,8 @@ def _places(old: Table, values: Array, ids: Column, new_ids: Coded, options: Opt
     return lookup(values, found), inherited
 
 
-def read_pins(ids: Column, keys: Keys, options: Options) -> Pins:
+def read_pins(ids: Column, reader: KeyReader, keys: Keys) -> Pins:
+    options = reader.options
     held_path, new_ids, log = old_holdout(options), ids.as_ids(), ids.table.log
     if held_path and options.holdout is None:
         raise FoldError(
@@ -116,6 +115,12 @@ def read_pins(ids: Column, keys: Keys, options: Options) -> Pins:
         log.notes.append(
             f"Found no hold-out of {old.name}, so the new one is drawn from new rows. "
             "If it has one under another name, pass that as --holdout-output."
+        )
+    if forgotten := forgotten_group(reader, keys, places, k):
+        title, keywords = forgotten
+        raise FoldError(
+            f"{title} was kept whole by the folds of {old.name}, and new rows would break that.\n"
+            f"Pass {spelled(**keywords)} as the first run did, or make all folds afresh without --extend."
         )
     if keys.groups is not None:
         _refuse_bridges(keys, places, k, new_ids, ids)

@@ -15,12 +15,12 @@ from ..options import Options
 from ..tables import open_table, paths_among
 from ..tables.base import Source
 from ..tables.csv import CsvTable
-from ..tables.csv_writer import separator
 from ..tables.outputs import Outputs, is_stream
 from ..tables.streams import STDIO, FileName, names_a_codec, stdio_or
 from ..tables.write import declare_table, write_masked, write_ordered
 from .extend import holdout_name, old_holdout
 from .plan import Plan
+from .usage import usage
 
 
 def default_output(source: str, table: Source, options: Options) -> str:
@@ -91,10 +91,11 @@ def make(source: object, output: str | None, options: Options) -> Report:
         del plan  # the keys are as large as a column, and are not needed for writing
         report.outputs = ["standard output" if path == STDIO else path for path in (output, held_output) if path]
         report.usage = usage(table, output, folds, len(kept), FileName.of(output).is_parquet)
-        write_report(report, outputs, options)
         _write(table, table.with_index(kept, output), folds, order, outputs, output)
         if held_output and held is not None:
             write_masked(table, table.with_index(kept, held_output), [], {held_output: held}, outputs)
+        report.notes = table.log.once_each()["notes"]  # Writing can add some.
+        write_report(report, outputs, options)
     return report
 
 
@@ -106,25 +107,3 @@ def _write(
     mask = np.zeros(len(table), bool)
     mask[slice(None) if order is None else order] = True
     return write_masked(table, columns, folds, {path: mask}, outputs)
-
-
-def usage(table: Source, output: str, folds: list[FoldColumn], width: int, is_parquet: bool) -> str:
-    """The pandas that a training script needs."""
-    arguments, sep = ["sys.stdin" if output == STDIO else repr(output)], separator(table, output)
-    headless = not is_parquet and isinstance(table, CsvTable) and table.dialect.header is None
-    if not is_parquet:
-        arguments += [f"sep={sep!r}"] * (sep != ",") + ["header=None"] * headless
-        arguments += [f"encoding={table.encoding!r}"] if isinstance(table, CsvTable) and table.encoding else []
-    read = f"df = pd.read_{'parquet' if is_parquet else 'csv'}({', '.join(arguments)})"
-    if not folds:
-        return read
-    name = folds[0].name
-    column = (
-        f"df[{width}]"
-        if headless
-        else f"df.{name}"
-        if name.startswith(("kfold", "split_")) and name.isidentifier()
-        else f"df[{name!r}]"
-    )
-    train, valid = ("!= fold", "== fold") if folds[0].k else ("== 'train'", "== 'valid'")
-    return f"{read}\ntrain, valid = df[{column} {train}], df[{column} {valid}]"

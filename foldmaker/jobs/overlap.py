@@ -12,6 +12,7 @@ from ..audit.grids import fault_text
 from ..folds import FoldColumn
 from ..keys import KeyReader, Keys
 from ..keys.duplicates import by_variety, equal_rows
+from ..keys.fold_columns import all_folds
 from ..keys.groups import Tie, by_id
 from ..messages import FoldError
 from ..options import Options
@@ -35,7 +36,11 @@ def overlap(table: Table, holdout: Table, positions: list[int], options: Options
     if reader.id:
         found.append(faults.split_tie(by_id(columns[reader.id[0]]), split, _IN_BOTH))
     elif not options.duplicates:
-        found.append(_shared_rows(both, table.others([*positions, *absent, *table.index]), split))
+        found.append(
+            _shared_rows(
+                both, table.others([*positions, *all_folds(table, options.column), *absent, *table.index]), split
+            )
+        )
     found = [replace(fault, kind="holdout") for fault in found if fault]
     if keys.times:
         found.append(faults.future(keys.times, split, keys.times.length("gap", options.gap)))

@@ -12,9 +12,11 @@ from ..arrays import Array, renumber, scatter, tally
 from ..assign import schemes
 from ..audit import faults
 from ..audit.grids import fault_text
+from ..audit.hints import Hint, find_hints
 from ..audit.measure import Spread, split_sizes, spreads
 from ..audit.report import Report
-from ..folds import FoldColumn, fingerprint
+from ..audit.scope import scope
+from ..folds import HELD_OUT, TRAIN, FoldColumn, fingerprint
 from ..keys import KeyReader, Keys, unique_ids
 from ..keys.fold_columns import earlier_folds, refuse_earlier
 from ..keys.groups import large_note
@@ -49,7 +51,11 @@ class Plan:
         self.table, self.options, self.log = table, options, table.log
         reader, earlier = KeyReader(table, options), earlier_folds(table, options.column)
         self.kept = self._kept_columns(earlier) if writes else []
-        if writes and (lost := [at for at in earlier if at in (*reader.stated, *reader.labels, *reader.id)]):
+        if (
+            writes
+            and options.replace
+            and (lost := [at for at in earlier if at in (*reader.stated, *reader.labels, *reader.id)])
+        ):
             raise FoldError(
                 f"--replace would drop {quote(table.names[lost[0]])}, which the folds rest on. Change --column."
             )
@@ -57,8 +63,9 @@ class Plan:
         if options.id is not None and options.links is None and not options.duplicates:
             unique_ids(columns[reader.id[0]])
         self.keys = reader.keys(columns, earlier)
-        pins = Pins(options.k) if options.extend is None else read_pins(columns[reader.id[0]], self.keys, options)
+        pins = Pins(options.k) if options.extend is None else read_pins(columns[reader.id[0]], reader, self.keys)
         del columns
+        self._reader = reader
         self.rest: Array | None = None
         self.holdout = None if options.holdout is None else self._hold_out(pins)
         for target in self.keys.targets:
@@ -73,7 +80,9 @@ class Plan:
     def _kept_columns(self, earlier: list[int]) -> list[int]:
         table, options = self.table, self.options
         if not options.replace:
-            refuse_earlier(table, earlier)
+            makes_roles = options.time or options.shuffle_split or (options.leave_out or 1) > 1 or options.no_folds
+            refuse_earlier(table, options, writes_folds=not makes_roles)
+            earlier = []
         kept = table.others(earlier)
         if options.only:
             # Writing the fold column's name among --only is natural, and it comes last in any case.
@@ -116,6 +125,8 @@ class Plan:
         cure = "Nothing was written. Choose a group splitter, or leave out --splitter." if self.options.splitter else ""
         for fault in faults.split_ties(keys, columns):
             raise FoldError(f"These splits would break -g/--group. {fault_text(fault)}\n{cure}".strip())
+        if keys.times and (late := faults.future(keys.times, columns, keys.times.length("gap", self.options.gap))):
+            raise FoldError(f"These splits would break --time. {fault_text(late)}")
         for column in columns:
             if faults.empty_side(column):
                 raise FoldError(f"A split of {quote(column.name)} would have no rows on one side. Make fewer folds.")
@@ -159,6 +170,14 @@ class Plan:
         for spread in self.spreads if not options.leave_out else []:
             spread.note_gaps(self.log, only_rare=dealt)
 
+    @cached_property
+    def hints(self) -> list[Hint]:
+        if self.holdout is None:
+            return find_hints(self._reader, self.keys, self.folds)
+        outside = self.holdout.column.values != TRAIN
+        folds = [replace(column, values=np.where(outside, HELD_OUT, column.values)) for column in self.input_folds]
+        return find_hints(self._reader, self.holdout.keys, folds or [self.holdout.column])
+
     @property
     def held(self) -> Array | None:
         return self.holdout.mask if self.holdout else None
@@ -199,5 +218,8 @@ class Plan:
             targets=[spread.as_json() for spread in self.spreads],
             holdout=self.holdout.as_json() if self.holdout else None,
             fingerprint=fingerprint(self.folds, self.held),
+            hints=self.hints,
+            shuffled=options.shuffles,
+            **scope(options),
             **self.log.once_each(),
         )

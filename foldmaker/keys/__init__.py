@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import chain
 
 from ..arrays import Array, renumber, tally
 from ..messages import FoldError, quote, quoted
@@ -12,9 +11,21 @@ from ..options import Options, flag
 from ..tables.base import Table
 from ..tables.celltypes import merges_as_numbers
 from .duplicates import by_variety, equal_rows
-from .groups import Tie, by_links, by_values, captured, group_columns, merged, missing_note, unique_note
+from .fold_columns import all_folds
+from .groups import (
+    Tie,
+    by_links,
+    by_shared_values,
+    by_values,
+    captured,
+    end_to_end,
+    group_key,
+    merged_codes,
+    missing_note,
+    unique_note,
+)
 from .labels import Labels, read_labels
-from .targets import Target, read_target
+from .targets import Target, read_target, sorted_as_stored
 from .times import Times, read_times
 from .values import Coded, Column, read_columns
 
@@ -61,8 +72,10 @@ class KeyReader:
         globs = [table.glob(pattern) for pattern in options.labels]
         self.labels = list(dict.fromkeys(position for found in globs for position in found))
         self.globbed = {table.names[position] for found in globs if len(found) > 1 for position in found}
-        self.groups = [group_columns(table, spec) for spec in options.group]
-        if options.group_pattern is not None and sum(map(len, self.groups)) > 1:
+        self.groups = [group_key(table, spec) for spec in options.group]
+        self.grouped = [position for key in self.groups for position in key.positions]
+        is_one_kind = len(self.grouped) == 1 or (len(self.groups) == 1 and self.groups[0].is_shared)
+        if options.group_pattern is not None and not is_one_kind:
             raise FoldError(f"--group-pattern takes one {flag('group')} column, not {quoted(options.group)}.")
         self.id = [] if options.id is None else [table.find(options.id)]
         self.time = [] if options.time is None else [table.find(options.time)]
@@ -74,38 +87,47 @@ class KeyReader:
 
     def load(self, also: Sequence[int] = ()) -> dict[int, Column]:
         """The named columns and `also`, in one pass over the table."""
-        positions = list(dict.fromkeys([*self.stated, *self.labels, *self.id, *self.time, *chain(*self.groups), *also]))
+        positions = list(dict.fromkeys([*self.stated, *self.labels, *self.id, *self.time, *self.grouped, *also]))
         columns = dict(zip(positions, read_columns(self.table, positions), strict=True))
         if not len(self.table):
             raise FoldError(f"{self.table.name} has a header but no rows. Check the file.")
         return columns
 
-    def compared(self, folds: Sequence[int]) -> list[int]:
+    def compared(self, ignored: Sequence[int] = ()) -> list[int]:
         """The columns in which duplicates are equal."""
-        return self.table.others([*self.described, *self.table.index, *folds])
+        folds = all_folds(self.table, self.options.column)
+        return self.table.others([*self.described, *self.table.index, *folds, *ignored])
 
-    def keys(self, columns: dict[int, Column], folds: Sequence[int] = ()) -> Keys:
+    def keys(self, columns: dict[int, Column], ignored: Sequence[int] = ()) -> Keys:
         options, keys = self.options, Keys(len(self.table))
         keys.targets = [read_target(columns[position], stated) for position, stated in self.stated.items()]
+        if options.splitter is not None:
+            keys.targets = [
+                sorted_as_stored(target, columns[at]) for target, at in zip(keys.targets, self.stated, strict=True)
+            ]
         keys.labels = read_labels([columns[at] for at in self.labels], self.globbed) if self.labels else []
         keys.times = read_times(columns[self.time[0]], options.time_format) if self.time else None
-        keys.ties = [self._group([columns[position] for position in key]) for key in self.groups]
+        keys.ties = [self._group([columns[at] for at in key.positions], key.is_shared) for key in self.groups]
         if options.links is not None:
             keys.ties.append(by_links(columns[self.id[0]], options.links, must_match=options.holdout_file is None))
         if options.duplicates:
-            keys.ties.append(self._duplicates(self.compared(folds)))
-        keys.groups = merged(keys.ties) if keys.ties else None
+            keys.ties.append(self._duplicates(self.compared(ignored)))
+        keys.groups = merged_codes([tie.codes for tie in keys.ties]) if keys.ties else None
         return keys
 
-    def _group(self, columns: list[Column]) -> Tie:
-        pattern = self.options.group_pattern
+    def _group(self, columns: list[Column], is_shared: bool) -> Tie:
+        pattern, names = self.options.group_pattern, [column.name for column in columns]
+        columns = [end_to_end(columns)] if is_shared else columns
         parts = [column.as_ids() if pattern is None else captured(column, pattern) for column in columns]
         for column, ids in zip(columns, parts, strict=True):
             if merges_as_numbers(ids.values):
-                self.table.verbatim.add(column.name)
+                self.table.verbatim.update(names if is_shared else [column.name])
         if self.options.splitter is not None:  # scikit-learn's result depends on how the groups sort
-            parts = [part.in_order() for part in parts]
-        tie = by_values("+".join(column.name for column in columns), parts)
+            parts = [column.sorted_as_stored(part) for column, part in zip(columns, parts, strict=True)]
+        if is_shared:
+            tie = by_shared_values(columns[0].name, parts[0], len(self.table))
+        else:
+            tie = by_values("+".join(names), parts)
         if missing := int((tie.codes < 0).sum()):
             self.table.log.notes.append(missing_note(tie.name, missing))
         tied = tie.codes[tie.codes >= 0] if missing else tie.codes

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ..arrays import Array, combine, tally
-from ..tables.base import Table
+from ..tables.base import THOROUGH, Table
 from .values import read_columns
 
 CELLS = 4_000_000  # read at a time
@@ -20,9 +20,9 @@ def equal_rows(table: Table, columns: list[int], rows: Array | None = None) -> A
     result = np.full(len(alive), -1, np.int32)
     places, codes = np.arange(len(alive)), np.zeros(len(alive), np.int8)
     cells = min(CELLS, CELLS * 16 * len(table) * len(table.names) // max(table.nbytes, 1))
-    most = 32
+    most = 4
     while columns and len(alive):
-        step, most = max(min(cells // len(alive), most), 1), 4 * most  # a few columns usually settle it
+        step, most = max(min(cells // len(alive), most), 1), 8 * most  # a few columns usually settle it
         batch, columns = columns[:step], columns[step:]
         for column in read_columns(table, batch, None if len(alive) == len(table) else alive):
             codes = combine(codes, column.as_values().codes)
@@ -36,7 +36,7 @@ def equal_rows(table: Table, columns: list[int], rows: Array | None = None) -> A
 
 def by_variety(table: Table, columns: list[int]) -> tuple[list[int], list[int]]:
     """The columns, those with most distinct values in a sample first, and those that never repeat in it."""
-    rows = table.sample()
+    rows = table.sample(THOROUGH)
     variety = [len(column.as_values().values) for column in read_columns(table, columns, rows)]
     ranked = sorted(zip(columns, variety, strict=True), key=lambda pair: -pair[1])
     return [column for column, _ in ranked], [column for column, distinct in ranked if distinct == len(rows)]

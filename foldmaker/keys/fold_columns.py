@@ -8,11 +8,19 @@ import numpy as np
 import pyarrow as pa
 
 from ..arrays import lookup, narrow
-from ..folds import ALWAYS_TRAINED, NO_FOLD, ROLES, FoldColumn
-from ..messages import FoldError, quote, quoted
+from ..folds import ALWAYS_TRAINED, HELD_OUT, NO_FOLD, TRAIN, UNUSED, VALID, FoldColumn
+from ..messages import FoldError, count, quote, quoted
 from ..options import Options
 from ..tables.base import Table
-from .values import Column, read_columns
+from .values import Coded, Column, read_columns
+
+_TRAIN_WORDS = ("train", "training")
+_VALID_WORDS = ("val", "valid", "validation", "dev", "eval")
+_TEST_WORDS = ("test", "testing")
+_HOLDOUT_WORDS = ("holdout", "hold-out", "hold_out", "heldout", "held-out", "held_out")
+_ROLE_WORDS = (*_TRAIN_WORDS, *_VALID_WORDS, *_TEST_WORDS, *_HOLDOUT_WORDS, "unused")
+_FOLD_NAME = re.compile(r"(?i)(?:[a-z]+[_ ])?(?:k?folds?|cv|split)(?:[_ ]?(?:\d+|id|no))?")
+_FIRST_ROWS = 1000  # enough to tell a column of folds from a namesake, such as a fold change
 
 
 def _numbered(table: Table, stem: str) -> list[int]:
@@ -21,27 +29,59 @@ def _numbered(table: Table, stem: str) -> list[int]:
     return [position for _, position in sorted(found)]
 
 
-def _holds_roles(column: Column) -> bool:
-    if not column.is_text:
+def _named(table: Table, name: str) -> list[int]:
+    """The column `name` and its repeats, `name_<n>`."""
+    exact = [position for position, other in enumerate(table.names) if other.strip() == name]
+    return [*exact, *_numbered(table, name)]
+
+
+def _holds_roles(coded: Coded) -> bool:
+    if not pa.types.is_string(coded.values.type) or not 0 < len(coded.values) <= len(_ROLE_WORDS):
         return False
-    coded = column.as_ids()
-    return 0 < len(coded.values) <= len(ROLES) and set(coded.names()) <= set(ROLES)
+    return all(word.lower() in _ROLE_WORDS for word in coded.names())
+
+
+def _with_roles(table: Table, positions: list[int]) -> list[int]:
+    columns = read_columns(table, positions) if positions else []
+    pairs = zip(positions, columns, strict=True)
+    return [position for position, column in pairs if column.is_text and _holds_roles(column.as_ids())]
 
 
 def earlier_folds(table: Table, name: str) -> list[int]:
-    """The column `name`, its repeats `name_<n>`, and the `split_<n>` columns that hold only roles."""
-    named = [position for position, other in enumerate(table.names) if other.strip() == name]
-    splits = _numbered(table, "split")
-    columns = read_columns(table, splits) if splits else []
-    roles = [position for position, column in zip(splits, columns, strict=True) if _holds_roles(column)]
-    return list(dict.fromkeys([*named, *_numbered(table, name), *roles]))
+    """What new folds called `name` take the place of: that column, its repeats, and `split_<n>` columns of roles."""
+    return list(dict.fromkeys([*_named(table, name), *_with_roles(table, _numbered(table, "split"))]))
 
 
-def refuse_earlier(table: Table, earlier: list[int]) -> None:
-    if earlier:
+def all_folds(table: Table, name: str) -> list[int]:
+    """Every column that holds folds and not data, whether or not a command uses it.
+
+    No command compares these for equal rows, offers them as a group or takes them as features. They are the columns
+    `name` and `kfold` with their repeats, and any named like folds (fold, cv_2, split) that holds folds or roles.
+    """
+    certain = {*_named(table, name), *_named(table, "kfold")}
+    likely = [at for at in table.others(list(certain)) if _FOLD_NAME.fullmatch(table.names[at].strip())]
+    columns = read_columns(table, likely, np.arange(min(len(table), _FIRST_ROWS))) if likely else []
+    return sorted(certain | {at for at, column in zip(likely, columns, strict=True) if _could_be_folds(column)})
+
+
+def _could_be_folds(column: Column) -> bool:
+    if column.is_nested:
+        return False
+    coded = column.as_ids()
+    words = [name.lower() for name in coded.names()]
+    return len(words) <= 100 and all(
+        word in _ROLE_WORDS or re.fullmatch(r"-1|(fold.?)?\d{1,2}", word) for word in words
+    )
+
+
+def refuse_earlier(table: Table, options: Options, writes_folds: bool) -> None:
+    """New folds with a name of their own can stand beside any others. Otherwise a reader could take the wrong ones."""
+    is_renamed = writes_folds and "column" in options.given
+    if earlier := _named(table, options.column) if is_renamed else earlier_folds(table, options.column):
+        other_cure = ", or --column to give the new folds another name" if writes_folds else ""
         raise FoldError(
             f"{table.name} already has folds in {quoted([table.names[at] for at in earlier], 5)}.\n"
-            "Pass --replace to drop them, or --column to give the new folds another name."
+            f"Pass --replace to drop them{other_cure}."
         )
 
 
@@ -51,9 +91,10 @@ def find_folds(table: Table, options: Options) -> list[int]:
         repeats = [] if table.matches(options.column) else _numbered(table, options.column)
         return repeats or [table.find(options.column)]
     found = earlier_folds(table, "kfold") or table.matches("kfold") or table.matches("fold")
+    found = found or _with_roles(table, table.matches("split"))
     if not found:
         raise FoldError(
-            f"{table.name} has no fold column: no kfold, kfold_<n>, split_<n> or fold.\n"
+            f"{table.name} has no fold column: no kfold, kfold_<n>, split_<n>, fold or split.\n"
             f"Name it with --column, or make folds first. Columns: {table.some_names()}"
         )
     table.log.guesses.append(f"Took the splits from {quoted([table.names[at] for at in found], 5)}.")
@@ -61,27 +102,40 @@ def find_folds(table: Table, options: Options) -> list[int]:
 
 
 def read_folds(column: Column) -> FoldColumn:
-    """Any ids will do for folds: 1-based numbers or text. -1 means always trained on."""
+    """A column of roles, such as train, val and test, or of folds, for which any numbers or names will do."""
     coded = column.as_ids().in_order()
-    if _holds_roles(column):
-        roles = np.array([*map(ROLES.index, coded.names()), NO_FOLD], np.int8)
-        return FoldColumn(column.name, lookup(roles, coded.codes))
-    ids = coded.values.cast(pa.string()).to_pylist()
-    places = np.arange(len(ids) + 1, dtype=narrow(len(ids) + 1))
-    if "-1" in ids:
-        places[ids.index("-1") :] -= 1
-        places[ids.index("-1")] = ALWAYS_TRAINED
-        ids.remove("-1")
-    places[-1] = NO_FOLD
-    if not ids or (len(ids) == 1 and len(coded.values) == 1):
+    folds = _read_roles(column, coded) if _holds_roles(coded) else _read_numbered(column, coded)
+    if held := int(np.count_nonzero(folds.values == HELD_OUT)):
+        column.log.notes.append(
+            f"{quote(column.name)} sets {count(held, 'row')} aside as a test set: no split trains or validates on them."
+        )
+    return folds
+
+
+def _read_roles(column: Column, coded: Coded) -> FoldColumn:
+    """One split, which validates on the valid rows, or else on the test rows. Any others are set aside."""
+    words = [word.lower() for word in coded.names()]
+    validating = next((kind for kind in (_VALID_WORDS, _TEST_WORDS, _HOLDOUT_WORDS) if set(kind) & set(words)), ())
+    roles = {"unused": UNUSED} | dict.fromkeys(_TRAIN_WORDS, TRAIN) | dict.fromkeys(validating, VALID)
+    places = np.array([*(roles.get(word, HELD_OUT) for word in words), NO_FOLD], np.int8)
+    return FoldColumn(column.name, lookup(places, coded.codes))
+
+
+def _read_numbered(column: Column, coded: Coded) -> FoldColumn:
+    special = dict.fromkeys(("-1", *_TRAIN_WORDS), ALWAYS_TRAINED)
+    special |= dict.fromkeys((*_TEST_WORDS, *_HOLDOUT_WORDS), HELD_OUT)
+    names = coded.names()
+    places = np.array([*(special.get(name.lower(), 0) for name in names), NO_FOLD], narrow(len(names) + 1))
+    ids = [name for name in names if name.lower() not in special]
+    places[places == 0] = np.arange(len(ids))
+    if not ids or len(names) == 1:
         raise FoldError(
-            f"The column {quote(column.name)} of {column.table.name} holds {quoted(coded.names()) or 'only blanks'}, "
+            f"The column {quote(column.name)} of {column.table.name} holds {quoted(names) or 'only blanks'}, "
             "so it splits nothing.\nName the fold column with --column, or make folds first."
         )
-    if len(words := [name for name in ids[-3:] if not name.isdecimal()]) in (1, 2) and ids[0].isdecimal():
-        column.table.log.notes.append(
-            f"{quote(column.name)} has {quoted(words)} among its numbers, taken as a fold too."
-        )
+    words = [name for name in ids[-3:] if not name.isdecimal()]
+    if len(words) in (1, 2) and ids[0].isdecimal():
+        column.log.notes.append(f"{quote(column.name)} has {quoted(words)} among its numbers, taken as a fold too.")
     return FoldColumn(column.name, lookup(places, coded.codes), len(ids), ids)
 
 

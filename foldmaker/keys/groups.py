@@ -8,16 +8,17 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import reduce
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..arrays import Array, combine, first_rows, lookup, narrow, renumber, texts, to_numpy, to_offsets
+from ..arrays import Array, combine, connected, first_rows, lookup, narrow, renumber, texts, to_numpy, to_offsets
 from ..messages import FoldError, count, printable, quote, quoted
 from ..tables.base import Table
 from ..tables.celltypes import matches
+from ..tables.matching import joined
 from .labels import flattened, split_items
 from .values import Coded, Column, normalized
 
@@ -50,14 +51,43 @@ def large_note(name: str, size: int, rows: int) -> str:
     return f"One group ({name}) has {size:,} of the {rows:,} rows and is larger than a fold, so folds cannot be even."
 
 
-def group_columns(table: Table, spec: str) -> list[int]:
-    """`a+b` is two columns, unless a column has that name."""
-    if table.matches(spec) or "+" not in spec:
+class GroupKey(NamedTuple):
+    """The columns of one -g. They make one key together, as in a+b, or else name the same things, as in a|b."""
+
+    positions: list[int]
+    is_shared: bool = False
+
+
+def group_key(table: Table, spec: str) -> GroupKey:
+    """A real column's name wins over + and |."""
+    if not table.matches(spec) and "|" in spec:
+        return GroupKey(_listed_columns(table, spec, "|"), is_shared=True)
+    return GroupKey(_listed_columns(table, spec, "+"))
+
+
+def _listed_columns(table: Table, spec: str, mark: str) -> list[int]:
+    if table.matches(spec) or mark not in spec:
         return [table.find(spec)]
-    for at in reversed([match.start() for match in re.finditer(r"\+", spec)]):
+    for at in reversed([match.start() for match in re.finditer(re.escape(mark), spec)]):
         if table.matches(spec[:at]):
-            return [table.find(spec[:at]), *group_columns(table, spec[at + 1 :])]
-    return [table.find(part) for part in spec.split("+")]
+            return [table.find(spec[:at]), *_listed_columns(table, spec[at + 1 :], mark)]
+    return [table.find(part) for part in spec.split(mark)]
+
+
+def end_to_end(columns: list[Column]) -> Column:
+    """One column of the values of several."""
+    first = columns[0]
+    stored = reduce(joined, (column.in_full() for column in columns))
+    return Column(first.table, "|".join(column.name for column in columns), stored, first.log)
+
+
+def by_shared_values(name: str, ids: Coded, rows: int) -> Tie:
+    """`ids` holds several columns end to end. Rows are tied if any value of one is any value of the other."""
+    known = np.flatnonzero(ids.codes >= 0)
+    components = _components(ids.codes[known], known % rows, len(ids.values))
+    some_value = ids.codes.reshape(-1, rows).max(0)
+    codes = lookup(np.append(components, np.int32(-1)), some_value)
+    return Tie("group", name, codes, lambda row: ids.names([some_value[row]])[0])
 
 
 def by_values(name: str, parts: list[Coded]) -> Tie:
@@ -76,15 +106,16 @@ def by_id(column: Column) -> Tie:
     return replace(by_values(column.name, [column.as_ids()]), kind="id")
 
 
-def captured(column: Column, pattern: str) -> Coded:
+def captured(column: Column, pattern: re.Pattern[str]) -> Coded:
     """The part of each value that the pattern captures, or its whole match if it has no capture."""
     ids = column.as_ids()
-    parts = _capture(ids.values.cast(pa.string()), re.compile(pattern))
+    parts = _capture(ids.values.cast(pa.string()), pattern)
     if parts.null_count:
         row = int(np.argmax(lookup(np.append(to_numpy(parts.is_null()), False), ids.codes)))
+        place = column.table.where(row % len(column.table))  # The column may be several, end to end.
         raise FoldError(
-            f"--group-pattern {quote(pattern)} finds nothing in {count(parts.null_count, 'value')} of "
-            f"{quote(column.name)}, such as {quote(ids.names([ids.codes[row]])[0])} at {column.table.where(row)}.\n"
+            f"--group-pattern {quote(pattern.pattern)} finds nothing in {count(parts.null_count, 'value')} of "
+            f"{quote(column.name)}, such as {quote(ids.names([ids.codes[row]])[0])} at {place}.\n"
             "Widen the pattern so that it matches every value."
         )
     groups = Column(column.table, column.name, pa.chunked_array([parts])).as_ids()
@@ -95,7 +126,7 @@ def _capture(values: pa.Array, pattern: re.Pattern[str]) -> pa.Array:
     """Python's `re` defines the result. Arrow's faster engine runs the patterns that mean the same to it."""
     source = pattern.pattern if pattern.groups else f"({pattern.pattern})"
     plain = not re.search(r"\\\(|\[[^\]]*\(|\[:|\{,", source) and to_offsets(values)[0].max(initial=0) < 0x80
-    if plain and not matches(values, r"[\x00-\x1f]").any():
+    if plain and pattern.flags == re.UNICODE and not matches(values, r"[\x00-\x1f]").any():
         try:
             parts = pc.extract_regex(values, re.sub(r"\((?!\?)", "(?P<group>", source)).flatten()[0]
             return normalized(parts)
@@ -114,14 +145,15 @@ def by_links(ids: Column, links: Any, must_match: bool) -> Tie:
         text = Column(table, name, pa.chunked_array([texts(lines).view(pa.binary())])).pool
         lists = split_items(normalized(text), "\t|;, ")[0]
     else:
+        links = links.astype(object) if hasattr(links, "iloc") else links  # so that integers do not become floats
         links = links.to_numpy() if hasattr(links, "to_numpy") else links
         if not np.iterable(links) or any(isinstance(line, str) or not np.iterable(line) for line in links):
             raise FoldError("links must be a path, or lists of ids such as [['a', 'b'], ['c', 'd', 'e']].")
         lists = pa.array([list(map(str, line)) for line in links], pa.list_(pa.string()))
     items, lines_of = flattened(table, name, lists)
     listed, own = items.as_ids(), ids.as_ids()
-    spelled = [own.values.cast(pa.string()), pc.utf8_trim(listed.values.cast(pa.string()), '"')]
-    nodes = Column(table, name, pa.chunked_array(spelled)).as_ids()
+    spelled = pa.chunked_array([pc.utf8_trim(listed.values.cast(pa.string()), '"')])
+    nodes = Column(table, name, joined(ids.distinct(own), spelled)).as_ids()
     own_nodes, listed_nodes = np.split(nodes.codes, [len(own.values)])
     unknown = np.flatnonzero(~np.isin(listed_nodes, own_nodes))
     if len(unknown):
@@ -140,22 +172,18 @@ def by_links(ids: Column, links: Any, must_match: bool) -> Tie:
 
 def _components(members: Array, sets: Array, size: int) -> Array:
     """Number `size` things so that those which share a set, however indirectly, have one number."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
     anchors = members[first_rows(sets, int(sets.max(initial=-1)) + 1)[sets]]
-    edges = coo_array((np.ones(len(members), bool), (members.astype(np.int32), anchors.astype(np.int32))), (size, size))
-    return np.asarray(connected_components(edges, directed=False)[1])
+    return connected(members, anchors, size)
 
 
-def merged(ties: list[Tie]) -> Array:
+def merged_codes(ties: list[Array]) -> Array:
     """Each row's group, numbered by first appearance. Ties link transitively, and a loose row is its own."""
-    codes = ties[0].codes
+    codes = ties[0]
     size, loose = int(codes.max()) + 1, codes < 0
     if loose.any():
         codes = np.where(loose, np.cumsum(loose) + (size - 1), codes)
         size += int(loose.sum())
     for tie in ties[1:]:
-        tied = tie.codes >= 0
-        codes = _components(codes[tied], tie.codes[tied], size).astype(narrow(size))[codes]
+        tied = tie >= 0
+        codes = _components(codes[tied], tie[tied], size).astype(narrow(size))[codes]
     return renumber(codes, size)[0]

@@ -77,7 +77,7 @@ def _tags(column: Column) -> Labels:
     if not column.is_nested:
         lists, how = split_items(normalized(column.pool.cast(pa.string())), "|;, ")
         column.table.verbatim.add(column.name)
-        column.table.log.guesses.append(f"Split the tags of {quote(column.name)} by {how}.")
+        column.log.guesses.append(f"Split the tags of {quote(column.name)} by {how}.")
     elif "list" not in str(lists.type).partition("<")[0]:
         raise FoldError(
             f"--labels needs text, lists or 0/1 values, but {quote(column.name)} holds {quote(lists.type)}."

@@ -24,7 +24,7 @@ def as_numbers(column: Column) -> pa.Array | None:
     if text.null_count == len(text):
         return None
     if column.table.decimal_comma and all_match(text, THOUSANDS) and matches(text, r"\.").any():
-        column.table.log.guesses.append(f"Read the points in {quote(column.name)} as thousands marks.")
+        column.log.guesses.append(f"Read the points in {quote(column.name)} as thousands marks.")
         text = pc.replace_substring(text, ".", "")
     floats = cast(text, pa.float64())
     if floats is None and all_match(text, _DRESSED):
@@ -47,7 +47,7 @@ def _undressed(text: pa.Array) -> pa.Array:
 
 def _without_marks(text: pa.Array, column: Column) -> pa.Array | None:
     comma, point = all_match(text, _COMMA_DECIMAL), all_match(text, _POINT_DECIMAL)
-    has_comma, guesses = matches(text, ",").any(), column.table.log.guesses
+    has_comma, guesses = matches(text, ",").any(), column.log.guesses
     if not (comma or point) or (not has_comma and len(pc.unique(text)) <= 20):
         return None
     if comma and point and has_comma and not column.table.decimal_comma:

@@ -10,11 +10,12 @@ import pyarrow as pa
 
 from ..arrays import Array, lookup, narrow, recode, take, tally, to_numpy
 from ..messages import FoldError, Log, count, quote
-from ..tables.celltypes import matches
+from ..tables.celltypes import NUMBER, matches
 from .numbers import as_numbers
-from .values import NUMBER, Coded, Column
+from .values import Coded, Column
 
 BINS = 10
+MOST_CLASSES = 20  # Up to this many distinct numbers are always read as classes.
 MISSING_NAME = "(missing)"
 
 
@@ -37,7 +38,7 @@ class Target:
 
     @cached_property
     def is_number(self) -> bool:
-        if self.stated or len(self.values) <= 20 or not self.is_numeric:
+        if self.stated or len(self.values) <= MOST_CLASSES or not self.is_numeric:
             return self.stated == "number"
         numbers = self.numbers
         return 10 * len(numbers) > int(self.totals[:-1].sum()) or bool((numbers != np.trunc(numbers)).any())
@@ -126,6 +127,15 @@ def read_target(column: Column, stated: str | None) -> Target:
     if codes.min() < 0:
         codes = np.where(codes < 0, codes.dtype.type(len(coded.values)), codes)
     return Target(column.name, codes, coded.values, stated)
+
+
+def sorted_as_stored(target: Target, column: Column) -> Target:
+    """Classes that are stored as text, sorted as text even if they read as numbers, as scikit-learn sorts them."""
+    if target.is_number or not column.is_stored_as_text:
+        return target
+    coded = column.sorted_as_stored(Coded(target.codes, target.values))
+    codes = np.where(coded.codes < 0, len(coded.values), coded.codes).astype(target.codes.dtype)
+    return replace(target, codes=codes, values=coded.values.cast(pa.string()))
 
 
 def _explain_text(column: Column, coded: Coded, stated: str | None) -> None:

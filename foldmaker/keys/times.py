@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ..arrays import Array, to_numpy
 from ..messages import FoldError, count, quote
@@ -90,7 +91,24 @@ class Times:
         return max(-(-exact // 1) if up else exact // 1, np.iinfo(self.values.dtype).min)
 
 
+class AmbiguousDates(FoldError):
+    """Day and month could be either way round."""
+
+    likely_format = ""
+
+
 def read_times(column: Column, time_format: str | None) -> Times:
+    times, missing = parse_times(column, time_format)
+    if missing.any():
+        raise FoldError(
+            f"--time {quote(column.name)} is blank in {count(int(missing.sum()), 'row')}, first at "
+            f"{column.table.where(int(missing.argmax()))}.\nA row without a time has no safe side: fill or remove it."
+        )
+    return times
+
+
+def parse_times(column: Column, time_format: str | None) -> tuple[Times, Array]:
+    """The times, and a mask of the rows that have none."""
     pool = column.pool
     if pa.types.is_timestamp(pool.type) or pa.types.is_date(pool.type) or pa.types.is_duration(pool.type):
         if time_format:
@@ -107,12 +125,7 @@ def read_times(column: Column, time_format: str | None) -> Times:
     missing = to_numpy(pool.is_null()) | (values != values)
     if column.index is not None:
         values, missing = np.append(values, values.dtype.type(0))[column.index], np.append(missing, True)[column.index]
-    if missing.any():
-        raise FoldError(
-            f"--time {quote(column.name)} is blank in {count(int(missing.sum()), 'row')}, first at "
-            f"{column.table.where(int(missing.argmax()))}.\nA row without a time has no safe side: fill or remove it."
-        )
-    return Times(column.name, values, unit)
+    return Times(column.name, values, unit), missing
 
 
 def _dates(column: Column) -> pa.Array:
@@ -137,11 +150,15 @@ def _dates(column: Column) -> pa.Array:
     (form, instants), *others = fitting.items()
     for other, rival in others:
         if (differs := to_numpy(instants.cast(pa.int64())) != to_numpy(rival.cast(pa.int64()))).any():
-            raise FoldError(
+            doubt = AmbiguousDates(
                 f"--time {quote(column.name)} is ambiguous: in {column.example(differs)}, day and month could be "
                 f"either way round.\nPass --time-format '{form}' or --time-format '{other}'."
             )
-    column.table.log.guesses.append(f"Read {quote(column.name)} as dates in the format {quote(form)}.")
+            # Monthly data read the wrong way round falls in the first twelve days of each January.
+            months = [len(pc.unique(pc.month(reading))) for reading in (instants, rival)]
+            doubt.likely_format = form if months[0] >= months[1] else other
+            raise doubt
+    column.log.guesses.append(f"Read {quote(column.name)} as dates in the format {quote(form)}.")
     return instants
 
 

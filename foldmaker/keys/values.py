@@ -11,15 +11,27 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..arrays import Array, lookup, narrow, nullify, ranks, take, texts, to_arrow, to_numpy, to_offsets, whole
-from ..messages import FoldError, quote
+from ..arrays import (
+    Array,
+    first_rows,
+    lookup,
+    narrow,
+    nullify,
+    plain,
+    ranks,
+    take,
+    texts,
+    to_arrow,
+    to_numpy,
+    to_offsets,
+    whole,
+)
+from ..messages import FoldError, Log, quote
 from ..tables import celltypes
 from ..tables.base import Table
-from ..tables.celltypes import MISSING, all_match, cast, is_in
+from ..tables.celltypes import MISSING, NUMBER, all_match, cast, is_in, is_text
 
-NUMBER = r"^[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|(?i:inf|infinity))$"
 _DATE = r"^\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}(?:[ T].*)?$"
-_TEXT_TYPES = ("string", "large_string", "string_view", "binary", "large_binary", "binary_view", "fixed_size_binary")
 
 
 @dataclass(frozen=True)
@@ -35,9 +47,11 @@ class Coded:
 
     def in_order(self) -> Coded:
         """The same, with text values sorted. Other values always are."""
-        if not pa.types.is_string(self.values.type):
-            return self
-        order = pc.array_sort_indices(self.values)
+        return self.in_order_of(self.values) if pa.types.is_string(self.values.type) else self
+
+    def in_order_of(self, keys: pa.Array) -> Coded:
+        """The same, with the values sorted by a key for each."""
+        order = pc.array_sort_indices(keys)
         places = np.full(len(order) + 1, -1, self.codes.dtype)
         places[to_numpy(order)] = np.arange(len(order))
         return Coded(lookup(places, self.codes), self.values.take(order))
@@ -49,19 +63,26 @@ class Column:
     Trimming, normalising and parsing then cost once per value, not once per row.
     """
 
-    def __init__(self, table: Table, name: str, stored: pa.ChunkedArray) -> None:
+    def __init__(self, table: Table, name: str, stored: pa.ChunkedArray, log: Log | None = None) -> None:
         self.table, self.name, self.rows = table, name, len(stored)
+        self.log = log or table.log
+        self.is_stored_as_text = table.has_types and is_text(getattr(stored.type, "value_type", stored.type))
+        stored = plain(stored)
+        keeps_type = pa.types.is_signed_integer(stored.type) or is_text(getattr(stored.type, "value_type", stored.type))
+        self._stored = None if keeps_type else stored
         if isinstance(stored.type, pa.BaseExtensionType):
             stored = pa.chunked_array([chunk.storage for chunk in stored.chunks], stored.type.storage_type)
-        if str(stored.type).partition("[")[0] in _TEXT_TYPES:
+        if is_text(stored.type):
             stored = (stored.cast(pa.large_binary()) if "view" in str(stored.type) else stored).dictionary_encode()
             stored = pa.chunked_array([stored.combine_chunks()]) if stored.num_chunks > 1 else stored
         self.index: Array | None
         self.index, pool = _pooled(stored) if pa.types.is_dictionary(stored.type) else (None, whole(stored))
-        if str(pool.type).partition("[")[0] in _TEXT_TYPES:
+        if is_text(pool.type):
             pool = self._decoded(pool.cast(pa.binary()))
         elif pa.types.is_null(pool.type) or pa.types.is_decimal(pool.type):
             pool = pool.cast(pa.string())
+        elif pa.types.is_interval(pool.type):
+            pool = nullify(texts(map(str, pool.to_pylist())), to_numpy(pool.is_null()))
         elif pa.types.is_floating(pool.type) and pool.type != pa.float64():
             pool = pool.cast(pa.float32()).cast(pa.string()).cast(pa.float64())  # the value that its CSV would give
         self.pool = pool
@@ -93,11 +114,16 @@ class Column:
         """The text pool as numbers or dates see it, with NA and its like as nulls."""
         return nullify(self.trimmed, is_in(self.trimmed, MISSING))
 
+    @property
+    def holds_numbers(self) -> bool:
+        """Whether a text column starts with plain numbers."""
+        return all_match(self.present[:32], NUMBER)
+
     def coded(self, numbers: pa.Array) -> Coded:
         """Codes from a number, boolean or time for each value of the pool."""
         kind = numbers.type
-        plain = pa.int8() if kind == pa.bool_() else pa.int32() if kind.bit_width == 32 else pa.int64()
-        stored = numbers.cast(plain) if kind == pa.bool_() or pa.types.is_temporal(kind) else numbers
+        integer = pa.int8() if kind == pa.bool_() else pa.int32() if kind.bit_width == 32 else pa.int64()
+        stored = numbers.cast(integer) if kind == pa.bool_() or pa.types.is_temporal(kind) else numbers
         values = to_numpy(stored)
         missing = np.isnan(values) if values.dtype.kind == "f" else np.zeros(len(values), bool)
         if numbers.null_count:
@@ -130,6 +156,29 @@ class Column:
             merged = values.dictionary_encode()
             codes, values = (lookup(np.append(to_numpy(merged.indices, -1), np.int32(-1)), codes), merged.dictionary)
         return Coded(self.per_row(codes.astype(narrow(len(values)))), values)
+
+    def distinct(self, ids: Coded) -> pa.ChunkedArray:
+        """The values of `as_ids` in the type that they are stored in, which says how to read another table's text."""
+        if self._stored is None:
+            return pa.chunked_array([ids.values])
+        return take(self._stored, first_rows(ids.codes, len(ids.values)))
+
+    def in_full(self) -> pa.ChunkedArray:
+        """A value for each row."""
+        if self.index is None:
+            return pa.chunked_array([self.pool])
+        return pa.chunked_array([self.pool.take(to_arrow(self.index, self.index >= 0))])
+
+    def sorted_as_stored(self, coded: Coded) -> Coded:
+        """Codes in the order that scikit-learn would sort this column in, once pandas had read it.
+
+        The text "10" comes before "2", but a CSV file's 10 is a number.
+        """
+        if self.is_stored_as_text:
+            return coded.in_order_of(coded.values.cast(pa.string()))
+        if pa.types.is_string(coded.values.type) and (numbers := cast(coded.values, pa.float64())) is not None:
+            return coded.in_order_of(numbers)
+        return coded.in_order()
 
     def as_values(self) -> Coded:
         """Like `as_ids`, but 1.5 and 1.50 are one, as they are once the table is typed."""
@@ -193,6 +242,8 @@ def _canonical(values: pa.Array) -> pa.Array:
     return values
 
 
-def read_columns(table: Table, positions: Sequence[int], rows: Array | None = None) -> list[Column]:
+def read_columns(
+    table: Table, positions: Sequence[int], rows: Array | None = None, log: Log | None = None
+) -> list[Column]:
     stored = table.read(positions, rows)
-    return [Column(table, table.names[position], stored.pop(0)) for position in positions]
+    return [Column(table, table.names[position], stored.pop(0), log) for position in positions]

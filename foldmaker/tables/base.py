@@ -5,30 +5,57 @@ from __future__ import annotations
 import fnmatch
 import unicodedata
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
 
-from ..arrays import Array
+from ..arrays import Array, ranks
 from ..messages import FoldError, Log, clip, listing, quote, suggestion
 
-SAMPLE_ROWS = 40_000
-WHOLE_CELLS, WHOLE_BYTES = 4_000_000, 64 << 20  # a table within both is its own sample
+SAMPLE_RUNS = 8
+
+
+class SampleSize(NamedTuple):
+    """A table within the cells and the bytes is its own sample. Of any other, half as much is taken, up to the rows."""
+
+    cells: int
+    nbytes: int
+    rows: int
+
+
+QUICK = SampleSize(600_000, 8 << 20, 24_000)
+THOROUGH = SampleSize(4_000_000, 64 << 20, 40_000)
 
 
 def _loose(name: str) -> str:
     return unicodedata.normalize("NFC", name).strip().strip('"').casefold()
 
 
+def distinct_names(names: list[str]) -> list[str]:
+    """Blank and repeated names, which Parquet readers refuse, as pandas names them."""
+    written, taken, distinct = set(names), set(), []
+    copies = Counter[str]()
+    for position, name in enumerate(names):
+        base = candidate = name if name.strip() else f"Unnamed: {position}"
+        while candidate in taken or (candidate != name and candidate in written):
+            copies[base] += 1
+            candidate = f"{base}.{copies[base]}"
+        taken.add(candidate)
+        distinct.append(candidate)
+    return distinct
+
+
 class Table(ABC):
     """Columns are addressed by position, since names can be blank or repeated."""
 
     decimal_comma = False  # how to read 1,234 and 1.234 when no other value of the column settles it
+    has_types = True  # False where every cell is text, whatever it holds
     name_hint = ""  # what to try when a column is not found
 
     def __init__(self, name: str) -> None:
@@ -104,14 +131,27 @@ class Table(ABC):
     def where(self, row: int) -> str:
         return f"row {row + 1:,}"
 
-    def sample(self) -> Array:
-        """All rows of a small table; of a large one, a few evenly spaced runs of bounded size."""
-        rows, width = len(self), len(self.names)
-        share = min(WHOLE_CELLS / max(rows * width, 1), WHOLE_BYTES / max(self.nbytes, 1))
-        if share >= 1 or rows <= 64:
+    def rows_in(self, nbytes: int) -> int:
+        """About how many rows take this many bytes."""
+        return len(self) * nbytes // self.nbytes if self.nbytes else len(self)
+
+    def sample(self, size: SampleSize, spread: bool = True) -> Array:
+        """All rows of a small table, and of a large one a few runs. Rows that belong together are often neighbours.
+
+        With `spread`, the runs are evenly spaced. Without it, they start wherever the format reads them fastest.
+        """
+        rows = len(self)
+        affordable = min(size.cells // max(len(self.names), 1), self.rows_in(size.nbytes))
+        if rows <= max(affordable, SAMPLE_RUNS**2):
             return np.arange(rows)
-        run = max(min(SAMPLE_ROWS, int(rows * share) // 2) // 8, 8)
-        return (np.arange(8)[:, None] * ((rows - run) // 7) + np.arange(run)).ravel()
+        wanted = max(min(size.rows, affordable // 2), SAMPLE_RUNS**2)
+        starts = np.arange(SAMPLE_RUNS) * ((rows - wanted // SAMPLE_RUNS) // (SAMPLE_RUNS - 1))
+        starts = starts if spread else self._quick_starts(starts)
+        runs = ranks((starts[:, None] + np.arange(wanted // len(starts))).ravel())[1]
+        return runs[runs < rows]
+
+    def _quick_starts(self, starts: Array) -> Array:
+        return starts
 
 
 class Source(Table):

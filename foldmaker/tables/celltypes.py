@@ -11,6 +11,8 @@ import pyarrow.compute as pc
 from ..arrays import Array, nullify, take, texts, to_arrow, to_numpy, to_offsets
 
 MISSING = ("", "NA", "N/A", "NaN", "nan", "NULL", "null")  # among numbers, dates and booleans
+NUMBER = r"^[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|(?i:inf|infinity))$"
+_TEXT_TYPES = ("string", "large_string", "string_view", "binary", "large_binary", "binary_view", "fixed_size_binary")
 
 # What a float column may hold: no leading zeros or plus (codes, phone numbers), no bare exponent (the
 # id 12E3), no integer part that a double rounds, and no more digits than programs print for a double.
@@ -20,6 +22,11 @@ _SAFE_FLOAT = (
 )
 THOUSANDS = r"^-?(?:\d{1,3}|[1-9]\d{0,2}(?:\.\d{3})+)$"
 _TOO_PRECISE = r"^-?[0.]*[1-9](?:\.?\d){17}(?:\.?\d*[1-9]0*$|\d+[1-9]0*[eE])"
+
+
+def is_text(kind: pa.DataType) -> bool:
+    """Whether a type holds text or bytes."""
+    return str(kind).partition("[")[0] in _TEXT_TYPES
 
 
 def is_in(cells: pa.Array, values: tuple[str, ...]) -> Array:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from functools import cache
@@ -14,7 +13,7 @@ from ..arrays import pieces, texts
 from ..messages import FoldError, quote
 from ..options import Options
 from . import celltypes
-from .base import Retyped, Source
+from .base import Retyped, Source, distinct_names
 from .csv_blocks import Block, CsvBlocks, is_utf8
 
 _ONES = bytes.maketrans(b"23456789", b"1" * 8)
@@ -31,7 +30,7 @@ class CsvTable(CsvBlocks, Source):
             self._kinds |= self._first_guess(columns)
             self._kinds |= {at: len(self._choices) - 1 for at in columns if self.names[at] in self.verbatim}
             self._judge(columns, self.blocks[:1])
-        names = _distinct_names(self.names)
+        names = distinct_names(self.names)
         for column in columns:
             if not is_utf8(names[column]):
                 raise self._undecodable("header")
@@ -103,17 +102,3 @@ class CsvTable(CsvBlocks, Source):
             f"The {part} of {self.name} is not UTF-8, and has to be read as text.\n"
             "Name the file's encoding with --encoding, such as --encoding cp1252."
         )
-
-
-def _distinct_names(names: list[str]) -> list[str]:
-    """Blank and repeated names, which Parquet readers refuse, as pandas names them."""
-    written, taken, distinct = set(names), set(), []
-    copies = Counter[str]()
-    for position, name in enumerate(names):
-        base = candidate = name if name.strip() else f"Unnamed: {position}"
-        while candidate in taken or (candidate != name and candidate in written):
-            copies[base] += 1
-            candidate = f"{base}.{copies[base]}"
-        taken.add(candidate)
-        distinct.append(candidate)
-    return distinct

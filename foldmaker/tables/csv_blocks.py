@@ -51,6 +51,14 @@ class Block:
         gaps, lengths = (values.astype(narrow(values.max(initial=0))) for values in sizes)
         return cls(chunk.offset, chunk.size, gaps, lengths, records.line_ends())
 
+    def part(self, start: int, stop: int) -> Block:
+        """The block of the rows start..stop-1 of this one."""
+        starts, ends, line_ends = self.spans()
+        size = int(ends[stop - 1] - starts[start]) + len(LINE_ENDS[line_ends[stop - 1]])
+        gaps = np.append(self.gaps.dtype.type(0), self.gaps[start + 1 : stop])
+        offset, rows = self.offset + int(starts[start]), slice(start, stop)
+        return Block(offset, size, gaps, self.lengths[rows], line_ends[rows], self.first_row + start, stop - start)
+
     def spans(self, offset: int = 0) -> tuple[Array, Array, Array]:
         """The rows' starts, ends and line ends, in data in which the block begins at `offset`."""
         lengths = self.lengths[: self.rows]
@@ -70,6 +78,8 @@ def _viewed(data: bytes, starts: Array, ends: Array, line_ends: Array) -> pa.Tab
 
 
 class CsvBlocks(Table):
+    has_types = False
+
     def __init__(self, name: str, file: IO[bytes], options: Options, stack: ExitStack) -> None:
         super().__init__(name)
         self.encoding = None if options.encoding in ("utf-8", "utf-8-sig") else options.encoding
@@ -81,7 +91,8 @@ class CsvBlocks(Table):
         self.index = [0] * self.dialect.row_names
         self.nbytes = file.seek(0, io.SEEK_END)
         self.decimal_comma = self.dialect.has_decimal_commas
-        if not is_utf8("".join(self.names)):
+        self.is_utf8 = is_utf8("".join(self.names))  # and, once the file is scanned, so are all cells
+        if not self.is_utf8:
             self.name_hint = "\nThe header is not UTF-8. Name its encoding with --encoding, such as cp1252."
         elif len(self.names) == 1:
             self.name_hint = "\nIf there should be more columns, pass --sep or --skip."
@@ -110,7 +121,7 @@ class CsvBlocks(Table):
         if self._blocks is None and rows is None:
             parts = self._scan(encode)
         else:
-            blocks = [block for block in self.blocks if rows is None or len(block.lengths[_within(block, rows)])]
+            blocks = self.blocks if rows is None else _trimmed(self.blocks, rows)
             parts = list(self._each(revisit, blocks))
         found = {column: _one_type([part[at] for part in parts]) for at, column in enumerate(wanted)}
         return [found[column] for column in columns]
@@ -120,6 +131,8 @@ class CsvBlocks(Table):
 
         def visit(chunk: scan.Chunk) -> tuple[Block, list[pa.Array], int, int]:
             records = scan.Records(chunk, self.sep, self.dialect.fields, len(self.names))
+            if not (chunk.data.isascii() or is_utf8(from_offsets(chunk.data, np.array([0, chunk.size], np.int32)))):
+                self.is_utf8 = False
             return (
                 Block.of(chunk, records),
                 encode(records, slice(None)),
@@ -231,6 +244,16 @@ def _one_type(chunks: list[pa.Array]) -> pa.ChunkedArray:
         return chunked(chunks)
     spelled = [_coded(chunk.cast(pa.string())) if pa.types.is_integer(chunk.type) else chunk for chunk in chunks]
     return chunked(spelled or [_coded(texts([]))])
+
+
+def _trimmed(blocks: list[Block], rows: Array) -> list[Block]:
+    """The parts of the blocks from the first to the last of `rows` that each holds, so that a sample scans little."""
+    bounds = np.searchsorted(rows, [*(block.first_row for block in blocks), rows[-1] + 1 if len(rows) else 0])
+    return [
+        block.part(int(rows[start]) - block.first_row, int(rows[stop - 1]) + 1 - block.first_row)
+        for block, start, stop in zip(blocks, bounds[:-1], bounds[1:], strict=True)
+        if start < stop
+    ]
 
 
 def _within(block: Block, rows: Array | None) -> slice | Array:

@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 from ..arrays import (
     combine,
     first_rows,
+    nullify,
     pieces,
     take,
     text,
@@ -161,6 +162,9 @@ def as_text(array: pa.Array) -> pa.Array:
     """Values as pandas reads them back: 1.0 stays a float, and True a boolean."""
     kind = array.type
     if isinstance(kind, pa.BaseExtensionType):
+        if kind.extension_name in ("pandas.period", "pandas.interval"):  # Only pandas knows how to spell them.
+            spelled = kind.to_pandas_dtype().__from_arrow__(array).astype(str)
+            return nullify(texts(map(str, spelled)), to_numpy(array.is_null()))
         if kind.extension_name != "arrow.json":
             raise pa.ArrowNotImplementedError
         return as_text(array.storage)

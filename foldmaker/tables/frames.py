@@ -1,127 +1,135 @@
-"""pandas, Polars and Arrow tables: read through Arrow, and handed back as the caller's own type."""
+"""Tables in memory: read through Arrow, and handed back as the caller's own type."""
 
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
-from ..arrays import Array, lookup, movable, take
-from ..folds import ROLES, FoldColumn
-from ..messages import FoldError
-from ..work import in_threads
+from ..arrays import Array, gather, plain
+from ..folds import FoldColumn
+from ..messages import FoldError, quote
 from .base import Source
 
 
 class Frame(Source):
     def __init__(self, frame: Any, names: Sequence[object]) -> None:
         super().__init__("the frame")
-        self.frame, self.names = frame, [str(name) for name in names]
+        self.frame = frame
+        self.names = [str(name) for name in names]
 
     def __len__(self) -> int:
         return len(self.frame)
 
     @abstractmethod
-    def _column(self, position: int, rows: Array | None) -> pa.Array | pa.ChunkedArray: ...
+    def _key(self, position: int, rows: Array | None) -> pa.Array | pa.ChunkedArray:
+        """A column in a form that compares as its values do. It may lose their type, so it is never written."""
+
+    @abstractmethod
+    def _stored(self, columns: Sequence[int]) -> pa.Table:
+        """These columns as a file should store them."""
 
     @abstractmethod
     def select(self, columns: Sequence[int], rows: Array | None, folds: Sequence[FoldColumn] = ()) -> Any:
         """A new frame of these columns and the folds, with the rows `rows`, or all."""
 
-    def snapshot(self) -> Any:
-        """The frame, in a form that later changes to the caller's object leave alone."""
-        return self.select(range(len(self.names)), None)
+    def renumbered(self, part: Any) -> Any:
+        """A frame from `select`, with its rows numbered afresh if their labels only count them."""
+        return part
 
     def read(self, columns: Sequence[int], rows: Array | None = None) -> list[pa.ChunkedArray]:
-        arrays = (self._column(position, rows) for position in columns)
+        arrays = (self._key(position, rows) for position in columns)
         return [array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array]) for array in arrays]
 
     def schema(self, columns: Sequence[int]) -> pa.Schema:
         return next(self.batches(columns)).schema
 
     def batches(self, columns: Sequence[int]) -> Iterator[pa.Table]:
-        yield pa.Table.from_arrays(self.read(columns), [self.names[column] for column in columns])
+        if self._converted is None or self._converted[0] != list(columns):
+            self._converted = (list(columns), self._stored(columns))
+        yield self._converted[1]
+
+    _converted: tuple[list[int], pa.Table] | None = None  # Writers ask several times.
+
+    def _note_written_as_text(self, name: object) -> None:
+        self.log.notes.append(f"The column {quote(name)} holds values that no file has a type for: wrote their text.")
+
+
+def from_objects(values: Iterable[Any], missing: Iterable[bool]) -> pa.Array:
+    """Python objects that Arrow has no one type for, as their text."""
+    return pa.array([None if gone else str(value) for value, gone in zip(values, missing, strict=True)], pa.string())
 
 
 class ArrowFrame(Frame):
-    def _column(self, position: int, rows: Array | None) -> pa.Array | pa.ChunkedArray:
-        column = self.frame.column(position)
-        return column if rows is None else take(column.cast(movable(column.type)), rows)
+    def _key(self, position: int, rows: Array | None) -> pa.Array | pa.ChunkedArray:
+        column = plain(self.frame.column(position))
+        return column if rows is None else gather(column, rows)
+
+    def _stored(self, columns: Sequence[int]) -> pa.Table:
+        part = self.frame.select(list(columns))
+        arrays = [plain(column) for column in part.columns]
+        fields = [field.with_type(array.type) for field, array in zip(part.schema, arrays, strict=True)]
+        return pa.Table.from_arrays(arrays, schema=pa.schema(fields, part.schema.metadata))
 
     def select(self, columns: Sequence[int], rows: Array | None, folds: Sequence[FoldColumn] = ()) -> Any:
         from .pandas_metadata import extended
 
         part = self.frame.select(list(columns))
-        if rows is not None:
-            part = type(part).from_arrays([self._column(position, rows) for position in columns], schema=part.schema)
+        arrays = part.columns if rows is None else [gather(column, rows) for column in part.columns]
         cells = [column.cells(slice(None) if rows is None else rows) for column in folds]
         added = [pa.field(column.name, values.type) for column, values in zip(folds, cells, strict=True)]
-        return type(part).from_arrays([*part.columns, *cells], schema=extended(part.schema, added, len(part)))
+        schema = extended(part.schema, added, None if rows is None else len(rows))
+        return type(part).from_arrays([*arrays, *cells], schema=schema)
 
 
 class PolarsFrame(Frame):
-    def _column(self, position: int, rows: Array | None) -> pa.Array | pa.ChunkedArray:
+    def _key(self, position: int, rows: Array | None) -> pa.Array | pa.ChunkedArray:
+        import polars as pl
+
         series = self.frame.to_series(position)
-        series = series.cast(str) if "Int128" in str(series.dtype) else series  # Arrow has no such type
-        return (series if rows is None else series.gather(rows)).to_arrow()
+        series = series if rows is None else series.gather(rows)
+        if series.dtype == pl.Object:  # Arrow would get the objects' addresses.
+            return from_objects(series.to_list(), series.is_null())
+        return series.cast(_without_int128(series.dtype, pl.String)).to_arrow()
+
+    def _stored(self, columns: Sequence[int]) -> pa.Table:
+        import polars as pl
+
+        arrays = []
+        for position in columns:
+            series = self.frame.to_series(position)
+            try:
+                stored = series.cast(_without_int128(series.dtype, pl.Decimal(38, 0)))
+            except pl.exceptions.PolarsError:  # more than 38 digits
+                stored = None
+            if stored is None or series.dtype == pl.Object:
+                self._note_written_as_text(series.name)
+                arrays.append(self._key(position, None))
+            else:
+                arrays.append(stored.to_arrow())
+        return pa.Table.from_arrays(arrays, [self.names[position] for position in columns])
 
     def select(self, columns: Sequence[int], rows: Array | None, folds: Sequence[FoldColumn] = ()) -> Any:
         import polars as pl
 
-        part = self.frame[:, list(columns)]
         picked = slice(None) if rows is None else rows
-        return part[picked].hstack([pl.Series(column.name, column.cells(picked)) for column in folds])
+        added = [pl.Series(column.name, column.cells(picked)) for column in folds]
+        return self.frame[:, list(columns)][picked].hstack(added)
 
 
-class PandasFrame(Frame):
-    """Named index levels can be key columns too. They come after the real columns."""
+def _without_int128(kind: Any, substitute: Any) -> Any:
+    """A Polars type with another in place of its 128-bit integers, which Arrow does not have."""
+    import polars as pl
 
-    def __init__(self, frame: Any) -> None:
-        self.levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
-        flat = [name[0] if isinstance(name, tuple) and not any(name[1:]) else name for name in frame.columns]
-        super().__init__(frame, [*flat, *self.levels])
-        self.index = list(range(len(flat), len(self.names)))
-
-    def _column(self, position: int, rows: Array | None) -> pa.Array | pa.ChunkedArray:
-        level = position - self.frame.shape[1]
-        values = self.frame.iloc[:, position] if level < 0 else self.frame.index.get_level_values(self.levels[level])
-        values = values if rows is None else values.take(rows)
-        values = values.sparse.to_dense() if hasattr(values, "sparse") else values
-        if str(values.dtype).startswith("period"):
-            values = values.array.to_timestamp()
-        elif str(getattr(values.dtype, "categories", values).dtype).startswith(("interval", "period")):  # pd.cut
-            values = values.astype("category").array.rename_categories(str)
-        try:
-            return pa.array(values, from_pandas=values.dtype.kind != "f")
-        except (pa.ArrowException, OverflowError, TypeError):  # mixed objects compare as their text
-            return pa.array(np.frompyfunc(str, 1, 1)(np.asarray(values, object)), mask=np.asarray(values.isna()))
-
-    def select(self, columns: Sequence[int], rows: Array | None, folds: Sequence[FoldColumn] = ()) -> Any:
-        import pandas as pd
-
-        frame, real = self.frame, [column for column in columns if column not in self.index]
-        part = frame if real == list(range(frame.shape[1])) else frame.iloc[:, real]
-        # From pandas 3, a shallow copy is safe: either side copies when it is written to.
-        part = part.copy(deep=pd.__version__ < "3") if rows is None else part.take(rows)
-        index = frame.index
-        if index.name is None and index.dtype.kind == "i" and index.equals(pd.RangeIndex(len(frame))):
-            part.index = pd.RangeIndex(len(part))
-
-        def cells(column: FoldColumn) -> Any:
-            values = column.values if rows is None else lookup(column.values, rows)
-            return values.astype(np.int64) if column.k else roles.take(values)
-
-        roles, blanks = pd.Series(ROLES).array, [""] * (part.columns.nlevels - 1)
-        names = [(column.name, *blanks) if blanks else column.name for column in folds]
-        added = dict(zip(names, (in_threads if len(part) > 50_000 else map)(cells, folds), strict=True))
-        if not added:
-            return part
-        result = pd.concat([part, pd.DataFrame(added, index=part.index, copy=False)], axis=1)
-        result.columns.names, result.attrs = part.columns.names, part.attrs
-        return result
+    if isinstance(kind, pl.List):
+        return pl.List(_without_int128(kind.inner, substitute))
+    if isinstance(kind, pl.Array):
+        return pl.Array(_without_int128(kind.inner, substitute), kind.size)
+    if isinstance(kind, pl.Struct):
+        return pl.Struct({field.name: _without_int128(field.dtype, substitute) for field in kind.fields})
+    return substitute if str(kind) in ("Int128", "UInt128") else kind
 
 
 def library_of(value: Any) -> set[str]:
@@ -137,8 +145,12 @@ def is_frame(value: Any) -> bool:
 def as_frame(frame: Any) -> Frame:
     if isinstance(frame, pa.Table | pa.RecordBatch):
         return ArrowFrame(frame, frame.schema.names)
+    if is_frame(frame) and "pandas" in library_of(frame):
+        from .pandas_frame import PandasFrame
+
+        return PandasFrame(frame)
     if is_frame(frame):
-        return PandasFrame(frame) if "pandas" in library_of(frame) else PolarsFrame(frame, frame.columns)
+        return PolarsFrame(frame, frame.columns)
     cure = "For a file, use make_file." if isinstance(frame, str) or hasattr(frame, "__fspath__") else ""
     cure = "Call .collect() first." if hasattr(frame, "collect") else cure
     cure = "Of Dask frames, only make_folds takes one: call .compute() first." if hasattr(frame, "dask") else cure

@@ -30,6 +30,11 @@ def _column(name: Any, field: str, kind: pa.DataType) -> dict[str, Any]:
     return {"name": name, "field_name": field, "pandas_type": types[0], "numpy_type": types[1], "metadata": None}
 
 
+def is_default_index(name: Any, counts_rows: bool) -> bool:
+    """Whether an index says nothing: it has no name, and its labels are 0, 1, 2..."""
+    return name is None and counts_rows
+
+
 def index_columns(schema: pa.Schema) -> list[int]:
     stored = [name for name in _load(schema).get("index_columns", []) if isinstance(name, str)]
     return [position for position, name in enumerate(schema.names) if name in stored]
@@ -45,7 +50,7 @@ def with_range_columns(schema: pa.Schema, rows: int, alone: bool) -> tuple[pa.Sc
     for level, index in enumerate(levels):
         if isinstance(index, dict) and len(labels := range(index["start"], index["stop"], index["step"])) == rows:
             name = index["name"]
-            if name is not None or len(levels) > 1 or (alone and labels != range(rows)):
+            if len(levels) > 1 or not is_default_index(name, counts_rows=not alone or labels == range(rows)):
                 field = f"__index_level_{level}__" if name is None or str(name) in schema.names else str(name)
                 levels[level], ranges[field], schema = field, labels, schema.append(pa.field(field, pa.int64()))
                 entry["columns"].append(_column(name, field, pa.int64()))
@@ -60,8 +65,8 @@ def forgetting(schema: pa.Schema, retyped: set[str]) -> pa.Schema:
     return _store(schema, entry)
 
 
-def extended(schema: pa.Schema, added: list[pa.Field], rows: int) -> pa.Schema:
-    """The schema with fields added, describing `rows` rows and only the columns that it has."""
+def extended(schema: pa.Schema, added: list[pa.Field], rows: int | None) -> pa.Schema:
+    """The schema with fields added, describing only the columns that it has, and `rows` rows if they have moved."""
     entry, kept = _load(schema), set(schema.names)
     schema = pa.schema([*schema, *added], schema.metadata)
     if "columns" not in entry:
@@ -69,7 +74,7 @@ def extended(schema: pa.Schema, added: list[pa.Field], rows: int) -> pa.Schema:
     default = {"kind": "range", "name": None, "start": 0, "stop": rows, "step": 1}
     indexes = entry.get("index_columns", [])
     entry["index_columns"] = [
-        default if isinstance(i, dict) else i for i in indexes if isinstance(i, dict) or i in kept
+        default if isinstance(i, dict) and rows is not None else i for i in indexes if isinstance(i, dict) or i in kept
     ]
     entry["columns"] = [column for column in entry["columns"] if column.get("field_name", column["name"]) in kept]
     levels = entry.get("column_indexes") or []

@@ -14,14 +14,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ..arrays import Array, chunked, movable, shrunk, take, to_arrow
+from ..arrays import Array, chunked, movable, ranks, shrunk, take, to_arrow
 from ..messages import FoldError, printable
 from ..work import is_out_of_memory
 from . import engine_metadata, pandas_metadata, row_groups
-from .base import Source
+from .base import SAMPLE_RUNS, Source
 from .streams import FileName
 
 BATCH = 4 << 20
+QUICK_TO_DECODE = 32 << 20  # bytes, which take about 20 ms
 SMALL_DICTIONARY = 8192  # bytes; each batch carries a copy
 # Unbuffered, a reader holds a whole column chunk. But buffered reads can crash before pyarrow 19 (GH-43949).
 _BUFFER = 1 << 16 if int(pa.__version__.partition(".")[0]) >= 19 else 0
@@ -123,6 +124,16 @@ class ParquetTable(Source):
     def __len__(self) -> int:
         return self._rows
 
+    def _quick_starts(self, starts: Array) -> Array:
+        """Reaching the middle of a row group means decoding all that comes before it."""
+        if self.nbytes < QUICK_TO_DECODE:
+            return starts
+        sizes = [
+            part.metadata.row_group(at).num_rows for part in self.parts for at in range(part.metadata.num_row_groups)
+        ]
+        firsts = np.cumsum([0, *sizes])
+        return ranks(firsts[np.searchsorted(firsts, starts, "right") - 1])[1]
+
     def with_index(self, columns: list[int], path: str) -> list[int]:
         return list(dict.fromkeys([*columns, *self.index])) if FileName.of(path).is_parquet else columns
 
@@ -170,15 +181,15 @@ class ParquetTable(Source):
             with _reading(
                 part.source, self.name, metadata=part.metadata, read_dictionary=coded or None, buffer_size=_BUFFER
             ) as file:
-                size = self._batch_rows(file, names)
+                size = self._batch_rows(file, names) if rows is None else self._sample_batch_rows(len(rows))
+                row_bytes = self.nbytes / max(self._rows, 1)
                 for group in range(part.metadata.num_row_groups):
                     stop = start + part.metadata.row_group(group).num_rows
                     if rows is None or np.ptp(np.searchsorted(rows, [start, stop])):
-                        for batch in row_groups.read(file, group, names, size, self.nbytes / max(self._rows, 1)):
+                        needed = stop - start if rows is None else rows[np.searchsorted(rows, stop) - 1] + 1 - start
+                        for batch in row_groups.read(file, group, names, size, int(needed), row_bytes):
                             yield start, self._conformed(batch, part, schema, start - first)
                             start += len(batch)
-                            if rows is not None and not np.ptp(np.searchsorted(rows, [start, stop])):
-                                break
                         if rows is None and start != stop:
                             raise pa.ArrowInvalid(f"row group {group} does not have the rows that the footer states.")
                     start = stop
@@ -199,6 +210,10 @@ class ParquetTable(Source):
         for part in self.parts:
             found -= {field.name for field in part.schema if field.type not in TEXT}
         return {name for name in found if all(part.schema.get_field_index(name) >= 0 for part in self.parts)}
+
+    def _sample_batch_rows(self, wanted: int) -> int:
+        """Batches of few rows, so that little is decoded beyond the last row that is wanted."""
+        return max(min(wanted // SAMPLE_RUNS, self.rows_in(BATCH), 1 << 16), min(wanted, 256), 1)
 
     def _batch_rows(self, file: pq.ParquetFile, names: list[str]) -> int:
         """Rows that make a batch. Dictionary pages hide the real size of text, so some is decoded."""

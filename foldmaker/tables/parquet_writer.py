@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 
 from ..arrays import whole
 from ..folds import FoldColumn
+from ..messages import FoldError, quote
 from . import engine_metadata, footer, pandas_metadata
 from .base import Source
 from .parquet import TEXT, ParquetTable
@@ -62,6 +63,8 @@ class ParquetWriter:
     @contextmanager
     def open(self, file: Any, rows: int) -> Iterator[tuple[Callable[[pa.Table], Any], Callable[[Any], None]]]:
         schema, written = self._schema(rows), 0
+        if not isinstance(self.table, ParquetTable):
+            _refuse_unwritable(schema)
 
         def encode(batch: pa.Table) -> footer.Piece:
             # Text is stored alike whether or not it is held as a dictionary, and decoding that would be slow.
@@ -89,6 +92,18 @@ class ParquetWriter:
         file.write(self.pack(footer.MAGIC))
         yield encode, write
         file.write(self.pack(footer.ending(metadata)))
+
+
+def _refuse_unwritable(schema: pa.Schema) -> None:
+    """Arrow has types that Parquet lacks, such as intervals and unions."""
+    for field in {str(field.type): field for field in schema}.values():
+        try:
+            pq.ParquetWriter(pa.BufferOutputStream(), pa.schema([field])).close()
+        except pa.ArrowNotImplementedError:
+            raise FoldError(
+                f"Parquet cannot hold the column {quote(field.name)}, of type {quote(field.type)}.\n"
+                "Give it another type, or choose other columns with --only."
+            ) from None
 
 
 def _leaf_paths(field: pa.Field) -> list[str]:

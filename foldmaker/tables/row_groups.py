@@ -22,11 +22,17 @@ SLAB = 48
 HELD = 40 << 20  # bytes of a row group that may wait in memory
 
 
-def read(file: pq.ParquetFile, group: int, names: list[str], size: int, row_bytes: float) -> Iterator[pa.Table]:
-    """Batches of `size` rows, or a small, wide file whole: each column of each batch has a fixed cost."""
-    rows, starts = file.metadata.row_group(group).num_rows, range(0, max(len(names), 1), SLAB)
+def read(
+    file: pq.ParquetFile, group: int, names: list[str], size: int, rows: int, row_bytes: float
+) -> Iterator[pa.Table]:
+    """Batches of `size` rows that cover the group's first `rows`.
+
+    A small, wide file comes as one batch, since each column of each batch has a fixed cost.
+    """
+    starts = range(0, max(len(names), 1), SLAB)
     is_whole = len(starts) > 4 and file.num_row_groups == 1 and row_bytes * rows < 4 * HELD
-    slabs = [file.iter_batches(max(rows, 1) if is_whole else size, [group], names[at : at + SLAB]) for at in starts]
+    size = max(rows, 1) if is_whole else size
+    slabs = [_covering(file.iter_batches(size, [group], names[at : at + SLAB]), rows) for at in starts]
     if len(slabs) == 1:
         yield from (pa.Table.from_batches([batch]) for batch in slabs[0])
         return
@@ -36,6 +42,14 @@ def read(file: pq.ParquetFile, group: int, names: list[str], size: int, row_byte
             tables = [fetches.popleft()() for fetches in waiting]
             schema = pa.schema([field for table in tables for field in table.schema])
             yield pa.Table.from_arrays([column for table in tables for column in table.columns], schema=schema)
+
+
+def _covering(batches: Iterator[pa.RecordBatch], rows: int) -> Iterator[pa.RecordBatch]:
+    for batch in batches:
+        yield batch
+        rows -= len(batch)
+        if rows <= 0:
+            return
 
 
 def _shelved(batch: pa.RecordBatch, shelf: IO[bytes] | None) -> Callable[[], pa.Table]:

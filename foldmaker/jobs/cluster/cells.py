@@ -28,6 +28,8 @@ from ...arrays import (
 )
 from ...assign import deal
 from ...assign.dealer import require_units
+from ...audit.hints import Hint, find_hints
+from ...folds import FoldColumn
 from ...keys import KeyReader
 from ...keys.fold_columns import earlier_folds, refuse_earlier
 from ...keys.groups import large_note, missing_note, unique_note
@@ -49,7 +51,7 @@ class KeyNames:
     @classmethod
     def of(cls, table: Table, options: Options) -> KeyNames:
         reader = KeyReader(table, options)
-        groups = [table.names[position] for key in reader.groups for position in key]
+        groups = [table.names[position] for position in reader.grouped]
         for name, columns in (("stratify", reader.stated), ("group", groups)):
             if len(columns) > 1:
                 raise FoldError(f"A Dask run takes one {flag(name)} column. For several, run without Dask.")
@@ -71,10 +73,10 @@ def refuse_unsupported(options: Options) -> None:
 
 
 def dropped_columns(table: Table, options: Options) -> list[str]:
-    earlier = earlier_folds(table, options.column)
     if not options.replace:
-        refuse_earlier(table, earlier)
-    return [table.names[position] for position in earlier]
+        refuse_earlier(table, options, writes_folds=True)
+        return []
+    return [table.names[position] for position in earlier_folds(table, options.column)]
 
 
 def _refuse_numbers(name: str) -> FoldError:
@@ -131,6 +133,17 @@ def stamp(table: Table, names: KeyNames, lanes: Lanes, seed: int, partition: int
     folds = np.empty(len(cells), lanes.folds.dtype)
     folds[order[stable_order(cells[order])]] = np.repeat(lanes.folds, lanes.sizes)
     return folds
+
+
+def hints_of(table: Table, folds: Array, options: Options) -> list[Hint]:
+    """The hints of one partition, which stands for the others."""
+    reader = KeyReader(table, options)
+    try:
+        keys = reader.keys(reader.load())
+    except FoldError:  # This partition alone has no rows, or no targets.
+        return []
+    hints = find_hints(reader, keys, [FoldColumn(options.column, folds, options.k)])
+    return [replace(hint, message=f"In the first partition: {hint.message}") for hint in hints]
 
 
 class Allocation:

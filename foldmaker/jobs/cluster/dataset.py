@@ -10,8 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from ...audit.hints import Hint
 from ...audit.measure import imbalance
 from ...audit.report import Report
+from ...audit.scope import scope
 from ...folds import FoldColumn, fingerprint
 from ...messages import FoldError, count, printable, quote, require
 from ...options import Options
@@ -20,8 +22,9 @@ from ...tables.outputs import Outputs
 from ...tables.parquet import ParquetTable
 from ...tables.streams import FileName
 from ...tables.write import write_masked
-from ..make import declare_report, usage, write_report
-from .cells import Allocation, KeyNames, Lanes, count_cells, dropped_columns, refuse_unsupported, stamp
+from ..make import declare_report, write_report
+from ..usage import usage
+from .cells import Allocation, KeyNames, Lanes, count_cells, dropped_columns, hints_of, refuse_unsupported, stamp
 
 
 @dataclass(frozen=True)
@@ -41,9 +44,10 @@ def _count(job: _Job) -> Any:
     return count_cells(ParquetTable.of_part(job.source, job.constants), job.names)
 
 
-def _write(job: _Job, lanes: Lanes) -> str:
-    """Returns the part's fingerprint."""
-    values = stamp(ParquetTable.of_part(job.source, job.constants), job.names, lanes, job.options.seed, job.number)
+def _write(job: _Job, lanes: Lanes) -> tuple[str, list[Hint]]:
+    """Returns the part's fingerprint and, for the first part, its hints."""
+    whole = ParquetTable.of_part(job.source, job.constants)
+    values = stamp(whole, job.names, lanes, job.options.seed, job.number)
     folds = [FoldColumn(job.options.column, values, job.options.k)]
     table = ParquetTable.of_part(job.source, {})  # name=value stays in the directory names
     job.target.parent.mkdir(parents=True, exist_ok=True)
@@ -51,7 +55,7 @@ def _write(job: _Job, lanes: Lanes) -> str:
         outputs.declare(str(job.target))
         kept = [at for at, name in enumerate(table.names) if name not in job.dropped]
         write_masked(table, kept, folds, {str(job.target): np.ones(len(table), bool)}, outputs)
-    return fingerprint(folds)
+    return fingerprint(folds), hints_of(whole, values, job.options) if job.number == 0 else []
 
 
 def _is_earlier_output(target: Path, column: str) -> bool:
@@ -101,10 +105,11 @@ def fold_dataset(source: Any, output: Any, options: Options) -> Report:
             counted = client.gather(client.map(_count, jobs, pure=False))
             allocation = Allocation(table, jobs[0].names, counted, options)
             lanes = [allocation.of_partition(job.number) for job in jobs]
-            fingerprints = client.gather(client.map(_write, jobs, lanes, pure=False))
+            fingerprints, hints = zip(*client.gather(client.map(_write, jobs, lanes, pure=False)), strict=True)
         if not all(job.target.exists() for job in jobs):
             raise FoldError("The workers did not write to this machine's -o directory. Share it with them.")
         report = _report(table, allocation, jobs[0], os.fspath(output), "".join(fingerprints))
+        report.hints = hints[0]
         write_report(report, outputs, options)
     return report
 
@@ -142,5 +147,6 @@ def _report(table: ParquetTable, allocation: Allocation, job: _Job, output: str,
         targets=targets,
         fingerprint=hashlib.sha256(fingerprints.encode()).hexdigest()[:12],
         usage=usage(table, output, [FoldColumn(options.column, np.zeros(0), options.k)], 0, is_parquet=True),
+        **scope(options),
         **table.log.once_each(),
     )

@@ -11,14 +11,34 @@ import numpy as np
 from pandas.util import hash_pandas_object
 
 from ...arrays import Array
+from ...audit.hints import Hint
+from ...keys.values import read_columns
 from ...messages import FoldError, Log
 from ...options import Options
 from ...tables.frames import as_frame
-from .cells import Allocation, KeyNames, Lanes, changed, count_cells, dropped_columns, refuse_unsupported, stamp
+from .cells import (
+    Allocation,
+    KeyNames,
+    Lanes,
+    changed,
+    count_cells,
+    dropped_columns,
+    hints_of,
+    refuse_unsupported,
+    stamp,
+)
 
 
 def _contents(part: Any) -> Array:
-    return np.asarray(hash_pandas_object(part, index=False, categorize=False))
+    """A hash of each row. pandas cannot hash lists, dicts or bytes, so such columns are hashed as their text."""
+    table, hashable = as_frame(part), part.copy(deep=False)
+    for position in range(part.shape[1]):
+        try:
+            hash_pandas_object(part.iloc[:, position], index=False, categorize=False)
+        except (TypeError, ValueError, NotImplementedError):
+            coded = read_columns(table, [position])[0].as_values()
+            hashable.isetitem(position, np.array([*coded.names(), ""], object)[coded.codes])
+    return np.asarray(hash_pandas_object(hashable, index=False, categorize=False))
 
 
 def _count_frame(part: Any, names: KeyNames) -> Any:
@@ -35,7 +55,11 @@ def _stamp_frame(part: Any, names: KeyNames, lanes: Lanes, checksum: int, number
     return part.assign(**{options.column: folds.astype(np.int64)})
 
 
-def fold_frame(frame: Any, options: Options) -> tuple[Any, Log]:
+def _hints(stamped: Any, options: Options) -> list[Hint]:
+    return hints_of(as_frame(stamped), stamped[options.column].to_numpy(), options)
+
+
+def fold_frame(frame: Any, options: Options) -> tuple[Any, Log, list[Hint]]:
     """Counts now, so that bad input fails now. The stamping waits for whoever computes the result."""
     refuse_unsupported(options)
     if not isinstance(frame, dd.DataFrame):
@@ -52,6 +76,9 @@ def fold_frame(frame: Any, options: Options) -> tuple[Any, Log]:
         )
         for at, part in enumerate(parts)
     ]
+    first = next(at for at, (sizes, _) in enumerate(counted) if len(sizes))
+    hints = dask.delayed(partial(_hints, options=options))(stamped[first]).compute()
     meta = frame._meta.assign(**{options.column: np.zeros(0, np.int64)})
     divisions = frame.divisions if frame.known_divisions else None
-    return dd.from_delayed(stamped, meta, divisions, verify_meta=False), table.log
+    with dask.config.set({"dataframe.convert-string": False}):  # which would turn every object column into text
+        return dd.from_delayed(stamped, meta, divisions, verify_meta=False), table.log, hints

@@ -10,11 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...arrays import Array, lookup, nullify, to_numpy
-from ...audit.hints import is_id_name
+from ...audit.hints.names import is_id_name
 from ...keys.numbers import as_numbers
-from ...keys.values import NUMBER, Coded, Column
+from ...keys.values import Coded, Column
 from ...messages import FoldError, quote, quoted
-from ...tables.celltypes import matches
+from ...tables.celltypes import NUMBER, matches
 
 
 @dataclass

@@ -3,63 +3,72 @@
 from __future__ import annotations
 
 import warnings
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 
 from ...arrays import Array, to_numpy
+from ...audit.hints.giveaways import gives_away
 from ...audit.scores import Scores
 from ...folds import FoldColumn, each_split
 from ...keys.targets import Target
-from ...messages import FoldError, Log, count, printable, quote
+from ...messages import FoldError, Log, count, printable, quote, quoted, spelled
 from ...options import Options
 from ...work import progress
-from . import models
+from . import metrics, models
 from .features import Features
+
+MOST_PROBABILITIES = 100  # columns of the out-of-fold predictions
+_REFUSALS = (ValueError, AttributeError, TypeError)  # how scikit-learn says that it cannot fit or score
 
 
 class Loop:
     def __init__(self, features: Features, target: Target, options: Options, log: Log) -> None:
-        self.features, self.target, self.options, self.log = features, target, options, log
+        self.features = features
+        self.target = target
+        self.options = options
+        self.log = log
         self.known = target.codes < len(target.values)
+        self.metric = options.metric or ("r2" if target.is_number else "accuracy")
+        self.model = models.pipeline(options.model, target.is_number, features.categorical, options.seed)
+        self.predictions: dict[str, Array] = {}  # by fold column: codes or numbers, NaN where never validated
+        self.probabilities: Array | None = None
+        # Text and fractions become their sorted codes, so that f1 and its like find the class 1 to be positive.
+        self._numbered = _numbered_labels(target)
+        self._scorer = metrics.scorer(self.metric, self._numbered)
+        # The user's own estimator or scorer may name a class, as in pos_label="yes". So it gets the names, unless
+        # it turns out to need numbers, as XGBoost does.
+        is_own = not isinstance(options.model, str) or callable(self.metric)
+        self._labels = self._numbered
+        if is_own and not target.is_numeric:
+            self._labels = np.array(target.values.to_pylist())
         if not target.stated:
             log.guesses.append(target.reading())
         if not self.known.all():
             log.notes.append(f"Left out {count(int((~self.known).sum()), 'row')} with no {quote(target.name)}.")
-        # Text and fractions become their sorted codes, so that f1 and its like find the class 1 to be positive.
-        is_whole = target.is_numeric and bool((target.numbers % 1 == 0).all())
-        self.labels = np.arange(len(target.values))
-        if target.is_number or is_whole:
-            self.labels = target.numbers if target.is_number else to_numpy(target.values).astype(np.int64)
-        self.y = self.labels.take(target.codes, mode="clip")
-        self.metric = options.metric or ("r2" if target.is_number else "accuracy")
-        self.scorer = models.scorer(self.metric)
-        self.model = models.pipeline(options.model, target.is_number, features.categorical, options.seed)
-        self.predictions: dict[str, Array] = {}  # by fold column: codes or numbers, NaN where never validated
-        self.probabilities: Array | None = None
 
     def run(self, folds: list[FoldColumn], rows: int, has_holdout: bool) -> Scores:
+        self._note_giveaways()
         names, pairs = [], []
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             for name, column, fold in progress(each_split(folds), "Scoring", sum(map(len, folds)), lambda _: 1):
                 train, valid = (np.flatnonzero(side & self.known[:rows]) for side in column.sides(fold))
-                model, pair = self._fit(f"split {name}", train, valid)
+                model, pair = self._evaluate(f"split {name}", train, valid)
                 names.append(name)
                 pairs.append(pair)
                 if self.options.oof is not None and len(valid):
                     self._predict(model, column, valid, rows, with_probabilities=len(folds) == 1)
             train, valid = np.split(np.flatnonzero(self.known), [self.known[:rows].sum()])
-            final = self._fit("the hold-out", train, valid)[1] if has_holdout else (None, None)
-        told = (str(w.message) for w in caught if not issubclass(w.category, DeprecationWarning | FutureWarning))
-        first_lines = dict.fromkeys(message.strip().splitlines()[0] for message in told)
-        self.log.notes += [f"scikit-learn: {line}" for line in list(first_lines)[:5]]
+            final = self._evaluate("the hold-out", train, valid)[1] if has_holdout else (None, None)
+        self._note_warnings(caught)
         own, dummies = np.array(pairs).T
         if np.isnan(own).all():
-            other = "neg_mean_absolute_error" if self.target.is_number else "accuracy"
+            other = "mae" if self.target.is_number else "accuracy"
             raise FoldError(
-                f"--metric {self.metric} is undefined on every split: too few validation rows, or one class only.\n"
+                f"--metric {self.metric} is undefined on every split: too few validation rows, or a class is missing.\n"
                 f"Choose another, such as --metric {other}."
             )
         model = self.options.model
@@ -77,27 +86,81 @@ class Loop:
             **self.log.once_each(),
         )
 
-    def _fit(self, name: str, train: Array, valid: Array) -> tuple[Any, tuple[float, float]]:
-        x, y = self.features.matrix, self.y
+    def _note_giveaways(self) -> None:
+        features, target = self.features, self.target
+        giveaways = [
+            name
+            for name, values, is_category in zip(features.names, features.matrix.T, features.categorical, strict=True)
+            if gives_away(values[self.known], is_category, target.codes[self.known], target.is_number)
+        ]
+        if giveaways:
+            subject = quoted(giveaways) if len(giveaways) == 1 else f"Each of {quoted(giveaways)}"
+            self.log.notes.append(
+                f"These scores may be too high. {subject} alone fixes {quote(target.name)}. "
+                f"Leave out what is not known at prediction time, with: {spelled(drop=giveaways[:8])}"
+            )
+
+    def _note_warnings(self, caught: list[warnings.WarningMessage]) -> None:
+        told = (str(w.message) for w in caught if not issubclass(w.category, DeprecationWarning | FutureWarning))
+        first_lines = dict.fromkeys(message.strip().splitlines()[0] for message in told)
+        self.log.notes += [f"scikit-learn: {line}" for line in list(first_lines)[:5]]
+
+    def _evaluate(self, name: str, train: Array, valid: Array) -> tuple[Any, tuple[float, float]]:
+        """The model, fitted on the rows `train`, and its score and the dummy's on the rows `valid`."""
         if not len(valid):
             return None, (np.nan, np.nan)
         try:
-            model, dummy = (
-                clone(m).fit(x[train], y[train]) for m in (self.model, models.baseline(self.target.is_number))
-            )
-            return model, (float(self.scorer(model, x[valid], y[valid])), float(self.scorer(dummy, x[valid], y[valid])))
-        except (ValueError, AttributeError, TypeError) as error:
+            return self._fit_and_score(train, valid)
+        except _REFUSALS as error:
+            if self._labels is not self._numbered:
+                self._labels = self._numbered
+                with suppress(*_REFUSALS):
+                    return self._fit_and_score(train, valid)
             raise FoldError(
                 f"Scoring {printable(name)} failed: {printable(str(error).strip().splitlines()[0])}\n"
                 "Try another --model or --metric, or state the reading with --as-class or --as-number."
             ) from error
 
+    def _fit_and_score(self, train: Array, valid: Array) -> tuple[Any, tuple[float, float]]:
+        x, y = self.features.matrix[train], self._labels[self.target.codes[train]]
+        model = clone(self.model)
+        if isinstance(self.options.model, str) and not self.target.is_number:
+            models.allow_lone_rows(model, self.target.codes[train])
+        model.fit(x, y)
+        dummy = models.baseline(self.target.is_number).fit(x, y)
+        return model, (self._score(model, valid), self._score(dummy, valid))
+
+    def _score(self, model: Any, valid: Array) -> float:
+        x, codes = self.features.matrix[valid], self.target.codes[valid]
+        labels = self._labels
+        if labels is not self._numbered and not callable(self.metric):
+            model, labels = models.Numbered(model, labels), self._numbered
+        try:
+            return float(self._scorer(model, x, labels[codes]))
+        except ValueError:
+            # Some metrics need every class on both sides, which a rare one cannot be.
+            is_complete = len(np.unique(codes)) == len(getattr(model, "classes_", labels)) == len(labels)
+            if self.target.is_number or is_complete or callable(self.metric):
+                raise
+            return np.nan
+
     def _predict(self, model: Any, column: FoldColumn, valid: Array, rows: int, with_probabilities: bool) -> None:
-        x, is_number = self.features.matrix[valid], self.target.is_number
+        x, labels = self.features.matrix[valid], self._labels
         predicted = self.predictions.setdefault(column.name, np.full(rows, np.nan))
-        predicted[valid] = model.predict(x) if is_number else np.searchsorted(self.labels, model.predict(x))
-        if with_probabilities and not is_number and hasattr(model, "predict_proba") and len(self.labels) <= 100:
+        if self.target.is_number:
+            predicted[valid] = model.predict(x)
+            return
+        predicted[valid] = np.searchsorted(labels, model.predict(x))
+        if with_probabilities and hasattr(model, "predict_proba") and len(labels) <= MOST_PROBABILITIES:
             if self.probabilities is None:
-                self.probabilities = np.full((rows, len(self.labels)), np.nan)
-            self.probabilities[valid] = 0
-            self.probabilities[valid[:, None], np.searchsorted(self.labels, model.classes_)] = model.predict_proba(x)
+                self.probabilities = np.full((rows, len(labels)), np.nan)
+            self.probabilities[valid] = metrics.probabilities(model, x, labels)
+
+
+def _numbered_labels(target: Target) -> Array:
+    """What stands for each of the target's values: itself if it is a number or a whole one, and else its place."""
+    if target.is_number:
+        return target.numbers
+    if target.is_numeric and (target.numbers % 1 == 0).all():
+        return to_numpy(target.values).astype(np.int64)
+    return np.arange(len(target.values))

@@ -1,14 +1,15 @@
-"""The models and metrics of `score`, as scikit-learn objects."""
+"""The models of `score`, as scikit-learn objects."""
 
 from __future__ import annotations
 
 from typing import Any
 
 import numpy as np
-from sklearn import base, compose, dummy, ensemble, impute, linear_model, metrics, neighbors, preprocessing, svm, tree
+from sklearn import base, compose, dummy, ensemble, impute, linear_model, neighbors, preprocessing, svm, tree
 from sklearn.pipeline import make_pipeline
 
-from ...messages import FoldError, quote, suggestion
+from ...arrays import Array
+from ...messages import FoldError, quote
 
 # For each name: the classifier, the regressor, and whether they need scaled numbers.
 MODELS: dict[str, tuple[Any, Any, bool]] = {
@@ -23,30 +24,46 @@ MODELS: dict[str, tuple[Any, Any, bool]] = {
     "boost": (ensemble.HistGradientBoostingClassifier, ensemble.HistGradientBoostingRegressor, False),
 }
 MAX_CATEGORIES = 50  # the rarer ones of a column share one indicator
-_FOR_NUMBERS = ("r2", "error", "variance", "deviance", "d2_absolute", "d2_pinball")
 
 
-def implied_reading(model: Any, metric: Any) -> str | None:
-    """ "class" or "number", if the estimator or the metric can only mean one."""
-    if isinstance(model, str) and model not in MODELS:
-        raise FoldError(f"--model must be one of {', '.join(MODELS)}, not {quote(model)}.")
-    if not isinstance(model, str):
-        if isinstance(model, type) or not (hasattr(model, "fit") and hasattr(model, "get_params")):
-            raise FoldError("model must be a name or a scikit-learn estimator, such as LogisticRegression().")
-        return "class" if base.is_classifier(model) else "number" if base.is_regressor(model) else None
-    if isinstance(metric, str):
-        return "number" if any(word in metric for word in _FOR_NUMBERS) else "class"
-    return None
+def implied_reading(model: Any) -> str | None:
+    """Whether an estimator is for a "class" or for a "number", if it can only mean one."""
+    if isinstance(model, str):
+        if model not in MODELS:
+            raise FoldError(f"--model must be one of {', '.join(MODELS)}, not {quote(model)}.")
+        return None
+    if isinstance(model, type) or not (hasattr(model, "fit") and hasattr(model, "get_params")):
+        raise FoldError("model must be a name or a scikit-learn estimator, such as LogisticRegression().")
+    if base.is_classifier(model):
+        return "class"
+    return "number" if base.is_regressor(model) else None
 
 
-def scorer(metric: Any) -> Any:
-    names = metrics.get_scorer_names()
-    if not callable(metric) and metric not in names:
-        raise FoldError(
-            f"--metric {quote(metric)} is not a scikit-learn scorer.{suggestion(str(metric), names)}\n"
-            "Common ones: accuracy, f1_macro, roc_auc, neg_log_loss, r2, neg_root_mean_squared_error."
-        )
-    return metrics.get_scorer(metric)
+class Numbered(base.ClassifierMixin, base.BaseEstimator):
+    """A fitted classifier, seen with the places of its classes among the sorted `names` instead of those."""
+
+    def __init__(self, model: Any, names: Array) -> None:
+        self.model = model
+        self.names = names
+
+    @property
+    def classes_(self) -> Array:
+        return np.searchsorted(self.names, self.model.classes_)
+
+    def predict(self, x: Array) -> Array:
+        return np.searchsorted(self.names, self.model.predict(x))
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in ("predict_proba", "decision_function"):
+            raise AttributeError(name)
+        return getattr(self.model, name)
+
+
+def allow_lone_rows(model: Any, classes: Array) -> None:
+    """On a large table boosting stops early, by a stratified split that a class with one row would break."""
+    estimator = model[-1]
+    if hasattr(estimator, "early_stopping") and (np.bincount(classes) == 1).any():
+        estimator.set_params(early_stopping=False)
 
 
 def baseline(is_number: bool) -> Any:

@@ -25,13 +25,15 @@ def _spelled(values: pa.Array, codes: Array) -> pa.Array:
     return values.take(pa.array(np.where(known, codes, 0).astype(np.int64), mask=~known))
 
 
-def _columns(table: Source, id_columns: list[int], folds: list[FoldColumn], loop: Loop) -> Iterator[tuple[str, Any]]:
+def _columns(
+    table: Source, id_columns: list[int], with_row: bool, folds: list[FoldColumn], loop: Loop
+) -> Iterator[tuple[str, Any]]:
     target, rows = loop.target, len(table)
-    if id_columns:
-        ids = read_columns(table, id_columns)[0].as_ids()
-        yield table.names[id_columns[0]], _spelled(ids.values, ids.codes)
-    else:
+    if with_row and "row" not in [table.names[position] for position in id_columns]:
         yield "row", np.arange(rows)
+    for id_column in read_columns(table, id_columns):
+        ids = id_column.as_ids()
+        yield id_column.name, _spelled(ids.values, ids.codes)
     yield target.name, _spelled(target.values, target.codes[:rows])
     if len(folds) == 1 and folds[0].k:
         yield folds[0].name, _spelled(celltypes.typed(pa.array(folds[0].ids)), folds[0].values)
@@ -45,9 +47,15 @@ def _columns(table: Source, id_columns: list[int], folds: list[FoldColumn], loop
 
 
 def write_predictions(
-    table: Source, id_columns: list[int], folds: list[FoldColumn], loop: Loop, outputs: Outputs, path: str
+    table: Source,
+    id_columns: list[int],
+    with_row: bool,
+    folds: list[FoldColumn],
+    loop: Loop,
+    outputs: Outputs,
+    path: str,
 ) -> None:
-    names, columns = zip(*_columns(table, id_columns, folds, loop), strict=True)
+    names, columns = zip(*_columns(table, id_columns, with_row, folds, loop), strict=True)
     arrays = [pa.array(column, from_pandas=True) if isinstance(column, np.ndarray) else column for column in columns]
     frame = as_frame(pa.Table.from_arrays(arrays, list(names)))
     write_masked(frame, range(len(names)), [], {path: np.ones(len(table), bool)}, outputs)

@@ -1,0 +1,126 @@
+"""Hints at a time: a column of times along which the target drifts, while the folds train on the future."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...arrays import Array, combine, ranks, tally
+from ...keys.times import AmbiguousDates, Times, parse_times
+from ...keys.values import Column
+from ...messages import FoldError, count, quote
+from ..faults import future
+from . import names
+from .evidence import outcomes
+from .hint import Hint
+from .sample import Sample, holds_dates
+
+_LEAST_TIMES = 8  # Five forward splits need six.
+_WEEKS = 53  # A number with no more values than this may be a day of the month or a week of the year.
+_EPOCH = 1e8  # Seconds since 1970 are above this, and durations are not.
+# A trend shows between the two halves, waves between a few long eras, and streaks between many short spells.
+_ERAS, _SPELL_ROWS = 8, 8
+_LEAST_ROWS = 10  # of a class
+_SURE = 5.5  # standard deviations above what chance gives
+_LEAST_SHARE = 0.03  # of the target's variation
+
+
+class _TimeColumn(NamedTuple):
+    times: Times  # of the rows that have one
+    rows: Array
+    keywords: dict[str, Any]
+
+
+def _time_columns(sample: Sample) -> Iterator[_TimeColumn]:
+    """Columns of dates first, and then numbers whose name and values say that they count time."""
+    columns = [sample.columns[position] for position in sample.time_positions]
+    for column in sorted(columns, key=lambda column: not holds_dates(column)):
+        if column.is_text and not holds_dates(column) and not column.holds_numbers:
+            continue
+        keywords = {"time": column.name}
+        try:
+            try:
+                times, missing = parse_times(column, None)
+            except AmbiguousDates as doubt:
+                keywords["time_format"] = doubt.likely_format
+                times, missing = parse_times(column, doubt.likely_format)
+        except FoldError:
+            continue
+        rows = np.flatnonzero(~missing)
+        if _counts_time(column, times.values[rows]):
+            yield _TimeColumn(times.take(rows), rows, keywords)
+
+
+def _counts_time(column: Column, values: Array) -> bool:
+    distinct = len(ranks(values)[1])
+    if distinct < _LEAST_TIMES:
+        return False
+    if holds_dates(column) or names.is_stamp_name(column.name) or values.min() > _EPOCH:
+        return True
+    if names.is_period_name(column.name) and distinct > _WEEKS:
+        return True
+    # A year may be a model year, and a time a lap time. It is a clock if the table was written in its order,
+    # perhaps for one country after another. Months and days that start again are seasons.
+    rising = (values[1:] >= values[:-1]).mean()
+    return bool(rising == 1 or (rising > 0.85 and values.max() > _WEEKS))
+
+
+def is_split_by_time(sample: Sample) -> bool:
+    """Whether the splits follow some time column, although no option says so."""
+    if any(column.k for column in sample.folds):
+        return False
+    return any(_late_rows(sample, column) == 0 for column in _time_columns(sample))
+
+
+def _late_rows(sample: Sample, column: _TimeColumn) -> int:
+    fault = future(column.times, [folds.take(column.rows) for folds in sample.folds], None)
+    return fault.count if fault else 0
+
+
+def drift_hint(sample: Sample) -> list[Hint]:
+    targets = outcomes(sample.keys)
+    for column in _time_columns(sample) if targets else []:
+        units = sample.units[column.rows]
+        stretches = [_stretches(column.times.values, number) for number in (2, _ERAS, len(units) // _SPELL_ROWS)]
+        for target in targets:
+            signals = target.take(column.rows).signals()
+            drifts = any(_differs(signal, stretch, units) for signal in signals for stretch in stretches)
+            if drifts and (late := _late_rows(sample, column)):
+                message = (
+                    f"{quote(target.name)} drifts along {quote(column.times.name)}, and the splits train on "
+                    f"{count(late, 'row')} from the future{sample.scope}"
+                )
+                return [Hint("time", column.times.name, late, message, column.keywords)]
+    return []
+
+
+def _stretches(times: Array, number: int) -> Array:
+    """Cut the times into about this many stretches with equally many rows. Equal times stay together."""
+    codes, distinct = ranks(times)
+    totals = tally(codes, len(distinct))
+    return ranks((np.cumsum(totals) - totals) * number // len(times))[0][codes]
+
+
+def _differs(signal: Array, stretches: Array, units: Array) -> bool:
+    """An analysis of variance: whether the signal's mean differs between stretches, surely and by enough to matter."""
+    is_class = signal.max() <= 1
+    # One subject's rows in one stretch are a single observation.
+    cells = combine(stretches, units)
+    values = np.bincount(cells, signal) / np.bincount(cells)
+    owners = np.empty(len(values), np.intp)
+    owners[cells] = stretches
+    sizes = np.bincount(owners)
+    freedom = len(sizes) - 1
+    rarer_side = min(values.sum(), len(values) - values.sum()) if is_class else len(values)
+    if freedom < 1 or len(values) < 2 * len(sizes) + _LEAST_ROWS or rarer_side < _LEAST_ROWS:
+        return False
+    between = (sizes * (np.bincount(owners, values) / sizes - values.mean()) ** 2).sum()
+    noise = (values.var() * len(values) - between) / (len(values) - len(sizes))
+    excess = between - freedom * noise
+    # A rare class varies mostly by chance, so there the drift is set against its rate: 1% to 3% is a lot.
+    variation = min(values.var(), 3 * (rarer_side / len(values)) ** 2) if is_class else values.var()
+    is_sure = excess > _SURE * (math.sqrt(2 * freedom) + 1) * noise
+    return bool(is_sure and excess > _LEAST_SHARE * variation * len(values))

@@ -1,0 +1,70 @@
+"""Finds a group that earlier folds kept whole, and that the options of this run leave out."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ...arrays import Array, marked, ranks
+from ...folds import FoldColumn
+from ...keys import KeyReader, Keys
+from ...keys.duplicates import equal_rows
+from ...keys.values import read_columns
+from ..faults import crossing
+from .candidates import Candidate, candidates
+from .sample import Sample
+
+_CHANCE = 1e-5  # Values stay whole by design if folds that ignored them would do so less often than this.
+
+
+def forgotten_group(reader: KeyReader, keys: Keys, places: Array, k: int) -> tuple[str, dict[str, Any]] | None:
+    """What was kept whole, and the options that say so. `places` has each old row's fold, and -1 for a new row."""
+    old_folds = FoldColumn("old", places, k + 1)
+    sample = Sample(reader, keys, [old_folds], thorough=True)
+    suspects = [candidate for candidate in _candidates(sample) if _was_kept_whole(candidate.codes, sample, k)]
+    for suspect in sorted(suspects, key=lambda candidate: (-candidate.likeness, candidate.distinct)):
+        if _is_at_risk(_of_all_rows(suspect, sample), keys, places):
+            return suspect.title, suspect.keywords
+    if not reader.options.duplicates and (compared := reader.compared()):
+        twins = equal_rows(sample.table, compared, sample.rows)
+        if _was_kept_whole(twins, sample, k) and _is_at_risk(equal_rows(sample.table, compared), keys, places):
+            return "Each set of equal rows", {"duplicates": True}
+    return None
+
+
+def _candidates(sample: Sample) -> Iterator[Candidate]:
+    """Any column can have been a group, even a coordinate."""
+    flat = [position for position, head in sample.heads.items() if not head.is_nested]
+    for column in sample.read(flat).values():
+        yield from candidates(column)
+
+
+def _was_kept_whole(codes: Array, sample: Sample, k: int) -> bool:
+    places = sample.folds[0].values
+    codes = np.where(places >= 0, codes, -1)
+    rows = sample.one_row_per_unit(codes)
+    repeats = len(rows) - len(ranks(codes[rows])[1])  # Each had one chance in k of joining the first of its kind.
+    if repeats * math.log(k) < -math.log(_CHANCE):
+        return False
+    return not len(crossing(codes, sample.folds))
+
+
+def _of_all_rows(candidate: Candidate, sample: Sample) -> Array:
+    if sample.is_whole:
+        return candidate.codes
+    [column] = read_columns(sample.table, sample.table.exactly(candidate.column))
+    whole_or_parts = (found for found in candidates(column) if found.pattern == candidate.pattern)
+    return next((found.codes for found in whole_or_parts), np.full(column.rows, -1))
+
+
+def _is_at_risk(codes: Array, keys: Keys, places: Array) -> bool:
+    """Whether a new row shares a value with a row that no option ties it to."""
+    size = int(codes.max()) + 1
+    units = np.arange(keys.rows) if keys.groups is None else keys.groups
+    some_unit = np.zeros(size + 1, units.dtype)
+    some_unit[codes] = units
+    spans_units = marked(codes[some_unit[codes] != units], size)
+    return bool((spans_units & marked(codes[places < 0], size)).any())

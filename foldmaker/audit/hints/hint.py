@@ -1,0 +1,40 @@
+"""One hint."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...messages import as_flags, spelled
+
+_ADVICE = {
+    "group": "If the test set has other subjects than this table, make the folds with",
+    "shared": "If both columns name the same things, make the folds with",
+    "time": "If the model is to predict the future, split by time alone, with",
+    "duplicate": "To keep them together, make the folds with",
+}
+
+
+@dataclass(frozen=True)
+class Hint:
+    kind: str  # a key of _ADVICE
+    column: str | None
+    count: int  # of the values, sets of equal rows or late rows that leak
+    message: str
+    keywords: dict[str, Any]  # the cure, for `make_folds`
+    pattern: str | None = None
+    options: str = field(init=False)  # the cure, for `foldmaker make`
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "options", as_flags(self.keywords))
+
+    @property
+    def advice(self) -> str:
+        return _ADVICE[self.kind]
+
+    @property
+    def cure(self) -> str:
+        return spelled(**self.keywords)
+
+    def __str__(self) -> str:
+        return f"{self.message} {self.advice}: {self.cure}"

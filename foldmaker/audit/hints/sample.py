@@ -1,0 +1,113 @@
+"""The rows and columns that hints look at. Their size is bounded, so hints cost little on a table of any size."""
+
+from __future__ import annotations
+
+from functools import cached_property, reduce
+
+import numpy as np
+import pyarrow as pa
+
+from ...arrays import Array, combine, first_rows, to_numpy
+from ...folds import FoldColumn
+from ...keys import KeyReader, Keys
+from ...keys.fold_columns import all_folds
+from ...keys.groups import merged_codes
+from ...keys.values import Column, read_columns
+from ...messages import Log
+from ...tables.base import QUICK, THOROUGH
+from ...tables.celltypes import matches
+from . import names
+
+FIRST_COLUMNS, LAST_COLUMNS, NAMED_COLUMNS = 100, 20, 30  # of a wider table
+HEAD_ROWS = 200
+_FRACTION = r"^\s*[+-]?\d*[.,]\d*[1-9]\d*(?:[eE][+-]?\d+)?\s*$|^\s*[+-]?\d[eE]-\d+\s*$"
+_DATE = (
+    r"^\s*(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}"
+    r"|\d\d?[ -][A-Za-z]{3,9}[ -]\d{4}|[A-Za-z]{3,9} \d\d?, \d{4})(?:[ T]\d.*)?\s*$|^(?:19|20)\d\d-[01]\d$"
+)
+
+
+class Sample:
+    """Some rows of a table, with their keys and folds."""
+
+    def __init__(self, reader: KeyReader, keys: Keys, folds: list[FoldColumn], thorough: bool) -> None:
+        self.reader = reader
+        self.table = table = reader.table
+        self.heads = dict(zip(positions := self._positions(), self._read(positions, self._head_rows), strict=True))
+        self.time_positions = [position for position, head in self.heads.items() if _could_be_time(head)]
+        # Slow drift shows only across the whole table, so it is worth reading rows that are costly to reach.
+        spread = thorough or bool(self.time_positions and (keys.targets or keys.labels))
+        self.rows = table.sample(THOROUGH if thorough else QUICK, spread)
+        self.is_whole = len(self.rows) == len(table)
+        self.keys = keys if self.is_whole else keys.take(self.rows)
+        self.folds = folds if self.is_whole else [column.take(self.rows) for column in folds]
+        # Rows with one unit are known to be alike. Their agreement is no evidence of any further leak.
+        self.units = np.arange(len(self.rows)) if self.keys.groups is None else self.keys.groups
+
+    @property
+    def _head_rows(self) -> Array:
+        return np.arange(min(HEAD_ROWS, len(self.table), max(32, self.table.rows_in(1 << 20))))
+
+    def _positions(self) -> list[int]:
+        """The columns that could hide a group or a time, and that an option could name."""
+        table, reader = self.table, self.reader
+        others = table.others([*reader.stated, *reader.labels, *reader.time, *all_folds(table, reader.options.column)])
+        others = [position for position in others if len(table.exactly(table.names[position])) == 1]
+        middle = others[FIRST_COLUMNS:-LAST_COLUMNS]
+        named = [position for position in middle if names.could_be_key(table.names[position])]
+        return sorted({*others[:FIRST_COLUMNS], *named[:NAMED_COLUMNS], *others[-LAST_COLUMNS:]})
+
+    def _read(self, positions: list[int], rows: Array | None) -> list[Column]:
+        """What is guessed about these columns does not touch the folds, so it goes to a log that nobody prints."""
+        return read_columns(self.table, positions, rows, Log()) if positions else []
+
+    def read(self, positions: list[int]) -> dict[int, Column]:
+        return dict(zip(positions, self._read(positions, None if self.is_whole else self.rows), strict=True))
+
+    @cached_property
+    def measurements(self) -> set[int]:
+        """The columns that hold fractions, which name nothing."""
+        return {position for position, head in self.heads.items() if _has_fractions(head)}
+
+    @cached_property
+    def columns(self) -> dict[int, Column]:
+        """The columns of single values that are not measurements, and those that may be times."""
+        flat = [position for position, head in self.heads.items() if not head.is_nested]
+        return self.read([at for at in flat if at not in self.measurements or at in self.time_positions])
+
+    def tie(self, codes: Array) -> None:
+        """From now on, rows that share one of these codes are one unit."""
+        self.units = merged_codes([self.units, codes])
+
+    def one_row_per_unit(self, codes: Array) -> Array:
+        """For each code, one row of every unit that has it."""
+        rows = np.flatnonzero(codes >= 0)
+        if self.units.max() + 1 == len(self.units):
+            return rows
+        pairs = reduce(combine, [self.units[rows], codes[rows]])
+        return rows[first_rows(pairs, int(pairs.max(initial=-1)) + 1)]
+
+    @property
+    def scope(self) -> str:
+        """The end of a sentence that gives a count."""
+        return "." if self.is_whole else f", in a sample of {len(self.rows):,} rows."
+
+
+def _has_fractions(head: Column) -> bool:
+    if pa.types.is_floating(head.pool.type):
+        values = to_numpy(head.pool)
+        return bool((values != np.trunc(values))[np.isfinite(values)].any())
+    return head.is_text and bool(len(head.pool) < 5 * matches(head.pool, _FRACTION).sum())
+
+
+def holds_dates(column: Column) -> bool:
+    if not column.is_text:
+        return bool(pa.types.is_timestamp(column.pool.type) or pa.types.is_date(column.pool.type))
+    first = column.pool[:8]
+    return bool(len(first) < 2 * matches(first, _DATE).sum())
+
+
+def _could_be_time(head: Column) -> bool:
+    name = head.name
+    is_named = names.is_stamp_name(name) or names.is_period_name(name) or names.is_clock_name(name)
+    return not head.is_nested and (is_named or holds_dates(head)) and names.is_event_name(name)

@@ -1,0 +1,85 @@
+"""Hints at equal rows on both sides of a split."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ...arrays import Array, tally, to_numpy
+from ...keys.duplicates import equal_rows
+from ...keys.groups import Tie
+from ...keys.values import Coded
+from ...messages import listing, quote, spelled
+from ..faults import split_tie
+from . import names
+from .hint import Hint
+from .sample import Sample
+
+_JUDGED_COLUMNS = 30  # Equal rows in more columns than these are never chance.
+_LONG = 12  # characters
+_BEYOND_CHANCE = 4  # times as many equal pairs as independent columns would give
+
+
+def twin_hint(sample: Sample, note_natural: bool) -> list[Hint]:
+    """A table of a few coarse columns has equal rows by nature. They leak nothing, and get a note at most."""
+    reader, table = sample.reader, sample.table
+    if reader.options.duplicates:
+        return []
+    row_id = None if reader.id else _row_id(sample)
+    compared = reader.compared([] if row_id is None else [row_id])
+    if not compared:
+        return []
+    # Measurements tell rows apart soonest, so that the other columns need not be read.
+    compared.sort(key=lambda position: position not in sample.measurements)
+    codes = equal_rows(table, compared, sample.rows)
+    if codes.max() < 0:
+        return []
+    keywords: dict[str, Any] = {"duplicates": True}
+    if row_id is not None:
+        keywords["id"] = table.names[row_id]
+    are_copies = _are_copies(sample, codes, compared)
+    if are_copies:
+        sample.tie(codes)
+    name = "equal rows" if row_id is None else f"rows equal in all but {quote(table.names[row_id])}"
+    tie = Tie("duplicate", name, codes, lambda row: table.where(int(sample.rows[row])))
+    if not (fault := split_tie(tie, sample.folds, examples=2)):
+        return []
+    message = f"{fault.message} ({listing(fault.examples, total=fault.count)}){sample.scope}"
+    if not are_copies and note_natural and row_id is None:
+        table.log.notes.append(f"{message} That may be chance. To keep them together, use {spelled(**keywords)}.")
+    return [Hint("duplicate", None, fault.count, message, keywords)] if are_copies else []
+
+
+def _row_id(sample: Sample) -> int | None:
+    """A column that only names or counts the rows, and so hides that two of them are copies."""
+    for position, column in sample.columns.items():
+        is_named = names.is_id_name(column.name) or names.words(column.name) in ([], ["unnamed"], ["index"], ["row"])
+        if is_named and position not in sample.table.index and len(column.as_ids().values) == column.rows:
+            return position
+    return None
+
+
+def _are_copies(sample: Sample, codes: Array, compared: list[int]) -> bool:
+    if len(compared) > _JUDGED_COLUMNS:
+        return True
+    coded = [column.as_values() for column in sample.read(compared).values()]
+    # A lone column has no others to be judged against, but long texts and long numbers do not meet by chance.
+    if any(map(_is_long_and_varied, coded)):
+        return True
+    pairs = len(codes) * (len(codes) - 1) / 2
+    by_chance = pairs * np.prod([_equal_pairs(column.codes.astype(np.int32) + 1) / pairs for column in coded])
+    return bool(_equal_pairs(codes[codes >= 0]) > _BEYOND_CHANCE * by_chance)
+
+
+def _equal_pairs(codes: Array) -> float:
+    totals = tally(codes, int(codes.max()) + 1)
+    return float((totals * (totals - 1)).sum() / 2)
+
+
+def _is_long_and_varied(coded: Coded) -> bool:
+    if pa.types.is_temporal(coded.values.type) or 2 * len(coded.values) <= len(coded.codes):
+        return False
+    return bool(to_numpy(pc.utf8_length(coded.values.cast(pa.string()))).mean() >= _LONG)
