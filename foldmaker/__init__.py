@@ -5,11 +5,11 @@ from __future__ import annotations
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from .messages import FoldError, FoldWarning
+from foldmaker.messages import FoldError, FoldWarning
 
 if TYPE_CHECKING:
-    from .api import check, export, fold_ids, make_file, make_folds, score, split_holdout, splits
-    from .audit.report import Report
+    from foldmaker.api import check, export, fold_ids, make_file, make_folds, score, split_holdout, splits
+    from foldmaker.report.report import Report
 
 __version__ = "0.1.0"
 __all__ = [

@@ -11,18 +11,18 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from .arrays import Array
-from .audit.hints import Hint
-from .audit.report import Report
-from .jobs.make import make
-from .jobs.plan import Plan
-from .messages import FoldError, FoldWarning, printable, quoted
-from .options import DATA, GROUPS, HOLDOUT, LAYOUT, READING, SCHEME, SCORING, Options
-from .tables.frames import as_frame, library_of
+from foldmaker.arrays import Array
+from foldmaker.audit.hints import Hint
+from foldmaker.commands.make import make
+from foldmaker.commands.plan import Plan
+from foldmaker.formats.frames.frame import as_frame, library_of
+from foldmaker.messages import FoldError, FoldWarning, printable, quoted
+from foldmaker.options import DATA, GROUPS, HOLDOUT, LAYOUT, READING, SCHEME, SCORING, Options
+from foldmaker.report.report import Report
 
 if TYPE_CHECKING:
-    from .audit.scores import Scores
-    from .jobs.cv import Splits
+    from foldmaker.commands.cv import Splits
+    from foldmaker.report.scores import Scores
 
 FrameT = TypeVar("FrameT")
 PathLike = str | os.PathLike[str]
@@ -61,7 +61,7 @@ def make_folds(frame: FrameT, k: int | None = None, *, keep_order: bool = True, 
     """
     chosen = Options.parse("make_folds", (*SCHEME, *DATA, *LAYOUT), {"k": k, **options}).for_making()
     if library_of(frame) & {"dask", "dask_expr"}:
-        from .jobs.cluster.frame import fold_frame
+        from foldmaker.commands.cluster.frame import fold_frame
 
         lazy, log, hints = fold_frame(frame, chosen)
         _warn(log.notes, hints)
@@ -141,7 +141,7 @@ def make_file(source: Any, output: PathLike | None = None, **options: Any) -> Re
         if chosen.scheduler is None:
             report = make(source, None if output is None else os.fspath(output), chosen)
         else:
-            from .jobs.cluster.dataset import fold_dataset
+            from foldmaker.commands.cluster.dataset import fold_dataset
 
             report = fold_dataset(source, output, chosen)
     _warn(report.notes, report.hints)
@@ -158,7 +158,7 @@ def splits(frame: Any, **options: Any) -> Splits:
     >>> [valid.tolist() for train, valid in splits(pd.DataFrame({"kfold": [1, 0, 1]}))]
     [[1], [0, 2]]
     """
-    from .jobs.cv import Splits
+    from foldmaker.commands.cv import Splits
 
     with _system_errors():
         chosen = Options.parse("splits", ("column", "leave_out", *GROUPS), options)
@@ -177,7 +177,7 @@ def check(source: Any, **options: Any) -> Report:
     >>> check(pd.DataFrame({"patient": [1, 1, 2, 2], "kfold": [0, 0, 1, 1]}), group="patient").ok
     True
     """
-    from .jobs import check as job
+    from foldmaker.commands import check as job
 
     with _system_errors():
         return job.check(source, Options.parse("check", (*DATA, "column", "holdout_file", "report", *READING), options))
@@ -194,7 +194,7 @@ def score(source: Any, target: str | None = None, **options: Any) -> Scores:
     >>> score(frame, target="y", model="tree").mean
     1.0
     """
-    from .jobs import score as job
+    from foldmaker.commands import score as job
 
     allowed = (*SCORING, "column", "holdout_file", *READING)
     with _system_errors():
@@ -213,7 +213,7 @@ def export(source: Any, output: PathLike, **options: Any) -> list[Path]:
     ...     [path.name for path in export(pd.DataFrame({"x": [1, 2], "kfold": [0, 1]}), folder, split=1)]
     ['train_1.parquet', 'valid_1.parquet']
     """
-    from .jobs import export as job
+    from foldmaker.commands import export as job
 
     with _system_errors():
         paths, log = job.export(source, Path(output), Options.parse("export", ("split", "column", *READING), options))

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pyarrow as pa
 
-from .arrays import Array, take, texts, to_arrow
+from foldmaker.arrays import Array, take, texts, to_arrow
 
 ROLES = ("train", "valid", "unused")
 TRAIN, VALID, UNUSED = range(3)

@@ -11,7 +11,7 @@ from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
-from .messages import FoldError, quote, require, suggestion
+from foldmaker.messages import FoldError, quote, require, suggestion
 
 # Keywords by topic. Each public function takes some of these sets.
 READING = ("sep", "encoding", "skip", "no_header")

@@ -187,12 +187,12 @@ def test_odd_groups_get_a_note_that_names_the_cause(groups, note):
 
 
 def test_a_split_group_is_caught_before_anything_is_written(refused, monkeypatch):
-    monkeypatch.setattr("foldmaker.assign.dealer.Dealer.folds", lambda self, k, **_: np.arange(self.keys.rows) % k)
+    monkeypatch.setattr("foldmaker.schemes.allocator.Dealer.folds", lambda self, k, **_: np.arange(self.keys.rows) % k)
     refused("make patients.csv -g patient_id", "would break -g")
 
 
 def test_an_empty_fold_is_caught_before_anything_is_written(refused, monkeypatch):
-    monkeypatch.setattr("foldmaker.assign.dealer.Dealer.folds", lambda self, k, **_: np.arange(self.keys.rows) % 4)
+    monkeypatch.setattr("foldmaker.schemes.allocator.Dealer.folds", lambda self, k, **_: np.arange(self.keys.rows) % 4)
     refused("make patients.csv", "no rows on one side")
 
 
@@ -204,11 +204,11 @@ def test_a_hold_out_without_a_class_says_so():
 
 def test_a_leaky_hold_out_is_caught_before_anything_is_written(refused, monkeypatch):
     monkeypatch.setattr(
-        "foldmaker.assign.dealer.Dealer.pick", lambda self, *_, **__: np.arange(self.keys.rows) % 5 == 0
+        "foldmaker.schemes.allocator.Dealer.pick", lambda self, *_, **__: np.arange(self.keys.rows) % 5 == 0
     )
     refused("make patients.csv -g patient_id --holdout 0.2", "would break -g")
 
 
 def test_a_time_split_that_trains_on_the_future_is_caught_before_anything_is_written(refused, monkeypatch):
-    monkeypatch.setattr("foldmaker.assign.forward.before", lambda times, start, *_: times.values < start)
+    monkeypatch.setattr("foldmaker.schemes.forward.before", lambda times, start, *_: times.values < start)
     refused("make sales.csv --time date --gap 3d", "would break --time")

@@ -17,7 +17,7 @@ from helpers import read, write
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from foldmaker.tables import scan
+from foldmaker.formats.csv import scan
 
 CLEAN = "id,x,y\n1,2,a\n2,3,b\n3,4,a\n4,5,b\n"
 FOLDED = "id,x,y,kfold\n1,2,a,0\n2,3,b,0\n3,4,a,1\n4,5,b,1\n"
@@ -62,7 +62,7 @@ def test_taking_the_fold_off_gives_back_each_records_bytes(run, tiny_blocks, mon
     write("in.csv", "\ufeff" + end.join(["id,a,b,y", *records]))
     run("make in.csv -y y -o fits.csv")
     run("make in.csv -y y -o dealt.csv --replace")  # which does not read the file whole
-    monkeypatch.setattr("foldmaker.tables.shuffle.MEMORY", 4096)
+    monkeypatch.setattr("foldmaker.formats.shuffle.MEMORY", 4096)
     run("make in.csv -y y -o spilled.csv")
     rows = read("fits.csv")
     lines = ["id,a,b,y,kfold", *(f"{records[row]},{fold}" for row, fold in zip(rows.id, rows.kfold, strict=True)), ""]
@@ -301,7 +301,7 @@ def test_a_cell_longer_than_many_blocks_and_very_many_columns(folded):
 
 
 def test_limits_give_a_refusal(refused, tiny_blocks, monkeypatch):
-    monkeypatch.setattr("foldmaker.tables.scan.MAX_RECORD", 1 << 20)
+    monkeypatch.setattr("foldmaker.formats.csv.scan.MAX_RECORD", 1 << 20)
     write("long.csv", 'x,y\n1,a\n2,"oops\n' + "3,b\n" * 500_000)
     refused("make long.csv", "line 3", "1 MiB", "never closed")
     refused(f"make {write('wide.csv', 'a,' * 250_001)}", "250,000 columns")

@@ -9,7 +9,7 @@ import pytest
 from helpers import notes, read, save
 
 import foldmaker as fm
-from foldmaker.tables.base import SampleSize
+from foldmaker.formats.table import SampleSize
 
 ROWS = 1200
 rng = np.random.RandomState(0)
@@ -170,7 +170,7 @@ def test_python_warns_once_in_its_own_words_but_not_from_fold_ids():
 
 @pytest.mark.parametrize("source", ["in.csv", "in.parquet"])
 def test_a_large_table_is_judged_on_a_sample(run, tiny_blocks, monkeypatch, source):
-    monkeypatch.setattr("foldmaker.tables.parquet.QUICK_TO_DECODE", 0)
+    monkeypatch.setattr("foldmaker.formats.parquet.table.QUICK_TO_DECODE", 0)
     monkeypatch.setattr("foldmaker.audit.hints.sample.QUICK", SampleSize(3000, 1 << 20, 500))
     save(table(k=np.sort(CODES), y=ILL[np.argsort(CODES)]), source)
     [hint] = hints(run, f"make {source} -y y")

@@ -61,7 +61,7 @@ def test_ids(values, groups):
 
 
 def test_long_integer_ids_and_later_text_are_one_column(monkeypatch):
-    monkeypatch.setattr("foldmaker.tables.csv_blocks.BLOCK", 4096)
+    monkeypatch.setattr("foldmaker.formats.csv.blocks.BLOCK", 4096)
     assert report(column(*range(10_000, 12_000), "x", "10000.0", "010000"), group="c").groups == 2002
 
 
@@ -155,7 +155,7 @@ def test_a_value_that_the_pattern_misses_is_named(refused):
 
 
 def test_duplicates_ignore_the_id_and_the_target(monkeypatch):
-    monkeypatch.setattr("foldmaker.keys.duplicates.CELLS", 4)
+    monkeypatch.setattr("foldmaker.keys.ties.duplicates.CELLS", 4)
     text = "id,x,t,y\n1,1.5,a,0\n2,1.50,a,1\n3,1.5,b,0\n4,,b,1\n5,,b,0\n"
     assert report(text, duplicates=True, id="id", stratify="y").groups == 3
     assert any("'id' is unique per row" in note for note in report(text, duplicates=True).notes)

@@ -11,7 +11,7 @@ import pytest
 from helpers import read, write
 
 from foldmaker.cli import cli
-from foldmaker.tables import csv_writer
+from foldmaker.formats.csv import writer as csv_writer
 
 posix = pytest.mark.skipif(os.name != "posix", reason="uses POSIX signals, links or permissions")
 FOLDMAKER = [sys.executable, "-m", "foldmaker"]
@@ -31,7 +31,7 @@ def midway(monkeypatch, tiny_blocks):
                 action()
             return encode(self, batch)
 
-        monkeypatch.setattr("foldmaker.tables.shuffle.MEMORY", 4096)
+        monkeypatch.setattr("foldmaker.formats.shuffle.MEMORY", 4096)
         monkeypatch.setattr(csv_writer.CsvWriter, "_encode", interrupted)
 
     return midway
@@ -70,7 +70,7 @@ def test_a_signal_leaves_the_old_output_whole(here, name, tidy):
     write("out.csv", "old")
     before, number = set(here.iterdir()), int(getattr(signal, name))
     code = (
-        "import os, foldmaker.cli, foldmaker.tables.csv_writer as w;"
+        "import os, foldmaker.cli, foldmaker.formats.csv.writer as w;"
         f"w.CsvWriter._encode = lambda *_: os.kill(os.getpid(), {number}) or []; foldmaker.cli.main()"
     )
     assert subprocess.run([sys.executable, "-c", code, "make", "fraud.csv", "-o", "out.csv"]).returncode in (

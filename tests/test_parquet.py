@@ -41,7 +41,7 @@ def rich():
 def test_types_values_metadata_and_codec_are_kept_whether_or_not_it_spills(run, tiny_blocks, monkeypatch, codec):
     pq.write_table(rich(), "in.parquet", compression=codec, row_group_size=70)
     run("make in.parquet -y y")
-    monkeypatch.setattr("foldmaker.tables.shuffle.MEMORY", 4096)
+    monkeypatch.setattr("foldmaker.formats.shuffle.MEMORY", 4096)
     run("make in.parquet -y y -o spilled.parquet")
     source, result = pq.read_table("in.parquet"), pq.read_table("in_folds.parquet").drop_columns("kfold")
     assert result.schema.equals(source.schema, check_metadata=True)
@@ -70,7 +70,7 @@ def test_another_reader_finds_every_joined_row_group(run, tiny_blocks):
 
 @pytest.mark.parametrize("held, group", [(0, 200), (1 << 30, 200), (1 << 30, 300)])
 def test_a_wide_table_is_read_in_slabs(run, tiny_blocks, monkeypatch, held, group):
-    monkeypatch.setattr("foldmaker.tables.row_groups.HELD", held)
+    monkeypatch.setattr("foldmaker.formats.parquet.row_groups.HELD", held)
     frame = pd.DataFrame(np.arange(300 * 200).reshape(300, 200)).add_prefix("c")
     frame.to_parquet("in.parquet", row_group_size=group)
     run("make in.parquet")

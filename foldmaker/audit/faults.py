@@ -8,14 +8,14 @@ from fractions import Fraction
 
 import numpy as np
 
-from ..arrays import Array, first_rows, lookup, marked, recode, scatter, tally
-from ..folds import NO_FOLD, FoldColumn, each_split
-from ..keys import Keys
-from ..keys.groups import Tie
-from ..keys.targets import Target
-from ..keys.times import Times
-from ..messages import count, quote
-from .measure import cross
+from foldmaker.arrays import Array, first_rows, lookup, marked, recode, scatter, tally
+from foldmaker.audit.measure import cross
+from foldmaker.folds import NO_FOLD, FoldColumn, each_split
+from foldmaker.keys import Keys
+from foldmaker.keys.targets import Target
+from foldmaker.keys.ties.groups import Tie
+from foldmaker.keys.times import Times
+from foldmaker.messages import count, quote
 
 EXAMPLES = 10
 _BOTH_SIDES = "on both sides of a split"

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, narrow, pair_codes, ranks, recode, tally
-from ..folds import HELD_OUT, TRAIN, UNUSED, VALID, FoldColumn, each_split
-from ..keys import Keys
-from ..keys.labels import Labels
-from ..keys.targets import Target
-from ..messages import Log, count, quote, quoted
+from foldmaker.arrays import Array, narrow, pair_codes, ranks, recode, tally
+from foldmaker.folds import HELD_OUT, TRAIN, UNUSED, VALID, FoldColumn, each_split
+from foldmaker.keys import Keys
+from foldmaker.keys.labels import Labels
+from foldmaker.keys.targets import Target
+from foldmaker.messages import Log, count, quote, quoted
 
 MAX_SPLITS = 1000  # listed in a report
 MAX_CELLS = 500_000  # of one table of splits by classes; beyond it, the commonest classes are listed

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..messages import quote
-from ..options import Options, flag
+from foldmaker.messages import quote
+from foldmaker.options import Options, flag
 
 
 def scope(options: Options) -> dict[str, Any]:

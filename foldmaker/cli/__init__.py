@@ -16,10 +16,9 @@ from typing import Any, NoReturn
 import click
 
 import foldmaker
-
-from ..messages import FoldError, FoldWarning, count, printable
-from ..work import is_out_of_memory, show_progress
-from . import flags
+from foldmaker.cli import flags
+from foldmaker.messages import FoldError, FoldWarning, count, printable
+from foldmaker.work import is_out_of_memory, show_progress
 
 # Read when NumPy and Arrow load. They suit every command but score, and a user's own settings win.
 _TUNING = {
@@ -120,7 +119,7 @@ def make(file: str, output: str | None, json: bool, quiet: bool, **options: Any)
     Describe your data, and foldmaker picks the method. The summary goes to standard error.
     """
     with _running(quiet):
-        from ..tables.streams import STDIO, stdio_or
+        from foldmaker.formats.streams import STDIO, stdio_or
 
         if json and STDIO in map(stdio_or, (output or file, options["holdout_output"] or "")):
             raise FoldError("--json and -o/--output - would both write to standard output. Use --report PATH.json.")

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from ..messages import printable, speaks_flags
+from foldmaker.messages import printable, speaks_flags
 
 Sections = dict[str, list[click.Option]]
 

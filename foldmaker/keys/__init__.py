@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ..arrays import Array, renumber, tally
-from ..messages import FoldError, quote, quoted
-from ..options import Options, flag
-from ..tables.base import Table
-from ..tables.celltypes import merges_as_numbers
-from .duplicates import by_variety, equal_rows
-from .fold_columns import all_folds
-from .groups import (
+from foldmaker.arrays import Array, renumber, tally
+from foldmaker.formats.celltypes import merges_as_numbers
+from foldmaker.formats.table import Table
+from foldmaker.keys.column import Coded, Column, read_columns
+from foldmaker.keys.fold_columns import all_folds
+from foldmaker.keys.labels import Labels, read_labels
+from foldmaker.keys.targets import Target, read_target, sorted_as_stored
+from foldmaker.keys.ties.duplicates import by_variety, equal_rows
+from foldmaker.keys.ties.groups import (
     Tie,
     by_links,
     by_shared_values,
@@ -24,10 +25,9 @@ from .groups import (
     missing_note,
     unique_note,
 )
-from .labels import Labels, read_labels
-from .targets import Target, read_target, sorted_as_stored
-from .times import Times, read_times
-from .values import Coded, Column, read_columns
+from foldmaker.keys.times import Times, read_times
+from foldmaker.messages import FoldError, quote, quoted
+from foldmaker.options import Options, flag
 
 
 @dataclass

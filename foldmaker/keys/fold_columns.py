@@ -7,12 +7,12 @@ import re
 import numpy as np
 import pyarrow as pa
 
-from ..arrays import lookup, narrow
-from ..folds import ALWAYS_TRAINED, HELD_OUT, NO_FOLD, TRAIN, UNUSED, VALID, FoldColumn
-from ..messages import FoldError, count, quote, quoted
-from ..options import Options
-from ..tables.base import Table
-from .values import Coded, Column, read_columns
+from foldmaker.arrays import lookup, narrow
+from foldmaker.folds import ALWAYS_TRAINED, HELD_OUT, NO_FOLD, TRAIN, UNUSED, VALID, FoldColumn
+from foldmaker.formats.table import Table
+from foldmaker.keys.column import Coded, Column, read_columns
+from foldmaker.messages import FoldError, count, quote, quoted
+from foldmaker.options import Options
 
 _TRAIN_WORDS = ("train", "training")
 _VALID_WORDS = ("val", "valid", "validation", "dev", "eval")

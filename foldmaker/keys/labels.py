@@ -9,12 +9,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..arrays import Array, lookup, nullify, to_numpy, to_offsets
-from ..messages import FoldError, count, quote
-from ..tables.base import Table
-from ..tables.celltypes import MISSING, is_in, matches
-from .numbers import as_numbers
-from .values import Column, normalized
+from foldmaker.arrays import Array, lookup, nullify, to_numpy, to_offsets
+from foldmaker.formats.celltypes import MISSING, is_in, matches
+from foldmaker.formats.table import Table
+from foldmaker.keys.column import Column, normalized
+from foldmaker.keys.numbers import as_numbers
+from foldmaker.messages import FoldError, count, quote
 
 _LIST = r"(?s)^(?:\[.*\]|\(\s*['\"].*\)|\{.*\})$"
 _FLAGS = {"0": False, "1": True, "false": False, "true": True}

@@ -6,10 +6,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..arrays import to_numpy, to_offsets
-from ..messages import FoldError, quote
-from ..tables.celltypes import THOUSANDS, all_match, cast, matches
-from .values import Column
+from foldmaker.arrays import to_numpy, to_offsets
+from foldmaker.formats.celltypes import THOUSANDS, all_match, cast, matches
+from foldmaker.keys.column import Column
+from foldmaker.messages import FoldError, quote
 
 _DRESSED = r"^[(+\-\x{2212}]?\p{Sc}?\s?[\-\x{2212}]?[\d.][\d.,' \x{a0}\x{202f}eE+-]*(?:\p{Sc}|%)?[)-]?$"
 _COMMA_DECIMAL = r"^[+-]?(?:\d+|[1-9]\d{0,2}(?:[. \x{a0}\x{202f}]\d{3})+)(?:,\d+)?(?:[eE][+-]?\d+)?$"

@@ -8,11 +8,11 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from ..arrays import Array, lookup, narrow, recode, take, tally, to_numpy
-from ..messages import FoldError, Log, count, quote
-from ..tables.celltypes import NUMBER, matches
-from .numbers import as_numbers
-from .values import Coded, Column
+from foldmaker.arrays import Array, lookup, narrow, recode, take, tally, to_numpy
+from foldmaker.formats.celltypes import NUMBER, matches
+from foldmaker.keys.column import Coded, Column
+from foldmaker.keys.numbers import as_numbers
+from foldmaker.messages import FoldError, Log, count, quote
 
 BINS = 10
 MOST_CLASSES = 20  # Up to this many distinct numbers are always read as classes.

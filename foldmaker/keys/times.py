@@ -13,12 +13,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..arrays import Array, to_numpy
-from ..messages import FoldError, count, quote
-from ..options import flag
-from ..tables.celltypes import cast, matches
-from .numbers import as_numbers
-from .values import Column
+from foldmaker.arrays import Array, to_numpy
+from foldmaker.formats.celltypes import cast, matches
+from foldmaker.keys.column import Column
+from foldmaker.keys.numbers import as_numbers
+from foldmaker.messages import FoldError, count, quote
+from foldmaker.options import flag
 
 _SECOND = 10**9
 _NANOSECONDS = {

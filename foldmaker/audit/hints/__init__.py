@@ -6,14 +6,14 @@ future. A false hint costs trust too, so each kind asks for evidence that chance
 
 from __future__ import annotations
 
-from ...folds import FoldColumn
-from ...keys import KeyReader, Keys
-from .drift import drift_hint, is_split_by_time
-from .hint import Hint
-from .sample import Sample
-from .shared import shared_value_hints
-from .subjects import subject_hints
-from .twins import twin_hint
+from foldmaker.audit.hints.drift import drift_hint, is_split_by_time
+from foldmaker.audit.hints.hint import Hint
+from foldmaker.audit.hints.sample import Sample
+from foldmaker.audit.hints.shared import shared_value_hints
+from foldmaker.audit.hints.subjects import subject_hints
+from foldmaker.audit.hints.twins import twin_hint
+from foldmaker.folds import FoldColumn
+from foldmaker.keys import KeyReader, Keys
 
 __all__ = ["Hint", "find_hints"]
 

@@ -11,11 +11,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...arrays import Array, lookup, to_numpy
-from ...keys.values import Coded, Column
-from ...messages import quote
-from ...tables.celltypes import matches
-from . import names
+from foldmaker.arrays import Array, lookup, to_numpy
+from foldmaker.audit.hints import names
+from foldmaker.formats.celltypes import matches
+from foldmaker.keys.column import Coded, Column
+from foldmaker.messages import quote
 
 _FIRST_VALUES = 64
 _LONGEST_ID = 200  # characters. Longer values are prose.

@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...arrays import Array, combine, ranks, tally
-from ...keys.times import AmbiguousDates, Times, parse_times
-from ...keys.values import Column
-from ...messages import FoldError, count, quote
-from ..faults import future
-from . import names
-from .evidence import outcomes
-from .hint import Hint
-from .sample import Sample, holds_dates
+from foldmaker.arrays import Array, combine, ranks, tally
+from foldmaker.audit.faults import future
+from foldmaker.audit.hints import names
+from foldmaker.audit.hints.evidence import outcomes
+from foldmaker.audit.hints.hint import Hint
+from foldmaker.audit.hints.sample import Sample, holds_dates
+from foldmaker.keys.column import Column
+from foldmaker.keys.times import AmbiguousDates, Times, parse_times
+from foldmaker.messages import FoldError, count, quote
 
 _LEAST_TIMES = 8  # Five forward splits need six.
 _WEEKS = 53  # A number with no more values than this may be a day of the month or a week of the year.

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...arrays import Array, combine, ranks, tally
-from ...keys import Keys
+from foldmaker.arrays import Array, combine, ranks, tally
+from foldmaker.keys import Keys
 
 # Agreement counts only if chance would make this many rows disagree. With 20, that is ten coin tosses or more.
 LEAST_CHANCE = 20

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from ...arrays import Array, marked, ranks
-from ...folds import FoldColumn
-from ...keys import KeyReader, Keys
-from ...keys.duplicates import equal_rows
-from ...keys.values import read_columns
-from ..faults import crossing
-from .candidates import Candidate, candidates
-from .sample import Sample
+from foldmaker.arrays import Array, marked, ranks
+from foldmaker.audit.faults import crossing
+from foldmaker.audit.hints.candidates import Candidate, candidates
+from foldmaker.audit.hints.sample import Sample
+from foldmaker.folds import FoldColumn
+from foldmaker.keys import KeyReader, Keys
+from foldmaker.keys.column import read_columns
+from foldmaker.keys.ties.duplicates import equal_rows
 
 _CHANCE = 1e-5  # Values stay whole by design if folds that ignored them would do so less often than this.
 

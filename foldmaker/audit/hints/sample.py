@@ -7,16 +7,16 @@ from functools import cached_property, reduce
 import numpy as np
 import pyarrow as pa
 
-from ...arrays import Array, combine, first_rows, to_numpy
-from ...folds import FoldColumn
-from ...keys import KeyReader, Keys
-from ...keys.fold_columns import all_folds
-from ...keys.groups import merged_codes
-from ...keys.values import Column, read_columns
-from ...messages import Log
-from ...tables.base import QUICK, THOROUGH
-from ...tables.celltypes import matches
-from . import names
+from foldmaker.arrays import Array, combine, first_rows, to_numpy
+from foldmaker.audit.hints import names
+from foldmaker.folds import FoldColumn
+from foldmaker.formats.celltypes import matches
+from foldmaker.formats.table import QUICK, THOROUGH
+from foldmaker.keys import KeyReader, Keys
+from foldmaker.keys.column import Column, read_columns
+from foldmaker.keys.fold_columns import all_folds
+from foldmaker.keys.ties.groups import merged_codes
+from foldmaker.messages import Log
 
 FIRST_COLUMNS, LAST_COLUMNS, NAMED_COLUMNS = 100, 20, 30  # of a wider table
 HEAD_ROWS = 200

@@ -7,13 +7,13 @@ from itertools import combinations
 import numpy as np
 import pyarrow as pa
 
-from ...arrays import marked
-from ...keys.groups import end_to_end
-from ...messages import count, quote
-from ..faults import crossing
-from . import names
-from .hint import Hint
-from .sample import Sample
+from foldmaker.arrays import marked
+from foldmaker.audit.faults import crossing
+from foldmaker.audit.hints import names
+from foldmaker.audit.hints.hint import Hint
+from foldmaker.audit.hints.sample import Sample
+from foldmaker.keys.ties.groups import end_to_end
+from foldmaker.messages import count, quote
 
 
 def shared_value_hints(sample: Sample) -> list[Hint]:

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from ...arrays import Array, tally
-from ...keys.groups import merged_codes
-from ...messages import count, quote
-from ..faults import crossing
-from . import names
-from .candidates import Candidate, Likeness, candidates
-from .evidence import Outcome, explained, is_copy, is_smooth, outcomes
-from .hint import Hint
-from .sample import Sample, holds_dates
+from foldmaker.arrays import Array, tally
+from foldmaker.audit.faults import crossing
+from foldmaker.audit.hints import names
+from foldmaker.audit.hints.candidates import Candidate, Likeness, candidates
+from foldmaker.audit.hints.evidence import Outcome, explained, is_copy, is_smooth, outcomes
+from foldmaker.audit.hints.hint import Hint
+from foldmaker.audit.hints.sample import Sample, holds_dates
+from foldmaker.keys.ties.groups import merged_codes
+from foldmaker.messages import count, quote
 
 FIXED = 0.7  # the share of the target's variation that the values must explain
 # With fewer values than this, a column is a category. A subject needs just enough for five folds.

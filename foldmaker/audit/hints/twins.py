@@ -8,15 +8,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...arrays import Array, tally, to_numpy
-from ...keys.duplicates import equal_rows
-from ...keys.groups import Tie
-from ...keys.values import Coded
-from ...messages import listing, quote, spelled
-from ..faults import split_tie
-from . import names
-from .hint import Hint
-from .sample import Sample
+from foldmaker.arrays import Array, tally, to_numpy
+from foldmaker.audit.faults import split_tie
+from foldmaker.audit.hints import names
+from foldmaker.audit.hints.hint import Hint
+from foldmaker.audit.hints.sample import Sample
+from foldmaker.keys.column import Coded
+from foldmaker.keys.ties.duplicates import equal_rows
+from foldmaker.keys.ties.groups import Tie
+from foldmaker.messages import listing, quote, spelled
 
 _JUDGED_COLUMNS = 30  # Equal rows in more columns than these are never chance.
 _LONG = 12  # characters

@@ -1,0 +1,125 @@
+"""Checks that an X or a y has its rows in the order of the frame that the folds came from."""
+
+from __future__ import annotations
+
+import hashlib
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from foldmaker.arrays import renumber, tally, to_numpy, to_offsets
+from foldmaker.formats.frames.frame import Frame, as_frame, is_frame
+from foldmaker.keys.column import read_columns
+from foldmaker.messages import FoldError, quote
+
+PICKLED_COLUMNS = 32  # A pickle has digests of this many columns. Rows that move show in the first few.
+_CURE = "Build X and y from the frame that has the folds, after any sorting or shuffling."
+
+
+class _Digest(NamedTuple):
+    """Hashes of a column, from which no value can be read back."""
+
+    values: bytes  # which values it holds and how often, in any order
+    order: bytes  # which rows hold them
+
+    def is_reordering_of(self, other: _Digest) -> bool:
+        return self.values == other.values and self.order != other.order
+
+
+def _digest(table: Frame, position: int) -> _Digest:
+    coded = read_columns(table, [position])[0].as_values().in_order()
+    distinct = len(coded.values)
+    values = hashlib.sha256(tally(coded.codes.astype(np.int32) + 1, distinct + 1).tobytes())
+    if pa.types.is_floating(coded.values.type):
+        values.update(to_numpy(coded.values).tobytes())
+    else:
+        data, offsets = to_offsets(coded.values.cast(pa.string()))
+        values.update(data[offsets[0] : offsets[-1]].tobytes())
+    codes = coded.codes
+    if 2 * distinct <= len(codes):
+        # Numbered by first appearance, classes that only swap names, as in 1 - y, have not moved.
+        codes = renumber(codes, distinct)[0]
+    return _Digest(values.digest(), hashlib.sha256(codes.astype(np.int32).tobytes()).digest())
+
+
+def _labels_digest(data: Any) -> bytes | None:
+    """A hash of a pandas object's index."""
+    if not hasattr(data, "iloc"):
+        return None
+    from pandas.util import hash_pandas_object
+
+    return hashlib.sha256(hash_pandas_object(data.index).to_numpy().tobytes()).digest()
+
+
+class RowOrder:
+    """The order of a frame's rows.
+
+    Hashing every column would take longer than making the folds, so it keeps a copy of the frame and hashes
+    a column only when asked. A pickle holds the hashes alone, since fitted searches are saved and shared.
+    """
+
+    def __init__(self, table: Frame) -> None:
+        self.rows = len(table)
+        self._table: Frame | None = as_frame(table.select(range(len(table.names)), None))
+        self._digests: dict[str, _Digest] = {}
+        self._labels: bytes | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        for name in self._table.names[:PICKLED_COLUMNS] if self._table is not None else []:
+            self._own_digest(name)
+        return {"rows": self.rows, "_table": None, "_digests": self._digests, "_labels": self._own_labels()}
+
+    def __deepcopy__(self, _: Any) -> RowOrder:
+        """Cloning a search copies its `cv`, but nothing here ever changes."""
+        return self
+
+    def _own_digest(self, name: str) -> _Digest | None:
+        if name not in self._digests and self._table is not None and len(found := self._table.exactly(name)) == 1:
+            self._digests[name] = _digest(self._table, found[0])
+        return self._digests.get(name)
+
+    def _own_labels(self) -> bytes | None:
+        if self._labels is None and self._table is not None:
+            self._labels = _labels_digest(self._table.frame)
+        return self._labels
+
+    def require(self, x: Any, y: Any) -> None:
+        """Raise unless X and y have the frame's length, and the columns that they share with it its order."""
+        for name, data in (("X", x), ("y", y)):
+            if data is None:
+                continue
+            rows = data.shape[0] if hasattr(data, "shape") else len(data)
+            if rows != self.rows:
+                raise FoldError(f"{name} has {rows:,} rows, but the folds are for {self.rows:,}.\n{_CURE}")
+            moved = self._moved_column(data)
+            if moved is not None and (name == "X" or self._claims_our_order(data)):
+                raise FoldError(
+                    f"{name} holds the values of the column {quote(moved)} in another order.\n{_CURE} "
+                    "If you permuted it on purpose, pass list(splits) instead."
+                )
+
+    def _claims_our_order(self, y: Any) -> bool:
+        """A permutation test shuffles y on purpose, labels and all. A stale y has labels that did not move."""
+        labels = _labels_digest(y)
+        return labels is not None and labels == self._own_labels()
+
+    def _moved_column(self, data: Any) -> str | None:
+        if hasattr(data, "to_frame") and getattr(data, "name", None) is not None:
+            data = data.to_frame()
+        if not is_frame(data):
+            return None
+        theirs = as_frame(data)
+        for position in theirs.others(theirs.index):
+            name = theirs.names[position]
+            if self._is_unchanged(theirs, position) or (own := self._own_digest(name)) is None:
+                continue
+            if _digest(theirs, position).is_reordering_of(own):
+                return name
+        return None
+
+    def _is_unchanged(self, theirs: Frame, position: int) -> bool:
+        """The usual case, which is far cheaper to see than to hash."""
+        if self._table is None or len(ours := self._table.exactly(theirs.names[position])) != 1:
+            return False
+        return bool(self._table.read(ours)[0].equals(theirs.read([position])[0]))

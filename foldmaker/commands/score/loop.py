@@ -1,0 +1,166 @@
+"""Fits and scores a model and a dummy on each split."""
+
+from __future__ import annotations
+
+import warnings
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from foldmaker.arrays import Array, to_numpy
+from foldmaker.audit.hints.giveaways import gives_away
+from foldmaker.commands.score import metrics, models
+from foldmaker.commands.score.features import Features
+from foldmaker.folds import FoldColumn, each_split
+from foldmaker.keys.targets import Target
+from foldmaker.messages import FoldError, Log, count, printable, quote, quoted, spelled
+from foldmaker.options import Options
+from foldmaker.report.scores import Scores
+from foldmaker.work import progress
+
+MOST_PROBABILITIES = 100  # columns of the out-of-fold predictions
+_REFUSALS = (ValueError, AttributeError, TypeError)  # how scikit-learn says that it cannot fit or score
+
+
+class Loop:
+    def __init__(self, features: Features, target: Target, options: Options, log: Log) -> None:
+        self.features = features
+        self.target = target
+        self.options = options
+        self.log = log
+        self.known = target.codes < len(target.values)
+        self.metric = options.metric or ("r2" if target.is_number else "accuracy")
+        self.model = models.pipeline(options.model, target.is_number, features.categorical, options.seed)
+        self.predictions: dict[str, Array] = {}  # by fold column: codes or numbers, NaN where never validated
+        self.probabilities: Array | None = None
+        # Text and fractions become their sorted codes, so that f1 and its like find the class 1 to be positive.
+        self._numbered = _numbered_labels(target)
+        self._scorer = metrics.scorer(self.metric, self._numbered)
+        # The user's own estimator or scorer may name a class, as in pos_label="yes". So it gets the names, unless
+        # it turns out to need numbers, as XGBoost does.
+        is_own = not isinstance(options.model, str) or callable(self.metric)
+        self._labels = self._numbered
+        if is_own and not target.is_numeric:
+            self._labels = np.array(target.values.to_pylist())
+        if not target.stated:
+            log.guesses.append(target.reading())
+        if not self.known.all():
+            log.notes.append(f"Left out {count(int((~self.known).sum()), 'row')} with no {quote(target.name)}.")
+
+    def run(self, folds: list[FoldColumn], rows: int, has_holdout: bool) -> Scores:
+        self._note_giveaways()
+        names, pairs = [], []
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            for name, column, fold in progress(each_split(folds), "Scoring", sum(map(len, folds)), lambda _: 1):
+                train, valid = (np.flatnonzero(side & self.known[:rows]) for side in column.sides(fold))
+                model, pair = self._evaluate(f"split {name}", train, valid)
+                names.append(name)
+                pairs.append(pair)
+                if self.options.oof is not None and len(valid):
+                    self._predict(model, column, valid, rows, with_probabilities=len(folds) == 1)
+            train, valid = np.split(np.flatnonzero(self.known), [self.known[:rows].sum()])
+            final = self._evaluate("the hold-out", train, valid)[1] if has_holdout else (None, None)
+        self._note_warnings(caught)
+        own, dummies = np.array(pairs).T
+        if np.isnan(own).all():
+            other = "mae" if self.target.is_number else "accuracy"
+            raise FoldError(
+                f"--metric {self.metric} is undefined on every split: too few validation rows, or a class is missing.\n"
+                f"Choose another, such as --metric {other}."
+            )
+        model = self.options.model
+        return Scores(
+            target=self.target.name,
+            model=model if isinstance(model, str) else type(model).__name__,
+            metric=self.metric if isinstance(self.metric, str) else getattr(self.metric, "__name__", "score"),
+            splits=names,
+            scores=own,
+            baseline=dummies,
+            holdout=final[0],
+            holdout_baseline=final[1],
+            features=self.features.names,
+            left_out=self.features.left_out,
+            **self.log.once_each(),
+        )
+
+    def _note_giveaways(self) -> None:
+        features, target = self.features, self.target
+        giveaways = [
+            name
+            for name, values, is_category in zip(features.names, features.matrix.T, features.categorical, strict=True)
+            if gives_away(values[self.known], is_category, target.codes[self.known], target.is_number)
+        ]
+        if giveaways:
+            subject = quoted(giveaways) if len(giveaways) == 1 else f"Each of {quoted(giveaways)}"
+            self.log.notes.append(
+                f"These scores may be too high. {subject} alone fixes {quote(target.name)}. "
+                f"Leave out what is not known at prediction time, with: {spelled(drop=giveaways[:8])}"
+            )
+
+    def _note_warnings(self, caught: list[warnings.WarningMessage]) -> None:
+        told = (str(w.message) for w in caught if not issubclass(w.category, DeprecationWarning | FutureWarning))
+        first_lines = dict.fromkeys(message.strip().splitlines()[0] for message in told)
+        self.log.notes += [f"scikit-learn: {line}" for line in list(first_lines)[:5]]
+
+    def _evaluate(self, name: str, train: Array, valid: Array) -> tuple[Any, tuple[float, float]]:
+        """The model, fitted on the rows `train`, and its score and the dummy's on the rows `valid`."""
+        if not len(valid):
+            return None, (np.nan, np.nan)
+        try:
+            return self._fit_and_score(train, valid)
+        except _REFUSALS as error:
+            if self._labels is not self._numbered:
+                self._labels = self._numbered
+                with suppress(*_REFUSALS):
+                    return self._fit_and_score(train, valid)
+            raise FoldError(
+                f"Scoring {printable(name)} failed: {printable(str(error).strip().splitlines()[0])}\n"
+                "Try another --model or --metric, or state the reading with --as-class or --as-number."
+            ) from error
+
+    def _fit_and_score(self, train: Array, valid: Array) -> tuple[Any, tuple[float, float]]:
+        x, y = self.features.matrix[train], self._labels[self.target.codes[train]]
+        model = clone(self.model)
+        if isinstance(self.options.model, str) and not self.target.is_number:
+            models.allow_lone_rows(model, self.target.codes[train])
+        model.fit(x, y)
+        dummy = models.baseline(self.target.is_number).fit(x, y)
+        return model, (self._score(model, valid), self._score(dummy, valid))
+
+    def _score(self, model: Any, valid: Array) -> float:
+        x, codes = self.features.matrix[valid], self.target.codes[valid]
+        labels = self._labels
+        if labels is not self._numbered and not callable(self.metric):
+            model, labels = models.Numbered(model, labels), self._numbered
+        try:
+            return float(self._scorer(model, x, labels[codes]))
+        except ValueError:
+            # Some metrics need every class on both sides, which a rare one cannot be.
+            is_complete = len(np.unique(codes)) == len(getattr(model, "classes_", labels)) == len(labels)
+            if self.target.is_number or is_complete or callable(self.metric):
+                raise
+            return np.nan
+
+    def _predict(self, model: Any, column: FoldColumn, valid: Array, rows: int, with_probabilities: bool) -> None:
+        x, labels = self.features.matrix[valid], self._labels
+        predicted = self.predictions.setdefault(column.name, np.full(rows, np.nan))
+        if self.target.is_number:
+            predicted[valid] = model.predict(x)
+            return
+        predicted[valid] = np.searchsorted(labels, model.predict(x))
+        if with_probabilities and hasattr(model, "predict_proba") and len(labels) <= MOST_PROBABILITIES:
+            if self.probabilities is None:
+                self.probabilities = np.full((rows, len(labels)), np.nan)
+            self.probabilities[valid] = metrics.probabilities(model, x, labels)
+
+
+def _numbered_labels(target: Target) -> Array:
+    """What stands for each of the target's values: itself if it is a number or a whole one, and else its place."""
+    if target.is_number:
+        return target.numbers
+    if target.is_numeric and (target.numbers % 1 == 0).all():
+        return to_numpy(target.values).astype(np.int64)
+    return np.arange(len(target.values))

@@ -1,0 +1,148 @@
+"""A pandas frame as a table."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from foldmaker.arrays import Array, lookup
+from foldmaker.folds import ROLES, FoldColumn
+from foldmaker.formats.frames.frame import Frame, from_objects
+from foldmaker.formats.pandas_metadata import is_default_index
+from foldmaker.formats.streams import FileName
+from foldmaker.formats.table import distinct_names
+from foldmaker.work import in_threads
+
+_REFUSALS = (pa.ArrowException, OverflowError, TypeError)  # how pyarrow says that it has no type for a column
+_THREADED_ROWS = 50_000  # Below this, starting threads costs more than spelling out the roles.
+
+
+class PandasFrame(Frame):
+    """The levels of an index that says something are columns too. They come after the real ones."""
+
+    def __init__(self, frame: Any) -> None:
+        flat = [name[0] if isinstance(name, tuple) and not any(name[1:]) else name for name in frame.columns]
+        self._has_default_index = _is_default(frame.index)
+        levels = [] if self._has_default_index else _level_names(frame)
+        super().__init__(frame, [*flat, *levels])
+        self.index = list(range(len(flat), len(self.names)))
+
+    def _values(self, position: int) -> Any:
+        level = position - self.frame.shape[1]
+        return self.frame.iloc[:, position] if level < 0 else self.frame.index.get_level_values(level)
+
+    def _key(self, position: int, rows: Array | None) -> pa.Array | pa.ChunkedArray:
+        values = _plain(self._values(position))
+        values = values if rows is None else values.take(rows)
+        if isinstance(values.dtype, pd.PeriodDtype):
+            values = values.array.to_timestamp()
+        elif _is_binned(values):
+            values = _with_named_bins(values)
+        try:
+            return pa.array(values, from_pandas=values.dtype.kind != "f")
+        except _REFUSALS:
+            return from_objects(values, values.isna())
+
+    def with_index(self, columns: list[int], path: str) -> list[int]:
+        """Parquet keeps any index. In text, a nameless index of integers is only what filtering left behind."""
+        if FileName.of(path).is_parquet:
+            return list(dict.fromkeys([*columns, *self.index]))
+        is_leftover = self.frame.index.names == [None] and self.frame.index.dtype.kind in "iu"
+        return [position for position in columns if not (is_leftover and position in self.index)]
+
+    def _stored(self, columns: Sequence[int]) -> pa.Table:
+        real = [position for position in columns if position not in self.index]
+        part = self.frame.iloc[:, real]
+        if not part.columns.is_unique:
+            part = part.set_axis(distinct_names([self.names[position] for position in real]), axis=1)
+        storable = {place: self._storable(self.names[at], part.iloc[:, place]) for place, at in enumerate(real)}
+        for place, values in storable.items():
+            if values is not None:
+                part.isetitem(place, values)
+        levels = [self._values(position) for position in self.index]
+        mended = [self._storable(self.names[at], level) for at, level in zip(self.index, levels, strict=True)]
+        if any(level is not None for level in mended):
+            arrays = [old if new is None else new for old, new in zip(levels, mended, strict=True)]
+            part.index = pd.MultiIndex.from_arrays(arrays, names=self.frame.index.names)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "The DataFrame has (column names of mixed type|non-str index name)")
+            table = pa.Table.from_pandas(part, preserve_index=None if self._has_default_index else True)
+        places = {position: place for place, position in enumerate([*real, *self.index])}
+        return table.select([places[position] for position in columns])
+
+    def _storable(self, name: str, values: Any) -> Any:
+        """A stand-in for values that `to_parquet` refuses, or None if they need none."""
+        if isinstance(values.dtype, pd.CategoricalDtype) and _is_binned(values):
+            return _with_named_bins(values)
+        dense = _plain(values)
+        if dense.dtype == object or dense.dtype.kind == "c" or isinstance(dense.dtype, pd.CategoricalDtype):
+            try:
+                pa.array(dense, from_pandas=True)
+            except _REFUSALS:
+                self._note_written_as_text(name)
+                return from_objects(dense, dense.isna()).to_numpy(zero_copy_only=False)
+        return None if dense is values else dense.array
+
+    def select(self, columns: Sequence[int], rows: Array | None, folds: Sequence[FoldColumn] = ()) -> Any:
+        real = [position for position in columns if position not in self.index]
+        part = self.frame if real == list(range(self.frame.shape[1])) else self.frame.iloc[:, real]
+        # From pandas 3, a shallow copy is safe: either side copies when it is written to.
+        part = part.copy(deep=pd.__version__ < "3") if rows is None else part.take(rows)
+        if not folds:
+            return part
+        roles = pd.Series(ROLES).array
+
+        def cells(column: FoldColumn) -> Any:
+            values = column.values if rows is None else lookup(column.values, rows)
+            return values.astype(np.int64) if column.k else roles.take(values)
+
+        padding = [""] * (part.columns.nlevels - 1)
+        names = [(column.name, *padding) if padding else column.name for column in folds]
+        mapper = in_threads if len(part) > _THREADED_ROWS else map
+        added = pd.DataFrame(dict(zip(names, mapper(cells, folds), strict=True)), index=part.index, copy=False)
+        result = pd.concat([part, added], axis=1)
+        result.columns.names = part.columns.names
+        result.attrs = part.attrs
+        return result
+
+    def renumbered(self, part: Any) -> Any:
+        if self._has_default_index:
+            part.index = pd.RangeIndex(len(part))
+        return part
+
+
+def _is_default(index: Any) -> bool:
+    if index.dtype.kind != "i":
+        return False
+    return is_default_index(index.name, counts_rows=index.equals(pd.RangeIndex(len(index))))
+
+
+def _level_names(frame: Any) -> list[Any]:
+    """The names that the index's levels have in Parquet."""
+    return [
+        f"__index_level_{level}__" if name is None or name in frame.columns else name
+        for level, name in enumerate(frame.index.names)
+    ]
+
+
+def _plain(values: Any) -> Any:
+    """Dense values in this machine's byte order, which is all that Arrow takes."""
+    if isinstance(values.dtype, pd.SparseDtype):
+        return values.astype(values.dtype.subtype) if isinstance(values, pd.Index) else values.sparse.to_dense()
+    if isinstance(values.dtype, np.dtype) and not values.dtype.isnative:
+        return values.astype(values.dtype.newbyteorder("="))
+    return values
+
+
+def _is_binned(values: Any) -> bool:
+    """Whether these are intervals, or categories of intervals or periods, as `pd.cut` makes."""
+    return isinstance(getattr(values.dtype, "categories", values).dtype, pd.IntervalDtype | pd.PeriodDtype)
+
+
+def _with_named_bins(values: Any) -> Any:
+    return values.astype("category").array.rename_categories(str)

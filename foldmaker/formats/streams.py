@@ -1,0 +1,155 @@
+"""File names, compression and encodings: from a path to plain bytes, and back."""
+
+from __future__ import annotations
+
+import codecs
+import errno
+import os
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from importlib import import_module
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+import pyarrow as pa
+
+from foldmaker.messages import FoldError, printable, quoted
+
+STDIO = "-"
+PARQUET = (".parquet", ".pq", ".parq")
+TEXT = (".csv", ".tsv", ".tab", ".psv", ".txt", ".data", ".dat")
+_MODULES = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
+_PACKED = (*_MODULES, ".zst", ".zip")
+_BLOCK = 1 << 20
+
+
+class FileName(NamedTuple):
+    """train.csv.gz is ("train", ".csv", ".gz")."""
+
+    stem: str
+    format: str
+    packing: str
+
+    @classmethod
+    def of(cls, path: str | os.PathLike[str]) -> FileName:
+        path = Path(path)
+        packing = path.suffix if path.suffix.lower() in _PACKED else ""
+        inner = Path(path.stem) if packing else path
+        return cls(inner.stem, inner.suffix, packing)
+
+    @property
+    def is_parquet(self) -> bool:
+        return self.format.lower() in PARQUET
+
+    def tagged(self, tag: str) -> str:
+        return self.stem + tag + self.format + self.packing
+
+
+def stdio_or(path: str) -> str:
+    """The path, or - if it is another name for standard input or output."""
+    return STDIO if re.fullmatch(r"/dev/std(in|out)|/(dev|proc/self)/fd/[01]", path) else path
+
+
+def unpack(path: str, stack: ExitStack) -> tuple[IO[bytes], str]:
+    """A seekable file of the table's bytes, and the name that tells its format."""
+    if path == STDIO:
+        return _spool(sys.stdin.buffer, stack), ""
+    file: Any = stack.enter_context(Path(path).open("rb"))  # noqa: SIM115
+    packing = FileName.of(path).packing.lower()
+    if names_a_codec(path):
+        return file, Path(path).stem
+    if not packing:
+        return file if file.seekable() else _spool(file, stack), path
+    import lzma
+    import zipfile
+    import zlib
+
+    try:
+        if packing == ".zip":
+            archive = stack.enter_context(zipfile.ZipFile(file))
+            member = _only_table(archive.namelist(), path)
+            return _spool(archive.open(member), stack), member
+        if packing == ".zst":
+            return _spool(pa.CompressedInputStream(file, "zstd"), stack), path
+        return _spool(import_module(_MODULES[packing]).open(file), stack), path
+    except (OSError, EOFError, RuntimeError, UnicodeError, lzma.LZMAError, zipfile.BadZipFile, zlib.error) as error:
+        # A damaged zip archive can ask for a place before its own start, which the system calls invalid.
+        if getattr(error, "errno", None) not in (None, errno.EINVAL):
+            raise
+        if "too much memory" in str(error):
+            raise FoldError(
+                f"{printable(path)} was compressed with zstd --long, whose window is too large for Arrow's reader.\n"
+                "Unpack it first with: zstd -d --long=31"
+            ) from None
+        raise FoldError(
+            f"{printable(path)} is not a whole {packing} file: {printable(str(error))}.\n"
+            "Fetch it again, or give it the extension of what it really is."
+        ) from None
+
+
+def names_a_codec(path: str) -> bool:
+    """Whether this is a plain Parquet file named for the codec inside it, as pandas writes df.parquet.gz."""
+    inner = FileName.of(Path(path).stem)
+    if not inner.is_parquet or not Path(path).is_file():
+        return False
+    with Path(path).open("rb") as file:
+        return file.read(4) == b"PAR1"
+
+
+def _only_table(members: list[str], path: str) -> str:
+    files = [m for m in members if not m.endswith("/") and not Path(m).name.startswith(".")]
+    tables = [m for m in files if Path(m).suffix.lower() in (".csv", ".tsv", *PARQUET)] or files
+    if len(tables) != 1:
+        raise FoldError(
+            f"{printable(path)} must hold one table, but holds {quoted(tables) or 'none'}.\n"
+            "Unzip it and name the one to read."
+        )
+    return tables[0]
+
+
+def _spool(source: Any, stack: ExitStack) -> IO[bytes]:
+    """Rows are read twice, so what cannot seek is copied to a temporary file that has no name."""
+    import shutil
+    import tempfile
+
+    file = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    shutil.copyfileobj(source, file, _BLOCK)
+    file.seek(0)
+    return file
+
+
+def to_utf8(file: IO[bytes], encoding: str, name: str, stack: ExitStack) -> tuple[IO[bytes], str]:
+    """The file in UTF-8, and the codec that gives its bytes back, byte-order mark included."""
+    if encoding in ("utf-16", "utf-32"):
+        encoding += "-be" if file.read(4).lstrip(b"\0").startswith(codecs.BOM_UTF16_BE) else "-le"
+        file.seek(0)
+    try:
+        return _spool(pa.transcoding_input_stream(pa.PythonFile(file, "r"), encoding, "utf-8"), stack), encoding
+    except UnicodeError as error:
+        raise FoldError(f"{name} is not {encoding} text: {error}.\nName its encoding with --encoding.") from None
+
+
+def packer(path: str) -> Callable[[Any], Any]:
+    """What to do to each block written to `path`. Compressed blocks may follow each other."""
+    packing = FileName.of(path).packing.lower()
+    if packing in (".gz", ".zst"):
+        return lambda block: pa.Codec("gzip" if packing == ".gz" else "zstd", 1).compress(block)
+    return import_module(_MODULES[packing]).compress if packing in _MODULES else lambda block: block
+
+
+@contextmanager
+def archived(file: IO[bytes], path: str) -> Iterator[IO[bytes]]:
+    """The file, or its one member if `path` names a zip archive."""
+    name = FileName.of(path)
+    if name.packing.lower() != ".zip":
+        yield file
+        return
+    import zipfile
+
+    with (
+        zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+        archive.open(name.stem + (name.format or ".csv"), "w", force_zip64=True) as member,
+    ):
+        yield member

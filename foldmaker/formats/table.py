@@ -1,0 +1,177 @@
+"""What every table offers: column names, and the values of chosen columns."""
+
+from __future__ import annotations
+
+import fnmatch
+import unicodedata
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+import pyarrow as pa
+
+from foldmaker.arrays import Array, ranks
+from foldmaker.messages import FoldError, Log, clip, listing, quote, suggestion
+
+SAMPLE_RUNS = 8
+
+
+class SampleSize(NamedTuple):
+    """A table within the cells and the bytes is its own sample. Of any other, half as much is taken, up to the rows."""
+
+    cells: int
+    nbytes: int
+    rows: int
+
+
+QUICK = SampleSize(600_000, 8 << 20, 24_000)
+THOROUGH = SampleSize(4_000_000, 64 << 20, 40_000)
+
+
+def _loose(name: str) -> str:
+    return unicodedata.normalize("NFC", name).strip().strip('"').casefold()
+
+
+def distinct_names(names: list[str]) -> list[str]:
+    """Blank and repeated names, which Parquet readers refuse, as pandas names them."""
+    written, taken, distinct = set(names), set(), []
+    copies = Counter[str]()
+    for position, name in enumerate(names):
+        base = candidate = name if name.strip() else f"Unnamed: {position}"
+        while candidate in taken or (candidate != name and candidate in written):
+            copies[base] += 1
+            candidate = f"{base}.{copies[base]}"
+        taken.add(candidate)
+        distinct.append(candidate)
+    return distinct
+
+
+class Table(ABC):
+    """Columns are addressed by position, since names can be blank or repeated."""
+
+    decimal_comma = False  # how to read 1,234 and 1.234 when no other value of the column settles it
+    has_types = True  # False where every cell is text, whatever it holds
+    name_hint = ""  # what to try when a column is not found
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.names: list[str] = []
+        self.index: list[int] = []  # columns that label rows: a pandas index, R's row names
+        self.verbatim: set[str] = set()  # key columns whose meaning a numeric type would change
+        self.files: list[Path] = []
+        self.nbytes = 0  # an estimate of the size of all values
+        self.log = Log()
+        self.resources = ExitStack()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.resources.close()
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def read(self, columns: Sequence[int], rows: Array | None = None) -> list[pa.ChunkedArray]:
+        """Key columns as they are stored, for all rows or for ascending `rows`."""
+
+    @cached_property
+    def _exact(self) -> dict[str, list[int]]:
+        places: dict[str, list[int]] = {}
+        for position, name in enumerate(self.names):
+            places.setdefault(name, []).append(position)
+        return places
+
+    def exactly(self, name: str) -> list[int]:
+        return self._exact.get(name, [])
+
+    def matches(self, name: str) -> list[int]:
+        loose = _loose(name)
+        return self.exactly(name) or [i for i, other in enumerate(self.names) if _loose(other) == loose]
+
+    def find(self, name: str) -> int:
+        found = self.matches(name)
+        if len(found) == 1:
+            if self.names[found[0]] != name:
+                self.log.guesses.append(f"Took {quote(name)} to mean the column {quote(self.names[found[0]])}.")
+            return found[0]
+        if found:
+            places = listing([str(position + 1) for position in found])
+            raise FoldError(
+                f"The name {quote(name)} is repeated in {self.name}: columns {places} have it.\n"
+                "Rename all but one of them."
+            )
+        raise FoldError(
+            f"{self.name} has no column {quote(name)}.{suggestion(name, self.names[:5000])}\n"
+            f"Columns: {self.some_names()}{self.name_hint}"
+        )
+
+    def glob(self, pattern: str) -> list[int]:
+        """The columns that match a pattern, unless a real column has that name."""
+        if not self.matches(pattern) and set(pattern) & set("*?["):
+            found = [i for i, name in enumerate(self.names) if fnmatch.fnmatchcase(name.strip(), pattern)]
+            found = found or [i for i, n in enumerate(self.names) if fnmatch.fnmatchcase(_loose(n), _loose(pattern))]
+            if found:
+                return found
+        return [self.find(pattern)]
+
+    def some_names(self) -> str:
+        return listing([clip(name, 60) for name in self.names[:30]], 30, len(self.names))
+
+    def others(self, columns: Sequence[int]) -> list[int]:
+        taken = set(columns)
+        return [position for position in range(len(self.names)) if position not in taken]
+
+    def where(self, row: int) -> str:
+        return f"row {row + 1:,}"
+
+    def rows_in(self, nbytes: int) -> int:
+        """About how many rows take this many bytes."""
+        return len(self) * nbytes // self.nbytes if self.nbytes else len(self)
+
+    def sample(self, size: SampleSize, spread: bool = True) -> Array:
+        """All rows of a small table, and of a large one a few runs. Rows that belong together are often neighbours.
+
+        With `spread`, the runs are evenly spaced. Without it, they start wherever the format reads them fastest.
+        """
+        rows = len(self)
+        affordable = min(size.cells // max(len(self.names), 1), self.rows_in(size.nbytes))
+        if rows <= max(affordable, SAMPLE_RUNS**2):
+            return np.arange(rows)
+        wanted = max(min(size.rows, affordable // 2), SAMPLE_RUNS**2)
+        starts = np.arange(SAMPLE_RUNS) * ((rows - wanted // SAMPLE_RUNS) // (SAMPLE_RUNS - 1))
+        starts = starts if spread else self._quick_starts(starts)
+        runs = ranks((starts[:, None] + np.arange(wanted // len(starts))).ravel())[1]
+        return runs[runs < rows]
+
+    def _quick_starts(self, starts: Array) -> Array:
+        return starts
+
+
+class Source(Table):
+    """A table that can also be written out."""
+
+    def with_index(self, columns: list[int], path: str) -> list[int]:
+        """The columns to store in `path` so that a reader sees `columns`."""
+        return columns
+
+    @abstractmethod
+    def schema(self, columns: Sequence[int]) -> pa.Schema:
+        """The types that `batches` gives."""
+
+    @abstractmethod
+    def batches(self, columns: Sequence[int]) -> Iterator[pa.Table]:
+        """Typed values in input order, in which text may be dictionary-encoded.
+
+        May raise `Retyped`, after which it must be called again.
+        """
+
+
+class Retyped(Exception):
+    """Later values did not fit the types taken from the first ones. The table now has better types."""
