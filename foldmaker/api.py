@@ -15,7 +15,7 @@ from foldmaker.arrays import Array
 from foldmaker.audit.hints import Hint
 from foldmaker.commands.make import make
 from foldmaker.commands.plan import Plan
-from foldmaker.formats.frames.frame import as_frame, library_of
+from foldmaker.formats.frames import as_frame, library_of
 from foldmaker.messages import FoldError, FoldWarning, printable, quoted
 from foldmaker.options import DATA, GROUPS, HOLDOUT, LAYOUT, READING, SCHEME, SCORING, Options
 from foldmaker.report.report import Report

@@ -31,7 +31,23 @@ class Log:
 
 # The command line sets this, so that a message names --as-class there and as_class= in Python.
 speaks_flags = ContextVar("speaks_flags", default=False)
-_SHORT_FLAGS = {"k": "-k", "stratify": "-y", "target": "-y", "group": "-g", "output": "-o"}
+SHORT_FLAGS = {"k": "-k", "stratify": "-y", "target": "-y", "group": "-g", "output": "-o"}
+
+
+def flag(name: str, value: Any = None) -> str:
+    """An option as the caller would type it: --skip or skip=, and with a value, --skip 1 or skip=1.
+
+    A switch has the value True: --replace or replace=True.
+    """
+    if value is not None:
+        return spelled(**{name: value})
+    if not speaks_flags.get():
+        return f"{name}="
+    return "/".join(filter(None, [SHORT_FLAGS.get(name), long_flag(name)]))
+
+
+def long_flag(name: str) -> str:
+    return "--folds" if name == "k" else "--" + name.replace("_", "-")
 
 
 def spelled(**options: Any) -> str:
@@ -44,9 +60,9 @@ def spelled(**options: Any) -> str:
 def as_flags(options: Mapping[str, Any]) -> str:
     words = []
     for name, values in options.items():
-        flag = _SHORT_FLAGS.get(name, "--" + name.replace("_", "-"))
+        word = SHORT_FLAGS.get(name) or long_flag(name)
         for value in values if isinstance(values, list) else [values]:
-            words += [flag] if value is True else [flag, printable(str(value))]
+            words += [word] if value is True else [word, printable(str(value))]
     return shlex.join(words)
 
 

@@ -61,6 +61,15 @@ def flag(name: str) -> str:
 
 
 @dataclass(frozen=True)
+class Reading:
+    given: tuple[str, ...] = ()
+    sep: str | None = None
+    encoding: str | None = None
+    skip: int | None = None
+    no_header: bool = False
+
+
+@dataclass(frozen=True)
 class Options:
     given: tuple[str, ...] = ()
 
@@ -127,6 +136,11 @@ class Options:
             if name in values and needed not in values:
                 raise FoldError(f"{flag(name)} needs {flag(needed)}. Add that, or leave it out.")
         return cls(given=tuple(name for name in allowed if name in values), **values)
+
+    @property
+    def reading(self) -> Reading:
+        given = tuple(name for name in self.given if name in READING)
+        return Reading(given, self.sep, self.encoding, self.skip, self.no_header)
 
     @property
     def shuffles(self) -> bool:

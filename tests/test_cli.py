@@ -117,7 +117,7 @@ def test_a_wrong_column_lists_the_real_ones(refused):
         (lambda df: fm.fold_ids(df, repeats=2), "one kfold column"),
         (lambda df: fm.make_folds(df, time="species", time_format=5), "must be text"),
         (lambda df: fm.make_folds(df, group="species", group_pattern=b"x"), "regular expression"),
-        (lambda df: fm.check(df, sep=";"), "--sep"),
+        (lambda df: fm.check(df, sep=";"), "sep= is for"),
     ],
 )
 def test_python_gets_the_same_validation(call, message):

@@ -9,7 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from foldmaker.arrays import renumber, tally, to_numpy, to_offsets
-from foldmaker.formats.frames.frame import Frame, as_frame, is_frame
+from foldmaker.formats.frames import as_frame, is_frame
+from foldmaker.formats.frames.frame import Frame
 from foldmaker.keys.column import read_columns
 from foldmaker.messages import FoldError, quote
 

@@ -12,7 +12,7 @@ from foldmaker.audit.scope import scope
 from foldmaker.commands.make import declare_report, write_report
 from foldmaker.commands.overlap import overlap
 from foldmaker.folds import ALWAYS_TRAINED, FoldColumn, fingerprint
-from foldmaker.formats import open_companion, open_table, paths_among
+from foldmaker.formats.opening import open_companion, open_table, paths_among
 from foldmaker.formats.outputs import Outputs
 from foldmaker.formats.table import Table
 from foldmaker.keys import KeyReader
@@ -25,7 +25,7 @@ from foldmaker.report.report import Report
 
 
 def check(source: Any, options: Options) -> Report:
-    with Outputs() as outputs, open_table(source, options) as table:
+    with Outputs() as outputs, open_table(source, options.reading) as table:
         outputs.watch([*table.files, *paths_among(options.links, options.holdout_file)])
         declare_report(outputs, options)
         report = _audit(table, options)
@@ -51,7 +51,7 @@ def _audit(table: Table, options: Options) -> Report:
     if must_cover:
         found.append(faults.missing_classes(keys.targets[0], folds))
     if options.holdout_file is not None:
-        with open_companion(options.holdout_file, options) as holdout:
+        with open_companion(options.holdout_file, options.reading) as holdout:
             found += overlap(table, holdout, positions, options)
 
     measured = spreads(keys, folds)

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from foldmaker.folds import FoldColumn
-from foldmaker.formats import is_path, open_table
-from foldmaker.formats.csv.table import CsvTable
+from foldmaker.formats.naming import default_extension
+from foldmaker.formats.opening import open_table
 from foldmaker.formats.outputs import Outputs
-from foldmaker.formats.streams import STDIO, TEXT, FileName
+from foldmaker.formats.streams import STDIO
 from foldmaker.formats.write import write_masked
 from foldmaker.keys.fold_columns import load_folds
 from foldmaker.messages import FoldError, Log, count, listing, printable, quoted
@@ -44,15 +44,13 @@ def export(source: Any, directory: Path, options: Options) -> tuple[list[Path], 
         raise FoldError(f"-o/--output must be a directory, and {printable(str(directory))} is not one.")
     made = [folder for folder in (directory, *directory.parents) if not folder.exists()]
     try:
-        with Outputs() as outputs, open_table(source, options) as table:
+        with Outputs() as outputs, open_table(source, options.reading) as table:
             outputs.watch(table.files)
             positions, folds = load_folds(table, options)
             splits, kept = _numbered(folds, options), table.others(positions)
             if not kept:
                 raise FoldError(f"{table.name} has no column besides its folds, so there is nothing to export.")
-            name = FileName.of(source if is_path(source) else "frame")
-            usual = name.format if name.format.lower() in TEXT else ".csv"
-            extension = (usual if isinstance(table, CsvTable) else ".parquet") + name.packing
+            extension = default_extension(table)
             paths = {n: [directory / f"{side}_{n}{extension}" for side in ("train", "valid")] for n, _, _ in splits}
             directory.mkdir(parents=True, exist_ok=True)
             written = [path for pair in paths.values() for path in pair]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,10 +12,10 @@ from foldmaker.arrays import Array, lookup, marked
 from foldmaker.audit.faults import crossing
 from foldmaker.audit.hints.forgotten import forgotten_group
 from foldmaker.folds import FoldColumn
-from foldmaker.formats import is_path, open_companion
 from foldmaker.formats.matching import joined
+from foldmaker.formats.naming import holdout_name
+from foldmaker.formats.opening import is_path, open_companion
 from foldmaker.formats.stacked import Stacked
-from foldmaker.formats.streams import FileName
 from foldmaker.formats.table import Table
 from foldmaker.keys import KeyReader, Keys, unique_ids
 from foldmaker.keys.column import Coded, Column, read_columns
@@ -32,10 +31,6 @@ class Pins:
     k: int
     folds: Array | None = None
     held: Array | None = None
-
-
-def holdout_name(output: str | os.PathLike[str]) -> str:
-    return str(Path(output).with_name(FileName.of(output).tagged("_holdout")))
 
 
 def old_holdout(options: Options) -> Any:
@@ -98,12 +93,12 @@ def read_pins(ids: Column, reader: KeyReader, keys: Keys) -> Pins:
             f"--extend found the earlier hold-out {printable(str(held_path))}, whose rows must not enter the folds.\n"
             "Pass --holdout with its fraction, such as --holdout 0.2."
         )
-    with open_companion(options.extend, options) as old:
+    with open_companion(options.extend, options.reading) as old:
         k = len(column := _old_folds(old, options))
         places, inherited = _places(old, column.values, ids, new_ids, options)
     log.guesses.append(f"Kept the fold of {count(int((places >= 0).sum()), 'row')} from {old.name}.")
     if held_path:
-        with open_companion(held_path, options) as held:
+        with open_companion(held_path, options.reading) as held:
             was_held, kin = _places(held, np.full(len(held), k), ids, new_ids, options)
         if (both := (was_held >= 0) & (places >= 0)).any():
             raise FoldError(

@@ -5,36 +5,17 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-import numpy as np
-
-from foldmaker.arrays import Array
-from foldmaker.commands.extend import holdout_name, old_holdout
+from foldmaker.commands.extend import old_holdout
 from foldmaker.commands.plan import Plan
 from foldmaker.commands.usage import usage
-from foldmaker.folds import FoldColumn
-from foldmaker.formats import open_table, paths_among
-from foldmaker.formats.csv.table import CsvTable
+from foldmaker.formats.naming import default_output, holdout_name
+from foldmaker.formats.opening import open_table, paths_among
 from foldmaker.formats.outputs import Outputs, is_stream
-from foldmaker.formats.streams import STDIO, FileName, names_a_codec, stdio_or
-from foldmaker.formats.table import Source
-from foldmaker.formats.write import declare_table, write_masked, write_ordered
+from foldmaker.formats.streams import STDIO, stdio_or
+from foldmaker.formats.write import declare_table, write_masked, write_rows, writer_type
 from foldmaker.messages import FoldError, printable
 from foldmaker.options import Options
 from foldmaker.report.report import Report
-
-
-def default_output(source: str, table: Source, options: Options) -> str:
-    if is_stream(source):
-        return STDIO
-    path, tag = Path(source), "_train" if options.no_folds else "_folds"
-    name = FileName.of(path := path.resolve() if path.name in ("", "..") else path)
-    if names_a_codec(source):
-        name = FileName.of(path.stem)
-    elif path.is_dir():
-        name = FileName(name.stem if name.is_parquet else path.name, ".parquet", "")
-    elif not isinstance(table, CsvTable) and not name.is_parquet:  # Parquet inside a zip archive
-        name = name._replace(format=".parquet")
-    return str(path.with_name(name.tagged(tag)))
 
 
 def declare_report(outputs: Outputs, options: Options) -> None:
@@ -62,26 +43,19 @@ def _holdout_output(output: str, options: Options) -> str | None:
 
 
 def make(source: object, output: str | None, options: Options) -> Report:
-    with Outputs() as outputs, open_table(source, options) as table:
-        name = os.fspath(source) if isinstance(source, str | os.PathLike) else ""
-        if not (output or name):
-            raise FoldError("make_file needs an output path to write a frame to.")
-        output = stdio_or(output) if output else default_output(stdio_or(name), table, options)
+    with Outputs() as outputs, open_table(source, options.reading) as table:
+        output = stdio_or(output) if output else default_output(table, "_train" if options.no_folds else "_folds")
         held_output = _holdout_output(output, options)
         outputs.watch([*table.files, *paths_among(options.links)])
         if options.extend is not None:
             outputs.watch(paths_among(options.extend), successor=output)
             outputs.watch(paths_among(old_holdout(options)), successor=held_output)
         for path in filter(None, (output, held_output)):
-            declare_table(outputs, path, name)
+            declare_table(outputs, path, table)
         declare_report(outputs, options)
 
-        if (
-            isinstance(table, CsvTable)
-            and options.shuffles
-            and not (FileName.of(output).is_parquet or options.only or options.replace)
-        ):
-            table.preload()
+        if options.shuffles and not (options.only or options.replace):
+            writer_type(output).prepare_to_shuffle(table, range(len(table.names)))
         plan = Plan(table, options)
         plan.note_gaps()
         if not held_output and not is_stream(output) and Path(stale := holdout_name(output)).exists():
@@ -90,20 +64,10 @@ def make(source: object, output: str | None, options: Options) -> Report:
         held = plan.held
         del plan  # the keys are as large as a column, and are not needed for writing
         report.outputs = ["standard output" if path == STDIO else path for path in (output, held_output) if path]
-        report.usage = usage(table, output, folds, len(kept), FileName.of(output).is_parquet)
-        _write(table, table.with_index(kept, output), folds, order, outputs, output)
+        report.usage = usage(table, kept, folds, output)
+        write_rows(table, kept, folds, order, outputs, output)
         if held_output and held is not None:
-            write_masked(table, table.with_index(kept, held_output), [], {held_output: held}, outputs)
+            write_masked(table, kept, [], {held_output: held}, outputs)
         report.notes = table.log.once_each()["notes"]  # Writing can add some.
         write_report(report, outputs, options)
     return report
-
-
-def _write(
-    table: Source, columns: list[int], folds: list[FoldColumn], order: Array | None, outputs: Outputs, path: str
-) -> None:
-    if order is not None and (order[1:] < order[:-1]).any():
-        return write_ordered(table, columns, folds, order, outputs, path)
-    mask = np.zeros(len(table), bool)
-    mask[slice(None) if order is None else order] = True
-    return write_masked(table, columns, folds, {path: mask}, outputs)

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from foldmaker.arrays import chunked, nullify, plain, whole
 from foldmaker.formats.celltypes import MISSING, NUMBER, cast, is_in, is_text, matches
-from foldmaker.formats.csv.writer import as_text
+from foldmaker.formats.spelling import as_text
 from foldmaker.messages import FoldError, quote
 
 _EXACT = pa.decimal256(76, 30)  # holds any 64-bit integer, and any decimal that a file is likely to have

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import errno
+import io
 import os
 import re
 import sys
@@ -18,8 +19,7 @@ import pyarrow as pa
 from foldmaker.messages import FoldError, printable, quoted
 
 STDIO = "-"
-PARQUET = (".parquet", ".pq", ".parq")
-TEXT = (".csv", ".tsv", ".tab", ".psv", ".txt", ".data", ".dat")
+ARROW_CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 _MODULES = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
 _PACKED = (*_MODULES, ".zst", ".zip")
 _BLOCK = 1 << 20
@@ -39,10 +39,6 @@ class FileName(NamedTuple):
         inner = Path(path.stem) if packing else path
         return cls(inner.stem, inner.suffix, packing)
 
-    @property
-    def is_parquet(self) -> bool:
-        return self.format.lower() in PARQUET
-
     def tagged(self, tag: str) -> str:
         return self.stem + tag + self.format + self.packing
 
@@ -52,16 +48,26 @@ def stdio_or(path: str) -> str:
     return STDIO if re.fullmatch(r"/dev/std(in|out)|/(dev|proc/self)/fd/[01]", path) else path
 
 
-def unpack(path: str, stack: ExitStack) -> tuple[IO[bytes], str]:
-    """A seekable file of the table's bytes, and the name that tells its format."""
+class Input(NamedTuple):
+    """A file that a format is to read."""
+
+    name: str  # for messages
+    file: IO[bytes]  # its bytes, unpacked and seekable
+    path: Path | None  # where those bytes lie, unless they had to be unpacked or spooled
+    stack: ExitStack  # closes what is put on it when the table is closed
+
+
+def unpack(path: str, name: FileName, extensions: list[str], stack: ExitStack) -> tuple[IO[bytes], str]:
+    """A seekable file of the table's bytes, and the extension that tells its format.
+
+    In a zip archive, the table is the one member that has any of the `extensions`.
+    """
     if path == STDIO:
         return _spool(sys.stdin.buffer, stack), ""
     file: Any = stack.enter_context(Path(path).open("rb"))  # noqa: SIM115
-    packing = FileName.of(path).packing.lower()
-    if names_a_codec(path):
-        return file, Path(path).stem
+    packing = name.packing.lower()
     if not packing:
-        return file if file.seekable() else _spool(file, stack), path
+        return file if file.seekable() else _spool(file, stack), name.format
     import lzma
     import zipfile
     import zlib
@@ -69,11 +75,11 @@ def unpack(path: str, stack: ExitStack) -> tuple[IO[bytes], str]:
     try:
         if packing == ".zip":
             archive = stack.enter_context(zipfile.ZipFile(file))
-            member = _only_table(archive.namelist(), path)
-            return _spool(archive.open(member), stack), member
+            member = _only_table(archive.namelist(), extensions, path)
+            return _spool(archive.open(member), stack), Path(member).suffix
         if packing == ".zst":
-            return _spool(pa.CompressedInputStream(file, "zstd"), stack), path
-        return _spool(import_module(_MODULES[packing]).open(file), stack), path
+            return _spool(pa.CompressedInputStream(file, "zstd"), stack), name.format
+        return _spool(import_module(_MODULES[packing]).open(file), stack), name.format
     except (OSError, EOFError, RuntimeError, UnicodeError, lzma.LZMAError, zipfile.BadZipFile, zlib.error) as error:
         # A damaged zip archive can ask for a place before its own start, which the system calls invalid.
         if getattr(error, "errno", None) not in (None, errno.EINVAL):
@@ -89,18 +95,9 @@ def unpack(path: str, stack: ExitStack) -> tuple[IO[bytes], str]:
         ) from None
 
 
-def names_a_codec(path: str) -> bool:
-    """Whether this is a plain Parquet file named for the codec inside it, as pandas writes df.parquet.gz."""
-    inner = FileName.of(Path(path).stem)
-    if not inner.is_parquet or not Path(path).is_file():
-        return False
-    with Path(path).open("rb") as file:
-        return file.read(4) == b"PAR1"
-
-
-def _only_table(members: list[str], path: str) -> str:
+def _only_table(members: list[str], extensions: list[str], path: str) -> str:
     files = [m for m in members if not m.endswith("/") and not Path(m).name.startswith(".")]
-    tables = [m for m in files if Path(m).suffix.lower() in (".csv", ".tsv", *PARQUET)] or files
+    tables = [m for m in files if Path(m).suffix.lower() in extensions] or files
     if len(tables) != 1:
         raise FoldError(
             f"{printable(path)} must hold one table, but holds {quoted(tables) or 'none'}.\n"
@@ -135,8 +132,26 @@ def packer(path: str) -> Callable[[Any], Any]:
     """What to do to each block written to `path`. Compressed blocks may follow each other."""
     packing = FileName.of(path).packing.lower()
     if packing in (".gz", ".zst"):
-        return lambda block: pa.Codec("gzip" if packing == ".gz" else "zstd", 1).compress(block)
+        return lambda block: pa.Codec(ARROW_CODECS[packing], 1).compress(block)
     return import_module(_MODULES[packing]).compress if packing in _MODULES else lambda block: block
+
+
+class _Packing(io.RawIOBase):
+    def __init__(self, file: IO[bytes], path: str) -> None:
+        self._file = file
+        self._pack = packer(path)
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: Any) -> int:
+        self._file.write(self._pack(data))
+        return len(data)
+
+
+def packing_file(file: IO[bytes], path: str) -> IO[bytes]:
+    """A file that compresses as `path` asks, for a library that does its own writing. Closing it leaves `file` open."""
+    return io.BufferedWriter(_Packing(file, path), _BLOCK)
 
 
 @contextmanager

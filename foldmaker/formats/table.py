@@ -10,12 +10,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
 
 from foldmaker.arrays import Array, ranks
+from foldmaker.formats.streams import FileName
 from foldmaker.messages import FoldError, Log, clip, listing, quote, suggestion
 
 SAMPLE_RUNS = 8
@@ -51,21 +52,32 @@ def distinct_names(names: list[str]) -> list[str]:
     return distinct
 
 
-class Table(ABC):
-    """Columns are addressed by position, since names can be blank or repeated."""
+class Origin:
+    """Where a column comes from: how its text is to be read, and how a message points at one of its rows."""
 
     decimal_comma = False  # how to read 1,234 and 1.234 when no other value of the column settles it
     has_types = True  # False where every cell is text, whatever it holds
-    name_hint = ""  # what to try when a column is not found
 
     def __init__(self, name: str) -> None:
         self.name = name
+        self.verbatim: set[str] = set()  # key columns whose meaning a numeric type would change
+        self.log = Log()
+
+    def where(self, row: int) -> str:
+        return f"row {row + 1:,}"
+
+
+class Table(Origin, ABC):
+    """Columns are addressed by position, since names can be blank or repeated."""
+
+    name_hint = ""  # what to try when a column is not found
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
         self.names: list[str] = []
         self.index: list[int] = []  # columns that label rows: a pandas index, R's row names
-        self.verbatim: set[str] = set()  # key columns whose meaning a numeric type would change
         self.files: list[Path] = []
         self.nbytes = 0  # an estimate of the size of all values
-        self.log = Log()
         self.resources = ExitStack()
 
     def __enter__(self) -> Self:
@@ -128,9 +140,6 @@ class Table(ABC):
         taken = set(columns)
         return [position for position in range(len(self.names)) if position not in taken]
 
-    def where(self, row: int) -> str:
-        return f"row {row + 1:,}"
-
     def rows_in(self, nbytes: int) -> int:
         """About how many rows take this many bytes."""
         return len(self) * nbytes // self.nbytes if self.nbytes else len(self)
@@ -157,8 +166,14 @@ class Table(ABC):
 class Source(Table):
     """A table that can also be written out."""
 
-    def with_index(self, columns: list[int], path: str) -> list[int]:
-        """The columns to store in `path` so that a reader sees `columns`."""
+    reading_options: ClassVar[tuple[str, ...]] = ()  # those that the format has a use for
+    file_name: FileName | None = None  # None for a frame
+    folder: Path | None = None  # where the file lies, or None for a frame or a stream
+
+    def with_index(self, columns: list[int], keeps_index: bool) -> list[int]:
+        """The columns to store so that a reader sees `columns`. A pandas index is no column to the reader."""
+        if keeps_index and self.has_types:
+            return list(dict.fromkeys([*columns, *self.index]))
         return columns
 
     @abstractmethod

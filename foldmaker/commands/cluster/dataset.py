@@ -26,7 +26,7 @@ from foldmaker.commands.cluster.cells import (
 from foldmaker.commands.make import declare_report, write_report
 from foldmaker.commands.usage import usage
 from foldmaker.folds import FoldColumn, fingerprint
-from foldmaker.formats import open_table, paths_among
+from foldmaker.formats.opening import open_table, paths_among
 from foldmaker.formats.outputs import Outputs
 from foldmaker.formats.parquet.table import ParquetTable
 from foldmaker.formats.streams import FileName
@@ -72,7 +72,7 @@ def _is_earlier_output(target: Path, column: str) -> bool:
         return False
     files = {path for path in target.rglob("*") if not path.is_dir()}
     try:
-        with open_table(target, Options()) as table:
+        with open_table(target, Options().reading) as table:
             return column in table.names and files <= set(table.files)
     except FoldError:
         return not files
@@ -95,7 +95,7 @@ def fold_dataset(source: Any, output: Any, options: Options) -> Report:
     if output in (None, "-") or not any(path.is_dir() for path in paths_among(source)):
         raise FoldError("--scheduler folds a directory of Parquet parts into another: foldmaker make DIR -o OUTDIR.")
     root, target = Path(source).resolve(), Path(output).resolve()
-    with Outputs() as outputs, open_table(root, options) as table:
+    with Outputs() as outputs, open_table(root, options.reading) as table:
         assert isinstance(table, ParquetTable)
         outputs.watch(table.files)
         outputs.refuse_inputs(os.fspath(output))
@@ -128,7 +128,11 @@ def _jobs(table: ParquetTable, staged: Path, options: Options) -> list[_Job]:
     names, dropped = KeyNames.of(table, options), dropped_columns(ParquetTable.of_part(paths[0], constants[0]), options)
     if partitioned := [name for name in dropped if name in constants[0]]:
         raise FoldError(f"--replace cannot drop {quote(partitioned[0])}, which names directories. Pass --column.")
-    targets = [staged / f"{path.relative_to(root)}{'.parquet' * (not FileName.of(path).is_parquet)}" for path in paths]
+    targets = [
+        staged
+        / f"{path.relative_to(root)}{'.parquet' * (FileName.of(path).format.lower() not in ('.parquet', '.pq', '.parq'))}"
+        for path in paths
+    ]
     return [_Job(at, path, constants[at], targets[at], names, dropped, options) for at, path in enumerate(paths)]
 
 
@@ -155,7 +159,9 @@ def _report(table: ParquetTable, allocation: Allocation, job: _Job, output: str,
         splits=[{"name": str(fold), "train": rows - size, "valid": size, "unused": 0} for fold, size in sizes],
         targets=targets,
         fingerprint=hashlib.sha256(fingerprints.encode()).hexdigest()[:12],
-        usage=usage(table, output, [FoldColumn(options.column, np.zeros(0), options.k)], 0, is_parquet=True),
+        usage=usage(table, [], [FoldColumn(options.column, np.zeros(0), options.k)], "x.parquet").replace(
+            "x.parquet", output
+        ),
         **scope(options),
         **table.log.once_each(),
     )

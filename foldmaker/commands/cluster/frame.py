@@ -23,7 +23,7 @@ from foldmaker.commands.cluster.cells import (
     refuse_unsupported,
     stamp,
 )
-from foldmaker.formats.frames.frame import as_frame
+from foldmaker.formats.frames import as_frame
 from foldmaker.keys.column import read_columns
 from foldmaker.messages import FoldError, Log
 from foldmaker.options import Options

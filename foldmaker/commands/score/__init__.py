@@ -17,7 +17,7 @@ from foldmaker.commands.score import metrics, models
 from foldmaker.commands.score.features import Features, build_features
 from foldmaker.commands.score.loop import Loop
 from foldmaker.commands.score.predictions import write_predictions
-from foldmaker.formats import open_companion, open_table
+from foldmaker.formats.opening import open_companion, open_table
 from foldmaker.formats.outputs import Outputs
 from foldmaker.formats.stacked import Stacked
 from foldmaker.formats.streams import stdio_or
@@ -35,9 +35,11 @@ from foldmaker.report.scores import Scores
 
 def score(source: Any, options: Options) -> Scores:
     with Outputs() as outputs, ExitStack() as stack:
-        table = stack.enter_context(open_table(source, options))
+        table = stack.enter_context(open_table(source, options.reading))
         holdout = (
-            None if options.holdout_file is None else stack.enter_context(open_companion(options.holdout_file, options))
+            None
+            if options.holdout_file is None
+            else stack.enter_context(open_companion(options.holdout_file, options.reading))
         )
         outputs.watch([*table.files, *(holdout.files if holdout is not None else [])])
         if options.oof is not None:

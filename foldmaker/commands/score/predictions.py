@@ -12,7 +12,7 @@ from foldmaker.arrays import Array
 from foldmaker.commands.score.loop import Loop
 from foldmaker.folds import FoldColumn
 from foldmaker.formats import celltypes
-from foldmaker.formats.frames.frame import as_frame
+from foldmaker.formats.frames import as_frame
 from foldmaker.formats.outputs import Outputs
 from foldmaker.formats.table import Source
 from foldmaker.formats.write import write_masked

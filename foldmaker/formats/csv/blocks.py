@@ -5,11 +5,10 @@ from __future__ import annotations
 import io
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -19,10 +18,10 @@ from foldmaker.arrays import Array, chunked, from_offsets, narrow, pieces, shrun
 from foldmaker.formats import celltypes, shuffle
 from foldmaker.formats.csv import scan
 from foldmaker.formats.csv.dialect import sniff
-from foldmaker.formats.streams import to_utf8
+from foldmaker.formats.streams import Input, to_utf8
 from foldmaker.formats.table import Table
 from foldmaker.messages import FoldError, count
-from foldmaker.options import Options
+from foldmaker.options import Reading
 from foldmaker.work import in_threads, progress
 
 if TYPE_CHECKING:
@@ -81,7 +80,8 @@ def _viewed(data: bytes, starts: Array, ends: Array, line_ends: Array) -> pa.Tab
 class CsvBlocks(Table):
     has_types = False
 
-    def __init__(self, name: str, file: IO[bytes], options: Options, stack: ExitStack) -> None:
+    def __init__(self, source: Input, options: Reading) -> None:
+        name, file, stack = source.name, source.file, source.stack
         super().__init__(name)
         self.encoding = None if options.encoding in ("utf-8", "utf-8-sig") else options.encoding
         if self.encoding:

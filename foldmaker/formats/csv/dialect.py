@@ -13,7 +13,7 @@ from typing import IO, NamedTuple
 
 from foldmaker.formats.csv import scan
 from foldmaker.messages import FoldError, Log, count, quote
-from foldmaker.options import Options
+from foldmaker.options import Reading
 
 MAX_COLUMNS = 250_000
 _SEPARATORS = "\t;|,"  # a tie goes to the earlier: commas also occur in names and numbers
@@ -67,7 +67,7 @@ class _Record(NamedTuple):
         )
 
 
-def sniff(file: IO[bytes], name: str, options: Options, log: Log) -> Dialect:
+def sniff(file: IO[bytes], name: str, options: Reading, log: Log) -> Dialect:
     bom, lines = _first_lines(file, name, options.skip or 0)
     first, separators = options.skip or 0, options.sep or _SEPARATORS
     if first < len(lines) and (stated := re.fullmatch(rb'(?i)"?sep=([ -~\t])"?[,;\t]*\s*', lines[first])):
@@ -198,7 +198,7 @@ def _title_length(records: list[_Record]) -> tuple[int, bool]:
     return (top, False) if lone and ((width > 2 and padded) or (not recurs and (wordy or width > 2))) else (0, True)
 
 
-def _has_row_names(rows: list[_Record], options: Options, name: str) -> bool:
+def _has_row_names(rows: list[_Record], options: Reading, name: str) -> bool:
     if options.skip is None and len(rows) > 1 and not rows[0].numbers and all(row.numbers for row in rows[1:]):
         raise FoldError(
             f"The first line of {name} is shorter than line {rows[0].stop}, which looks like the header.\n"

@@ -3,25 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
 from functools import cache
-from typing import IO
 
 import pyarrow as pa
 
 from foldmaker.arrays import pieces, texts
 from foldmaker.formats import celltypes
 from foldmaker.formats.csv.blocks import Block, CsvBlocks, is_utf8
+from foldmaker.formats.streams import Input
 from foldmaker.formats.table import Retyped, Source, distinct_names
 from foldmaker.messages import FoldError, quote
-from foldmaker.options import Options
+from foldmaker.options import Reading
 
 _ONES = bytes.maketrans(b"23456789", b"1" * 8)
 
 
 class CsvTable(CsvBlocks, Source):
-    def __init__(self, name: str, file: IO[bytes], options: Options, stack: ExitStack) -> None:
-        super().__init__(name, file, options, stack)
+    reading_options = ("sep", "encoding", "skip", "no_header")
+
+    def __init__(self, source: Input, options: Reading) -> None:
+        super().__init__(source, options)
         self._choices = celltypes.kinds(self.dialect.sep == ";", self.decimal_comma)
         self._kinds: dict[int, int] = {}  # for each column, its place among the choices
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import reduce
@@ -15,7 +15,6 @@ import pyarrow.compute as pc
 from foldmaker.arrays import (
     combine,
     first_rows,
-    nullify,
     pieces,
     take,
     text,
@@ -30,24 +29,60 @@ from foldmaker.formats.csv.blocks import LINE_ENDS, as_lines
 from foldmaker.formats.csv.scan import cut
 from foldmaker.formats.csv.table import CsvTable
 from foldmaker.formats.shuffle import numbered, size_of
-from foldmaker.formats.streams import FileName, packer
+from foldmaker.formats.spelling import as_text
+from foldmaker.formats.streams import STDIO, FileName, packer
 from foldmaker.formats.table import Source
+from foldmaker.formats.writer import Sink, Writer
 from foldmaker.messages import FoldError, quote
 from foldmaker.work import in_threads
 
-
-def separator(table: Source, path: str) -> str:
-    named = {".tsv": "\t", ".tab": "\t", ".psv": "|"}.get(FileName.of(path).format.lower(), ",")
-    return table.dialect.sep if isinstance(table, CsvTable) else named
+_SEPARATORS = {".tsv": "\t", ".tab": "\t", ".psv": "|"}
 
 
-class CsvWriter:
-    least = 2 << 20
+class CsvWriter(Writer):
+    batch_bytes = 2 << 20
 
     def __init__(self, table: Source, columns: Sequence[int], folds: Sequence[FoldColumn], path: str) -> None:
-        self.table, self.columns, self.folds = table, columns, folds
-        self.sep, self.pack = separator(table, path), packer(path)
-        self.encoding = table.encoding if isinstance(table, CsvTable) else None
+        super().__init__(table, columns, folds, path)
+        self.pack = packer(path)
+        self.sep = _SEPARATORS.get(FileName.of(path).format.lower(), ",")
+        self.encoding = None
+        if isinstance(table, CsvTable):
+            self.sep = table.dialect.sep
+            self.encoding = table.encoding
+
+    @classmethod
+    def prepare_to_shuffle(cls, table: Source, columns: Sequence[int]) -> None:
+        if isinstance(table, CsvTable) and list(columns) == list(range(table.dialect.fields)):
+            table.preload()
+
+    def loading_code(self) -> list[str]:
+        table = self.table
+        imports = []
+        arguments = [repr(self.path)]
+        if self.path == STDIO:
+            imports = ["import sys"]
+            arguments = ["sys.stdin.buffer"]
+        elif FileName.of(self.path).packing.lower() == ".zst":  # pandas would need another package for it.
+            imports = ["import pyarrow"]
+            arguments = [f"pyarrow.input_stream({self.path!r}, 'zstd')"]
+        if self.sep != ",":
+            arguments.append(f"sep={self.sep!r}")
+        if isinstance(table, CsvTable):
+            if table.decimal_comma:
+                arguments.append("decimal=','")
+            if table.dialect.header is None:
+                arguments.append("header=None")
+            if table.encoding:
+                arguments.append(f"encoding={table.encoding!r}")
+            elif not table.is_utf8:
+                arguments.append("encoding_errors='backslashreplace'")
+        return [*imports, f"df = pd.read_csv({', '.join(arguments)})"]
+
+    def label_of(self, folds: FoldColumn) -> str | int:
+        if isinstance(self.table, CsvTable) and self.table.dialect.header is None:
+            return len(self.columns) + [column.name for column in self.folds].index(folds.name)
+        return folds.name
 
     def batches(self) -> Iterator[pa.Table]:
         """Lines, as `as_lines` holds them, and their folds, in input order."""
@@ -139,9 +174,9 @@ class CsvWriter:
         return [self._packed(self._finish(part)) for part in batch.to_batches() if len(part)]
 
     @contextmanager
-    def open(self, file: Any, rows: int) -> Iterator[tuple[Callable[[pa.Table], Any], Callable[[Any], None]]]:
+    def open(self, file: Any, rows: int) -> Iterator[Sink]:
         file.write(self._packed(self._header()))
-        yield self._encode, file.writelines
+        yield Sink(self._encode, file.writelines)
 
 
 def _in_slices(batches: Iterator[pa.Table]) -> Iterator[pa.Table]:
@@ -156,33 +191,6 @@ def _cannot_hold(name: str, kind: object) -> FoldError:
         f"CSV cannot hold the column {quote(name)}, of type {quote(kind)}.\n"
         "Write Parquet instead, or choose other columns with --only."
     )
-
-
-def as_text(array: pa.Array) -> pa.Array:
-    """Values as pandas reads them back: 1.0 stays a float, and True a boolean."""
-    kind = array.type
-    if isinstance(kind, pa.BaseExtensionType):
-        if kind.extension_name in ("pandas.period", "pandas.interval"):  # Only pandas knows how to spell them.
-            spelled = kind.to_pandas_dtype().__from_arrow__(array).astype(str)
-            return nullify(texts(map(str, spelled)), to_numpy(array.is_null()))
-        if kind.extension_name != "arrow.json":
-            raise pa.ArrowNotImplementedError
-        return as_text(array.storage)
-    if pa.types.is_fixed_size_binary(kind) and not pa.types.is_decimal(kind):
-        raise pa.ArrowNotImplementedError
-    if pa.types.is_boolean(kind):
-        return texts(["False", "True"]).take(array.cast(pa.int8()))
-    if pa.types.is_duration(kind):
-        return pc.binary_join_element_wise(array.cast(pa.int64()).cast(pa.string()), text(kind.unit), text(""))
-    if not pa.types.is_floating(kind):
-        return array.cast(pa.string())
-    array = array.cast(pa.float32()) if kind == pa.float16() else array
-    cells, values = array.cast(pa.string()), to_numpy(array, np.nan)
-    bare = (values == np.trunc(values)) & np.isfinite(values)
-    if bare.any():
-        bare[bare] = ~to_numpy(pc.match_substring(take(cells, np.flatnonzero(bare)), "e"))
-        cells = pc.binary_join_element_wise(cells, take(texts(["", ".0"]), bare.view(np.int8)), text(""))
-    return cells
 
 
 def _quoted(cells: pa.Array, sep: str) -> pa.Array:

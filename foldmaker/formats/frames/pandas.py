@@ -14,7 +14,6 @@ from foldmaker.arrays import Array, lookup
 from foldmaker.folds import ROLES, FoldColumn
 from foldmaker.formats.frames.frame import Frame, from_objects
 from foldmaker.formats.pandas_metadata import is_default_index
-from foldmaker.formats.streams import FileName
 from foldmaker.formats.table import distinct_names
 from foldmaker.work import in_threads
 
@@ -48,10 +47,10 @@ class PandasFrame(Frame):
         except _REFUSALS:
             return from_objects(values, values.isna())
 
-    def with_index(self, columns: list[int], path: str) -> list[int]:
-        """Parquet keeps any index. In text, a nameless index of integers is only what filtering left behind."""
-        if FileName.of(path).is_parquet:
-            return list(dict.fromkeys([*columns, *self.index]))
+    def with_index(self, columns: list[int], keeps_index: bool) -> list[int]:
+        """In text, a nameless index of integers is only what filtering left behind."""
+        if keeps_index:
+            return super().with_index(columns, keeps_index)
         is_leftover = self.frame.index.names == [None] and self.frame.index.dtype.kind in "iu"
         return [position for position in columns if not (is_leftover and position in self.index)]
 

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from foldmaker.arrays import texts
 from foldmaker.formats import celltypes
+from foldmaker.formats.parquet.table import ParquetTable
 from foldmaker.messages import FoldError, printable
 
 # These keep the files of deleted and updated rows, and a log says which files still count.
@@ -25,7 +26,14 @@ def _refuse_logged(folder: Path) -> None:
             )
 
 
-def parts_of(directory: Path) -> list[Path]:
+def open_dataset(directory: Path, name: str) -> ParquetTable:
+    parts = _parts_of(directory)
+    table = ParquetTable(name, parts, _partition_values(directory, parts))
+    table.files = [directory, *parts]
+    return table
+
+
+def _parts_of(directory: Path) -> list[Path]:
     """In pandas' order, without the files that Spark and Dask mark as not data."""
     for parent in directory.resolve().parents:
         _refuse_logged(parent)
@@ -39,7 +47,7 @@ def parts_of(directory: Path) -> list[Path]:
     return sorted(found, key=Path.as_posix)
 
 
-def partition_values(directory: Path, paths: list[Path]) -> list[dict[str, pa.Scalar]]:
+def _partition_values(directory: Path, paths: list[Path]) -> list[dict[str, pa.Scalar]]:
     """Each part's name=value directories, typed as CSV cells are, so that 007 stays 007."""
     spelled = [_named_folders(path.relative_to(directory)) for path in paths]
     typed = {}

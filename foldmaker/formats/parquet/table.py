@@ -14,12 +14,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from foldmaker.arrays import Array, chunked, movable, ranks, shrunk, take, to_arrow
+from foldmaker.arrays import Array, movable, ranks, to_arrow
 from foldmaker.formats import pandas_metadata
 from foldmaker.formats.parquet import engine_metadata, row_groups
-from foldmaker.formats.streams import FileName
-from foldmaker.formats.table import SAMPLE_RUNS, Source
+from foldmaker.formats.streams import Input
+from foldmaker.formats.table import SAMPLE_RUNS
+from foldmaker.formats.typed import TEXT, TypedTable
 from foldmaker.messages import FoldError, printable
+from foldmaker.options import Reading
 from foldmaker.work import is_out_of_memory
 
 BATCH = 4 << 20
@@ -27,7 +29,7 @@ QUICK_TO_DECODE = 32 << 20  # bytes, which take about 20 ms
 SMALL_DICTIONARY = 8192  # bytes; each batch carries a copy
 # Unbuffered, a reader holds a whole column chunk. But buffered reads can crash before pyarrow 19 (GH-43949).
 _BUFFER = 1 << 16 if int(pa.__version__.partition(".")[0]) >= 19 else 0
-TEXT, _CODED = (pa.string(), pa.large_string()), pa.dictionary(pa.int32(), pa.string())
+_CODED = pa.dictionary(pa.int32(), pa.string())
 _CODECS = {"UNCOMPRESSED": "NONE", "LZ4_RAW": "LZ4", "UNKNOWN": "LZ4"}  # the reader's names to the writer's
 
 
@@ -58,12 +60,15 @@ def _reading(source: Path | IO[bytes], name: str, **options: object) -> Iterator
         ) from None
 
 
-class ParquetTable(Source):
+def read(source: Input, _: Reading) -> ParquetTable:
+    return ParquetTable(source.name, [source.path or source.file])
+
+
+class ParquetTable(TypedTable):
     def __init__(
         self, name: str, sources: Sequence[Path | IO[bytes]], constants: Sequence[dict[str, pa.Scalar]] = ()
     ) -> None:
         """Parts of a directory come with `constants`."""
-        super().__init__(name)
         self.parts = []
         for source, values in zip(sources, constants or [{}], strict=True):
             with _reading(source, name) as file:
@@ -73,9 +78,9 @@ class ParquetTable(Source):
                 self.parts.append(Part(source, file.metadata, rows, schema, ranges, values))
         groups = [p.metadata.row_group(i) for p in self.parts for i in range(p.metadata.num_row_groups)]
         self._rows = sum(group.num_rows for group in groups)
-        self._schema = stored = self._merged_schema()
-        self.names, self._widths_checked = self._schema.names, set[int]()
-        self.index = pandas_metadata.index_columns(self._schema)
+        stored = self._merged_schema(name)
+        super().__init__(name, stored)
+        self._widths_checked: set[int] = set()
         widths = [kind.bit_width for kind in stored.types if pa.types.is_primitive(kind)]
         encoded = sum(group.total_byte_size for group in groups) if len(widths) < len(stored) else 0
         self.nbytes = max(encoded, sum(widths) * self._rows // 8)
@@ -101,14 +106,14 @@ class ParquetTable(Source):
     def of_part(cls, path: Path, constants: dict[str, pa.Scalar]) -> ParquetTable:
         return cls(printable(str(path)), [path], [constants])
 
-    def _merged_schema(self) -> pa.Schema:
+    def _merged_schema(self, table_name: str) -> pa.Schema:
         schema = self.parts[0].schema
         if any(part.schema != schema for part in self.parts):
             try:
                 merged = pa.unify_schemas([part.schema for part in self.parts], promote_options="permissive")
             except pa.ArrowException as error:
                 raise FoldError(
-                    f"The parts of {self.name} disagree: {printable(str(error))}.\nWrite them with one schema."
+                    f"The parts of {table_name} disagree: {printable(str(error))}.\nWrite them with one schema."
                 ) from None
             retyped = {field.name for field in schema if merged.field(field.name).type != field.type}
             schema = pa.schema([field.with_nullable(True) for field in merged], merged.metadata)
@@ -135,44 +140,24 @@ class ParquetTable(Source):
         firsts = np.cumsum([0, *sizes])
         return ranks(firsts[np.searchsorted(firsts, starts, "right") - 1])[1]
 
-    def with_index(self, columns: list[int], path: str) -> list[int]:
-        return list(dict.fromkeys([*columns, *self.index])) if FileName.of(path).is_parquet else columns
-
     def schema(self, columns: Sequence[int]) -> pa.Schema:
-        return pa.schema([self._roomy(column) for column in columns], self._schema.metadata)
+        return pa.schema([self._roomy(column) for column in columns], self.whole_schema.metadata)
 
     def _roomy(self, column: int) -> pa.Field:
         """The field, with wider dictionary codes if its row groups together have too many values for its own."""
-        field = self._schema.field(column)
+        field = self.whole_schema.field(column)
         if pa.types.is_dictionary(field.type) and field.type.bit_width < 32 and column not in self._widths_checked:
             self._widths_checked.add(column)
             values = pa.chunked_array(
                 [chunk.dictionary for chunk in self.read([column])[0].chunks], field.type.value_type
             )
             if len(values.unique()) >= 2 ** (field.type.bit_width - 1):
-                self._schema = self._schema.set(column, field.with_type(movable(field.type)))
-        return self._schema.field(column)
+                self.whole_schema = self.whole_schema.set(column, field.with_type(movable(field.type)))
+        return self.whole_schema.field(column)
 
-    def read(self, columns: Sequence[int], rows: Array | None = None) -> list[pa.ChunkedArray]:
-        wanted, parts = sorted(set(columns)), []
-        for start, batch in self._batches(wanted, rows) if wanted else ():
-            if rows is not None:
-                low, high = np.searchsorted(rows, [start, start + len(batch)])
-                if low == high:
-                    continue
-                batch = take(batch, rows[low:high] - start)
-            parts.append(list(map(_compact, batch.columns)))
-        if not parts:
-            return [pa.chunked_array([], self._schema.field(column).type) for column in columns]
-        found = {column: chunked([chunk for part in parts for chunk in part[at]]) for at, column in enumerate(wanted)}
-        return [found[column] for column in columns]
-
-    def batches(self, columns: Sequence[int]) -> Iterator[pa.Table]:
-        return (batch for _, batch in self._batches(columns))
-
-    def _batches(self, columns: Sequence[int], rows: Array | None = None) -> Iterator[tuple[int, pa.Table]]:
+    def numbered_batches(self, columns: Sequence[int], rows: Array | None) -> Iterator[tuple[int, pa.Table]]:
         """Batches, each with its first row. Row groups that hold none of `rows` are passed over."""
-        schema, start = pa.schema([self._schema.field(column) for column in columns]), 0
+        schema, start = pa.schema([self.whole_schema.field(column) for column in columns]), 0
         coded = [field.name for field in schema if field.name in self._few_values]
         types = (_CODED if field.name in coded else movable(field.type) for field in schema)
         schema = pa.schema([field.with_type(kind) for field, kind in zip(schema, types, strict=True)], schema.metadata)
@@ -220,7 +205,7 @@ class ParquetTable(Source):
         """Rows that make a batch. Dictionary pages hide the real size of text, so some is decoded."""
         row_bytes = max(self.nbytes * len(names) // len(self.names) // max(self._rows, 1), 1)
         wanted = set(names)
-        varying = [f.name for f in self._schema if not pa.types.is_primitive(f.type) and f.name in wanted][
+        varying = [f.name for f in self.whole_schema if not pa.types.is_primitive(f.type) and f.name in wanted][
             : row_groups.SLAB
         ]
         if varying and (probe := next(file.iter_batches(256, columns=varying), None)):
@@ -265,8 +250,3 @@ def leaf_owners(metadata: pq.FileMetaData) -> list[str]:
 
 def _decoded_size(column: pa.Array) -> int:
     return int((column.dictionary_decode() if pa.types.is_dictionary(column.type) else column).nbytes)
-
-
-def _compact(column: pa.ChunkedArray) -> list[pa.Array]:
-    """Keys in a few bytes a row, however long a class's name is."""
-    return [shrunk(chunk.dictionary_encode() if chunk.type in TEXT else chunk) for chunk in column.chunks]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -12,38 +12,37 @@ import pyarrow.parquet as pq
 
 from foldmaker.arrays import whole
 from foldmaker.folds import FoldColumn
-from foldmaker.formats import pandas_metadata
 from foldmaker.formats.parquet import engine_metadata, footer
-from foldmaker.formats.parquet.table import TEXT, ParquetTable
-from foldmaker.formats.shuffle import numbered
+from foldmaker.formats.parquet.table import ParquetTable
 from foldmaker.formats.streams import packer
 from foldmaker.formats.table import Source
+from foldmaker.formats.typed import TEXT
+from foldmaker.formats.writer import Sink, TypedWriter
 from foldmaker.messages import FoldError, quote
 
 ROW_GROUP = 12 << 20  # in bytes, before encoding
 
 
-class ParquetWriter:
+class ParquetWriter(TypedWriter):
+    pandas_reader = "read_parquet"
+
     def __init__(self, table: Source, columns: Sequence[int], folds: Sequence[FoldColumn], path: str) -> None:
-        self.table, self.columns, self.folds, self.pack = table, columns, folds, packer(path)
+        super().__init__(table, columns, folds, path)
+        self.pack = packer(path)
         # Each batch becomes a row group, and each of its columns has a fixed cost.
-        self.least = ROW_GROUP if len(columns) < 1000 else ROW_GROUP * 3 // 2
+        self.batch_bytes = ROW_GROUP if len(columns) < 1000 else ROW_GROUP * 3 // 2
         self._options: dict[str, Any] = {}
 
-    def _schema(self, rows: int) -> pa.Schema:
-        added = [pa.field(column.name, column.cells(slice(0)).type) for column in self.folds]
-        schema = pandas_metadata.extended(self.table.schema(self.columns), added, rows)
+    def schema(self, rows: int) -> pa.Schema:
+        schema = super().schema(rows)
         return schema.with_metadata(self._described(schema.metadata, schema)) if schema.metadata else schema
 
     def _described(self, metadata: dict[bytes, bytes], schema: pa.Schema) -> dict[bytes, bytes]:
         return engine_metadata.described(metadata, schema, {column.name for column in self.folds})
 
     def batches(self) -> Iterator[pa.Table]:
-        """Rows with their folds, in input order, in types that are small to hold."""
-        names = self._schema(0).names
-        for rows, batch in numbered(self.table.batches(self.columns)):
-            batch = pa.Table.from_arrays([*batch.columns, *(column.compact(rows) for column in self.folds)], names)
-            if not rows.start:
+        for number, batch in enumerate(super().batches()):
+            if number == 0:
                 self._options = self._choose_options(batch)
             yield batch
 
@@ -62,8 +61,8 @@ class ParquetWriter:
         return {"compression": compression if is_mixed else usual, "use_dictionary": repeating}
 
     @contextmanager
-    def open(self, file: Any, rows: int) -> Iterator[tuple[Callable[[pa.Table], Any], Callable[[Any], None]]]:
-        schema, written = self._schema(rows), 0
+    def open(self, file: Any, rows: int) -> Iterator[Sink]:
+        schema, written = self.schema(rows), 0
         if not isinstance(self.table, ParquetTable):
             _refuse_unwritable(schema)
 
@@ -91,7 +90,7 @@ class ParquetWriter:
                 writer.add_key_value_metadata(self._described(self.table.file_metadata, schema))
         metadata = footer.Piece(empty.getvalue()).metadata(0)
         file.write(self.pack(footer.MAGIC))
-        yield encode, write
+        yield Sink(encode, write)
         file.write(self.pack(footer.ending(metadata)))
 
 

@@ -1,0 +1,53 @@
+"""A Polars frame as a table."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import polars as pl
+import pyarrow as pa
+
+from foldmaker.arrays import Array
+from foldmaker.folds import FoldColumn
+from foldmaker.formats.frames.frame import Frame, from_objects
+
+
+class PolarsFrame(Frame):
+    def _key(self, position: int, rows: Array | None) -> pa.Array | pa.ChunkedArray:
+        series = self.frame.to_series(position)
+        series = series if rows is None else series.gather(rows)
+        if series.dtype == pl.Object:  # Arrow would get the objects' addresses.
+            return from_objects(series.to_list(), series.is_null())
+        return series.cast(_without_int128(series.dtype, pl.String)).to_arrow()
+
+    def _stored(self, columns: Sequence[int]) -> pa.Table:
+        arrays = []
+        for position in columns:
+            series = self.frame.to_series(position)
+            try:
+                stored = series.cast(_without_int128(series.dtype, pl.Decimal(38, 0)))
+            except pl.exceptions.PolarsError:  # more than 38 digits
+                stored = None
+            if stored is None or series.dtype == pl.Object:
+                self._note_written_as_text(series.name)
+                arrays.append(self._key(position, None))
+            else:
+                arrays.append(stored.to_arrow())
+        return pa.Table.from_arrays(arrays, [self.names[position] for position in columns])
+
+    def select(self, columns: Sequence[int], rows: Array | None, folds: Sequence[FoldColumn] = ()) -> Any:
+        picked = slice(None) if rows is None else rows
+        added = [pl.Series(column.name, column.cells(picked)) for column in folds]
+        return self.frame[:, list(columns)][picked].hstack(added)
+
+
+def _without_int128(kind: Any, substitute: Any) -> Any:
+    """A Polars type with another in place of its 128-bit integers, which Arrow does not have."""
+    if isinstance(kind, pl.List):
+        return pl.List(_without_int128(kind.inner, substitute))
+    if isinstance(kind, pl.Array):
+        return pl.Array(_without_int128(kind.inner, substitute), kind.size)
+    if isinstance(kind, pl.Struct):
+        return pl.Struct({field.name: _without_int128(field.dtype, substitute) for field in kind.fields})
+    return substitute if str(kind) in ("Int128", "UInt128") else kind

@@ -1,0 +1,96 @@
+"""Opens a path, standard input or a frame as a table."""
+
+from __future__ import annotations
+
+import os
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from foldmaker.formats.frames import as_frame
+from foldmaker.formats.registry import FORMATS, PARQUET, format_names, format_of
+from foldmaker.formats.streams import STDIO, FileName, Input, stdio_or, unpack
+from foldmaker.formats.table import Source
+from foldmaker.messages import FoldError, flag, printable, suggestion
+from foldmaker.options import Reading
+
+_UNREAD_FORMATS = {"Excel": (".xlsx", ".xls", ".xlsm", ".xlsb", ".ods"), "JSON": (".json", ".jsonl", ".ndjson")}
+
+
+def is_path(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike)
+
+
+def paths_among(*sources: Any) -> list[Path]:
+    return [Path(source) for source in sources if is_path(source)]
+
+
+def open_table(source: Any, options: Reading) -> Source:
+    """The table in a file, a directory, standard input or a frame."""
+    table = _open(source, options)
+    for name in options.given:
+        if name not in table.reading_options:
+            table.resources.close()
+            raise FoldError(f"{flag(name)} is for reading CSV, and {table.name} is not CSV. Leave it out.")
+    return table
+
+
+def open_companion(source: Any, options: Reading) -> Source:
+    """A table that an earlier run wrote from the same data. It has no title, and may be of another format."""
+    return _open(source, options if options.skip is None else replace(options, skip=0))
+
+
+def _open(source: Any, options: Reading) -> Source:
+    if not is_path(source):
+        return as_frame(source)
+    path = stdio_or(os.fspath(source))
+    if path == STDIO:
+        return _open_file(path, "standard input", options)
+    if Path(path).is_dir():
+        return _open_directory(Path(path), printable(path))
+    if Path(path).exists():
+        return _open_file(path, printable(path), options)
+    nearby = [str(other) for other in Path(path).parent.glob("*")]
+    raise FoldError(f"There is no file {printable(path)}.{suggestion(path, nearby) or ' Check the path.'}")
+
+
+def _open_directory(directory: Path, name: str) -> Source:
+    from foldmaker.formats.parquet.parts import open_dataset
+
+    table = open_dataset(directory, name)
+    place = directory.resolve() if directory.name in ("", "..") else directory
+    stem = place.stem if format_of(place.suffix) is PARQUET else place.name
+    table.folder = place.parent
+    table.file_name = FileName(stem, PARQUET.extensions[0], "")
+    return table
+
+
+def _open_file(path: str, name: str, options: Reading) -> Source:
+    with ExitStack() as stack:
+        file_name = _true_name(path)
+        extensions = [extension for found in FORMATS for extension in found.extensions[:2]]
+        file, extension = unpack(path, file_name, extensions, stack)
+        for kind, unread in _UNREAD_FORMATS.items():
+            if extension.lower() in unread:
+                raise FoldError(f"{name} is not {format_names()}, but {kind}. Save it as one of those first.")
+        found = format_of(extension)
+        table = found.read(Input(name, file, Path(path) if file.name == path else None, stack), options)
+        table.files = [Path(path)]
+        if path != STDIO and Path(path).is_file():
+            table.folder = Path(path).parent
+        if format_of(file_name.format) is not found:  # Only a zip archive's member tells its format.
+            file_name = file_name._replace(format=found.extensions[0])
+        table.file_name = file_name
+        table.resources.enter_context(stack.pop_all())
+    return table
+
+
+def _true_name(path: str) -> FileName:
+    """pandas writes df.parquet.gz as plain Parquet with gzip inside. That is df.parquet in all but name."""
+    inner = FileName.of(Path(path).stem)
+    if format_of(inner.format) is PARQUET and Path(path).is_file():
+        with Path(path).open("rb") as file:
+            if file.read(4) == b"PAR1":
+                return inner
+    return FileName.of(path)

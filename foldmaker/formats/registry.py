@@ -1,0 +1,53 @@
+"""The formats, by extension.
+
+A format is a module with two names in it. `read(source, options)` opens a table, and `Writer` writes one and gives
+the code that loads it. A module is imported only when a file of its format is met, which keeps start-up short.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from importlib import import_module
+
+from foldmaker.formats.streams import Input
+from foldmaker.formats.table import Source
+from foldmaker.formats.writer import Writer
+from foldmaker.options import Reading
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    extensions: tuple[str, ...]  # the usual one first
+    module: str
+
+    def read(self, source: Input, options: Reading) -> Source:
+        table: Source = import_module(self.module).read(source, options)
+        return table
+
+    @property
+    def writer(self) -> type[Writer]:
+        writer: type[Writer] = import_module(self.module).Writer
+        return writer
+
+
+CSV = Format("CSV", (".csv", ".tsv", ".tab", ".psv", ".txt", ".data", ".dat"), "foldmaker.formats.csv")
+PARQUET = Format("Parquet", (".parquet", ".pq", ".parq"), "foldmaker.formats.parquet")
+FORMATS = (
+    CSV,
+    PARQUET,
+)
+
+
+def registered(extension: str) -> Format | None:
+    return next((found for found in FORMATS if extension.lower() in found.extensions), None)
+
+
+def format_of(extension: str) -> Format:
+    """Text goes by many names, so any extension that no format claims is CSV."""
+    return registered(extension) or CSV
+
+
+def format_names() -> str:
+    *others, last = (found.name for found in FORMATS)
+    return f"{', '.join(others)} or {last}"

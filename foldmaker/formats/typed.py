@@ -1,0 +1,55 @@
+"""The common part of the tables whose files store Arrow's types."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from foldmaker.arrays import Array, chunked, shrunk, take
+from foldmaker.formats import pandas_metadata
+from foldmaker.formats.table import Source
+
+TEXT = (pa.string(), pa.large_string())
+
+
+class TypedTable(Source):
+    """A subclass gives the schema, its length and `numbered_batches`."""
+
+    def __init__(self, name: str, schema: pa.Schema) -> None:
+        super().__init__(name)
+        self.whole_schema = schema
+        self.names = schema.names
+        self.index = pandas_metadata.index_columns(schema)
+
+    @abstractmethod
+    def numbered_batches(self, columns: Sequence[int], rows: Array | None) -> Iterator[tuple[int, pa.Table]]:
+        """Batches of these columns, each with its first row. Those that hold none of `rows` may be left out."""
+
+    def schema(self, columns: Sequence[int]) -> pa.Schema:
+        return pa.schema([self.whole_schema.field(column) for column in columns], self.whole_schema.metadata)
+
+    def batches(self, columns: Sequence[int]) -> Iterator[pa.Table]:
+        return (batch for _, batch in self.numbered_batches(columns, None))
+
+    def read(self, columns: Sequence[int], rows: Array | None = None) -> list[pa.ChunkedArray]:
+        chunks: dict[int, list[pa.Array]] = {column: [] for column in sorted(columns)}
+        for start, batch in self.numbered_batches(list(chunks), rows) if chunks else ():
+            if rows is not None:
+                low, high = np.searchsorted(rows, [start, start + len(batch)])
+                if low == high:
+                    continue
+                batch = take(batch, rows[low:high] - start)
+            for found, column in zip(chunks.values(), batch.columns, strict=True):
+                found += map(_compact, column.chunks)
+        return [self._joined(column, chunks[column]) for column in columns]
+
+    def _joined(self, column: int, chunks: list[pa.Array]) -> pa.ChunkedArray:
+        return chunked(chunks) if chunks else pa.chunked_array([], self.whole_schema.field(column).type)
+
+
+def _compact(chunk: pa.Array) -> pa.Array:
+    """Keys in a few bytes a row, however long a class's name is."""
+    return shrunk(chunk.dictionary_encode() if chunk.type in TEXT else chunk)

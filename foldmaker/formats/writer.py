@@ -1,0 +1,93 @@
+"""What a format's writer offers."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import IO, Any, ClassVar, NamedTuple
+
+import pyarrow as pa
+
+from foldmaker.folds import FoldColumn
+from foldmaker.formats import pandas_metadata
+from foldmaker.formats.shuffle import numbered
+from foldmaker.formats.streams import ARROW_CODECS, FileName
+from foldmaker.formats.table import Source
+
+
+class Sink(NamedTuple):
+    """An open file, in two steps so that the slow one can run on several threads."""
+
+    encode: Callable[[pa.Table], Any]  # is called on any thread, with some rows of `Writer.batches`
+    write: Callable[[Any], object]  # is called with each result of `encode`, in the order of the output
+
+
+class Writer(ABC):
+    """Writes some columns of a table, and then the folds. Which rows it gets, and in which order, is not its job."""
+
+    keeps_index: ClassVar[bool] = False  # whether the format stores a pandas index apart from the columns
+    batch_bytes: int  # how much is worth encoding at a time
+
+    def __init__(self, table: Source, columns: Sequence[int], folds: Sequence[FoldColumn], path: str) -> None:
+        self.table = table
+        self.columns = table.with_index(list(columns), self.keeps_index)
+        self.folds = folds
+        self.path = path
+
+    @classmethod  # noqa: B027
+    def prepare_to_shuffle(cls, table: Source, columns: Sequence[int]) -> None:
+        """A chance to start work that does not need the folds, while those are being made."""
+
+    @abstractmethod
+    def batches(self) -> Iterator[pa.Table]:
+        """All rows with their folds, in input order, in the form that the sink encodes."""
+
+    @abstractmethod
+    def open(self, file: IO[bytes], rows: int) -> AbstractContextManager[Sink]:
+        """Start a file of this many rows, and finish it on a clean exit."""
+
+    @abstractmethod
+    def loading_code(self) -> list[str]:
+        """Lines of Python that load the file as `df`. pandas is already imported, as `pd`."""
+
+    def label_of(self, folds: FoldColumn) -> str | int:
+        """What `df` calls a fold column."""
+        return folds.name
+
+
+class TypedWriter(Writer):
+    """The common part of the formats that store Arrow's types."""
+
+    keeps_index = True
+    batch_bytes = 12 << 20
+    pandas_reader: ClassVar[str]  # such as "read_parquet"
+
+    def schema(self, rows: int) -> pa.Schema:
+        """The schema of a file with this many rows. A batch may hold a column in a more compact type."""
+        added = [pa.field(column.name, column.cells(slice(0)).type) for column in self.folds]
+        return pandas_metadata.extended(self.table.schema(self.columns), added, rows)
+
+    def batches(self) -> Iterator[pa.Table]:
+        names = self.schema(0).names
+        for rows, batch in numbered(self.table.batches(self.columns)):
+            folds = [column.compact(rows) for column in self.folds]
+            yield pa.Table.from_arrays([*batch.columns, *folds], names)
+
+    def loading_code(self) -> list[str]:
+        """pandas unpacks only text files by itself."""
+        path = self.path
+        packing = FileName.of(path).packing.lower()
+        if not packing:
+            return [f"df = pd.{self.pandas_reader}({path!r})"]
+        if packing == ".zip":
+            modules = "zipfile"
+            data = f"zipfile.Path({path!r}, {Path(path).stem!r}).read_bytes()"
+        elif packing == ".xz":
+            modules = "lzma, pathlib"
+            data = f"lzma.decompress(pathlib.Path({path!r}).read_bytes())"
+        else:
+            modules = "pyarrow"
+            data = f"pyarrow.input_stream({path!r}, {ARROW_CODECS[packing]!r}).read()"
+        return [f"import io, {modules}", f"df = pd.{self.pandas_reader}(io.BytesIO({data}))"]
