@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 from foldmaker.messages import FoldError, FoldWarning
 
 if TYPE_CHECKING:
-    from foldmaker.api import check, export, fold_ids, make_file, make_folds, score, split_holdout, splits
-    from foldmaker.report.report import Report
+    from foldmaker.api import Report, check, export, fold_ids, make_file, make_folds, score, split_holdout, splits
 
 __version__ = "0.1.0"
 __all__ = [

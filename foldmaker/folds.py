@@ -1,91 +1,186 @@
-"""The columns that say which rows train and which validate."""
+"""The columns that say which rows train and which validate. There are two kinds: `Folds` and `Roles`."""
 
 from __future__ import annotations
 
 import hashlib
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
 
-from foldmaker.arrays import Array, take, texts, to_arrow
+from foldmaker.arrays import Array, first_rows, take, texts, to_arrow
 
 ROLES = ("train", "valid", "unused")
 TRAIN, VALID, UNUSED = range(3)
-# Found only in other people's files, in a column of either kind:
+# Found only in other people's files:
 ALWAYS_TRAINED = -1
 NO_FOLD = -2
 HELD_OUT = -3  # a test set, which no split trains or validates on
 
 
+class Sides(NamedTuple):
+    """The masks of one split."""
+
+    train: Array
+    valid: Array
+
+
 @dataclass(frozen=True)
-class FoldColumn:
-    """Fold numbers 0..k-1, which make k splits, or (when k is None) the roles of one split."""
+class FoldColumn(ABC):
+    """A value for each row, which together make one or more splits."""
 
     name: str
     values: Array
-    k: int | None = None
-    ids: list[str] = field(default_factory=list)  # how a file spells its folds, if not 0..k-1
 
-    @classmethod
-    def of_sides(cls, name: str, train: Array, valid: Array) -> FoldColumn:
-        return cls(name, np.int8(UNUSED) - np.int8(UNUSED - TRAIN) * train - np.int8(UNUSED - VALID) * valid)
+    @abstractmethod
+    def __len__(self) -> int:
+        """The number of splits."""
 
-    def take(self, rows: Array) -> FoldColumn:
+    @abstractmethod
+    def sides(self, split: int) -> Sides: ...
+
+    @abstractmethod
+    def split_name(self, split: int, is_alone: bool) -> str:
+        """What a report calls a split. `is_alone` says that the table has no other fold column."""
+
+    @abstractmethod
+    def validated(self) -> Array:
+        """For each row, the split of this column that validates it, or a negative number."""
+
+    @abstractmethod
+    def used(self) -> Array:
+        """A mask of the rows that some split trains or validates on."""
+
+    @abstractmethod
+    def has_empty_side(self) -> bool: ...
+
+    @abstractmethod
+    def cells(self, rows: slice | Array) -> pa.Array:
+        """The values as a table stores them."""
+
+    @abstractmethod
+    def compact(self, rows: slice) -> pa.Array:
+        """`cells`, in a byte or two a row."""
+
+    def take(self, rows: Array) -> Self:
         return replace(self, values=self.values[rows])
 
+    def test_split(self) -> Roles | None:
+        """If the column holds a test set, the split between that and all rows that are used."""
+        if self.values.min(initial=0) > HELD_OUT:
+            return None
+        return Roles.of_sides(self.name, self.used(), self.values == HELD_OUT)
+
+
+@dataclass(frozen=True)
+class Folds(FoldColumn):
+    """The numbers 0..k-1. Split f validates on fold f, and trains on the others."""
+
+    k: int
+    ids: list[str] = field(default_factory=list)  # how a file spells its folds, if they were read from one
+
     def __len__(self) -> int:
-        return self.k or 1
+        return self.k
+
+    def sides(self, split: int) -> Sides:
+        valid = self.values == split
+        return Sides(self.used() & ~valid, valid)
 
     def fold_id(self, fold: int) -> str:
         return self.ids[fold] if self.ids else str(fold)
 
-    def sides(self, fold: int) -> tuple[Array, Array]:
-        """Masks of the training and the validation rows."""
-        if self.k is None:
-            return self.values == TRAIN, self.values == VALID
-        valid = self.values == fold
-        return ~valid & (self.values != HELD_OUT), valid
-
-    def held_out(self) -> FoldColumn | None:
-        """The split of a test set inside this column from all rows that are used, if there is one."""
-        held = self.values == HELD_OUT
-        if not held.any():
-            return None
-        return FoldColumn.of_sides(self.name, ~held if self.k else np.isin(self.values, (TRAIN, VALID)), held)
-
-    def unnamed(self) -> FoldColumn:
-        return replace(self, ids=[])
+    def split_name(self, split: int, is_alone: bool) -> str:
+        return self.fold_id(split) if is_alone else f"{self.name}={self.fold_id(split)}"
 
     def validated(self) -> Array:
-        """For each row, the split of this column that validates it, or a negative number."""
-        return self.values if self.k else (self.values == VALID).view(np.int8) - np.int8(1)
+        return self.values
 
-    def compact(self, rows: slice) -> pa.Array:
-        """`cells`, in a byte or two a row."""
-        values = to_arrow(self.values[rows])
-        return values if self.k else pa.DictionaryArray.from_arrays(values, texts(ROLES))
+    def used(self) -> Array:
+        return np.asarray(self.values != HELD_OUT)
+
+    def has_empty_side(self) -> bool:
+        return self.k < 2 or first_rows(self.values, self.k).max() == len(self.values)
 
     def cells(self, rows: slice | Array) -> pa.Array:
-        values = self.values[rows]
-        return to_arrow(values.astype(np.int64)) if self.k else take(texts(ROLES), values)
+        return to_arrow(self.values[rows].astype(np.int64))
+
+    def compact(self, rows: slice) -> pa.Array:
+        return to_arrow(self.values[rows])
 
 
-def each_split(columns: list[FoldColumn]) -> Iterator[tuple[str, FoldColumn, int]]:
-    """The name, column and fold of every split."""
+@dataclass(frozen=True)
+class Roles(FoldColumn):
+    """One split, in which each row trains, validates or is unused."""
+
+    @classmethod
+    def of_sides(cls, name: str, train: Array, valid: Array) -> Roles:
+        roles = np.full(len(train), UNUSED, np.int8)
+        roles[train] = TRAIN
+        roles[valid] = VALID
+        return cls(name, roles)
+
+    @classmethod
+    def of_valid(cls, name: str, valid: Array) -> Roles:
+        """All other rows train. A mask is already roles, since False is TRAIN and True is VALID."""
+        return cls(name, valid.view(np.int8))
+
+    def __len__(self) -> int:
+        return 1
+
+    def sides(self, split: int = 0) -> Sides:
+        return Sides(self.values == TRAIN, self.values == VALID)
+
+    def split_name(self, split: int, is_alone: bool) -> str:
+        return self.name
+
+    def validated(self) -> Array:
+        return (self.values == VALID).view(np.int8) - np.int8(1)  # 0 where valid, and -1 elsewhere
+
+    def used(self) -> Array:
+        train, valid = self.sides()
+        return np.asarray(train | valid)
+
+    def has_empty_side(self) -> bool:
+        train, valid = self.sides()
+        return not (train.any() and valid.any())
+
+    def cells(self, rows: slice | Array) -> pa.Array:
+        return take(texts(ROLES), self.values[rows])
+
+    def compact(self, rows: slice) -> pa.Array:
+        return pa.DictionaryArray.from_arrays(to_arrow(self.values[rows]), texts(ROLES))
+
+
+class Split(NamedTuple):
+    """One split of a fold column. Its masks are made only when asked for."""
+
+    name: str
+    column: FoldColumn
+    number: int
+
+    def sides(self) -> Sides:
+        return self.column.sides(self.number)
+
+
+def each_split(columns: list[FoldColumn]) -> Iterator[Split]:
     for column in columns:
-        for fold in range(len(column)):
-            if column.k is None:
-                yield column.name, column, fold
-            else:
-                prefix = f"{column.name}=" if len(columns) > 1 else ""
-                yield prefix + column.fold_id(fold), column, fold
+        for number in range(len(column)):
+            yield Split(column.split_name(number, is_alone=len(columns) == 1), column, number)
+
+
+def split_count(columns: list[FoldColumn]) -> int:
+    return sum(map(len, columns))
 
 
 def fingerprint(columns: list[FoldColumn], held: Array | None = None) -> str:
     """A short hash of each row's folds and of the hold-out mask, in the order of the input."""
-    digest = hashlib.sha256(b"" if held is None else np.packbits(held).tobytes())
+    digest = hashlib.sha256()
+    if held is not None:
+        digest.update(np.packbits(held).tobytes())
     for column in columns:
-        digest.update(column.values.astype("<i1" if len(column) < 128 else "<i4").tobytes())
+        width = "<i1" if len(column) < 128 else "<i4"
+        digest.update(column.values.astype(width).tobytes())
     return digest.hexdigest()[:12]

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import re
 import shlex
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, SupportsIndex
+
+SHORT_FLAGS = {"k": "-k", "stratify": "-y", "target": "-y", "group": "-g", "output": "-o"}
+_speaks_flags = ContextVar("speaks_flags", default=False)
 
 
 class FoldError(ValueError):
@@ -29,9 +34,14 @@ class Log:
         return {"guesses": list(dict.fromkeys(self.guesses)), "notes": list(dict.fromkeys(self.notes))}
 
 
-# The command line sets this, so that a message names --as-class there and as_class= in Python.
-speaks_flags = ContextVar("speaks_flags", default=False)
-SHORT_FLAGS = {"k": "-k", "stratify": "-y", "target": "-y", "group": "-g", "output": "-o"}
+@contextmanager
+def speaking_flags() -> Iterator[None]:
+    """Within this, messages name options as the command line does. Elsewhere they name Python's keywords."""
+    token = _speaks_flags.set(True)
+    try:
+        yield
+    finally:
+        _speaks_flags.reset(token)
 
 
 def flag(name: str, value: Any = None) -> str:
@@ -41,18 +51,25 @@ def flag(name: str, value: Any = None) -> str:
     """
     if value is not None:
         return spelled(**{name: value})
-    if not speaks_flags.get():
+    if not _speaks_flags.get():
         return f"{name}="
-    return "/".join(filter(None, [SHORT_FLAGS.get(name), long_flag(name)]))
+    if name in SHORT_FLAGS:
+        return f"{SHORT_FLAGS[name]}/{long_flag(name)}"
+    return long_flag(name)
 
 
 def long_flag(name: str) -> str:
     return "--folds" if name == "k" else "--" + name.replace("_", "-")
 
 
+def with_flags(template: str) -> str:
+    """Our own text, with each {name} replaced by that option."""
+    return re.sub(r"\{(\w+)\}", lambda match: flag(match[1]), template)
+
+
 def spelled(**options: Any) -> str:
     """Options with their values, as the caller would type them."""
-    if speaks_flags.get():
+    if _speaks_flags.get():
         return as_flags(options)
     return printable(", ".join(f"{name}={value!r}" for name, value in options.items()))
 
@@ -60,19 +77,24 @@ def spelled(**options: Any) -> str:
 def as_flags(options: Mapping[str, Any]) -> str:
     words = []
     for name, values in options.items():
-        word = SHORT_FLAGS.get(name) or long_flag(name)
         for value in values if isinstance(values, list) else [values]:
-            words += [word] if value is True else [word, printable(str(value))]
+            words.append(SHORT_FLAGS.get(name) or long_flag(name))
+            if value is not True:
+                words.append(printable(str(value)))
     return shlex.join(words)
 
 
 def printable(text: str) -> str:
     """Escape control characters, so that a cell cannot drive the terminal."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    if text.isprintable():
+        return text
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 
 def clip(text: str, width: int) -> str:
-    return printable(text if len(text) <= width else text[: width - 3] + "...")
+    if len(text) > width:
+        text = text[: width - 3] + "..."
+    return printable(text)
 
 
 def quote(value: object) -> str:
@@ -81,17 +103,26 @@ def quote(value: object) -> str:
 
 def listing(items: Sequence[str], most: int = 8, total: int | None = None) -> str:
     """The first few items, and how many more of `total` there are."""
-    more = (len(items) if total is None else total) - len(items[:most])
-    return ", ".join(items[:most]) + (f" and {more:,} more" if more else "")
+    shown = items[:most]
+    more = (len(items) if total is None else total) - len(shown)
+    if more:
+        return f"{', '.join(shown)} and {more:,} more"
+    return ", ".join(shown)
 
 
 def quoted(values: Sequence[object], most: int = 8, total: int | None = None) -> str:
     return listing([quote(value) for value in values[:most]], most, total or len(values))
 
 
-def count(number: int, noun: str) -> str:
-    plural = noun + ("es" if noun.endswith("s") else "s")
-    return f"{number:,} {noun if number == 1 else plural}"
+def count(number: SupportsIndex, noun: str) -> str:
+    if number == 1:
+        return f"1 {noun}"
+    ending = "es" if noun.endswith("s") else "s"
+    return f"{number:,} {noun}{ending}"
+
+
+def is_or_are(number: int) -> str:
+    return "is" if number == 1 else "are"
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:

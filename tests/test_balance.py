@@ -177,7 +177,7 @@ def test_fewer_groups_than_folds_gives_both_numbers():
 @pytest.mark.parametrize(
     "groups, note",
     [
-        (range(20), "unique per row.*--group-pattern"),
+        (range(20), "unique per row.*group_pattern="),
         ([0] * 11 + [*range(1, 10)], "'0'.* 11 of the 20 rows.* larger than a fold"),
     ],
 )
@@ -187,12 +187,16 @@ def test_odd_groups_get_a_note_that_names_the_cause(groups, note):
 
 
 def test_a_split_group_is_caught_before_anything_is_written(refused, monkeypatch):
-    monkeypatch.setattr("foldmaker.schemes.allocator.Dealer.folds", lambda self, k, **_: np.arange(self.keys.rows) % k)
+    monkeypatch.setattr(
+        "foldmaker.schemes.allocator.Allocator.folds", lambda self, k, **_: np.arange(self.keys.rows) % k
+    )
     refused("make patients.csv -g patient_id", "would break -g")
 
 
 def test_an_empty_fold_is_caught_before_anything_is_written(refused, monkeypatch):
-    monkeypatch.setattr("foldmaker.schemes.allocator.Dealer.folds", lambda self, k, **_: np.arange(self.keys.rows) % 4)
+    monkeypatch.setattr(
+        "foldmaker.schemes.allocator.Allocator.folds", lambda self, k, **_: np.arange(self.keys.rows) % 4
+    )
     refused("make patients.csv", "no rows on one side")
 
 
@@ -204,7 +208,7 @@ def test_a_hold_out_without_a_class_says_so():
 
 def test_a_leaky_hold_out_is_caught_before_anything_is_written(refused, monkeypatch):
     monkeypatch.setattr(
-        "foldmaker.schemes.allocator.Dealer.pick", lambda self, *_, **__: np.arange(self.keys.rows) % 5 == 0
+        "foldmaker.schemes.allocator.Allocator.pick", lambda self, *_, **__: np.arange(self.keys.rows) % 5 == 0
     )
     refused("make patients.csv -g patient_id --holdout 0.2", "would break -g")
 

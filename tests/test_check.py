@@ -170,8 +170,8 @@ def test_the_verdict_says_what_was_checked_and_what_was_not(run):
     run("make patients.csv -y target -g patient_id")
     assert run("check patients_folds.csv -g patient_id").splitlines()[-1] == (
         "Found no fault. Checked: every row has a fold, groups of 'patient_id' are whole. "
-        "Not checked: time order (--time), equal rows (--duplicates)."
+        "Not checked: equal rows (--duplicates), time order (--time)."
     )
     run("make patients.csv -y target")
     verdict = run("check patients_folds.csv -y target").splitlines()[-1]
-    assert verdict.startswith("The folds may leak") and "Not checked: groups (-g)" in verdict
+    assert verdict.startswith("The folds may leak") and "Not checked: groups (-g/--group)" in verdict

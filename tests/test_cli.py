@@ -110,7 +110,7 @@ def test_a_wrong_column_lists_the_real_ones(refused):
     [
         (lambda df: fm.make_folds(df, stratfy="species"), "Did you mean 'stratify'"),
         (lambda df: fm.make_folds(df, k=2.5), "whole number"),
-        (lambda df: fm.make_folds(df, stratify=df.species), "column names, not a Series"),
+        (lambda df: fm.make_folds(df, stratify=df.species), "stratify= must be column names, not a Series"),
         (lambda df: fm.make_folds(df, holdout=0.2), "split_holdout"),
         (lambda df: fm.make_folds("iris.csv"), "make_file"),
         (lambda df: fm.make_folds(df[:0]), "no rows"),

@@ -67,10 +67,10 @@ def test_empty_partitions_missing_groups_and_spellings(address):
 @pytest.mark.parametrize(
     "options, word",
     [
-        ({"labels": "sex"}, "--labels"),
-        ({"repeats": 2}, "--repeats"),
+        ({"labels": "sex"}, "labels="),
+        ({"repeats": 2}, "repeats="),
         ({"stratify": "area"}, "numbers"),
-        ({"group": ["sex", "scan"]}, "one -g"),
+        ({"group": ["sex", "scan"]}, "one group="),
         ({"group": "sex"}, "2 groups"),
     ],
 )

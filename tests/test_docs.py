@@ -60,6 +60,12 @@ def test_the_readmes_make_rule_runs_once():
     ]
 
 
+def test_the_signatures_are_current():
+    signatures = runpy.run_path(str(ROOT / "docs/signatures.py"))
+    for module in signatures["MODULES"]:
+        assert signatures["current"](module) == module.read_text(encoding="utf-8"), "run: make docs"
+
+
 def test_the_cli_reference_is_current():
     generated = runpy.run_path(str(ROOT / "docs/generate.py"))["reference"]()
     assert generated.split() == (ROOT / "docs/cli.md").read_text(encoding="utf-8").split(), "run: make docs"

@@ -1,1 +1,1 @@
-"""Measures folds, finds their faults and renders the report. It never learns how they were made."""
+"""Finds faults and hints, and measures folds. It judges any folds alike, so it never imports what makes them."""

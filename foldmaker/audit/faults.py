@@ -4,22 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from fractions import Fraction
 
 import numpy as np
 
 from foldmaker.arrays import Array, first_rows, lookup, marked, recode, scatter, tally
-from foldmaker.audit.measure import cross
-from foldmaker.folds import NO_FOLD, FoldColumn, each_split
+from foldmaker.audit.spread import cross
+from foldmaker.folds import NO_FOLD, FoldColumn, Folds, Split
 from foldmaker.keys import Keys
 from foldmaker.keys.targets import Target
-from foldmaker.keys.ties.groups import Tie
+from foldmaker.keys.ties.tie import Tie
 from foldmaker.keys.times import Times
-from foldmaker.messages import count, quote
+from foldmaker.messages import clip, count, is_or_are, listing, quote
 
 EXAMPLES = 10
 _BOTH_SIDES = "on both sides of a split"
-_TIES = {"group": ("group", "of"), "link": ("linked set", "of"), "duplicate": ("set", "of"), "id": ("id", "in")}
 
 
 @dataclass(frozen=True)
@@ -29,71 +27,107 @@ class Fault:
     message: str
     examples: list[str]
 
+    def __str__(self) -> str:
+        examples = [clip(example, 120) for example in self.examples]
+        if self.kind == "future":  # Its examples are splits, and its count is of rows.
+            return f"{self.message}: {listing(examples, 2)}."
+        return f"{self.message}: {listing(examples, EXAMPLES, self.count)}."
 
-def with_test_sets(columns: list[FoldColumn]) -> list[FoldColumn]:
-    """The columns, and one more split for each test set that they hold."""
-    return [*columns, *filter(None, (column.held_out() for column in columns))]
+
+def leaks(keys: Keys, columns: list[FoldColumn]) -> list[Fault]:
+    """Every way in which the splits break what the keys declare."""
+    late = future(keys.times, columns) if keys.times else None
+    return [*split_ties(keys, columns), *filter(None, [late])]
+
+
+def _with_test_splits(columns: list[FoldColumn]) -> list[FoldColumn]:
+    return [*columns, *filter(None, (column.test_split() for column in columns))]
 
 
 def crossing(codes: Array, columns: list[FoldColumn]) -> Array:
     """The codes that some split has on both sides."""
     size = int(codes.max(initial=-1)) + 1
     crossed = np.zeros(size, bool)
-    for column in with_test_sets(columns) if size else []:
-        if column.k:
-            some_fold = np.zeros(size + 1, column.values.dtype)  # the spare slot takes the code -1
-            scatter(some_fold, codes, column.values)
-            astray = marked(codes[lookup(some_fold, codes) != column.values], size)
-            if column.values.min() < 0:  # rows that are never validated do not leak to each other
-                astray &= marked(codes[column.values >= 0], size)
-            crossed |= astray
+    for column in _with_test_splits(columns) if size else []:
+        if isinstance(column, Folds):
+            crossed |= _in_several_folds(codes, size, column.values)
         else:
-            train, valid = (marked(codes[side], size) for side in column.sides(0))
-            crossed |= train & valid
+            train, valid = column.sides(0)
+            crossed |= marked(codes[train], size) & marked(codes[valid], size)
     return np.flatnonzero(crossed)
 
 
+def _in_several_folds(codes: Array, size: int, folds: Array) -> Array:
+    """One pass for all k splits: note some fold of each code, and look for rows that are in another."""
+    some_fold = np.zeros(size + 1, folds.dtype)  # The spare slot takes the code -1.
+    scatter(some_fold, codes, folds)
+    in_several = marked(codes[lookup(some_fold, codes) != folds], size)
+    if folds.min() < 0:  # Rows that are never validated do not leak to each other.
+        in_several &= marked(codes[folds >= 0], size)
+    return in_several
+
+
 def split_tie(tie: Tie, columns: list[FoldColumn], place: str = _BOTH_SIDES, examples: int = EXAMPLES) -> Fault | None:
-    if not len(codes := crossing(tie.codes, columns)):
+    codes = crossing(tie.codes, columns)
+    if not len(codes):
         return None
     rows = np.sort(first_rows(tie.codes, int(tie.codes.max()) + 1)[codes])[:examples]
-    noun, word = _TIES[tie.kind]
-    name = quote(tie.name) if tie.kind in ("group", "id") else tie.name
-    message = f"{count(len(codes), noun)} {word} {name} {'is' if len(codes) == 1 else 'are'} {place}"
+    message = f"{count(len(codes), tie.noun)} {tie.whose} {is_or_are(len(codes))} {place}"
     return Fault(tie.kind, len(codes), message, [tie.label(int(row)) for row in rows])
 
 
 def split_ties(keys: Keys, columns: list[FoldColumn], place: str = _BOTH_SIDES) -> list[Fault]:
-    faults = [fault for tie in keys.ties if (fault := split_tie(tie, columns, place))]
-    if not faults and keys.groups is not None and len(keys.ties) > 1:  # linked through a row that is unused
-        chained = Tie("link", "rows", keys.groups, lambda row: f"row {row + 1:,}")
-        faults = [fault for fault in [split_tie(chained, columns, place)] if fault]
-    return faults
+    faults = [split_tie(tie, columns, place) for tie in keys.ties]
+    if not any(faults) and keys.groups is not None and len(keys.ties) > 1:
+        # Two ties can link both sides through a row that is unused, although neither is split.
+        chained = Tie("link", "rows", keys.groups, lambda row: f"row {row + 1:,}", "linked set", "of rows")
+        faults = [split_tie(chained, columns, place)]
+    return [fault for fault in faults if fault]
 
 
-def future(times: Times, columns: list[FoldColumn], gap: Fraction | None) -> Fault | None:
+def future(times: Times, columns: list[FoldColumn]) -> Fault | None:
     """Training rows that are not earlier than every validation row, by the gap if there is one."""
-    late, examples = np.zeros(len(times.values), bool), list[str]()
-    for name, column, fold in each_split(with_test_sets(columns)):
-        if column.k and len(examples) >= EXAMPLES:  # with many folds, the earliest settles the count
-            break
-        train, valid = column.sides(fold)
-        if valid.any():
-            start = times.values[valid].min()
-            rows = train & ((times.values >= start) | (times.values > times.minus(start, gap or Fraction())))
-            if rows.any():
-                late |= rows
-                until = times.show(times.values[rows].max())
-                examples.append(f"split {name} trains up to {until} and validates from {times.show(start)}")
-    for column in columns:
-        if column.k and column.k > EXAMPLES:
-            first = np.flatnonzero(column.values >= 0)[times.values[column.values >= 0].argmin()]
-            late |= (column.values != column.values[first]) & (times.values >= times.values[first])
-    if not late.any():
+    late = np.zeros(len(times.values), bool)
+    examples = []
+    for split in _telling_splits(times, _with_test_splits(columns)):
+        train, valid = split.sides()
+        if not valid.any():
+            continue
+        start = times.values[valid].min()
+        too_late = times.values >= start
+        if times.gap_length:
+            too_late |= times.values > times.minus(start, times.gap_length)
+        too_late &= train
+        if too_late.any():
+            late |= too_late
+            until = times.show(times.values[too_late].max())
+            examples.append(f"split {split.name} trains up to {until} and validates from {times.show(start)}")
+    if not examples:
         return None
-    when = "later than the gap allows" if gap else "no earlier than a validation row"
-    message = f"Training on the future: {count(int(late.sum()), 'row')} with {quote(times.name)} {when}"
-    return Fault("future", int(late.sum()), message, examples[:EXAMPLES])
+    rows = np.count_nonzero(late)
+    when = "later than the gap allows" if times.gap_length else "no earlier than a validation row"
+    message = f"Training on the future: {count(rows, 'row')} with {quote(times.name)} {when}"
+    return Fault("future", int(rows), message, examples[:EXAMPLES])
+
+
+def _telling_splits(times: Times, columns: list[FoldColumn]) -> list[Split]:
+    """Of k folds, the two that start earliest train on every late row between them, so the others need no look."""
+    splits = []
+    for column in columns:
+        numbers = [0]
+        if isinstance(column, Folds):
+            numbers = _earliest_folds(times.values, column.values)
+        splits += [Split(column.split_name(number, len(columns) == 1), column, number) for number in numbers]
+    return splits
+
+
+def _earliest_folds(times: Array, folds: Array) -> list[int]:
+    earliest: list[int] = []
+    candidates = folds >= 0
+    while candidates.any() and len(earliest) < 2:
+        earliest.append(int(folds[candidates][times[candidates].argmin()]))
+        candidates &= folds != earliest[-1]
+    return sorted(earliest)
 
 
 def null_folds(columns: list[FoldColumn], where: Callable[[int], str]) -> Fault | None:
@@ -104,24 +138,22 @@ def null_folds(columns: list[FoldColumn], where: Callable[[int], str]) -> Fault 
     return Fault("null", len(rows), message, [where(int(row)) for row in rows[:EXAMPLES]])
 
 
-def missing_classes(target: Target, columns: list[FoldColumn]) -> Fault | None:
+def missing_classes(target: Target, columns: list[Folds]) -> Fault | None:
     """Folds that lack a class which has enough rows for every fold."""
-    total, examples = 0, list[str]()
+    size = len(target.totals)
+    cases = 0
+    examples = []
     for column in columns:
-        k, size = len(column), len(target.totals)
         totals = target.totals if column.values.min() >= 0 else tally(target.codes[column.values >= 0], size)
-        if len(common := np.flatnonzero(totals >= k)):
-            folds, classes = np.nonzero(cross(column.values, k, recode(target.codes, common, size), len(common)) == 0)
-            total += len(folds)
-            names = target.stratum_names(common[classes[:EXAMPLES]])
-            examples += [
-                f"{column.name} {column.fold_id(int(f))} lacks {name}" for f, name in zip(folds, names, strict=False)
-            ]
-    message = f"In {count(total, 'case')}, a fold lacks a class of {quote(target.name)} that has a row for every fold"
-    return Fault("missing_class", total, message, examples[:EXAMPLES]) if total else None
-
-
-def empty_side(column: FoldColumn) -> bool:
-    if column.k:
-        return column.k < 2 or first_rows(column.values, column.k).max() == len(column.values)
-    return not all(side.any() for side in column.sides(0))
+        common = np.flatnonzero(totals >= column.k)
+        if not len(common):
+            continue
+        counts = cross(column.values, column.k, recode(target.codes, common, size), len(common))
+        folds, classes = np.nonzero(counts == 0)
+        cases += len(folds)
+        for fold, name in zip(folds, target.stratum_names(common[classes[:EXAMPLES]]), strict=False):
+            examples.append(f"{column.name} {column.fold_id(int(fold))} lacks {name}")
+    if not cases:
+        return None
+    message = f"In {count(cases, 'case')}, a fold lacks a class of {quote(target.name)} that has a row for every fold"
+    return Fault("missing_class", cases, message, examples[:EXAMPLES])

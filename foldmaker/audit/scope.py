@@ -2,30 +2,29 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import NamedTuple
 
-from foldmaker.messages import quote
-from foldmaker.options import Options, flag
+from foldmaker.keys.ties.registry import WAYS
+from foldmaker.messages import flag, quote
+from foldmaker.options import KeyOptions
 
 
-def scope(options: Options) -> dict[str, Any]:
-    """The `checked` and `not_checked` of a report."""
-    checked = ["every row has a fold"]
-    not_checked = []
-    if options.links is not None:
-        checked.append("linked rows are together")
-    if options.group:
-        checked.append(f"groups of {' and '.join(map(quote, options.group))} are whole")
+class Scope(NamedTuple):
+    checked: list[str]
+    not_checked: list[str]
+
+
+def scope(options: KeyOptions, has_holdout: bool) -> Scope:
+    result = Scope(["every row has a fold"], [])
+    for way in WAYS:
+        if way.option in options.given:
+            result.checked.append(way.promise(options))
+        elif way.unchecked:
+            result.not_checked.append(f"{way.unchecked} ({flag(way.option)})")
+    if options.time is None:
+        result.not_checked.append(f"time order ({flag('time')})")
     else:
-        not_checked.append(f"groups ({flag('group').partition('/')[0]})")
-    if options.time is not None:
-        checked.append(f"training comes first in {quote(options.time)}")
-    else:
-        not_checked.append(f"time order ({flag('time')})")
-    if options.duplicates:
-        checked.append("equal rows are together")
-    else:
-        not_checked.append(f"equal rows ({flag('duplicates')})")
-    if options.holdout_file is not None:
-        checked.append("the hold-out is apart")
-    return {"checked": checked, "not_checked": not_checked}
+        result.checked.append(f"training comes first in {quote(options.time)}")
+    if has_holdout:
+        result.checked.append("the hold-out is apart")
+    return result

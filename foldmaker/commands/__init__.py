@@ -1,1 +1,1 @@
-"""One module for each thing that foldmaker does. Data flows one way: read keys, assign, verify, write."""
+"""A module for each command. Each reads keys, assigns or reads folds, verifies, and writes."""

@@ -4,90 +4,94 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from foldmaker.audit import faults
 from foldmaker.audit.faults import Fault
 from foldmaker.audit.hints import find_hints
-from foldmaker.audit.measure import split_sizes, spreads
-from foldmaker.audit.scope import scope
-from foldmaker.commands.make import declare_report, write_report
-from foldmaker.commands.overlap import overlap
-from foldmaker.folds import ALWAYS_TRAINED, FoldColumn, fingerprint
+from foldmaker.audit.overlap import overlap
+from foldmaker.audit.spread import spreads
+from foldmaker.commands.reporting import declare_report, write_report
+from foldmaker.folds import ALWAYS_TRAINED, FoldColumn, Folds, split_count
 from foldmaker.formats.opening import open_companion, open_table, paths_among
 from foldmaker.formats.outputs import Outputs
 from foldmaker.formats.table import Table
-from foldmaker.keys import KeyReader
+from foldmaker.keys import KeyReader, Keys
 from foldmaker.keys.fold_columns import find_folds, read_folds
 from foldmaker.keys.ties.groups import by_id
-from foldmaker.messages import Log, count, quote, quoted
+from foldmaker.messages import Log, count, flag, quote, quoted
 from foldmaker.options import Options
-from foldmaker.report.grids import fault_text
+from foldmaker.report.build import Measures, build_report
 from foldmaker.report.report import Report
+
+_MOST_LOOPED = 1000  # Nobody writes a loop by hand over more folds than this.
 
 
 def check(source: Any, options: Options) -> Report:
     with Outputs() as outputs, open_table(source, options.reading) as table:
-        outputs.watch([*table.files, *paths_among(options.links, options.holdout_file)])
-        declare_report(outputs, options)
+        outputs.watch([*table.files, *paths_among(options.keys.links, options.folds.holdout_file)])
+        declare_report(outputs, options.output.report)
         report = _audit(table, options)
-        write_report(report, outputs, options)
+        write_report(report, outputs, options.output.report)
     return report
 
 
 def _audit(table: Table, options: Options) -> Report:
-    reader, positions, log = KeyReader(table, options), find_folds(table, options), table.log
-    columns = reader.load(positions)
-    folds, keys = [read_folds(columns[position]) for position in positions], reader.keys(columns, positions)
-    if reader.id and (repeated := faults.split_tie(by_id(columns[reader.id[0]]), folds)):
-        log.notes.append(f"{fault_text(repeated)} To keep them together, use -g.")
-    del columns
-    for target in keys.targets:
-        target.describe(log)
+    reader = KeyReader(table, options.keys, options.folds.column)
+    positions = find_folds(table, options.folds)
+    keys, folds = _read(reader, positions, is_part=options.folds.holdout_file is not None)
 
-    found: list[Fault | None] = [faults.null_folds(folds, table.where), *faults.split_ties(keys, folds)]
-    if keys.times:
-        found.append(faults.future(keys.times, folds, keys.times.length("gap", options.gap)))
-    one_class = len(keys.targets) == 1 and not keys.targets[0].is_number and not keys.labels
-    must_cover = one_class and keys.groups is None and all(column.k for column in folds)
-    if must_cover:
-        found.append(faults.missing_classes(keys.targets[0], folds))
-    if options.holdout_file is not None:
-        with open_companion(options.holdout_file, options.reading) as holdout:
-            found += overlap(table, holdout, positions, options)
+    found: list[Fault | None] = [faults.null_folds(folds, table.where), *faults.leaks(keys, folds)]
+    covering = _must_cover_classes(keys, folds)
+    if covering:
+        found.append(faults.missing_classes(keys.targets[0], covering))
+    if options.folds.holdout_file is not None:
+        with open_companion(options.folds.holdout_file, options.reading) as holdout:
+            found += overlap(reader, holdout, positions)
 
     measured = spreads(keys, folds)
     for spread in measured:
-        spread.note_gaps(log, only_rare=must_cover)
-    _note_columns(folds, log)
-    hints = find_hints(reader, keys, folds, thorough=True)
-    splits = sum(map(len, folds))
-    return Report(
-        command="check",
-        input=table.name,
-        options=options.as_json(),
-        scheme=f"{count(splits, 'fold' if folds[0].k else 'split')}, on {count(keys.rows, 'row')} in {table.name}.",
-        rows=keys.rows,
-        groups=None if keys.groups is None else keys.units,
-        columns=[column.name for column in folds],
-        split_count=splits,
-        splits=split_sizes(folds, keys),
-        targets=[spread.as_json() for spread in measured],
-        fingerprint=fingerprint(folds),
-        faults=[fault for fault in found if fault],
-        hints=hints,
-        **scope(options),
-        **log.once_each(),
-    )
-
-
-def _note_columns(folds: list[FoldColumn], log: Log) -> None:
+        spread.note_gaps(table.log, only_rare=bool(covering))
     for column in folds:
-        if rows := int((column.values == ALWAYS_TRAINED).sum()):
-            log.notes.append(f"{quote(column.name)} is -1 in {count(rows, 'row')}: always trained on, never validated.")
-        if not column.k and faults.empty_side(column):
-            log.notes.append(f"{quote(column.name)} has no rows on one side.")
-        numbers = [int(name) for name in column.ids if name.isdecimal()] if len(column.ids) < 1000 else []
-        if numbers and len(numbers) == len(column.ids) and numbers != list(range(len(numbers))):
-            log.notes.append(
-                f"The folds of {quote(column.name)} are {quoted(column.ids, 10)}, so a loop over "
-                f"range({len(numbers)}) would not visit each once."
-            )
+        _note_column(column, table.log)
+    hints = find_hints(reader, keys, folds, thorough=True)
+    splits = count(split_count(folds), "fold" if isinstance(folds[0], Folds) else "split")
+    scheme = f"{splits}, on {count(keys.rows, 'row')} in {table.name}."
+    measures = Measures.of(keys, folds, measured)
+    return build_report("check", scheme, table, options, measures, faults=list(filter(None, found)), hints=hints)
+
+
+def _read(reader: KeyReader, positions: list[int], is_part: bool) -> tuple[Keys, list[FoldColumn]]:
+    log = reader.table.log
+    columns = reader.load(positions)
+    folds = [read_folds(columns[position]) for position in positions]
+    keys = reader.keys(columns, positions, is_part=is_part)
+    for position in reader.id:
+        if repeated := faults.split_tie(by_id(columns[position]), folds):
+            log.notes.append(f"{repeated} To keep them together, use {flag('group')}.")
+    for target in keys.targets:
+        target.describe(log)
+    return keys, folds
+
+
+def _must_cover_classes(keys: Keys, columns: list[FoldColumn]) -> list[Folds]:
+    """The columns, if they are k-fold on free rows of one class column. Only then can each class reach every fold."""
+    has_one_class = len(keys.targets) == 1 and not keys.targets[0].is_number and not keys.labels
+    folds = [column for column in columns if isinstance(column, Folds)]
+    return folds if has_one_class and keys.groups is None and len(folds) == len(columns) else []
+
+
+def _note_column(column: FoldColumn, log: Log) -> None:
+    name = quote(column.name)
+    if not isinstance(column, Folds):
+        if column.has_empty_side():
+            log.notes.append(f"{name} has no rows on one side.")
+        return
+    if rows := np.count_nonzero(column.values == ALWAYS_TRAINED):
+        log.notes.append(f"{name} is -1 in {count(rows, 'row')}: always trained on, never validated.")
+    is_numbered = column.k < _MOST_LOOPED and all(map(str.isdecimal, column.ids))
+    if is_numbered and list(map(int, column.ids)) != list(range(column.k)):
+        log.notes.append(
+            f"The folds of {name} are {quoted(column.ids, 10)}, so a loop over range({column.k}) would not visit "
+            "each once."
+        )

@@ -2,49 +2,48 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from foldmaker.arrays import Array
 from foldmaker.commands.alignment import RowOrder
-from foldmaker.folds import each_split
+from foldmaker.folds import FoldColumn, Folds, Sides, each_split, split_count
 from foldmaker.formats.frames.frame import Frame
-from foldmaker.keys import KeyReader
+from foldmaker.keys import KeyReader, Keys
 from foldmaker.keys.fold_columns import load_folds
-from foldmaker.messages import FoldError
-from foldmaker.options import GROUPS, Options, flag
-from foldmaker.schemes.schemes import leave_out_count, left_out
+from foldmaker.messages import FoldError, flag
+from foldmaker.options import Options
+from foldmaker.schemes.leave_out import count_choices, left_out
 
 
-class Splits:
+def splits_of(table: Frame, options: Options) -> Splits:
+    size = options.scheme.leave_out
+    if size is None:
+        for name in options.keys.given:
+            raise FoldError(f"{flag(name)} would do nothing without {flag('leave_out')}.")
+        return _StoredSplits(RowOrder(table), load_folds(table, options.folds)[1])
+    if "column" in options.given:
+        raise FoldError(f"{flag('column')} would do nothing with {flag('leave_out')}.")
+    reader = KeyReader(table, options.keys)
+    return _LeaveOutSplits(RowOrder(table), reader.keys(reader.load()), size)
+
+
+class Splits(ABC):
     """A frame's splits as integer positions. It can be used any number of times; see `splits`."""
 
-    def __init__(self, table: Frame, options: Options) -> None:
-        self._leave_out = options.leave_out
-        self._order = RowOrder(table)
-        unused = [name for name in (("column",) if self._leave_out else GROUPS) if name in options.given]
-        if unused:
-            raise FoldError(
-                f"{flag(unused[0])} would do nothing {'with' if self._leave_out else 'without'} --leave-out."
-            )
-        if self._leave_out:
-            reader = KeyReader(table, options)
-            keys = reader.keys(reader.load())
-            self._units = np.arange(keys.rows) if keys.groups is None else keys.groups
-            self.n_splits = leave_out_count(keys.units, self._leave_out, "row" if keys.groups is None else "group")
-        else:
-            # A fold's name can be a hospital's or a person's, and positions need none.
-            self._folds = [column.unnamed() for column in load_folds(table, options)[1]]
-            self.n_splits = sum(map(len, self._folds))
+    def __init__(self, order: RowOrder, n_splits: int) -> None:
+        self._order = order
+        self.n_splits = n_splits
+
+    @abstractmethod
+    def _sides(self) -> Iterator[Sides]: ...
 
     def __iter__(self) -> Iterator[tuple[Array, Array]]:
-        if self._leave_out:
-            sides = ((~out, out) for out in left_out(self._units, int(self._units.max()) + 1, self._leave_out))
-        else:
-            sides = (column.sides(fold) for _, column, fold in each_split(self._folds))
-        return ((np.flatnonzero(train), np.flatnonzero(valid)) for train, valid in sides)
+        return ((np.flatnonzero(train), np.flatnonzero(valid)) for train, valid in self._sides())
 
     def __len__(self) -> int:
         return self.n_splits
@@ -64,6 +63,27 @@ class Splits:
         """With metadata routing on, scikit-learn refuses `groups` unless something asks for them."""
         from sklearn.utils.metadata_routing import MetadataRequest
 
-        request = MetadataRequest(owner=type(self).__name__)
+        request = MetadataRequest(owner="Splits")
         request.split.add_request(param="groups", alias=True)
         return request
+
+
+class _StoredSplits(Splits):
+    def __init__(self, order: RowOrder, columns: list[FoldColumn]) -> None:
+        super().__init__(order, split_count(columns))
+        # A fold's name can be a hospital's or a person's, which a pickle must not hold.
+        self._columns = [replace(column, ids=[]) if isinstance(column, Folds) else column for column in columns]
+
+    def _sides(self) -> Iterator[Sides]:
+        return (split.sides() for split in each_split(self._columns))
+
+
+class _LeaveOutSplits(Splits):
+    def __init__(self, order: RowOrder, keys: Keys, size: int) -> None:
+        super().__init__(order, count_choices(keys, size))
+        self._unit_of = np.arange(keys.rows) if keys.groups is None else keys.groups
+        self._units = keys.units
+        self._size = size
+
+    def _sides(self) -> Iterator[Sides]:
+        return (Sides(~valid, valid) for valid in left_out(self._unit_of, self._units, self._size))

@@ -1,73 +1,90 @@
-"""`make` for files: names the outputs, follows the plan and writes them all or none."""
+"""`make` for files."""
 
 from __future__ import annotations
 
-import os
 from pathlib import Path
+from typing import NamedTuple
 
-from foldmaker.commands.extend import old_holdout
-from foldmaker.commands.plan import Plan
+from foldmaker.commands.kept import kept_columns, refuse_name_clash
+from foldmaker.commands.plan import make_plan
+from foldmaker.commands.reporting import declare_report, write_report
 from foldmaker.commands.usage import usage
 from foldmaker.formats.naming import default_output, holdout_name
 from foldmaker.formats.opening import open_table, paths_among
 from foldmaker.formats.outputs import Outputs, is_stream
 from foldmaker.formats.streams import STDIO, stdio_or
+from foldmaker.formats.table import Source
 from foldmaker.formats.write import declare_table, write_masked, write_rows, writer_type
-from foldmaker.messages import FoldError, printable
+from foldmaker.keys import KeyReader
+from foldmaker.messages import FoldError, flag, printable
 from foldmaker.options import Options
 from foldmaker.report.report import Report
+from foldmaker.schemes.registry import choose_scheme
+from foldmaker.schemes.scheme import Scheme
 
 
-def declare_report(outputs: Outputs, options: Options) -> None:
-    if options.report is not None:
-        outputs.declare(os.fspath(options.report))
-
-
-def write_report(report: Report, outputs: Outputs, options: Options) -> None:
-    if options.report is not None:
-        data = report.to_bytes(Path(options.report).suffix.lower())
-        with outputs.open(os.fspath(options.report)) as file:
-            file.write(data)
-
-
-def _holdout_output(output: str, options: Options) -> str | None:
-    if options.holdout is None:
-        return None
-    if options.holdout_output:
-        path = stdio_or(os.fspath(options.holdout_output))
-    else:
-        path = STDIO if is_stream(output) else holdout_name(output)
-    if path == STDIO and is_stream(output):
-        raise FoldError("--holdout needs a file of its own when -o/--output is a stream. Pass --holdout-output PATH.")
-    return path
+class Paths(NamedTuple):
+    main: str
+    holdout: str | None
 
 
 def make(source: object, output: str | None, options: Options) -> Report:
+    scheme = choose_scheme(options)
     with Outputs() as outputs, open_table(source, options.reading) as table:
-        output = stdio_or(output) if output else default_output(table, "_train" if options.no_folds else "_folds")
-        held_output = _holdout_output(output, options)
-        outputs.watch([*table.files, *paths_among(options.links)])
-        if options.extend is not None:
-            outputs.watch(paths_among(options.extend), successor=output)
-            outputs.watch(paths_among(old_holdout(options)), successor=held_output)
-        for path in filter(None, (output, held_output)):
-            declare_table(outputs, path, table)
-        declare_report(outputs, options)
+        paths = _paths(table, output, options)
+        _declare(outputs, paths, table, scheme, options)
+        reader = KeyReader(table, options.keys, options.folds.column)
+        kept = kept_columns(reader, options, scheme)
+        if scheme.shuffles:
+            writer_type(paths.main).prepare_to_shuffle(table, kept)
 
-        if options.shuffles and not (options.only or options.replace):
-            writer_type(output).prepare_to_shuffle(table, range(len(table.names)))
-        plan = Plan(table, options)
-        plan.note_gaps()
-        if not held_output and not is_stream(output) and Path(stale := holdout_name(output)).exists():
-            plan.log.notes.append(f"{printable(stale)} is not from this run, and its rows may be in these folds.")
-        report, order, folds, kept = plan.report(), plan.order, plan.input_folds, plan.kept
-        held = plan.held
-        del plan  # the keys are as large as a column, and are not needed for writing
-        report.outputs = ["standard output" if path == STDIO else path for path in (output, held_output) if path]
-        report.usage = usage(table, kept, folds, output)
-        write_rows(table, kept, folds, order, outputs, output)
-        if held_output and held is not None:
-            write_masked(table, kept, [], {held_output: held}, outputs)
-        report.notes = table.log.once_each()["notes"]  # Writing can add some.
-        write_report(report, outputs, options)
+        plan = make_plan(reader, scheme)
+        refuse_name_clash(table, kept, plan.folds)
+        report = plan.report(options)
+        rows = plan.rows(scheme.shuffles)
+        folds = plan.input_folds
+        held = {paths.holdout: plan.holdout.held} if paths.holdout and plan.holdout else {}
+        del plan  # Its keys are as large as a column, and writing needs the memory.
+
+        write_rows(table, kept, folds, rows, outputs, paths.main)
+        if held:
+            write_masked(table, kept, [], held, outputs)
+        _note_stale_holdout(paths, table)
+        report.notes = table.log.once_each()["notes"]
+        report.outputs = ["standard output" if path == STDIO else path for path in paths if path]
+        report.usage = usage(writer_type(paths.main)(table, kept, folds, paths.main))
+        write_report(report, outputs, options.output.report)
     return report
+
+
+def _paths(table: Source, output: str | None, options: Options) -> Paths:
+    tag = "_train" if options.scheme.no_folds else "_folds"
+    main = stdio_or(output) if output else default_output(table, tag)
+    if options.scheme.holdout is None:
+        return Paths(main, None)
+    holdout = stdio_or(options.output.holdout_output or "")
+    if is_stream(main) and holdout in ("", STDIO):
+        raise FoldError(
+            f"{flag('holdout')} needs a file of its own when {flag('output')} is a stream. "
+            f"Pass {flag('holdout_output', 'PATH')}."
+        )
+    return Paths(main, holdout or holdout_name(main))
+
+
+def _declare(outputs: Outputs, paths: Paths, table: Source, scheme: Scheme, options: Options) -> None:
+    """Refuse an output that cannot work, before the work is done."""
+    outputs.watch([*table.files, *paths_among(options.keys.links)])
+    predecessors = scheme.predecessors()
+    outputs.watch(predecessors.folds, successor=paths.main)
+    outputs.watch(predecessors.holdout, successor=paths.holdout)
+    for path in filter(None, paths):
+        declare_table(outputs, path, table)
+    declare_report(outputs, options.output.report)
+
+
+def _note_stale_holdout(paths: Paths, table: Source) -> None:
+    if paths.holdout or is_stream(paths.main):
+        return
+    stale = holdout_name(paths.main)
+    if Path(stale).exists():
+        table.log.notes.append(f"{printable(stale)} is not from this run, and its rows may be in these folds.")

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from foldmaker.folds import FoldColumn
-from foldmaker.formats.table import Source
-from foldmaker.formats.write import writer_type
+from foldmaker.folds import Folds
+from foldmaker.formats.writer import Writer
 
 
-def usage(table: Source, columns: list[int], folds: list[FoldColumn], path: str) -> str:
-    writer = writer_type(path)(table, columns, folds, path)
+def usage(writer: Writer) -> str:
     lines = writer.loading_code()
-    if folds:
-        column = _column(writer.label_of(folds[0]))
-        train, valid = ("!= fold", "== fold") if folds[0].k else ("== 'train'", "== 'valid'")
-        lines.append(f"train, valid = df[{column} {train}], df[{column} {valid}]")
+    if writer.folds:
+        first = writer.folds[0]
+        column = _column(writer.label_of(first))
+        if isinstance(first, Folds):
+            lines.append(f"train, valid = df[{column} != fold], df[{column} == fold]")
+        else:
+            lines.append(f"train, valid = df[{column} == 'train'], df[{column} == 'valid']")
     return "\n".join(lines)
 
 

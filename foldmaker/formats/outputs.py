@@ -12,7 +12,7 @@ from typing import IO, Any, Self
 
 from foldmaker.formats.commit import hidden_name, remove, replace_all, signals_waiting, taking_turns
 from foldmaker.formats.streams import STDIO
-from foldmaker.messages import FoldError, printable
+from foldmaker.messages import FoldError, flag, printable
 
 
 def _identity(path: Path, stream: Any = None) -> tuple[int, ...] | None:
@@ -51,6 +51,7 @@ class Outputs:
         self._inputs: dict[Path, tuple[int, ...] | None] = {}
         self._protected: list[tuple[Path, str | None]] = []
         self._staged: dict[Path, Path] = {}
+        self._new_directories: list[Path] = []
         self._closed_pipe: BrokenPipeError | None = None
 
     def watch(self, paths: Iterable[Path], successor: str | None = None) -> None:
@@ -76,6 +77,13 @@ class Outputs:
         if target in self._staged:
             raise FoldError(f"Two outputs are the same file, {shown}. Give each its own name.")
         self._staged[target] = hidden_name(target, ".tmp")
+
+    def make_directory(self, directory: Path) -> None:
+        """Make a directory for outputs, with its parents. If the run fails, those that are new go again."""
+        if str(directory) == STDIO or (directory.exists() and not directory.is_dir()):
+            raise FoldError(f"{flag('output')} must be a directory, and {printable(str(directory))} is not one.")
+        self._new_directories += [folder for folder in (directory, *directory.parents) if not folder.exists()]
+        directory.mkdir(parents=True, exist_ok=True)
 
     def declare_directory(self, path: str) -> Path:
         """An empty directory to fill, which will take the place of `path` and all that is in it."""
@@ -134,6 +142,9 @@ class Outputs:
         finally:
             for staged in self._staged.values():
                 remove(staged)
+            for folder in self._new_directories:
+                with suppress(OSError):  # It is not empty if the run has succeeded.
+                    folder.rmdir()
         if kind is None and self._closed_pipe:
             raise self._closed_pipe
 

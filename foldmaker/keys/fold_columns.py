@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
 
 from foldmaker.arrays import lookup, narrow
-from foldmaker.folds import ALWAYS_TRAINED, HELD_OUT, NO_FOLD, TRAIN, UNUSED, VALID, FoldColumn
+from foldmaker.folds import ALWAYS_TRAINED, HELD_OUT, NO_FOLD, TRAIN, UNUSED, VALID, FoldColumn, Folds, Roles
 from foldmaker.formats.table import Table
-from foldmaker.keys.column import Coded, Column, read_columns
-from foldmaker.messages import FoldError, count, quote, quoted
-from foldmaker.options import Options
+from foldmaker.keys.coded import Coded
+from foldmaker.keys.column import Column, read_columns
+from foldmaker.messages import FoldError, count, flag, quote, quoted
+from foldmaker.options import FoldOptions
 
 _TRAIN_WORDS = ("train", "training")
 _VALID_WORDS = ("val", "valid", "validation", "dev", "eval")
@@ -52,14 +54,14 @@ def earlier_folds(table: Table, name: str) -> list[int]:
     return list(dict.fromkeys([*_named(table, name), *_with_roles(table, _numbered(table, "split"))]))
 
 
-def all_folds(table: Table, name: str) -> list[int]:
+def all_folds(table: Table, name: str, ignored: Sequence[int] = ()) -> list[int]:
     """Every column that holds folds and not data, whether or not a command uses it.
 
     No command compares these for equal rows, offers them as a group or takes them as features. They are the columns
     `name` and `kfold` with their repeats, and any named like folds (fold, cv_2, split) that holds folds or roles.
     """
     certain = {*_named(table, name), *_named(table, "kfold")}
-    likely = [at for at in table.others(list(certain)) if _FOLD_NAME.fullmatch(table.names[at].strip())]
+    likely = [at for at in table.others([*certain, *ignored]) if _FOLD_NAME.fullmatch(table.names[at].strip())]
     columns = read_columns(table, likely, np.arange(min(len(table), _FIRST_ROWS))) if likely else []
     return sorted(certain | {at for at, column in zip(likely, columns, strict=True) if _could_be_folds(column)})
 
@@ -74,18 +76,21 @@ def _could_be_folds(column: Column) -> bool:
     )
 
 
-def refuse_earlier(table: Table, options: Options, writes_folds: bool) -> None:
+def refuse_earlier(table: Table, options: FoldOptions, writes_folds: bool) -> None:
     """New folds with a name of their own can stand beside any others. Otherwise a reader could take the wrong ones."""
-    is_renamed = writes_folds and "column" in options.given
-    if earlier := _named(table, options.column) if is_renamed else earlier_folds(table, options.column):
-        other_cure = ", or --column to give the new folds another name" if writes_folds else ""
+    if writes_folds and "column" in options.given:
+        earlier = _named(table, options.column)
+    else:
+        earlier = earlier_folds(table, options.column)
+    if earlier:
+        other_cure = f", or {flag('column')} to give the new folds another name" if writes_folds else ""
         raise FoldError(
             f"{table.name} already has folds in {quoted([table.names[at] for at in earlier], 5)}.\n"
-            f"Pass --replace to drop them{other_cure}."
+            f"Pass {flag('replace', True)} to drop them{other_cure}."
         )
 
 
-def find_folds(table: Table, options: Options) -> list[int]:
+def find_folds(table: Table, options: FoldOptions) -> list[int]:
     """The columns that say how the table is split, whoever made them."""
     if "column" in options.given:
         repeats = [] if table.matches(options.column) else _numbered(table, options.column)
@@ -95,7 +100,7 @@ def find_folds(table: Table, options: Options) -> list[int]:
     if not found:
         raise FoldError(
             f"{table.name} has no fold column: no kfold, kfold_<n>, split_<n>, fold or split.\n"
-            f"Name it with --column, or make folds first. Columns: {table.some_names()}"
+            f"Name it with {flag('column')}, or make folds first. Columns: {table.some_names()}"
         )
     table.log.guesses.append(f"Took the splits from {quoted([table.names[at] for at in found], 5)}.")
     return found
@@ -112,16 +117,16 @@ def read_folds(column: Column) -> FoldColumn:
     return folds
 
 
-def _read_roles(column: Column, coded: Coded) -> FoldColumn:
+def _read_roles(column: Column, coded: Coded) -> Roles:
     """One split, which validates on the valid rows, or else on the test rows. Any others are set aside."""
     words = [word.lower() for word in coded.names()]
     validating = next((kind for kind in (_VALID_WORDS, _TEST_WORDS, _HOLDOUT_WORDS) if set(kind) & set(words)), ())
     roles = {"unused": UNUSED} | dict.fromkeys(_TRAIN_WORDS, TRAIN) | dict.fromkeys(validating, VALID)
     places = np.array([*(roles.get(word, HELD_OUT) for word in words), NO_FOLD], np.int8)
-    return FoldColumn(column.name, lookup(places, coded.codes))
+    return Roles(column.name, lookup(places, coded.codes))
 
 
-def _read_numbered(column: Column, coded: Coded) -> FoldColumn:
+def _read_numbered(column: Column, coded: Coded) -> Folds:
     special = dict.fromkeys(("-1", *_TRAIN_WORDS), ALWAYS_TRAINED)
     special |= dict.fromkeys((*_TEST_WORDS, *_HOLDOUT_WORDS), HELD_OUT)
     names = coded.names()
@@ -130,13 +135,13 @@ def _read_numbered(column: Column, coded: Coded) -> FoldColumn:
     places[places == 0] = np.arange(len(ids))
     if not ids or len(names) == 1:
         raise FoldError(
-            f"The column {quote(column.name)} of {column.table.name} holds {quoted(names) or 'only blanks'}, "
-            "so it splits nothing.\nName the fold column with --column, or make folds first."
+            f"The column {quote(column.name)} of {column.origin.name} holds {quoted(names) or 'only blanks'}, "
+            f"so it splits nothing.\nName the fold column with {flag('column')}, or make folds first."
         )
     words = [name for name in ids[-3:] if not name.isdecimal()]
     if len(words) in (1, 2) and ids[0].isdecimal():
         column.log.notes.append(f"{quote(column.name)} has {quoted(words)} among its numbers, taken as a fold too.")
-    return FoldColumn(column.name, lookup(places, coded.codes), len(ids), ids)
+    return Folds(column.name, lookup(places, coded.codes), len(ids), ids)
 
 
 def require_complete(table: Table, folds: list[FoldColumn]) -> list[FoldColumn]:
@@ -144,11 +149,11 @@ def require_complete(table: Table, folds: list[FoldColumn]) -> list[FoldColumn]:
         if (blank := column.values == NO_FOLD).any():
             raise FoldError(
                 f"The fold column {quote(column.name)} is blank at {table.where(int(blank.argmax()))}.\n"
-                "Give every row a fold, or make the folds again with --replace."
+                f"Give every row a fold, or make the folds again with {flag('replace', True)}."
             )
     return folds
 
 
-def load_folds(table: Table, options: Options) -> tuple[list[int], list[FoldColumn]]:
+def load_folds(table: Table, options: FoldOptions) -> tuple[list[int], list[FoldColumn]]:
     positions = find_folds(table, options)
     return positions, require_complete(table, [read_folds(column) for column in read_columns(table, positions)])

@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from foldmaker.arrays import Array, lookup, nullify, to_numpy, to_offsets
-from foldmaker.formats.celltypes import MISSING, is_in, matches
-from foldmaker.formats.table import Table
-from foldmaker.keys.column import Column, normalized
+from foldmaker.arrays import Array, lookup, to_numpy
+from foldmaker.formats.celltypes import matches
+from foldmaker.keys.column import Column
 from foldmaker.keys.numbers import as_numbers
-from foldmaker.messages import FoldError, count, quote
+from foldmaker.keys.tags import flattened, split_items
+from foldmaker.keys.text import normalized
+from foldmaker.messages import FoldError, count, flag, quote
 
-_LIST = r"(?s)^(?:\[.*\]|\(\s*['\"].*\)|\{.*\})$"
-_FLAGS = {"0": False, "1": True, "false": False, "true": True}
+_SWITCHES = {"0": False, "1": True, "false": False, "true": True}
+_SWITCH = r"^(?:[01]\.?0*|(?i:true|false))$"
 
 
 @dataclass(frozen=True)
@@ -32,88 +32,93 @@ class Labels:
         return replace(self, matrix=self.matrix[rows])
 
 
-def split_items(text: pa.Array, separators: str) -> tuple[pa.Array, str]:
-    """Each value as a list, by list syntax or else the first separator present, and which that was."""
-    filled = text.drop_null()
-    if len(filled) and matches(filled[:16], _LIST).any() and (matches(filled, _LIST) | is_in(filled, MISSING)).all():
-        inner = pc.utf8_trim_whitespace(pc.utf8_slice_codeunits(nullify(text, is_in(text, MISSING)), 1, -1))
-        if matches(inner, "^['\"]").any():
-            inner = pc.replace_substring_regex(inner, r"^['\"]|['\"],?$", "")
-            return pc.split_pattern_regex(inner, r"['\"](?:\s*,\s*|\s+)['\"]"), "list syntax"
-        return split_items(inner, ", ")[0], "list syntax"
-    data = to_offsets(text)[0].tobytes()
-    sep = next((sep for sep in separators if sep.encode() in data), " ")
-    return (pc.utf8_split_whitespace(text), "spaces") if sep == " " else (pc.split_pattern(text, sep), quote(sep))
+def read_labels(columns: list[Column], globbed: set[str]) -> list[Labels]:
+    """One set for each column of tags, and one for all 0/1 columns together. `globbed` were matched by a pattern."""
+    sets = []
+    indicators = []
+    for column in columns:
+        is_on = _indicator(column)
+        if is_on is not None:
+            indicators.append((column.name, np.flatnonzero(is_on).astype(np.int32)))
+            continue
+        if column.name in globbed:
+            _refuse_measurement(column)
+        sets.append(_tags(column))
+    if indicators:
+        sets.append(_of_indicators(indicators, columns[0].rows))
+    for labels in sets:
+        if not labels.matrix.nnz:
+            raise FoldError(f"{flag('labels')} found no label in any row of {quote(labels.name)}. Check the column.")
+    return sets
 
 
-def flattened(table: Table, name: str, lists: pa.Array) -> tuple[Column, Array]:
-    """The items of lists as a column, and the list that each came from."""
-    lengths = to_numpy(pc.list_value_length(lists))
-    items = Column(table, name, pa.chunked_array([pc.list_flatten(lists)]))
-    return items, np.repeat(np.arange(len(lists), dtype=np.int32), lengths)
-
-
-def _flags(column: Column) -> Array | None:
-    """The rows that a 0/1 or true/false column marks."""
+def _indicator(column: Column) -> Array | None:
+    """The rows that a 0/1 or true/false column marks, or None for any other column."""
+    pool = column.pool
     if column.is_nested:
         return None
-    if not column.is_text and not column.pool.null_count and pa.types.is_integer(column.pool.type):
-        values = to_numpy(column.pool)
-        flags = values.astype(bool)
-        return column.per_row(flags.view(np.int8)) == 1 if values.min() >= 0 and values.max() <= 1 else None
-    if column.is_text and not matches(column.present[:16].drop_null(), r"^(?:[01]\.?0*|(?i:true|false))$").all():
+    if pa.types.is_integer(pool.type) and not pool.null_count:
+        values = to_numpy(pool)
+        if values.min() < 0 or values.max() > 1:
+            return None
+        return np.asarray(column.per_row(values.astype(np.int8)) == 1)
+    if column.is_text and not matches(column.present[:16].drop_null(), _SWITCH).all():
         return None
     coded = column.as_ids()
-    names = [name.lower() for name in coded.names()] if len(coded.values) <= 4 else [""]
-    if not set(names) <= _FLAGS.keys():
+    if len(coded.values) > len(_SWITCHES):
         return None
-    return lookup(np.array([*(_FLAGS[name] for name in names), False]), coded.codes)
+    states = [_SWITCHES.get(name.lower()) for name in coded.names()]
+    if None in states:
+        return None
+    return lookup(np.array([*states, False]), coded.codes)
+
+
+def _refuse_measurement(column: Column) -> None:
+    numbers = as_numbers(column)
+    if numbers is not None:
+        example = column.example(~np.isin(to_numpy(numbers), (0, 1)))
+        raise FoldError(
+            f"{flag('labels')} matched the column {quote(column.name)}, which is not 0/1: it has {example}.\n"
+            f"Narrow the pattern, or give it to {flag('stratify')}."
+        )
+
+
+def _of_indicators(indicators: list[tuple[str, Array]], rows: int) -> Labels:
+    """From each label's name and the rows that have it."""
+    from scipy.sparse import csc_array
+
+    names, marked = zip(*sorted(indicators, key=lambda indicator: indicator[0]), strict=True)
+    bounds = np.cumsum([0, *map(len, marked)])
+    matrix = csc_array((np.ones(bounds[-1], bool), np.concatenate(marked), bounds), (rows, len(names)))
+    title = names[0] if len(names) == 1 else count(len(names), "label")
+    return Labels(title, list(names), matrix.tocsr())
 
 
 def _tags(column: Column) -> Labels:
     from scipy.sparse import csr_array
 
-    lists = column.pool
-    if not column.is_nested:
-        lists, how = split_items(normalized(column.pool.cast(pa.string())), "|;, ")
-        column.table.verbatim.add(column.name)
-        column.log.guesses.append(f"Split the tags of {quote(column.name)} by {how}.")
-    elif "list" not in str(lists.type).partition("<")[0]:
-        raise FoldError(
-            f"--labels needs text, lists or 0/1 values, but {quote(column.name)} holds {quote(lists.type)}."
-        )
-    items, owners = flattened(column.table, column.name, lists)
-    tags = items.as_ids()
+    lists = _lists(column)
+    items, owners = flattened(lists)
+    tags = column.with_values(items).as_ids()
     names = tags.names()
-    order = sorted(range(len(names)), key=names.__getitem__)
-    real = tags.codes >= 0
-    places = (owners[real], lookup(np.argsort(order).astype(np.int32), tags.codes[real]))
+    place_of_tag = np.argsort(sorted(range(len(names)), key=names.__getitem__)).astype(np.int32)
+    is_real = tags.codes >= 0
+    cells = (owners[is_real], lookup(place_of_tag, tags.codes[is_real]))
     # A last, empty row serves the index -1. Booleans add up to True, so a repeated tag counts once.
-    matrix = csr_array((np.ones(len(places[0]), bool), places), shape=(len(lists) + 1, len(names)))
+    matrix = csr_array((np.ones(len(cells[0]), bool), cells), shape=(len(lists) + 1, len(names)))
     return Labels(column.name, sorted(names), matrix[:-1] if column.index is None else matrix[column.index])
 
 
-def read_labels(columns: list[Column], globbed: set[str]) -> list[Labels]:
-    """One set for each column of tags, and one for all 0/1 columns together."""
-    from scipy.sparse import csc_array
-
-    sets, marked = [], []
-    for column in columns:
-        if (flags := _flags(column)) is not None:
-            marked.append((column.name, np.flatnonzero(flags).astype(np.int32)))
-        elif column.name in globbed and (numbers := as_numbers(column)) is not None:
-            raise FoldError(
-                f"--labels matched the column {quote(column.name)}, which is not 0/1: it has "
-                f"{column.example(~np.isin(to_numpy(numbers), (0, 1)))}.\nNarrow the pattern, or give it to -y."
-            )
-        else:
-            sets.append(_tags(column))
-    if marked:
-        names, rows = zip(*sorted(marked, key=lambda pair: pair[0]), strict=True)
-        bounds = np.cumsum([0, *map(len, rows)])
-        matrix = csc_array((np.ones(bounds[-1], bool), np.concatenate(rows), bounds), (columns[0].rows, len(names)))
-        sets.append(Labels(names[0] if len(names) == 1 else count(len(names), "label"), list(names), matrix.tocsr()))
-    for labels in sets:
-        if not labels.matrix.nnz:
-            raise FoldError(f"--labels found no label in any row of {quote(labels.name)}. Check the column.")
-    return sets
+def _lists(column: Column) -> pa.Array:
+    """The tags of each value of the pool."""
+    if not column.is_nested:
+        lists, how = split_items(normalized(column.pool.cast(pa.string())), "|;, ")
+        column.origin.verbatim.add(column.name)
+        column.log.guesses.append(f"Split the tags of {quote(column.name)} by {how}.")
+        return lists
+    if "list" not in str(column.pool.type).partition("<")[0]:
+        raise FoldError(
+            f"{flag('labels')} needs text, lists or 0/1 values, but {quote(column.name)} holds "
+            f"{quote(column.pool.type)}."
+        )
+    return column.pool

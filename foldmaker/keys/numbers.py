@@ -11,54 +11,71 @@ from foldmaker.formats.celltypes import THOUSANDS, all_match, cast, matches
 from foldmaker.keys.column import Column
 from foldmaker.messages import FoldError, quote
 
+# Digits and marks, perhaps with a sign, brackets, a currency or a percent sign around them.
 _DRESSED = r"^[(+\-\x{2212}]?\p{Sc}?\s?[\-\x{2212}]?[\d.][\d.,' \x{a0}\x{202f}eE+-]*(?:\p{Sc}|%)?[)-]?$"
 _COMMA_DECIMAL = r"^[+-]?(?:\d+|[1-9]\d{0,2}(?:[. \x{a0}\x{202f}]\d{3})+)(?:,\d+)?(?:[eE][+-]?\d+)?$"
 _POINT_DECIMAL = r"^[+-]?(?:\d*|[1-9]\d{0,2}(?:[, '\x{a0}\x{202f}]\d{3})+)(?:\.\d+)?(?:[eE][+-]?\d+)?$"
+_BARE_BYTES = np.frombuffer(b"0123456789,. ", np.uint8)
+_MOST_CODES = 20  # So few values such as "1 200" are more likely codes than numbers.
 
 
 def as_numbers(column: Column) -> pa.Array | None:
     """The column's pool as numbers, or None if it holds anything else."""
     if not column.is_text:
-        return column.pool if pa.types.is_integer(column.pool.type) or pa.types.is_floating(column.pool.type) else None
+        is_numeric = pa.types.is_integer(column.pool.type) or pa.types.is_floating(column.pool.type)
+        return column.pool if is_numeric else None
     text = column.present
     if text.null_count == len(text):
         return None
-    if column.table.decimal_comma and all_match(text, THOUSANDS) and matches(text, r"\.").any():
+    if column.origin.decimal_comma and all_match(text, THOUSANDS) and matches(text, r"\.").any():
         column.log.guesses.append(f"Read the points in {quote(column.name)} as thousands marks.")
         text = pc.replace_substring(text, ".", "")
+    numbers = _parsed(text)
+    if numbers is not None or not all_match(text, _DRESSED):
+        return numbers
+    text = _undressed(text)
+    numbers = _parsed(text)
+    if numbers is not None:
+        return numbers
+    text = _without_marks(text, column)
+    return None if text is None else _parsed(text)
+
+
+def _parsed(text: pa.Array) -> pa.Array | None:
+    """Doubles, or integers if they are so long that doubles would merge them."""
     floats = cast(text, pa.float64())
-    if floats is None and all_match(text, _DRESSED):
-        text = _undressed(text)
-        if (floats := cast(text, pa.float64())) is None and (text := _without_marks(text, column)) is not None:
-            floats = cast(text, pa.float64())
     if floats is not None and (np.abs(to_numpy(floats)) >= 2**53).any() and not matches(text, "[.a-zA-Z]").any():
-        return cast(text, pa.int64()) or cast(text, pa.uint64())  # a double would merge long integers
+        return cast(text, pa.int64()) or cast(text, pa.uint64())
     return floats
 
 
 def _undressed(text: pa.Array) -> pa.Array:
     """With a plain minus, and without a unit if all values have the same one."""
-    if np.isin(to_offsets(text)[0], np.frombuffer(b"0123456789,. ", np.uint8)).all():
+    if np.isin(to_offsets(text)[0], _BARE_BYTES).all():
         return text
-    text = pc.replace_substring_regex(pc.replace_substring(text, "\u2212", "-"), r"^\((.*)\)$|^(.*)-$", r"-\1\2")
+    text = pc.replace_substring(text, "\u2212", "-")
+    text = pc.replace_substring_regex(text, r"^\((.*)\)$|^(.*)-$", r"-\1\2")
     units = pc.unique(pc.replace_substring_regex(text.drop_null(), r"[^\p{Sc}%]+", ""))
-    return pc.replace_substring_regex(text, r"[\s\x{a0}]?[\p{Sc}%]\s?", "") if len(units) == 1 else text
+    if len(units) > 1:
+        return text
+    return pc.replace_substring_regex(text, r"[\s\x{a0}]?[\p{Sc}%]\s?", "")
 
 
 def _without_marks(text: pa.Array, column: Column) -> pa.Array | None:
-    comma, point = all_match(text, _COMMA_DECIMAL), all_match(text, _POINT_DECIMAL)
-    has_comma, guesses = matches(text, ",").any(), column.log.guesses
-    if not (comma or point) or (not has_comma and len(pc.unique(text)) <= 20):
+    """With a decimal point and no thousands marks, or None if neither convention fits every value."""
+    has_comma = matches(text, ",").any()
+    fits_comma = all_match(text, _COMMA_DECIMAL)
+    fits_point = all_match(text, _POINT_DECIMAL)
+    if not (fits_comma or fits_point) or (not has_comma and len(pc.unique(text)) <= _MOST_CODES):
         return None
-    if comma and point and has_comma and not column.table.decimal_comma:
-        # Where every value has one comma, both readings give the same order and the same folds.
-        if not all_match(text, r"^[^,]*,\d+$"):
-            raise FoldError(
-                f"The column {quote(column.name)} has {column.example(matches(text, ','))}, where the comma could "
-                "be a decimal comma or a thousands mark.\nSave its numbers with a decimal point and no marks."
-            )
-    elif comma and has_comma:
-        guesses.append(f"Read the commas in {quote(column.name)} as decimal commas.")
+    if has_comma and fits_comma and (column.origin.decimal_comma or not fits_point):
+        column.log.guesses.append(f"Read the commas in {quote(column.name)} as decimal commas.")
         return pc.replace_substring(pc.replace_substring_regex(text, r"[^\d,eE+-]", ""), ",", ".")
-    guesses.append(f"Read the marks in the numbers of {quote(column.name)} as thousands marks.")
+    # Where every value has one comma, both readings give the same order and the same folds.
+    if has_comma and fits_comma and not all_match(text, r"^[^,]*,\d+$"):
+        raise FoldError(
+            f"The column {quote(column.name)} has {column.example(matches(text, ','))}, where the comma could "
+            "be a decimal comma or a thousands mark.\nSave its numbers with a decimal point and no marks."
+        )
+    column.log.guesses.append(f"Read the marks in the numbers of {quote(column.name)} as thousands marks.")
     return pc.replace_substring_regex(text, r"[^\d.eE+-]", "")

@@ -1,4 +1,4 @@
-"""A -y column, read as classes or as numbers."""
+"""A target column, read as classes or as numbers."""
 
 from __future__ import annotations
 
@@ -10,13 +10,27 @@ import pyarrow as pa
 
 from foldmaker.arrays import Array, lookup, narrow, recode, take, tally, to_numpy
 from foldmaker.formats.celltypes import NUMBER, matches
-from foldmaker.keys.column import Coded, Column
+from foldmaker.keys.coded import Coded
+from foldmaker.keys.column import Column
 from foldmaker.keys.numbers import as_numbers
-from foldmaker.messages import FoldError, Log, count, quote
+from foldmaker.messages import FoldError, Log, count, flag, quote
 
 BINS = 10
-MOST_CLASSES = 20  # Up to this many distinct numbers are always read as classes.
 MISSING_NAME = "(missing)"
+MOST_CLASSES = 20  # Up to this many distinct numbers are always classes.
+ROWS_A_CLASS = 10  # More whole numbers than that are still classes if they average this many rows.
+FIXED_POINT = 2**24  # steps between the least and the greatest number, which leaves room to sum 2**31 rows
+
+
+def reads_as_number(distinct: Array, rows: int | None) -> bool:
+    """The one rule for class or number, given the distinct numbers and the rows that have one.
+
+    Folds can balance many whole numbers as classes, if each has rows enough. With no `rows`, as for a model that
+    has to predict them, many numbers are always numbers.
+    """
+    if len(distinct) <= MOST_CLASSES:
+        return False
+    return rows is None or rows < ROWS_A_CLASS * len(distinct) or bool((distinct != np.trunc(distinct)).any())
 
 
 @dataclass(frozen=True)
@@ -26,7 +40,7 @@ class Target:
     name: str
     codes: Array
     values: pa.Array
-    stated: str | None  # "class" or "number", if the user said which
+    stated: str | None  # "class" or "number", if that is not to be guessed
     weights: Array | None = None  # how many rows each entry of `codes` stands for, if not one
 
     @cached_property
@@ -38,41 +52,55 @@ class Target:
 
     @cached_property
     def is_number(self) -> bool:
-        if self.stated or len(self.values) <= MOST_CLASSES or not self.is_numeric:
+        if self.stated or not self.is_numeric:
             return self.stated == "number"
-        numbers = self.numbers
-        return 10 * len(numbers) > int(self.totals[:-1].sum()) or bool((numbers != np.trunc(numbers)).any())
+        return reads_as_number(self.numbers, rows=int(self.totals[:-1].sum()))
 
     @property
     def is_numeric(self) -> bool:
         return bool(pa.types.is_integer(self.values.type) or pa.types.is_floating(self.values.type))
+
+    @property
+    def known(self) -> Array:
+        """A mask of the rows that have a value."""
+        return np.asarray(self.codes < len(self.values))
+
+    def read_as(self, is_number: bool) -> Target:
+        if is_number == self.is_number:
+            return self
+        return replace(self, stated="number" if is_number else "class")
 
     @cached_property
     def numbers(self) -> Array:
         """The values as doubles. An infinity counts as the nearest finite value."""
         numbers = to_numpy(self.values).astype(np.float64)
         finite = numbers[np.isfinite(numbers)]
-        return np.clip(numbers, *finite[[0, -1]]) if len(finite) else np.sign(numbers)
+        if not len(finite):
+            return np.asarray(np.sign(numbers))
+        return np.asarray(np.clip(numbers, finite[0], finite[-1]))
 
     @cached_property
     def centred(self) -> Array:
         """For each code, its distance from the mean in fixed point, so that sums are exact. Missing is 0."""
-        halves, totals = self.numbers / 2, self.totals[:-1]
+        halves = self.numbers / 2  # The distance between two halves cannot overflow.
+        totals = self.totals[:-1]
         if len(halves) < 2 or halves[0] == halves[-1]:
             return np.zeros(len(halves) + 1, np.int64)
-        scaled = np.rint((halves - halves[0]) / (halves[-1] - halves[0]) * 2**24).astype(np.int64)
-        return np.append(scaled - (scaled * totals).sum() // totals.sum(), 0)
+        scaled = np.rint((halves - halves[0]) / (halves[-1] - halves[0]) * FIXED_POINT).astype(np.int64)
+        mean = (scaled * totals).sum() // totals.sum()
+        return np.append(scaled - mean, 0)
 
     @cached_property
     def bins(self) -> Array:
         """For each code, its decile. Ties stay whole, and a value that fills a decile has its own, as missing has."""
         totals = self.totals[:-1]
-        below, rows = np.cumsum(totals) - totals, int(totals.sum())
-        decile = np.maximum((BINS * below - 1) // max(rows - 1, 1), 0)
-        heavy = (totals * BINS >= rows) & (totals > 1)
-        new = np.ones(len(totals) + 1, bool)
-        new[1:-1] = (decile[1:] != decile[:-1]) | heavy[1:] | heavy[:-1]
-        return (np.cumsum(new) - 1).astype(np.int8)
+        rows = int(totals.sum())
+        rows_below = np.cumsum(totals) - totals
+        decile = np.maximum((BINS * rows_below - 1) // max(rows - 1, 1), 0)
+        fills_one = (totals * BINS >= rows) & (totals > 1)
+        starts_bin = np.ones(len(totals) + 1, bool)
+        starts_bin[1:-1] = (decile[1:] != decile[:-1]) | fills_one[1:] | fills_one[:-1]
+        return (np.cumsum(starts_bin) - 1).astype(np.int8)
 
     def strata(self) -> tuple[Array, int]:
         """What is counted for each row, its class or its decile, and how many of those there are."""
@@ -82,51 +110,67 @@ class Target:
 
     def stratum_names(self, strata: Array) -> list[str]:
         if self.is_number:
-            spans = [self.numbers[self.bins[:-1] == stratum] for stratum in strata]
-            return [
-                " to ".join(dict.fromkeys(f"{x:.6g}" for x in s[[0, -1]])) if len(s) else MISSING_NAME for s in spans
-            ]
-        real = strata < len(self.values)
-        names = iter(Coded(self.codes, self.values).names(strata[real]))
-        return [next(names) if is_real else MISSING_NAME for is_real in real]
+            return [self._bin_name(stratum) for stratum in strata]
+        is_real = strata < len(self.values)
+        names = iter(Coded(self.codes, self.values).names(strata[is_real]))
+        return [next(names) if real else MISSING_NAME for real in is_real]
+
+    def _bin_name(self, stratum: int) -> str:
+        inside = self.numbers[self.bins[:-1] == stratum]
+        if not len(inside):
+            return MISSING_NAME
+        low, high = f"{inside[0]:.6g}", f"{inside[-1]:.6g}"
+        return low if low == high else f"{low} to {high}"
 
     def take(self, rows: Array) -> Target:
+        """The target of these rows, without the values that none of them has."""
+        missing = len(self.values)
         codes = self.codes[rows]
-        used = np.flatnonzero(tally(codes, len(self.values) + 1)[:-1])
-        codes = recode(codes, np.append(used, len(self.values)), len(self.values) + 1)
-        return replace(self, codes=codes, values=take(self.values, used))
+        used = np.flatnonzero(tally(codes, missing + 1)[:-1])
+        return replace(self, codes=recode(codes, np.append(used, missing), missing + 1), values=take(self.values, used))
 
     def reading(self) -> str:
-        kind, other = ("numbers", "class") if self.is_number else (count(len(self.values), "class"), "number")
-        return f"Read {quote(self.name)} as {kind}" + f"; --as-{other} overrides that" * self.is_numeric + "."
+        """The guess between classes and numbers, as a sentence."""
+        name = quote(self.name)
+        if self.is_number:
+            return f"Read {name} as numbers; {flag('as_class')} overrides that."
+        if self.is_numeric:
+            return f"Read {name} as {count(len(self.values), 'class')}; {flag('as_number')} overrides that."
+        return f"Read {name} as {count(len(self.values), 'class')}."
 
     def describe(self, log: Log) -> None:
         if not self.stated:
             log.guesses.append(self.reading())
-        if self.totals[-1]:
-            log.notes.append(
-                f"{quote(self.name)} is missing in {count(int(self.totals[-1]), 'row')}: a class of its own."
-            )
+        if missing := int(self.totals[-1]):
+            log.notes.append(f"{quote(self.name)} is missing in {count(missing, 'row')}: a class of its own.")
 
 
 def read_target(column: Column, stated: str | None) -> Target:
-    try:
-        numbers = as_numbers(column)
-    except FoldError:
-        if stated != "class":
-            raise
-        numbers = None
-    if numbers is None and stated == "number" and column.pool.type == pa.bool_():
-        numbers = column.pool.cast(pa.int8())
+    numbers = _numbers(column, stated)
     coded = column.as_ids().in_order() if numbers is None else column.coded(numbers)
     if not len(coded.values):
         raise FoldError(f"The column {quote(column.name)} is empty in every row, so it cannot be a target.")
-    if numbers is None and stated != "class":
-        _explain_text(column, coded, stated)
+    if numbers is None and (stated == "number" or (not stated and _is_mostly_numbers(column, coded))):
+        raise _stray_word(column, stated)
+    return Target(column.name, _with_missing_last(coded), coded.values, stated)
+
+
+def _numbers(column: Column, stated: str | None) -> pa.Array | None:
+    if stated == "number" and column.pool.type == pa.bool_():
+        return column.pool.cast(pa.int8())
+    try:
+        return as_numbers(column)
+    except FoldError:
+        if stated == "class":  # What number 1,234 is does not matter to a class.
+            return None
+        raise
+
+
+def _with_missing_last(coded: Coded) -> Array:
     codes = coded.codes.astype(narrow(len(coded.values) + 1), copy=False)
-    if codes.min() < 0:
-        codes = np.where(codes < 0, codes.dtype.type(len(coded.values)), codes)
-    return Target(column.name, codes, coded.values, stated)
+    if codes.min() >= 0:
+        return codes
+    return np.where(codes < 0, codes.dtype.type(len(coded.values)), codes)
 
 
 def sorted_as_stored(target: Target, column: Column) -> Target:
@@ -134,20 +178,24 @@ def sorted_as_stored(target: Target, column: Column) -> Target:
     if target.is_number or not column.is_stored_as_text:
         return target
     coded = column.sorted_as_stored(Coded(target.codes, target.values))
-    codes = np.where(coded.codes < 0, len(coded.values), coded.codes).astype(target.codes.dtype)
-    return replace(target, codes=codes, values=coded.values.cast(pa.string()))
+    return replace(target, codes=_with_missing_last(coded), values=coded.values.cast(pa.string()))
 
 
-def _explain_text(column: Column, coded: Coded, stated: str | None) -> None:
+def _is_mostly_numbers(column: Column, coded: Coded) -> bool:
     """Numbers with a stray word among them would become one class a row, and nothing would be balanced."""
-    mostly_numbers = column.is_text and len(coded.values) > 20 and matches(coded.values[:1000], NUMBER).mean() > 0.8
-    if not stated and not (mostly_numbers and 10 * len(coded.values) > column.rows):
-        return
+    distinct = len(coded.values)
+    if not column.is_text or distinct <= MOST_CLASSES or column.rows >= ROWS_A_CLASS * distinct:
+        return False
+    return bool(matches(coded.values[:1000], NUMBER).mean() > 0.8)
+
+
+def _stray_word(column: Column, stated: str | None) -> FoldError:
     found = f"values of type {column.pool.type}"
     if column.is_text:
         words = ~matches(column.present, NUMBER) & to_numpy(column.present.is_valid())
         found = column.example(words) if words.any() else "no number that a double can hold"
-    raise FoldError(
-        f"The column {quote(column.name)} {'must hold' if stated else 'mostly holds'} numbers, but has {found}.\n"
-        f"Mend or blank such cells, or read it as classes with --as-class."
+    verb = "must hold" if stated else "mostly holds"
+    return FoldError(
+        f"The column {quote(column.name)} {verb} numbers, but has {found}.\n"
+        f"Mend or blank such cells, or read it as classes with {flag('as_class')}."
     )

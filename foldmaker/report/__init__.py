@@ -1,0 +1,1 @@
+"""A report's contents, and its forms: text, page, figure and JSON."""

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from foldmaker.messages import clip, count, listing, printable, quote
+from foldmaker.messages import clip, count, printable, quote
+from foldmaker.report.contents import Contents
 
-if TYPE_CHECKING:
-    from foldmaker.audit.faults import Fault
-    from foldmaker.report.report import Report
+Entry = dict[str, Any]  # one of a report's `splits` or `targets`
+_SIZES = ("train", "valid", "unused", "groups", "valid_time")
 
 
 @dataclass
@@ -21,10 +21,12 @@ class Grid:
     shades: list[list[float]]  # for each cell: how far its count is over or under its share, from -1 to 1
 
 
-def commonest(target: dict[str, Any], most: int) -> list[int]:
+def commonest(target: Entry, most: int) -> list[int]:
     """All classes in their own order or, if there are too many, the commonest first."""
     places = list(range(len(target["names"])))
-    return places if len(places) <= most else sorted(places, key=lambda at: -target["totals"][at])[:most]
+    if len(places) > most:
+        places.sort(key=lambda place: -target["totals"][place])
+    return places[:most]
 
 
 def number(value: float | None) -> str:
@@ -33,74 +35,84 @@ def number(value: float | None) -> str:
     return f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:,.5g}"
 
 
-def fault_text(fault: Fault) -> str:
-    examples = [clip(example, 120) for example in fault.examples]
-    total = len(examples) if fault.kind == "future" else fault.count
-    return f"{fault.message}: {listing(examples, 2 if fault.kind == 'future' else 10, total)}."
+def _roughly(value: float) -> str:
+    return number(float(f"{value:.3g}"))
 
 
-def balance_text(target: dict[str, Any]) -> list[str]:
-    name, remarks = quote(target["column"]), []
+def balance_text(target: Entry) -> list[str]:
+    name = quote(target["column"])
     if "mean_range" in target:
-        own, random = (number(float(f"{target[key]:.3g}")) for key in ("mean_range", "random_mean_range"))
-        remarks.append(f"The fold means of {name} span {own}; random folds would give about {random}.")
-    elif "imbalance" in target:
-        own, random = (
-            number(float(f"{round(target.get(key, 0), 4):.3g}")) for key in ("imbalance", "random_imbalance")
-        )
-        remarks.append(
-            f"The imbalance of {name} is {own}"
-            + f"; random folds would give about {random}" * ("random_imbalance" in target)
-            + "."
-        )
-    return remarks
+        own = f"The fold means of {name} span {_roughly(target['mean_range'])}"
+        return [f"{own}; random folds would give about {_roughly(target['random_mean_range'])}."]
+    if "imbalance" not in target:
+        return []
+    own = f"The imbalance of {name} is {_roughly(round(target['imbalance'], 4))}"
+    if "random_imbalance" not in target:
+        return [f"{own}."]
+    return [f"{own}; random folds would give about {_roughly(round(target['random_imbalance'], 4))}."]
 
 
-def grids(report: Report, most_splits: int, most_classes: int) -> list[Grid]:
-    """The sizes of the splits, then one table for each target."""
-    shown, holdout = report.splits[:most_splits], report.holdout
-    names = [clip(split["name"], 24) for split in shown] + ["holdout"] * bool(holdout)
-    records = shown + ([{"valid": holdout["rows"], "groups": holdout["groups"]}] if holdout else [])
-    keys = [key for key in ("train", "valid", "unused", "groups", "valid_time") if any(r.get(key) for r in records)]
+def grids(report: Contents, most_splits: int, most_classes: int) -> list[Grid]:
+    """The sizes of the splits, then one table for each target. A hold-out is the last row of each."""
+    splits = report.splits[:most_splits]
+    hidden = report.split_count - len(splits)
+    targets = [_first_splits(target, len(splits)) for target in report.targets]
+    if report.holdout:
+        splits = [*splits, {"name": "holdout", "valid": report.holdout["rows"], "groups": report.holdout["groups"]}]
+        targets = [_with_holdout(*pair) for pair in zip(targets, report.holdout["targets"], strict=True)]
+    corner = "fold" if len(report.columns) < report.split_count else "split"
+    sizes = _sizes_grid(corner, splits)
+    if hidden:
+        sizes.remarks.append(f"... and {count(hidden, 'more split')}.")
+    return [sizes, *(_target_grid(corner, target, splits, report.rows, most_classes) for target in targets)]
 
-    def cell(value: Any) -> str:
-        return "" if value is None else " to ".join(value) if isinstance(value, list) else f"{value:,}"
 
-    rows = [[name, *(cell(record.get(key)) for key in keys)] for name, record in zip(names, records, strict=True)]
-    hidden = report.split_count - len(shown)
-    header = ["fold" if len(report.columns) < report.split_count else "split", *(key.replace("_", " ") for key in keys)]
-    remarks = [f"... and {count(hidden, 'more split')}."] * bool(hidden)
-    result = [Grid("Rows", header, rows, remarks, [[0.0] * len(row) for row in rows])]
-    for at, target in enumerate(report.targets):
-        picked = commonest(target, most_classes)
-        counts, means = target["counts"][: len(shown)], target.get("means", [])[: len(shown)]
-        if holdout:
-            held = holdout["targets"][at]
-            by_name = dict(zip(held["names"], held["counts"][0], strict=True))
-            counts, means = (
-                [*counts, [by_name.get(name, 0) for name in target["names"]]],
-                means + held.get("means", []),
-            )
-        if "means" in target:
-            cells, heads = [[number(mean)] for mean in means], ["mean"]
-            shades = [[0.0]] * len(cells)
-        else:
-            cells, heads = (
-                [[f"{row[c]:,}" for c in picked] for row in counts],
-                [clip(target["names"][c], 18) for c in picked],
-            )
-            fair = [[target["totals"][c] * record["valid"] / report.rows for c in picked] for record in records]
-            shades = [
-                [_shade(row[c], e) for c, e in zip(picked, want, strict=True)]
-                for row, want in zip(counts, fair, strict=True)
-            ]
-        left = 0 if "means" in target else len(target["names"]) + target["unlisted"] - len(picked)
-        remarks = [f"... and {count(left, 'rarer ' + target['kind'])} of {quote(target['column'])}."] * bool(left)
-        rows = [[name, *row] for name, row in zip(names, cells, strict=True)]
-        title = printable(target["column"])
-        result.append(Grid(title, [header[0], *heads], rows, remarks + balance_text(target), [[0, *s] for s in shades]))
+def _first_splits(target: Entry, splits: int) -> Entry:
+    return target | {key: target[key][:splits] for key in ("counts", "means") if key in target}
+
+
+def _with_holdout(target: Entry, held: Entry) -> Entry:
+    by_name = dict(zip(held["names"], held["counts"][0], strict=True))
+    result = target | {"counts": [*target["counts"], [by_name.get(name, 0) for name in target["names"]]]}
+    if "means" in target:
+        result["means"] = [*target["means"], *held["means"]]
     return result
 
 
+def _sizes_grid(corner: str, splits: list[Entry]) -> Grid:
+    keys = [key for key in _SIZES if any(split.get(key) for split in splits)]
+    header = [corner, *(key.replace("_", " ") for key in keys)]
+    rows = [[clip(split["name"], 24), *(_size_cell(split.get(key)) for key in keys)] for split in splits]
+    return Grid("Rows", header, rows, [], [[0.0] * len(header) for _ in rows])
+
+
+def _size_cell(value: int | list[str] | None) -> str:
+    if value is None:
+        return ""
+    return " to ".join(value) if isinstance(value, list) else f"{value:,}"
+
+
+def _target_grid(corner: str, target: Entry, splits: list[Entry], total_rows: int, most_classes: int) -> Grid:
+    grid = Grid(printable(target["column"]), [corner], [], [], [])
+    if "means" in target:
+        grid.header.append("mean")
+        for split, mean in zip(splits, target["means"], strict=True):
+            grid.rows.append([clip(split["name"], 24), number(mean)])
+            grid.shades.append([0.0, 0.0])
+    else:
+        shown = commonest(target, most_classes)
+        grid.header += [clip(target["names"][place], 18) for place in shown]
+        for split, counts in zip(splits, target["counts"], strict=True):
+            share = split["valid"] / total_rows
+            grid.rows.append([clip(split["name"], 24), *(f"{counts[place]:,}" for place in shown)])
+            grid.shades.append([0.0, *(_shade(counts[place], share * target["totals"][place]) for place in shown)])
+        if hidden := len(target["names"]) + target["unlisted"] - len(shown):
+            grid.remarks.append(f"... and {count(hidden, 'rarer ' + target['kind'])} of {quote(target['column'])}.")
+    grid.remarks += balance_text(target)
+    return grid
+
+
 def _shade(found: int, fair: float) -> float:
-    return 0.0 if abs(found - fair) < 1 else max(min((found - fair) / max(fair, 1), 1), -1)
+    if abs(found - fair) < 1:
+        return 0.0
+    return max(min((found - fair) / max(fair, 1), 1), -1)

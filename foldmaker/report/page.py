@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import jinja2
 
 from foldmaker.messages import printable
-from foldmaker.report.grids import fault_text, grids
-
-if TYPE_CHECKING:
-    from foldmaker.report.report import Report
+from foldmaker.report.contents import Contents
+from foldmaker.report.grids import grids
 
 
-def render(report: Report, whole_page: bool) -> str:
+def render(report: Contents, whole_page: bool) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("foldmaker.report", "."),
         autoescape=True,
@@ -21,6 +17,9 @@ def render(report: Report, whole_page: bool) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    tables = grids(report, *((200, 60) if whole_page else (12, 15)))
-    faults = [fault_text(fault) for fault in report.faults]
+    if whole_page:
+        tables = grids(report, most_splits=200, most_classes=60)
+    else:
+        tables = grids(report, most_splits=12, most_classes=15)
+    faults = [str(fault) for fault in report.faults]
     return environment.get_template("page.html").render(report=report, grids=tables, faults=faults, whole=whole_page)

@@ -13,7 +13,10 @@ from foldmaker.arrays import Array
 from foldmaker.audit.hints import Hint
 from foldmaker.messages import count, printable, quote, quoted
 from foldmaker.report.grids import number
+from foldmaker.report.report import FORMAT_VERSION
 from foldmaker.report.text import aligned
+
+_MOST_SHOWN = 20  # splits
 
 
 @dataclass(repr=False, eq=False)
@@ -53,39 +56,51 @@ class Scores:
         return float(self.scores[split])
 
     def to_json(self) -> str:
-        def plain(value: Any) -> Any:
-            if isinstance(value, np.ndarray):
-                return [plain(item) for item in value.tolist()]
-            return None if isinstance(value, float) and not np.isfinite(value) else value
-
-        values = {"format_version": 1, "command": "score", "mean": self.mean, "std": self.std, **vars(self)}
+        values = {"format_version": FORMAT_VERSION, "command": "score", "mean": self.mean, "std": self.std}
+        values |= vars(self)
         values["hints"] = [vars(hint) for hint in self.hints]
-        return json.dumps({name: plain(value) for name, value in values.items()})
+        return json.dumps({name: _as_json(value) for name, value in values.items()})
 
     def __repr__(self) -> str:
-        def row(name: str, *values: Any) -> list[str]:
-            return [name, *(f"{value:z.4f}" if abs(value) < 1000 else number(value) for value in values)]
+        features = count(len(self.features), "feature")
+        head = f"The {self.model} model predicts {quote(self.target)} from {features}, on {count(len(self), 'split')}."
+        lines = [head, "", *aligned(self._table()), ""]
+        lines.append(f"Features: {quoted(self.features, 40)}.")
+        lines.append(f"Left out: {self._left_out_by_reason()}.")
+        lines += self.guesses
+        lines += [f"Hint: {hint}" for hint in self.hints]
+        if undefined := np.count_nonzero(np.isnan(self.scores)):
+            lines.append(f"Note: the metric is undefined on {count(undefined, 'split')}.")
+        lines += [f"Note: {note}" for note in self.notes]
+        return "\n".join(map(printable, lines))
 
-        defined = ~np.isnan(self.scores)
+    def _table(self) -> list[list[str]]:
         rows = [["split", printable(self.metric), "dummy"]]
-        rows += [
-            row(printable(name), *pair)
-            for name, *pair in zip(self.splits[:20], self.scores, self.baseline, strict=False)
-        ]
-        rows += [["...", "", ""]] * (len(self) > 20)
-        rows += [
-            row("mean", self.mean, self.baseline[defined].mean()),
-            row("std", self.std, self.baseline[defined].std()),
-        ]
-        rows += [] if self.holdout is None else [row("holdout", self.holdout, self.holdout_baseline)]
-        features, splits = count(len(self.features), "feature"), count(len(self), "split")
-        head = f"The {self.model} model predicts {quote(self.target)} from {features}, on {splits}."
+        for name, own, dummy in zip(self.splits[:_MOST_SHOWN], self.scores, self.baseline, strict=False):
+            rows.append(_row(printable(name), own, dummy))
+        if len(self) > _MOST_SHOWN:
+            rows.append(["...", "", ""])
+        baseline = self.baseline[~np.isnan(self.scores)]
+        rows.append(_row("mean", self.mean, baseline.mean()))
+        rows.append(_row("std", self.std, baseline.std()))
+        if self.holdout is not None:
+            rows.append(_row("holdout", self.holdout, self.holdout_baseline))
+        return rows
+
+    def _left_out_by_reason(self) -> str:
         by_reason: dict[str, list[str]] = {}
         for name, reason in self.left_out.items():
             by_reason.setdefault(reason, []).append(name)
-        left_out = "; ".join(f"{quoted(names, 12)} ({reason})" for reason, names in by_reason.items())
-        lines = [head, "", *("  " + line for line in aligned(rows)), ""]
-        lines += [f"Features: {quoted(self.features, 40)}.", f"Left out: {left_out}.", *self.guesses]
-        lines += [f"Hint: {hint}" for hint in self.hints]
-        lines += [f"Note: the metric is undefined on {count(int((~defined).sum()), 'split')}."] * (not defined.all())
-        return "\n".join(map(printable, [*lines, *(f"Note: {note}" for note in self.notes)]))
+        return "; ".join(f"{quoted(names, 12)} ({reason})" for reason, names in by_reason.items())
+
+
+def _row(name: str, *values: Any) -> list[str]:
+    return [name, *(f"{value:z.4f}" if abs(value) < 1000 else number(value) for value in values)]
+
+
+def _as_json(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        return [_as_json(item) for item in value.tolist()]
+    if isinstance(value, float) and not np.isfinite(value):
+        return None
+    return value

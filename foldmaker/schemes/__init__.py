@@ -1,1 +1,1 @@
-"""Arrays in, arrays out: decides which fold each row is in."""
+"""The ways to split a table: a file for each, listed in registry.py."""

@@ -1,8 +1,8 @@
-"""Chooses between the direct allocations and the balancer, for k folds or for one share of the rows."""
+"""Gives rows to k folds, or picks a share of them: directly where that is exact, and otherwise by the balancer."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -11,124 +11,125 @@ from numpy.random import RandomState
 
 from foldmaker.arrays import Array, lookup, ranks, scatter
 from foldmaker.keys import Keys
-from foldmaker.messages import FoldError, count
-from foldmaker.schemes import direct as deal
+from foldmaker.messages import FoldError, count, flag
+from foldmaker.schemes import direct
 
 if TYPE_CHECKING:
     from foldmaker.balance.units import Units
 
-MAX_CELLS = 50_000_000
-FEW = 500  # units
+MAX_CELLS = 50_000_000  # of the balancer's table of parts by classes
+SIDE_DRAW = 1 << 31  # Draws from here on are never those of a repeat, so they serve a scheme's other choices.
 
 
 def require_units(k: int, units: int, noun: str) -> None:
     if k > units:
+        cure = f"Lower {flag('k')}." if units > 1 else f"Folds need at least 2 {noun}s, whatever k is."
+        raise FoldError(f"Cannot make {k:,} folds from {count(units, noun)}: a fold would be empty.\n{cure}")
+
+
+def balanced(units: Units, shares: Sequence[int], rng: RandomState, pinned: Array | None, sized: bool) -> Array:
+    from foldmaker.balance.balance import balance  # It brings SciPy, which takes longer than a small job.
+
+    if len(shares) * len(units.totals) > MAX_CELLS:
         raise FoldError(
-            f"Cannot make {k:,} folds from {count(units, noun)}: a fold would be empty.\n"
-            + ("Lower -k/--folds." if units > 1 else f"Folds need at least 2 {noun}s, whatever -k is.")
+            f"{len(shares):,} folds times {len(units.totals) - 1:,} classes and labels is over the limit of "
+            f"{MAX_CELLS:,}.\nUse fewer folds, or check that {flag('stratify')} is not an id."
         )
+    return balance(units, shares, rng, pinned, sized)
 
 
-def require_room(parts: int, units: Units) -> None:
-    """The balancer holds a table of parts by classes."""
-    if parts * len(units.totals) > MAX_CELLS:
-        raise FoldError(
-            f"{parts:,} folds times {len(units.totals) - 1:,} classes and labels is over the limit of "
-            f"{MAX_CELLS:,}.\nUse fewer folds, or check that -y is not an id."
-        )
-
-
-class Dealer:
-    """With no seed, rows are taken in input order."""
+class Allocator:
+    """With no seed, rows are taken in input order. Each `draw` of one seed is an independent result."""
 
     def __init__(self, keys: Keys, seed: int | None) -> None:
-        self.keys, self.seed = keys, seed
-        self.noun = "row" if keys.groups is None else "group"
-        self._units: Units | None = None
-        self.target = keys.targets[0] if keys.targets else None
-        self.is_simple = len(keys.targets) <= 1 and not keys.labels and keys.groups is None
-        self._is_direct = self.is_simple and not (self.target and self.target.is_number)
-        if seed is None and not self._is_direct:
+        self.keys = keys
+        self.seed = seed
+        self._target = keys.targets[0] if keys.targets else None
+        self.folds_directly = len(keys.targets) <= 1 and not keys.labels and keys.groups is None
+        self.picks_directly = self.folds_directly and not (self._target and self._target.is_number)
+        if seed is None and not self.picks_directly:
             raise FoldError(
-                "--no-shuffle can balance one column of classes with -y/--stratify, but not numbers or several "
-                "columns: that takes randomness.\nDrop --no-shuffle; --keep-order keeps the rows in input order."
+                f"{flag('no_shuffle', True)} can balance one column of classes with {flag('stratify')}, but not "
+                f"numbers or several columns: that takes randomness.\nLeave it out; {flag('keep_order', True)} keeps "
+                "the rows in input order."
             )
 
-    @cached_property
-    def _first_draw(self) -> tuple[Array, RandomState]:
-        rng = RandomState(self.seed)
-        return np.arange(self.keys.rows) if self.seed is None else deal.shuffled(rng, self.keys.rows), rng
-
-    @property
-    def order(self) -> Array:
-        """The shuffled order, in which rows are dealt and written."""
-        return self._first_draw[0]
-
-    def _rng(self, draw: int) -> RandomState:
+    def rng(self, draw: int) -> RandomState:
         return RandomState([self.seed or 0, draw] if draw else self.seed)
 
-    def _balanced(self, shares: list[int], draw: int, pinned: Array | None, sized: bool) -> Array:
-        from foldmaker.balance.balance import balance
+    @cached_property
+    def _shuffler(self) -> RandomState:
+        """ShuffleSplit draws all its orders from one generator, and the first is that of `DataFrame.sample`."""
+        return self.rng(0)
+
+    @cached_property
+    def order(self) -> Array:
+        """The shuffled order, in which rows are dealt and written."""
+        if self.seed is None:
+            return np.arange(self.keys.rows)
+        return direct.shuffled(self._shuffler, self.keys.rows)
+
+    def folds(self, k: int, draw: int = 0, pinned: Array | None = None) -> Array:
+        """Each row's fold. `pinned` has the fold of each row that must keep one, and -1 elsewhere."""
+        require_units(k, self.keys.units, self.keys.unit_noun)
+        if not self.folds_directly or pinned is not None:
+            return self._balanced([1] * k, draw, pinned, sized=False)
+        order = direct.shuffled(self.rng(draw), self.keys.rows) if draw else self.order
+        target = self._target
+        if target is None:
+            dealt = direct.plain(len(order), k)
+        elif target.is_number:
+            dealt = direct.by_number(lookup(target.codes, order), target.centred, k, self.rng(SIDE_DRAW + draw))
+        else:
+            dealt = direct.by_class(lookup(target.codes, order), target.strata()[1], k)
+        return scatter(np.empty_like(dealt), order, dealt)
+
+    def pick(self, size: int, draw: int = 0, pinned: Array | None = None) -> Array:
+        """A mask of `size` rows, as near as groups allow. Draws 0, 1, 2... must come in order, as in ShuffleSplit."""
+        rows = self.keys.rows
+        if not self.picks_directly or pinned is not None:
+            return np.asarray(self._balanced([rows - size, size], draw, pinned, sized=True) == 1)
+        order = self.order
+        if draw:
+            order = direct.shuffled(self._shuffler, rows)
+        if self.seed is None:
+            order = order[::-1]  # train_test_split(shuffle=False) holds out the end.
+        picked = np.zeros(rows, bool)
+        if self._target is None:
+            picked[order[:size]] = True
+        else:
+            classes = lookup(self._target.codes, order)
+            picked[order[direct.pick_by_class(classes, self._target.strata()[1], size)]] = True
+        return picked
+
+    @cached_property
+    def _units(self) -> Units:
         from foldmaker.schemes.counting import units_of
 
-        groups = self.keys.groups
-        if pinned is not None:
-            groups, pinned = self._with_pins_merged(pinned, len(shares))
-            units = units_of(self.keys, groups)
+        return units_of(self.keys, self.keys.groups)
+
+    def _balanced(self, shares: list[int], draw: int, pinned: Array | None, sized: bool) -> Array:
+        from foldmaker.schemes.counting import units_of
+
+        if pinned is None:
+            unit_of = self.keys.groups
+            parts = balanced(self._units, shares, self.rng(draw), None, sized)
         else:
-            units = self._units = self._units or units_of(self.keys, groups)
-        require_room(len(shares), units)
-        parts = balance(units, shares, self._rng(draw), pinned, sized)
-        return parts if groups is None else lookup(parts, groups)
+            unit_of, unit_pins = self._with_pins_merged(pinned, len(shares))
+            parts = balanced(units_of(self.keys, unit_of), shares, self.rng(draw), unit_pins, sized)
+        return parts if unit_of is None else lookup(parts, unit_of)
 
     def _with_pins_merged(self, pinned: Array, parts: int) -> tuple[Array, Array]:
-        """Each row's unit and each unit's pin, with all that is pinned to one part as one unit."""
+        """Each row's unit and each unit's pin. All that is pinned to one part is one unit, since it cannot move."""
         groups = self.keys.groups
         if groups is not None:
             by_group = np.full(self.keys.units, -1, pinned.dtype)
             by_group[groups[pinned >= 0]] = pinned[pinned >= 0]
             pinned = by_group
-        units, free = pinned.astype(np.int32), np.flatnonzero(pinned < 0)
-        units[free] = parts + np.arange(len(free))
-        units, used = ranks(units)
-        return units if groups is None else lookup(units, groups), np.where(used < parts, used, -1)
-
-    def folds(self, k: int, repeat: int = 0, pinned: Array | None = None) -> Array:
-        """Each row's fold. `pinned` has the fold of each row that must keep one, and -1 elsewhere."""
-        require_units(k, self.keys.units, self.noun)
-        if not self.is_simple or pinned is not None:
-            return self._balanced([1] * k, repeat, pinned, sized=False)
-        target = self.target
-        order = deal.shuffled(self._rng(repeat), self.keys.rows) if repeat else self.order
-        if target is None:
-            dealt = deal.plain(len(order), k)
-        elif target.is_number:
-            dealt = deal.by_number(lookup(target.codes, order), target.centred, k, self._rng(repeat + (1 << 31)))
-        else:
-            dealt = deal.by_class(lookup(target.codes, order), target.strata()[1], k)
-        return scatter(np.empty_like(dealt), order, dealt)
-
-    def picks(self, size: int, splits: int) -> Iterator[Array]:
-        """Masks for shuffle splits. Among few units the best pick is always the same, so the overused sit out."""
-        keys, rng = self.keys, self._rng(1 << 31)
-        used = np.zeros(keys.rows, np.int64) if keys.units <= FEW and not self._is_direct else None
-        for draw in range(splits):
-            pinned = None
-            if used is not None:
-                luck = rng.randint(keys.rows, size=keys.units, dtype=np.int64)
-                overused = used * keys.rows > size * draw + (luck if keys.groups is None else luck[keys.groups])
-                pinned = np.where(overused, 0, -1) if 0 < overused.sum() <= keys.rows - size else None
-            yield (picked := self.pick(size, draw, pinned))
-            used = used if used is None else used + picked
-
-    def pick(self, size: int, draw: int = 0, pinned: Array | None = None) -> Array:
-        """A mask of `size` rows, as near as groups allow. Draws 0, 1, 2... must come in order, as in ShuffleSplit."""
-        rows, target = self.keys.rows, self.target
-        if not self._is_direct or pinned is not None:
-            return self._balanced([rows - size, size], draw, pinned, sized=True) == 1
-        order = deal.shuffled(self._first_draw[1], rows) if draw else self.order
-        order = order[::-1] if self.seed is None else order  # train_test_split(shuffle=False) holds out the end
-        chosen = deal.pick_by_class(lookup(target.codes, order), target.strata()[1], size) if target else slice(size)
-        picked = np.zeros(rows, bool)
-        picked[order[chosen]] = True
-        return picked
+        # The numbers below `parts` are those of the pinned units, and the free ones follow.
+        numbers = pinned.astype(np.int32)
+        free = np.flatnonzero(pinned < 0)
+        numbers[free] = parts + np.arange(len(free))
+        units, used = ranks(numbers)
+        unit_of = units if groups is None else lookup(units, groups)
+        return unit_of, np.where(used < parts, used, -1)

@@ -2,62 +2,119 @@
 
 from __future__ import annotations
 
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
 from foldmaker.arrays import Array
-from foldmaker.folds import FoldColumn
+from foldmaker.folds import FoldColumn, Roles
+from foldmaker.keys import Keys
+from foldmaker.keys.spans import Span
 from foldmaker.keys.times import Times
-from foldmaker.messages import FoldError, count, quote
+from foldmaker.messages import FoldError, Log, count, flag, quote
+from foldmaker.schemes.allocator import Allocator
+from foldmaker.schemes.holdout_only import HoldoutOnly
+from foldmaker.schemes.scheme import Pins, Scheme, note_other_size, refuse_too_many, share_of
 
 
-def before(times: Times, start: Any, gap: Fraction | None, window: Fraction | None = None) -> Array:
+class Forward(Scheme):
+    chosen_by = ("time",)
+    noun = "splits that time alone decides"
+    keeps_order = True
+
+    def accepts(self) -> frozenset[str]:
+        return frozenset({"k", "window", "holdout"})
+
+    def assign(self, allocator: Allocator, pins: Pins, log: Log) -> list[FoldColumn]:
+        times = _times(allocator.keys)
+        refuse_too_many("k", self.options.k)
+        window = times.span("window", self.options.window)
+        starts = _starts(times, self.options.k)
+        stops = [*starts[1:], None]
+        bounds = enumerate(zip(starts, stops, strict=True))
+        return [_split(number, times, start, stop, window) for number, (start, stop) in bounds]
+
+    def describe(self, keys: Keys, columns: list[FoldColumn]) -> str:
+        times = _times(keys)
+        parts = [f"{len(columns)} forward splits by {quote(times.name)}"]
+        if times.gap:
+            parts.append(f"gap {times.gap.text}")
+        if self.options.window is not None:
+            parts.append(f"window {self.options.window}")
+        return ", ".join(parts)
+
+    def hold_out(self, keys: Keys, pins: Pins, log: Log) -> Roles:
+        return _latest(keys, self.options.holdout or 0, log)
+
+
+class LatestHeldOut(HoldoutOnly):
+    chosen_by = ("no_folds", "time")
+    noun = "a hold-out by time and its rest"
+
+    def accepts(self) -> frozenset[str]:
+        return frozenset({"holdout"})
+
+    def hold_out(self, keys: Keys, pins: Pins, log: Log) -> Roles:
+        return _latest(keys, self.options.holdout or 0, log)
+
+
+def _times(keys: Keys) -> Times:
+    assert keys.times is not None
+    return keys.times
+
+
+def before(times: Times, start: Any, window: Span | None = None) -> Array:
     """The rows that may train a model which is validated from `start` on."""
-    allowed = times.values <= times.minus(start, gap) if gap else times.values < start
-    if gap and times.values.dtype.kind == "f":  # a tiny gap can vanish in rounding
-        allowed &= times.values < start
+    allowed = times.values < start
+    if times.gap_length:
+        allowed &= times.values <= times.minus(start, times.gap_length)
     if window is not None:
-        allowed &= times.values >= times.minus(start, window + (gap or 0), up=True)
-    return allowed
+        allowed &= times.values >= times.minus(start, window.length + times.gap_length, up=True)
+    return np.asarray(allowed)
 
 
-def latest(times: Times, size: int, gap: Fraction | None) -> tuple[Array, Array]:
-    """Masks of the last `size` rows, with their ties, and of the rows that may precede them."""
-    start = np.partition(times.values, -size)[-size]
-    rest = before(times, start, gap)
-    if not rest.any():
-        raise FoldError(
-            f"--holdout leaves no rows: it starts at {times.show(start)}, and no {quote(times.name)} is early "
-            "enough to come before that.\nLower --holdout" + (" or --gap." if gap else ".")
-        )
-    return times.values >= start, rest
-
-
-def forward_splits(times: Times, k: int, gap: Fraction | None, window: Fraction | None) -> list[FoldColumn]:
-    """TimeSeriesSplit's boundaries. Taken as times, not as positions, they keep ties together."""
+def _starts(times: Times, k: int) -> Array:
+    """TimeSeriesSplit's boundaries. Taken as times, and not as positions, they keep ties together."""
     rows = len(times.values)
     if k >= rows:
-        raise FoldError(f"--time needs more rows than splits, but -k is {k:,} for {count(rows, 'row')}. Lower -k.")
+        raise FoldError(
+            f"{flag('time')} needs more rows than splits, but {flag('k')} is {k:,} for {count(rows, 'row')}. Lower it."
+        )
     size = rows // (k + 1)
-    ordered = times.values if (times.values[1:] >= times.values[:-1]).all() else np.sort(times.values)
-    starts = ordered[rows - k * size :: size]
-    splits = []
-    for split, start in enumerate(starts):
-        train, valid = before(times, start, gap, window), times.values >= start
-        if split + 1 < k:
-            valid &= times.values < starts[split + 1]
-        if not valid.any() or not train.any():
-            limited = valid.any() and ordered[0] < start
-            raise FoldError(
-                f"Split {split} of --time {quote(times.name)}, from {times.show(start)}, has no "
-                f"{'training' if valid.any() else 'validation'} rows.\n"
-                + (
-                    "Shorten --gap, lengthen --window or lower -k."
-                    if limited
-                    else "Too many rows share a time: lower -k."
-                )
-            )
-        splits.append(FoldColumn.of_sides(f"split_{split}", train, valid))
-    return splits
+    is_sorted = (times.values[1:] >= times.values[:-1]).all()
+    ordered = times.values if is_sorted else np.sort(times.values)
+    return ordered[rows - k * size :: size]
+
+
+def _split(number: int, times: Times, start: Any, stop: Any, window: Span | None) -> Roles:
+    train = before(times, start, window)
+    valid = times.values >= start
+    if stop is not None:
+        valid &= times.values < stop
+    if train.any() and valid.any():
+        return Roles.of_sides(f"split_{number}", train, valid)
+    if valid.any() and times.values.min() < start:
+        cure = f"Shorten {flag('gap')}, lengthen {flag('window')} or lower {flag('k')}."
+    else:
+        cure = f"Too many rows share a time: lower {flag('k')}."
+    side = "training" if valid.any() else "validation"
+    raise FoldError(f"Split {number} by {quote(times.name)}, from {times.show(start)}, has no {side} rows.\n{cure}")
+
+
+def _latest(keys: Keys, fraction: float, log: Log) -> Roles:
+    """The last rows, with their ties, are held out. Those in the gap before them are on neither side."""
+    times = _times(keys)
+    size = share_of(keys, "holdout", fraction)
+    start = np.partition(times.values, -size)[-size]
+    held = times.values >= start
+    rest = before(times, start)
+    if not rest.any():
+        lowered = f"{flag('holdout')} or {flag('gap')}" if times.gap_length else flag("holdout")
+        raise FoldError(
+            f"{flag('holdout')} leaves no rows: it starts at {times.show(start)}, and no {quote(times.name)} is early "
+            f"enough to come before that.\nLower {lowered}."
+        )
+    note_other_size(held, size, "equal times stay together", log)
+    if between := np.count_nonzero(~held & ~rest):
+        log.notes.append(f"The gap before the hold-out covers {count(between, 'row')}, left out of both parts.")
+    return Roles.of_sides("holdout", rest, held)

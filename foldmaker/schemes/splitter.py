@@ -4,95 +4,164 @@ from __future__ import annotations
 
 import inspect
 import warnings
+from collections.abc import Iterable
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from foldmaker.arrays import Array, narrow
-from foldmaker.folds import TRAIN, UNUSED, VALID
+from foldmaker.folds import TRAIN, UNUSED, VALID, FoldColumn, Folds, Roles
 from foldmaker.keys import Keys
-from foldmaker.messages import FoldError, Log, quote, suggestion
-from foldmaker.options import TARGETS, Options, flag
+from foldmaker.keys.targets import Target
+from foldmaker.keys.ties.registry import TIES
+from foldmaker.messages import FoldError, Log, flag, quote, suggestion
+from foldmaker.options import Options
+from foldmaker.options.groups import TARGETS
+from foldmaker.schemes.allocator import Allocator
+from foldmaker.schemes.kfold import note_large_group
+from foldmaker.schemes.scheme import MAX_COLUMNS, USUAL, Pins, Scheme, refuse_too_many
 
 
-def build(options: Options) -> Any:
-    """The splitter that the options name, given k, the seed and shuffle=True where it takes them."""
-    splitter, taken = options.splitter, ["stratify", "as_class", "as_number", "labels"]
-    if isinstance(splitter, str):
-        kind = _named(splitter)
+class BySplitter(Scheme):
+    """Whether it makes one column is known only once it has run, so it claims to."""
+
+    chosen_by = ("splitter",)
+    names_column = True
+    makes_one_column = True
+    keeps_order = True
+    sorts_as_stored = True
+
+    def __init__(self, options: Options) -> None:
+        super().__init__(options)
+        self.splitter = self.options.splitter
+        if isinstance(self.splitter, str):
+            self._used = self._build(_named(self.splitter))
+        elif isinstance(self.splitter, type) or not hasattr(self.splitter, "split"):
+            raise FoldError("splitter must be a name, or an object with a split method, such as KFold(5).")
+        else:
+            self._used = set(TARGETS)
+            if getattr(self.splitter, "n_splits", None) == self.options.k:
+                self._used.add("k")
+        self.name = type(self.splitter).__name__
+        self.noun = f"the splits of this {self.name}"
+
+    def _build(self, kind: type) -> set[str]:
+        """Give the splitter k, the seed and shuffle=True where it takes them. Returns the options that it uses."""
         parameters = inspect.signature(kind).parameters
-        offered = {"n_splits": options.k, "random_state": options.seed, "shuffle": True}
-        splitter = kind(**{name: value for name, value in offered.items() if name in parameters})
-        taken = ["stratify", "as_class"] * ("Stratified" in kind.__name__)
-        taken += ["k"] * ("n_splits" in parameters) + ["seed"] * ("random_state" in parameters)
-        for name, word in (("stratify", "Stratified"), ("group", "Group")):
-            wanted = {"stratify": TARGETS, "group": ("group", "links", "duplicates")}[name]
-            if word in kind.__name__ and not set(wanted) & set(options.given):
-                raise FoldError(f"--splitter {kind.__name__} needs {flag(name)}. Add that.")
-    elif isinstance(splitter, type) or not hasattr(splitter, "split"):
-        raise FoldError("splitter must be a name, or an object with a split method, such as KFold(5).")
-    elif getattr(splitter, "n_splits", None) == options.k:
-        taken.append("k")
-    if options.holdout is not None:  # The hold-out is drawn and balanced first.
-        taken += ["seed", *TARGETS]
-    for name in ("k", "seed", *TARGETS):
-        if name in options.given and name not in taken:
-            raise FoldError(f"{flag(name)} would do nothing: --splitter {type(splitter).__name__} does not use it.")
-    return splitter
+        offered = {"n_splits": self.options.k, "random_state": self.options.seed, "shuffle": True}
+        self.splitter = kind(**{name: value for name, value in offered.items() if name in parameters})
+        used = {option for option, name in (("k", "n_splits"), ("seed", "random_state")) if name in parameters}
+        if "Stratified" in kind.__name__:
+            self._require(kind, "stratify", TARGETS)
+            used |= {"stratify", "as_class"}
+        if "Group" in kind.__name__:
+            self._require(kind, "group", TIES)
+        return used
+
+    def _require(self, kind: type, usual: str, any_of: Iterable[str]) -> None:
+        if not any(name in self.given for name in any_of):
+            raise FoldError(f"{flag('splitter', kind.__name__)} needs {flag(usual)}. Add that.")
+
+    def accepts(self) -> frozenset[str]:
+        accepted = (USUAL - {*TARGETS, "k", "seed"}) | self._used
+        if self.options.holdout is not None:  # The hold-out is drawn and balanced first.
+            accepted |= {*TARGETS, "seed"}
+        return accepted
+
+    @property
+    def seed(self) -> int | None:
+        """The splitter's description shows its own."""
+        return None
+
+    def defaults_used(self) -> list[str]:
+        return []
+
+    def assign(self, allocator: Allocator, pins: Pins, log: Log) -> list[FoldColumn]:
+        keys = allocator.keys
+        arguments = _arguments(keys)
+        try:
+            with warnings.catch_warnings(record=True) as caught:
+                warnings.simplefilter("always")
+                columns = _as_columns(self.splitter.split(*arguments), keys.rows, self.column)
+        except (ValueError, TypeError, IndexError) as error:
+            raise FoldError(
+                f"The splitter {self.name} failed: {error}\nWithout {flag('splitter')}, foldmaker picks the method."
+            ) from None
+        log.notes += [f"{self.name}: {warning.message}" for warning in caught if "ignored" not in str(warning.message)]
+        if len(columns) > MAX_COLUMNS and hasattr(self.splitter, "get_n_splits"):
+            refuse_too_many("splitter", int(self.splitter.get_n_splits(*arguments)))
+        refuse_too_many("splitter", len(columns))
+        if isinstance(columns[0], Folds):
+            note_large_group(keys, columns[0].k, log)
+        return columns
+
+    def describe(self, keys: Keys, columns: list[FoldColumn]) -> str:
+        return " ".join(repr(self.splitter).split())
 
 
 def _named(name: str) -> type:
     from sklearn import model_selection
 
-    def runnable(kind: Any) -> bool:
-        if not inspect.isclass(kind) or not hasattr(kind, "split") or inspect.isabstract(kind):
-            return False
-        required = [p for p in inspect.signature(kind).parameters.values() if p.default is p.empty]
-        return not required and not kind.__name__.startswith("Base")
-
-    kinds = {key: kind for key, kind in vars(model_selection).items() if runnable(kind)}
+    kinds = {key: kind for key, kind in vars(model_selection).items() if _runs_without_arguments(kind)}
     if name not in kinds:
-        cure = " Use --leave-out P." if name.startswith("LeaveP") else suggestion(name, kinds)
-        raise FoldError(f"--splitter cannot run {quote(name)}.{cure}\nSplitters: {', '.join(sorted(kinds))}")
+        cure = f" Use {flag('leave_out')}." if name.startswith("LeaveP") else suggestion(name, kinds)
+        raise FoldError(f"{flag('splitter')} cannot run {quote(name)}.{cure}\nSplitters: {', '.join(sorted(kinds))}")
     return kinds[name]
 
 
-def _arguments(keys: Keys) -> tuple[Array, Any, Array | None]:
+def _runs_without_arguments(kind: Any) -> bool:
+    if not inspect.isclass(kind) or not hasattr(kind, "split") or inspect.isabstract(kind):
+        return False
+    parameters = inspect.signature(kind).parameters.values()
+    return not kind.__name__.startswith("Base") and all(each.default is not each.empty for each in parameters)
+
+
+def _arguments(keys: Keys) -> tuple[Array, Array | None, Array | None]:
     """X, y and groups. Codes sort as their values do, which is all that a splitter sees of them."""
-    columns: list[Any] = [t.numbers.take(t.codes, mode="clip") if t.is_number else t.codes for t in keys.targets]
+    columns = [_as_y(target) for target in keys.targets]
     columns += [labels.matrix.toarray().astype(np.int8) for labels in keys.labels]
-    y = None if not columns else columns[0] if len(columns) == 1 else np.column_stack(columns)
-    lone = len(keys.ties) == 1 and keys.ties[0].codes.min() >= 0
-    return np.empty((keys.rows, 0)), y, keys.ties[0].codes if lone else keys.groups
+    y = None
+    if columns:
+        y = columns[0] if len(columns) == 1 else np.column_stack(columns)
+    groups = keys.groups
+    if len(keys.ties) == 1 and keys.ties[0].codes.min() >= 0:
+        groups = keys.ties[0].codes
+    return np.empty((keys.rows, 0)), y, groups
 
 
-def run(splitter: Any, keys: Keys, most: int, log: Log) -> Array | list[Array]:
-    """Each row's fold if the splits are k-fold, or else the roles of each split, up to one more than `most`."""
-    name, folds, roles = type(splitter).__name__, np.full(keys.rows, -1, np.int32), list[Array]()
-    is_kfold, split = True, -1
-    try:
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always")
-            for split, (train, valid) in enumerate(islice(splitter.split(*_arguments(keys)), max(keys.rows, most) + 1)):
-                role = np.full(keys.rows, UNUSED, np.int8)
-                role[train] = TRAIN
-                if not (role == TRAIN).any() or not len(role[valid]) or (role[valid] == TRAIN).any():
-                    raise ValueError(f"split {split} has an empty side, or a row on both sides")
-                role[valid] = VALID
-                is_kfold = is_kfold and role.max() != UNUSED and folds[valid].max() < 0
-                folds[valid] = split
-                if split <= most:
-                    roles.append(role)
-                elif not is_kfold:
-                    break
-            if split < 0:
-                raise ValueError("it made no splits")
-    except (ValueError, TypeError, IndexError) as error:
-        raise FoldError(f"--splitter {name} failed: {error}\nWithout --splitter, foldmaker picks the method.") from None
-    log.notes += [f"{name}: {warning.message}" for warning in caught if "ignored" not in str(warning.message)]
-    return folds.astype(narrow(split + 1)) if is_kfold and folds.min() >= 0 else roles
+def _as_y(target: Target) -> Array:
+    return target.numbers.take(target.codes, mode="clip") if target.is_number else target.codes
 
 
-def count(splitter: Any, keys: Keys) -> int:
-    return int(splitter.get_n_splits(*_arguments(keys))) if hasattr(splitter, "get_n_splits") else 0
+def _as_columns(splits: Iterable[tuple[Array, Array]], rows: int, name: str) -> list[FoldColumn]:
+    """One column if the splits are k-fold. Otherwise a column for each, and at most one more than may be written."""
+    folds = np.full(rows, -1, np.int32)
+    columns: list[FoldColumn] = []
+    is_kfold = True
+    for number, (train, valid) in enumerate(islice(splits, max(rows, MAX_COLUMNS) + 1)):
+        roles = _roles(train, valid, rows, number)
+        # In k-fold every other row trains, and no row validates twice.
+        is_kfold = is_kfold and roles.max() != UNUSED and folds[valid].max() < 0
+        folds[valid] = number
+        if number <= MAX_COLUMNS:
+            columns.append(Roles(f"split_{number}", roles))
+        elif not is_kfold:
+            break
+    if not columns:
+        raise ValueError("it made no splits")
+    if is_kfold and folds.min() >= 0:
+        k = int(folds.max()) + 1
+        return [Folds(name, folds.astype(narrow(k)), k)]
+    return columns
+
+
+def _roles(train: Array, valid: Array, rows: int, number: int) -> Array:
+    roles = np.full(rows, UNUSED, np.int8)
+    roles[train] = TRAIN
+    if not (roles == TRAIN).any() or not len(roles[valid]):
+        raise ValueError(f"split {number} has an empty side")
+    if (roles[valid] == TRAIN).any():
+        raise ValueError(f"split {number} has a row on both sides")
+    roles[valid] = VALID
+    return roles

@@ -14,7 +14,8 @@ import pyarrow.compute as pc
 from foldmaker.arrays import Array, lookup, to_numpy
 from foldmaker.audit.hints import names
 from foldmaker.formats.celltypes import matches
-from foldmaker.keys.column import Coded, Column
+from foldmaker.keys.coded import Coded
+from foldmaker.keys.column import Column
 from foldmaker.messages import quote
 
 _FIRST_VALUES = 64

@@ -14,8 +14,10 @@ from foldmaker.audit.hints import names
 from foldmaker.audit.hints.evidence import outcomes
 from foldmaker.audit.hints.hint import Hint
 from foldmaker.audit.hints.sample import Sample, holds_dates
+from foldmaker.folds import Folds
 from foldmaker.keys.column import Column
-from foldmaker.keys.times import AmbiguousDates, Times, parse_times
+from foldmaker.keys.dates import AmbiguousDates
+from foldmaker.keys.times import Times, parse_times
 from foldmaker.messages import FoldError, count, quote
 
 _LEAST_TIMES = 8  # Five forward splits need six.
@@ -70,13 +72,13 @@ def _counts_time(column: Column, values: Array) -> bool:
 
 def is_split_by_time(sample: Sample) -> bool:
     """Whether the splits follow some time column, although no option says so."""
-    if any(column.k for column in sample.folds):
+    if any(isinstance(column, Folds) for column in sample.folds):
         return False
     return any(_late_rows(sample, column) == 0 for column in _time_columns(sample))
 
 
 def _late_rows(sample: Sample, column: _TimeColumn) -> int:
-    fault = future(column.times, [folds.take(column.rows) for folds in sample.folds], None)
+    fault = future(column.times, [folds.take(column.rows) for folds in sample.folds])
     return fault.count if fault else 0
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from foldmaker.arrays import Array, marked, ranks
 from foldmaker.audit.faults import crossing
 from foldmaker.audit.hints.candidates import Candidate, candidates
 from foldmaker.audit.hints.sample import Sample
-from foldmaker.folds import FoldColumn
+from foldmaker.folds import Folds
 from foldmaker.keys import KeyReader, Keys
 from foldmaker.keys.column import read_columns
 from foldmaker.keys.ties.duplicates import equal_rows
@@ -20,18 +20,23 @@ from foldmaker.keys.ties.duplicates import equal_rows
 _CHANCE = 1e-5  # Values stay whole by design if folds that ignored them would do so less often than this.
 
 
-def forgotten_group(reader: KeyReader, keys: Keys, places: Array, k: int) -> tuple[str, dict[str, Any]] | None:
-    """What was kept whole, and the options that say so. `places` has each old row's fold, and -1 for a new row."""
-    old_folds = FoldColumn("old", places, k + 1)
+class Forgotten(NamedTuple):
+    title: str
+    keywords: dict[str, Any]  # the options that would keep it whole
+
+
+def forgotten_group(reader: KeyReader, keys: Keys, places: Array, k: int) -> Forgotten | None:
+    """`places` has each old row's fold, and -1 for a new row."""
+    old_folds = Folds("old", places, k + 1)
     sample = Sample(reader, keys, [old_folds], thorough=True)
     suspects = [candidate for candidate in _candidates(sample) if _was_kept_whole(candidate.codes, sample, k)]
     for suspect in sorted(suspects, key=lambda candidate: (-candidate.likeness, candidate.distinct)):
         if _is_at_risk(_of_all_rows(suspect, sample), keys, places):
-            return suspect.title, suspect.keywords
+            return Forgotten(suspect.title, suspect.keywords)
     if not reader.options.duplicates and (compared := reader.compared()):
         twins = equal_rows(sample.table, compared, sample.rows)
         if _was_kept_whole(twins, sample, k) and _is_at_risk(equal_rows(sample.table, compared), keys, places):
-            return "Each set of equal rows", {"duplicates": True}
+            return Forgotten("Each set of equal rows", {"duplicates": True})
     return None
 
 

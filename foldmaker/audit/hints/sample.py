@@ -15,7 +15,7 @@ from foldmaker.formats.table import QUICK, THOROUGH
 from foldmaker.keys import KeyReader, Keys
 from foldmaker.keys.column import Column, read_columns
 from foldmaker.keys.fold_columns import all_folds
-from foldmaker.keys.ties.groups import merged_codes
+from foldmaker.keys.ties.tie import merged_codes
 from foldmaker.messages import Log
 
 FIRST_COLUMNS, LAST_COLUMNS, NAMED_COLUMNS = 100, 20, 30  # of a wider table
@@ -51,7 +51,7 @@ class Sample:
     def _positions(self) -> list[int]:
         """The columns that could hide a group or a time, and that an option could name."""
         table, reader = self.table, self.reader
-        others = table.others([*reader.stated, *reader.labels, *reader.time, *all_folds(table, reader.options.column)])
+        others = table.others([*reader.targets, *reader.labels, *reader.time, *all_folds(table, reader.fold_column)])
         others = [position for position in others if len(table.exactly(table.names[position])) == 1]
         middle = others[FIRST_COLUMNS:-LAST_COLUMNS]
         named = [position for position in middle if names.could_be_key(table.names[position])]

@@ -12,17 +12,14 @@ from foldmaker.audit.faults import crossing
 from foldmaker.audit.hints import names
 from foldmaker.audit.hints.hint import Hint
 from foldmaker.audit.hints.sample import Sample
-from foldmaker.keys.ties.groups import end_to_end
+from foldmaker.keys.ties.groups import end_to_end, group_key
 from foldmaker.messages import count, quote
 
 
 def shared_value_hints(sample: Sample) -> list[Hint]:
     reader = sample.reader
-    specs = {
-        key.positions[0]: spec
-        for key, spec in zip(reader.groups, reader.options.group, strict=True)
-        if len(key.positions) == 1
-    }
+    keys = {spec: group_key(sample.table, spec) for spec in reader.options.group}
+    specs = {key.positions[0]: spec for spec, key in keys.items() if len(key.positions) == 1}
     columns = sample.read(list(specs)) if len(specs) > 1 else {}
     hints = []
     for first, second in combinations(columns, 2):

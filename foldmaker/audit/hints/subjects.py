@@ -13,7 +13,7 @@ from foldmaker.audit.hints.candidates import Candidate, Likeness, candidates
 from foldmaker.audit.hints.evidence import Outcome, explained, is_copy, is_smooth, outcomes
 from foldmaker.audit.hints.hint import Hint
 from foldmaker.audit.hints.sample import Sample, holds_dates
-from foldmaker.keys.ties.groups import merged_codes
+from foldmaker.keys.ties.tie import merged_codes
 from foldmaker.messages import count, quote
 
 FIXED = 0.7  # the share of the target's variation that the values must explain

@@ -13,9 +13,8 @@ from foldmaker.audit.faults import split_tie
 from foldmaker.audit.hints import names
 from foldmaker.audit.hints.hint import Hint
 from foldmaker.audit.hints.sample import Sample
-from foldmaker.keys.column import Coded
-from foldmaker.keys.ties.duplicates import equal_rows
-from foldmaker.keys.ties.groups import Tie
+from foldmaker.keys.coded import Coded
+from foldmaker.keys.ties.duplicates import equal_rows, equal_rows_tie
 from foldmaker.messages import listing, quote, spelled
 
 _JUDGED_COLUMNS = 30  # Equal rows in more columns than these are never chance.
@@ -44,7 +43,7 @@ def twin_hint(sample: Sample, note_natural: bool) -> list[Hint]:
     if are_copies:
         sample.tie(codes)
     name = "equal rows" if row_id is None else f"rows equal in all but {quote(table.names[row_id])}"
-    tie = Tie("duplicate", name, codes, lambda row: table.where(int(sample.rows[row])))
+    tie = equal_rows_tie(codes, lambda row: table.where(int(sample.rows[row])), name)
     if not (fault := split_tie(tie, sample.folds, examples=2)):
         return []
     message = f"{fault.message} ({listing(fault.examples, total=fault.count)}){sample.scope}"

@@ -13,10 +13,10 @@ from foldmaker.arrays import Array, to_numpy
 from foldmaker.audit.hints.giveaways import gives_away
 from foldmaker.commands.score import metrics, models
 from foldmaker.commands.score.features import Features
-from foldmaker.folds import FoldColumn, each_split
+from foldmaker.folds import FoldColumn, each_split, split_count
 from foldmaker.keys.targets import Target
-from foldmaker.messages import FoldError, Log, count, printable, quote, quoted, spelled
-from foldmaker.options import Options
+from foldmaker.messages import FoldError, Log, count, flag, printable, quote, quoted, spelled
+from foldmaker.options import ModelOptions
 from foldmaker.report.scores import Scores
 from foldmaker.work import progress
 
@@ -25,14 +25,14 @@ _REFUSALS = (ValueError, AttributeError, TypeError)  # how scikit-learn says tha
 
 
 class Loop:
-    def __init__(self, features: Features, target: Target, options: Options, log: Log) -> None:
+    def __init__(self, features: Features, target: Target, options: ModelOptions, seed: int, log: Log) -> None:
         self.features = features
         self.target = target
         self.options = options
         self.log = log
-        self.known = target.codes < len(target.values)
+        self.known = target.known
         self.metric = options.metric or ("r2" if target.is_number else "accuracy")
-        self.model = models.pipeline(options.model, target.is_number, features.categorical, options.seed)
+        self.model = models.pipeline(options.model, target.is_number, features.categorical, seed)
         self.predictions: dict[str, Array] = {}  # by fold column: codes or numbers, NaN where never validated
         self.probabilities: Array | None = None
         # Text and fractions become their sorted codes, so that f1 and its like find the class 1 to be positive.
@@ -44,8 +44,6 @@ class Loop:
         self._labels = self._numbered
         if is_own and not target.is_numeric:
             self._labels = np.array(target.values.to_pylist())
-        if not target.stated:
-            log.guesses.append(target.reading())
         if not self.known.all():
             log.notes.append(f"Left out {count(int((~self.known).sum()), 'row')} with no {quote(target.name)}.")
 
@@ -54,13 +52,13 @@ class Loop:
         names, pairs = [], []
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
-            for name, column, fold in progress(each_split(folds), "Scoring", sum(map(len, folds)), lambda _: 1):
-                train, valid = (np.flatnonzero(side & self.known[:rows]) for side in column.sides(fold))
-                model, pair = self._evaluate(f"split {name}", train, valid)
-                names.append(name)
+            for split in progress(each_split(folds), "Scoring", split_count(folds), lambda _: 1):
+                train, valid = (np.flatnonzero(side & self.known[:rows]) for side in split.sides())
+                model, pair = self._evaluate(f"split {split.name}", train, valid)
+                names.append(split.name)
                 pairs.append(pair)
                 if self.options.oof is not None and len(valid):
-                    self._predict(model, column, valid, rows, with_probabilities=len(folds) == 1)
+                    self._predict(model, split.column, valid, rows, with_probabilities=len(folds) == 1)
             train, valid = np.split(np.flatnonzero(self.known), [self.known[:rows].sum()])
             final = self._evaluate("the hold-out", train, valid)[1] if has_holdout else (None, None)
         self._note_warnings(caught)
@@ -68,8 +66,9 @@ class Loop:
         if np.isnan(own).all():
             other = "mae" if self.target.is_number else "accuracy"
             raise FoldError(
-                f"--metric {self.metric} is undefined on every split: too few validation rows, or a class is missing.\n"
-                f"Choose another, such as --metric {other}."
+                f"{flag('metric', self.metric)} is undefined on every split: too few validation rows, or a class is "
+                "missing.\n"
+                f"Choose another, such as {flag('metric', other)}."
             )
         model = self.options.model
         return Scores(
@@ -118,7 +117,8 @@ class Loop:
                     return self._fit_and_score(train, valid)
             raise FoldError(
                 f"Scoring {printable(name)} failed: {printable(str(error).strip().splitlines()[0])}\n"
-                "Try another --model or --metric, or state the reading with --as-class or --as-number."
+                f"Try another {flag('model')} or {flag('metric')}, or state the reading with {flag('as_class')} or "
+                f"{flag('as_number')}."
             ) from error
 
     def _fit_and_score(self, train: Array, valid: Array) -> tuple[Any, tuple[float, float]]:

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn import metrics
 
 from foldmaker.arrays import Array
-from foldmaker.messages import FoldError, quote, suggestion
+from foldmaker.messages import FoldError, flag, suggestion
 
 # What people call them. An error is shown as people know it: positive, and the lower the better.
 _ERRORS = {
@@ -31,7 +31,7 @@ def official_name(metric: str) -> str:
     known = metrics.get_scorer_names()
     if name not in known:
         raise FoldError(
-            f"--metric {quote(metric)} is not a scikit-learn scorer.{suggestion(metric, [*known, *_ALIASES])}\n"
+            f"{flag('metric', metric)} is not a scikit-learn scorer.{suggestion(metric, [*known, *_ALIASES])}\n"
             "Common ones: accuracy, f1_macro, auc, logloss, r2, rmse, mae."
         )
     return name

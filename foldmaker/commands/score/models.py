@@ -9,7 +9,7 @@ from sklearn import base, compose, dummy, ensemble, impute, linear_model, neighb
 from sklearn.pipeline import make_pipeline
 
 from foldmaker.arrays import Array
-from foldmaker.messages import FoldError, quote
+from foldmaker.messages import FoldError, flag, quote
 
 # For each name: the classifier, the regressor, and whether they need scaled numbers.
 MODELS: dict[str, tuple[Any, Any, bool]] = {
@@ -30,7 +30,7 @@ def implied_reading(model: Any) -> str | None:
     """Whether an estimator is for a "class" or for a "number", if it can only mean one."""
     if isinstance(model, str):
         if model not in MODELS:
-            raise FoldError(f"--model must be one of {', '.join(MODELS)}, not {quote(model)}.")
+            raise FoldError(f"{flag('model')} must be one of {', '.join(MODELS)}, not {quote(model)}.")
         return None
     if isinstance(model, type) or not (hasattr(model, "fit") and hasattr(model, "get_params")):
         raise FoldError("model must be a name or a scikit-learn estimator, such as LogisticRegression().")
@@ -77,14 +77,13 @@ def pipeline(model: Any, is_number: bool, categorical: list[bool], seed: int) ->
         estimator = regressor() if is_number else classifier()
     else:
         estimator, scaled = base.clone(model), False
-    unseeded = [
-        name for name, value in estimator.get_params().items() if name.endswith("random_state") and value is None
-    ]
-    estimator.set_params(**dict.fromkeys(unseeded, seed))
-    numbers = [
-        impute.SimpleImputer(strategy="median", keep_empty_features=True),
-        *[preprocessing.StandardScaler()] * scaled,
-    ]
+    parameters = estimator.get_params().items()
+    estimator.set_params(
+        **{name: seed for name, value in parameters if name.endswith("random_state") and value is None}
+    )
+    numbers = [impute.SimpleImputer(strategy="median", keep_empty_features=True)]
+    if scaled:
+        numbers.append(preprocessing.StandardScaler())
     categories = preprocessing.OneHotEncoder(
         handle_unknown="ignore", max_categories=MAX_CATEGORIES, sparse_output=False
     )

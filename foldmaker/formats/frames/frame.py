@@ -19,6 +19,7 @@ class Frame(Source):
         super().__init__("the frame")
         self.frame = frame
         self.names = [str(name) for name in names]
+        self._converted: tuple[list[int], pa.Table] | None = None  # Writers ask for the same columns several times.
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -50,8 +51,6 @@ class Frame(Source):
         if self._converted is None or self._converted[0] != list(columns):
             self._converted = (list(columns), self._stored(columns))
         yield self._converted[1]
-
-    _converted: tuple[list[int], pa.Table] | None = None  # Writers ask several times.
 
     def _note_written_as_text(self, name: object) -> None:
         self.log.notes.append(f"The column {quote(name)} holds values that no file has a type for: wrote their text.")

@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from foldmaker.arrays import Array, lookup
-from foldmaker.folds import ROLES, FoldColumn
+from foldmaker.folds import ROLES, FoldColumn, Folds
 from foldmaker.formats.frames.frame import Frame, from_objects
 from foldmaker.formats.pandas_metadata import is_default_index
 from foldmaker.formats.table import distinct_names
@@ -98,7 +98,7 @@ class PandasFrame(Frame):
 
         def cells(column: FoldColumn) -> Any:
             values = column.values if rows is None else lookup(column.values, rows)
-            return values.astype(np.int64) if column.k else roles.take(values)
+            return values.astype(np.int64) if isinstance(column, Folds) else roles.take(values)
 
         padding = [""] * (part.columns.nlevels - 1)
         names = [(column.name, *padding) if padding else column.name for column in folds]

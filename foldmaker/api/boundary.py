@@ -1,0 +1,67 @@
+"""What every public function does on its way in and out."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import warnings
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, ParamSpec, TypeVar
+
+from foldmaker.audit.hints import Hint
+from foldmaker.messages import FoldError, FoldWarning, printable, quote, suggestion
+from foldmaker.options import Options
+from foldmaker.options.bundle import DECLARED
+from foldmaker.options.takes import TAKES
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+def public(function: Callable[P, R]) -> Callable[P, R]:
+    """Explain a wrong keyword or a failure of the system, and tell an option that was left out from its default.
+
+    The signature shows k=5. But k=5 beside leave_out is an error, and leaving k out is none. So the function gets
+    None for each option that its caller did not pass.
+    """
+    signature = inspect.signature(function)
+    not_given = dict.fromkeys(TAKES[function.__name__])
+    by_keyword: Callable[..., R] = function
+
+    @functools.wraps(function)
+    def call(*args: P.args, **kwargs: P.kwargs) -> R:
+        for name in kwargs:
+            if name not in signature.parameters:
+                raise _wrong_keyword(function.__name__, name)
+        try:
+            return by_keyword(**(not_given | signature.bind(*args, **kwargs).arguments))
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            place = printable(str(error.filename)) if error.filename else "a file"
+            raise FoldError(
+                f"Cannot use {place}: {error.strerror or error}.\nCheck the path, its permissions and the free space."
+            ) from error
+
+    return call
+
+
+def _wrong_keyword(function: str, name: str) -> FoldError:
+    if name == "holdout":
+        advice = " Use split_holdout first."
+    elif name in DECLARED:
+        advice = ""
+    else:
+        advice = suggestion(name, TAKES[function])
+    return FoldError(f"{function} takes no option {quote(name)}.{advice}\nOptions: {', '.join(TAKES[function])}")
+
+
+def options_of(function: Callable[..., Any], arguments: Mapping[str, Any], **implied: Any) -> Options:
+    """The options among a public function's `locals()`."""
+    return Options.parse({name: arguments[name] for name in TAKES[function.__name__]} | implied)
+
+
+def warn(notes: Iterable[str], hints: Iterable[Hint] = ()) -> None:
+    """Each warning points at the line that called the public function."""
+    for message in dict.fromkeys([*map(str, hints), *notes]):
+        warnings.warn(message, FoldWarning, stacklevel=4)

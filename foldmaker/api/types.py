@@ -1,0 +1,35 @@
+"""The types in the public signatures."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable
+from datetime import timedelta
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+
+PathLike = str | os.PathLike[str]
+Columns = str | int | Iterable[str | int]
+Span = str | float | timedelta | np.timedelta64
+Scorer = Callable[..., float]
+
+
+class Frame(Protocol):
+    """A pandas, Polars, Arrow or Dask table."""
+
+    @property
+    def shape(self) -> Any: ...
+
+
+class Splitter(Protocol):
+    def split(self, *args: Any, **kwargs: Any) -> Any: ...
+
+
+class Estimator(Protocol):
+    def fit(self, *args: Any, **kwargs: Any) -> Any: ...
+
+
+FrameT = TypeVar("FrameT", bound=Frame)
+Source = PathLike | Frame
+Links = Source | Iterable[Iterable[Any]]

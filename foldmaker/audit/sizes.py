@@ -1,0 +1,86 @@
+"""Counts the rows and groups of each split."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from foldmaker.arrays import Array, narrow, pair_codes, ranks, tally
+from foldmaker.folds import HELD_OUT, TRAIN, UNUSED, VALID, FoldColumn, Folds
+from foldmaker.keys import Keys
+from foldmaker.keys.times import Times
+
+MAX_SPLITS = 1000  # that a report lists
+_TIMED_SPLITS = 100  # of a column, whose first and last times a report gives
+
+Size = dict[str, Any]  # one of a report's `splits`
+
+
+class Listed(NamedTuple):
+    """A column, and how many of its splits a report lists."""
+
+    column: FoldColumn
+    splits: int
+
+    @property
+    def is_whole_kfold(self) -> bool:
+        return isinstance(self.column, Folds) and self.column.k == self.splits > 1
+
+
+def listed(columns: list[FoldColumn]) -> Iterator[Listed]:
+    room = MAX_SPLITS
+    for column in columns:
+        if room > 0:
+            yield Listed(column, min(len(column), room))
+        room -= len(column)
+
+
+def size_entry(name: str, train: int, valid: int, unused: int = 0) -> Size:
+    return {"name": name, "train": train, "valid": valid, "unused": unused}
+
+
+def split_sizes(columns: list[FoldColumn], keys: Keys) -> list[Size]:
+    sizes = []
+    for column, splits in listed(columns):
+        own = _rows(column, splits, is_alone=len(columns) == 1)
+        if keys.groups is not None:
+            for size, groups in zip(own, _groups(column.validated(), splits, keys.groups), strict=True):
+                size["groups"] = groups
+        if keys.times:
+            for number, size in enumerate(own[:_TIMED_SPLITS]):
+                size |= _time_ranges(keys.times, column, number)
+        sizes += own
+    return sizes
+
+
+def _rows(column: FoldColumn, splits: int, is_alone: bool) -> list[Size]:
+    # Shifted by the least special value, all values can be tallied at once.
+    slots = max(len(column), UNUSED + 1) - HELD_OUT
+    totals = tally(column.values.astype(narrow(slots), copy=False) - HELD_OUT, slots).tolist()
+    held = totals[0]
+    counts = totals[-HELD_OUT:]
+    if not isinstance(column, Folds):
+        return [size_entry(column.name, counts[TRAIN], counts[VALID], counts[UNUSED] + held)]
+    used = len(column.values) - held
+    return [
+        size_entry(column.split_name(fold, is_alone), used - counts[fold], counts[fold], held) for fold in range(splits)
+    ]
+
+
+def _groups(validated: Array, splits: int, groups: Array) -> list[int]:
+    """How many groups each split validates on."""
+    is_listed = (validated >= 0) & (validated < splits)
+    if not is_listed.all():
+        validated = validated[is_listed]
+        groups = groups[is_listed]
+    pairs = ranks(pair_codes(groups, validated, splits))[1]
+    return list(tally(pairs % splits, splits).tolist())
+
+
+def _time_ranges(times: Times, column: FoldColumn, split: int) -> Size:
+    ranges = {}
+    for side, mask in column.sides(split)._asdict().items():
+        values = times.values[mask]
+        if len(values):
+            ranges[f"{side}_time"] = [times.show(values.min()), times.show(values.max())]
+    return ranges

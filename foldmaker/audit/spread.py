@@ -1,0 +1,213 @@
+"""Measures how a target's classes, deciles or labels fall over the validation rows of the splits."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from foldmaker.arrays import Array, pair_codes, ranks, recode, tally
+from foldmaker.audit.sizes import listed
+from foldmaker.folds import HELD_OUT, FoldColumn, Folds
+from foldmaker.keys import Keys
+from foldmaker.keys.labels import Labels
+from foldmaker.keys.targets import Target
+from foldmaker.messages import Log, count, quote, quoted
+
+MAX_CELLS = 500_000  # of one table of splits by classes. Beyond it, the commonest classes are listed.
+
+
+def cross(splits: Array, k: int, codes: Array, size: int) -> Array:
+    """Rows by split and code, leaving out those whose split or code is negative or too large."""
+    if splits.min(initial=0) < 0 or splits.max(initial=0) >= k or codes.min(initial=0) < 0:
+        inside = np.flatnonzero((splits >= 0) & (splits < k) & (codes >= 0))
+        splits = splits[inside]
+        codes = codes[inside]
+    return tally(pair_codes(splits, codes, size), k * size).reshape(k, size)
+
+
+def imbalance(table: Array) -> float:
+    """The chi-square of a fold-by-count table, less the minimum that whole numbers force."""
+    even, spare = np.divmod(table.sum(0), len(table))
+    squares = ((table - even) ** 2).sum(0) - spare
+    return float((squares / _expected(table)).sum())
+
+
+def _expected(table: Array) -> Array:
+    return np.asarray(np.maximum(table.sum(0), 1) / len(table))
+
+
+def _forced_chi_square(table: Array) -> float:
+    k = len(table)
+    spare = table.sum(0) % k
+    return float((spare * (k - spare) / k / _expected(table)).sum())
+
+
+class Spread:
+    """What any measured target has: its totals, and a table of splits by classes for each fold column."""
+
+    name: str
+    kind: str  # "class", "number" or "label"
+    names: Callable[[Array], list[str]]
+    totals: Array  # rows of each class
+    shown: Array  # the classes that the tables have
+    k: int  # of the first column, or 0 if that is not k-fold
+
+    @property
+    def tables(self) -> list[Array]:
+        raise NotImplementedError
+
+    def kfold_tables(self) -> list[Array]:
+        """The tables that have every fold of a k-fold column."""
+        return self.tables
+
+    def more_json(self) -> dict[str, Any]:
+        return {}
+
+    def some(self, codes: Array) -> str:
+        names = quoted(self.names(codes[:5]), 5, len(codes))
+        return f"{count(len(codes), self.kind)} of {quote(self.name)} ({names})"
+
+    def note_gaps(self, log: Log, only_rare: bool = False) -> None:
+        """Name the classes too rare for every fold, and any other that some split never validates on."""
+        if self.kind == "number":
+            return
+        rare = np.flatnonzero((self.totals > 0) & (self.totals < self.k))
+        if len(rare):
+            log.notes.append(f"With fewer than {self.k:,} rows, {self.some(rare)} cannot reach every fold.")
+        if only_rare or not self.tables:
+            return
+        is_absent = np.logical_or.reduce([(table == 0).any(0) for table in self.tables])
+        absent = self.shown[is_absent & (self.totals[self.shown] >= self.k)]
+        if len(absent):
+            log.notes.append(f"Some {'folds' if self.k else 'validation sets'} have no row of {self.some(absent)}.")
+
+    def as_json(self) -> dict[str, Any]:
+        result = {
+            "column": self.name,
+            "kind": self.kind,
+            "names": self.names(self.shown),
+            "unlisted": int(np.count_nonzero(self.totals)) - len(self.shown),
+            "totals": self.totals[self.shown].tolist(),
+            "counts": [row for table in self.tables for row in table.tolist()],
+        }
+        if tables := self.kfold_tables():
+            result["imbalance"] = float(np.mean([imbalance(table) for table in tables]))
+        return result | self.more_json()
+
+
+class CountedSpread(Spread):
+    """From a table of folds by classes that was counted elsewhere, as on a cluster."""
+
+    def __init__(self, target: Target, counts: Array) -> None:
+        self.name = target.name
+        self.kind = "class"
+        self.names = target.stratum_names
+        self.totals = counts.sum(0)
+        self.shown = np.arange(counts.shape[1])
+        self.k = len(counts)
+        self._counts = counts
+
+    @property
+    def tables(self) -> list[Array]:
+        return [self._counts]
+
+
+class RowSpread(Spread):
+    """From each row's keys and folds. Its tables are counted only if someone asks for them."""
+
+    def __init__(self, source: Target | Labels, columns: list[FoldColumn], groups: Array | None) -> None:
+        self.name = source.name
+        self.k = columns[0].k if columns and isinstance(columns[0], Folds) else 0
+        self._source = source
+        self._listed = list(listed(columns))
+        self._groups = groups
+        # `_codes` has an entry for each row of a target, or for each label of each row. `_rows` says whose it is.
+        self._rows: Array | slice
+        if isinstance(source, Target):
+            self.kind = "number" if source.is_number else "class"
+            self.names = source.stratum_names
+            self._codes, self._size = source.strata()
+            self._rows = slice(None)
+            self.totals = tally(self._codes, self._size) if source.is_number else source.totals[: self._size]
+        else:
+            self.kind = "label"
+            self.names = lambda codes: [source.names[code] for code in codes]
+            self._codes, self._size = source.matrix.indices, len(source.names)
+            self._rows = np.repeat(np.arange(source.matrix.shape[0]), np.diff(source.matrix.indptr))
+            self.totals = tally(self._codes, self._size)
+        self.shown = np.flatnonzero(self.totals)
+        room = MAX_CELLS // max(sum(each.splits for each in self._listed), 1)
+        if len(self.shown) > room:
+            self.shown = np.sort(np.argsort(-self.totals, kind="stable")[:room])
+        if len(self.shown) < self._size:
+            self._codes = recode(self._codes, self.shown, self._size)
+            self._size = len(self.shown)
+
+    @cached_property
+    def tables(self) -> list[Array]:
+        return [cross(column.validated()[self._rows], k, self._codes, self._size) for column, k in self._listed]
+
+    def kfold_tables(self) -> list[Array]:
+        return [table for table, each in zip(self.tables, self._listed, strict=True) if each.is_whole_kfold]
+
+    def more_json(self) -> dict[str, Any]:
+        result: dict[str, Any] = {}
+        if tables := self.kfold_tables():
+            chi_square = (len(tables[0]) - 1) * self._degrees_of_freedom()
+            result["random_imbalance"] = max(chi_square - _forced_chi_square(tables[0]), 0.0)
+        if isinstance(self._source, Target) and self._source.is_number:
+            result |= self._means(self._source)
+        return result
+
+    def _degrees_of_freedom(self) -> float:
+        """Under random folds a class adds k - 1 to the mean chi-square, times the size of the clumps it comes in."""
+        if self._groups is None:
+            # Equal fold sizes leave the last class no freedom. Labels do not add up to the rows.
+            return len(self.shown) if self.kind == "label" else len(self.shown) - 1
+        groups = self._groups[self._rows]
+        codes = self._codes
+        if codes.min() < 0:
+            groups = groups[codes >= 0]
+            codes = codes[codes >= 0]
+        clump_of, clumps = ranks(pair_codes(groups, codes, self._size))
+        squares = np.bincount(clumps % self._size, tally(clump_of, len(clumps)) ** 2.0, self._size)
+        return float((squares / np.maximum(tally(codes, self._size), 1)).sum())
+
+    def _means(self, target: Target) -> dict[str, Any]:
+        scale = max(np.abs(target.numbers).max(), 1e-300)  # Scaled to 1, sums and squares cannot overflow.
+        values = np.append(target.numbers / scale, 0)[target.codes]
+        known = target.known
+        means: list[float | None] = []
+        ranges = []
+        for each in self._listed:
+            slots = np.where(known, each.column.validated(), HELD_OUT).astype(np.intp) - HELD_OUT
+            of_splits = slice(-HELD_OUT, each.splits - HELD_OUT)
+            sums = np.bincount(slots, values, of_splits.stop)[of_splits]
+            rows = np.bincount(slots, None, of_splits.stop)[of_splits]
+            means += [float(total / size * scale) if size else None for total, size in zip(sums, rows, strict=True)]
+            if each.is_whole_kfold and rows.all():
+                ranges.append(np.ptp(sums / rows) * scale)
+        if not ranges:
+            return {"means": means}
+        random_range = self._random_range(values, known) * scale
+        return {"means": means, "mean_range": float(np.mean(ranges)), "random_mean_range": float(random_range)}
+
+    def _random_range(self, values: Array, known: Array) -> float:
+        """The expected range of the fold means, if whole groups were given to folds at random."""
+        from statistics import NormalDist
+
+        k = len(self._listed[0].column)
+        range_of_normals = 2 * NormalDist().inv_cdf((k - 0.375) / (k + 0.25))  # Blom's formula for the greatest of k
+        deviations = np.where(known, values - values[known].mean(), 0)
+        if self._groups is not None:
+            deviations = np.bincount(self._groups, deviations)
+        return float(range_of_normals * math.sqrt(k * (deviations**2).sum()) / known.sum())
+
+
+def spreads(keys: Keys, columns: list[FoldColumn]) -> list[Spread]:
+    sources: list[Target | Labels] = [*keys.targets, *keys.labels]
+    return [RowSpread(source, columns, keys.groups) for source in sources]

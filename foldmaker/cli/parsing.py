@@ -1,0 +1,94 @@
+"""Makes Click's options and help from the declared options."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+from foldmaker.messages import SHORT_FLAGS, long_flag, printable, speaking_flags, with_flags
+from foldmaker.options.bundle import DECLARED
+from foldmaker.options.declaration import Option
+from foldmaker.options.groups import OUTPUT, REPORTING, SECTIONS
+from foldmaker.options.takes import TAKES
+
+SectionOption = tuple[str, click.Option]
+
+
+def _only_one(context: click.Context, option: click.Parameter, values: tuple[Any, ...]) -> Any:
+    """Click would let a second value silently replace the first."""
+    if len(set(values)) > 1:
+        raise click.UsageError(f"{'/'.join(option.opts)} takes one value, but was given {len(values)}.", context)
+    return values[0] if values else None
+
+
+def _as_click(option: Option) -> click.Option:
+    kind = option.kind
+    names = [long_flag(option.name), option.name]
+    if option.name in SHORT_FLAGS:
+        names.insert(0, SHORT_FLAGS[option.name])
+    with speaking_flags():
+        text = with_flags(option.help)
+    if kind.typed_as is bool:
+        return click.Option(names, is_flag=True, help=text)
+    if kind.repeats:
+        return click.Option(names, metavar=kind.metavar, help=f"{text} Repeatable.", multiple=True)
+    if option.default is not None:
+        text += f"  [default: {option.default}]"
+    return click.Option(names, metavar=kind.metavar, help=text, type=kind.typed_as, multiple=True, callback=_only_one)
+
+
+def output_option(metavar: str, text: str, required: bool = False) -> SectionOption:
+    names = ["-o", "--output"]
+    return OUTPUT, click.Option(names, metavar=metavar, help=text, required=required, multiple=True, callback=_only_one)
+
+
+JSON = REPORTING, click.Option(["--json"], is_flag=True, help="Print the result as JSON on standard output.")
+QUIET = REPORTING, click.Option(["-q", "--quiet"], is_flag=True, help="Print nothing but errors.")
+
+
+class SectionedCommand(click.Command):
+    """A command with the options of a public function. Its help opens with examples, and groups the options."""
+
+    def __init__(
+        self, *args: Any, like: str, own: Iterable[SectionOption], examples: Iterable[str], **kwargs: Any
+    ) -> None:
+        super().__init__(*args, **kwargs)
+        self.examples = examples
+        self.options = [*own, *((DECLARED[name].section, _as_click(DECLARED[name])) for name in TAKES[like])]
+        self.params += [click.Argument(["file"]), *(option for _, option in self.options)]
+
+    def format_help(self, context: click.Context, formatter: click.HelpFormatter) -> None:
+        self.format_usage(context, formatter)
+        with formatter.section("Examples"):
+            formatter.write("".join(f"  foldmaker {self.name} {example}\n" for example in self.examples))
+        self.format_help_text(context, formatter)
+        for title in SECTIONS:
+            records = [option.get_help_record(context) for section, option in self.options if section == title]
+            if records:
+                with formatter.section(title):
+                    formatter.write_dl([record for record in records if record])
+
+
+class Program(click.Group):
+    """While it runs, messages name options as flags."""
+
+    def make_context(self, *args: Any, **kwargs: Any) -> click.Context:
+        with _escaped_errors():
+            return super().make_context(*args, **kwargs)
+
+    def invoke(self, context: click.Context) -> Any:
+        with speaking_flags(), _escaped_errors():
+            return super().invoke(context)
+
+
+@contextmanager
+def _escaped_errors() -> Iterator[None]:
+    """Click repeats a wrong argument as it was typed, which could drive the terminal."""
+    try:
+        yield
+    except click.UsageError as error:
+        error.message = "\n".join(map(printable, error.message.split("\n")))  # type: ignore[misc]
+        raise

@@ -1,0 +1,54 @@
+"""Which of the input's columns are written beside the new folds."""
+
+from __future__ import annotations
+
+from foldmaker.folds import FoldColumn
+from foldmaker.formats.table import Table
+from foldmaker.keys import KeyReader
+from foldmaker.keys.fold_columns import earlier_folds, refuse_earlier
+from foldmaker.messages import FoldError, flag, quote, quoted
+from foldmaker.options import Options
+from foldmaker.schemes.scheme import Scheme
+
+
+def dropped_columns(table: Table, options: Options, names_column: bool = True) -> list[int]:
+    """The earlier folds that the new ones replace. Without leave to do so, they are an error."""
+    if options.output.replace:
+        return earlier_folds(table, options.folds.column)
+    refuse_earlier(table, options.folds, names_column)
+    return []
+
+
+def kept_columns(reader: KeyReader, options: Options, scheme: Scheme) -> list[int]:
+    table = reader.table
+    dropped = dropped_columns(table, options, scheme.names_column)
+    for position in dropped:
+        if position in reader.described:
+            raise FoldError(
+                f"{flag('replace', True)} would drop {quote(table.names[position])}, which the folds rest on. "
+                f"Change {flag('column')}."
+            )
+    kept = _only(table, options, dropped) if options.output.only else table.others(dropped)
+    if not kept:
+        raise FoldError(f"No column of {table.name} is left to write beside the folds. Keep at least one.")
+    return kept
+
+
+def _only(table: Table, options: Options, dropped: list[int]) -> list[int]:
+    names = list(options.output.only)
+    if options.folds.column in names and not options.scheme.no_folds:
+        names.remove(options.folds.column)  # It is natural to list it, and it comes last in any case.
+    kept = list(dict.fromkeys(position for name in names for position in table.glob(name)))
+    if stale := [table.names[position] for position in kept if position in dropped]:
+        raise FoldError(f"{flag('only')} names {quoted(stale)}, which holds earlier folds. Leave it out.")
+    return kept
+
+
+def refuse_name_clash(table: Table, kept: list[int], folds: list[FoldColumn]) -> None:
+    names = {table.names[position].strip() for position in kept}
+    for column in folds:
+        if column.name in names:
+            raise FoldError(
+                f"{table.name} has a column {quote(column.name)} of its own, which the splits would repeat.\n"
+                f"Rename it, or leave it out with {flag('only')}."
+            )

@@ -1,0 +1,20 @@
+"""Saves a report as one of a run's outputs."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from foldmaker.formats.outputs import Outputs
+from foldmaker.report.report import Report
+
+
+def declare_report(outputs: Outputs, path: str | None) -> None:
+    if path is not None:
+        outputs.declare(path)
+
+
+def write_report(report: Report, outputs: Outputs, path: str | None) -> None:
+    if path is not None:
+        data = report.to_bytes(Path(path).suffix.lower())
+        with outputs.open(path) as file:
+            file.write(data)

@@ -1,0 +1,78 @@
+"""Keys from bare arrays, as scikit-learn passes y and groups."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from foldmaker.arrays import to_arrow
+from foldmaker.formats.frames import as_frame, is_frame
+from foldmaker.formats.table import Origin
+from foldmaker.keys.column import Column
+from foldmaker.keys.keys import Keys
+from foldmaker.keys.labels import Labels
+from foldmaker.keys.targets import read_target
+from foldmaker.keys.ties.groups import by_values
+from foldmaker.keys.ties.tie import merged_codes
+from foldmaker.messages import FoldError
+
+
+def keys_of(rows: int, y: Any = None, groups: Any = None, origin: Origin | None = None) -> Keys:
+    """`y` is classes, numbers, several columns of those, or a dense or sparse matrix of 0/1 labels."""
+    origin = origin or Origin("the arrays")
+    for name, values in (("y", y), ("groups", groups)):
+        if values is not None and length_of(values) != rows:
+            raise FoldError(f"{name} has {length_of(values):,} rows, but X has {rows:,}.")
+    labels = _label_matrix(y)
+    y_columns = [] if y is None or labels else columns_of(y, "y", origin)
+    ties = (
+        []
+        if groups is None
+        else [by_values("groups", [part.as_ids() for part in columns_of(groups, "groups", origin)])]
+    )
+    merged = merged_codes([tie.codes for tie in ties]) if ties else None
+    return Keys(rows, [read_target(column, None) for column in y_columns], labels, ties, merged)
+
+
+def length_of(values: Any) -> int:
+    return int(values.shape[0]) if hasattr(values, "shape") else len(values)
+
+
+def columns_of(values: Any, name: str, origin: Origin) -> list[Column]:
+    """An array, a list, a Series or a frame, as one column or several."""
+    if isinstance(values, pa.Array | pa.ChunkedArray):
+        values = pa.table({name: values})
+    elif hasattr(values, "to_frame"):
+        values = values.to_frame(name)
+    elif isinstance(values, np.ndarray) and values.ndim == 1 and values.dtype.kind in "biuf" and values.dtype.isnative:
+        return [Column(name, pa.chunked_array([to_arrow(values)]), origin)]
+    elif not is_frame(values):
+        import pandas as pd
+
+        values = pd.DataFrame(values).rename(columns=lambda place: f"{name}[{place}]" if place else name)
+    table = as_frame(values)
+    positions = table.others(table.index)
+    return [
+        Column(table.names[at], stored, origin) for at, stored in zip(positions, table.read(positions), strict=True)
+    ]
+
+
+def _label_matrix(y: Any) -> list[Labels]:
+    """`y` as labels, if it is several columns of 0 and 1."""
+    is_sparse = hasattr(y, "tocsr")
+    if y is None or np.ndim(y) != 2 or (np.shape(y)[1] < 2 and not is_sparse):
+        return []
+    values = y.tocsr().data if is_sparse else np.asarray(y)
+    if values.dtype.kind not in "biuf" or not ((values == 0) | (values == 1)).all():
+        if is_sparse:
+            raise FoldError("A sparse y must hold only 0 and 1. Pass other targets as a dense array.")
+        return []
+    from scipy.sparse import csr_array
+
+    matrix = csr_array((y if is_sparse else values) != 0)
+    # A table's label columns are taken in the order of their names, and the same matrix should give the same folds.
+    names = [str(name) for name in getattr(y, "column_names", getattr(y, "columns", range(matrix.shape[1])))]
+    order = sorted(range(len(names)), key=names.__getitem__)
+    return [Labels("y", sorted(names), matrix[:, order].sorted_indices())] if matrix.nnz else []

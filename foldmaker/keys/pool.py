@@ -1,0 +1,65 @@
+"""Turns a stored column into a pool of values, in few types, and each row's index into it."""
+
+from __future__ import annotations
+
+import numpy as np
+import pyarrow as pa
+
+from foldmaker.arrays import Array, narrow, nullify, plain, take, texts, to_numpy, whole
+from foldmaker.formats.celltypes import is_text
+from foldmaker.keys.text import decoded
+
+
+def pooled(stored: pa.ChunkedArray) -> tuple[Array | None, pa.Array]:
+    """The index and the pool. Without an index, the pool has a value for each row. The index of a null is -1."""
+    stored = plain(stored)
+    if isinstance(stored.type, pa.BaseExtensionType):
+        stored = pa.chunked_array([chunk.storage for chunk in stored.chunks], stored.type.storage_type)
+    if is_text(stored.type):
+        stored = _without_views(stored).dictionary_encode()
+        if stored.num_chunks > 1:  # They share one dictionary, which should enter the pool once.
+            stored = pa.chunked_array([stored.combine_chunks()])
+    if pa.types.is_dictionary(stored.type):
+        index, pool = _dictionaries_end_to_end(stored)
+        return index, _in_common_type(pool)
+    return None, _in_common_type(whole(stored))
+
+
+def _without_views(values: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    return values.cast(pa.large_binary()) if "view" in str(values.type) else values
+
+
+def _dictionaries_end_to_end(stored: pa.ChunkedArray) -> tuple[Array, pa.Array]:
+    """The chunks' dictionaries as one pool, without the values that no row uses."""
+    index = np.empty(len(stored), narrow(sum(len(chunk.dictionary) for chunk in stored.chunks)))
+    pools = []
+    row = 0
+    pool_size = 0
+    for chunk in stored.chunks:
+        pool = _without_views(chunk.dictionary)
+        codes = to_numpy(chunk.indices.cast(pa.int32()), -1).astype(np.intp)
+        used = np.zeros(len(pool) + 1, bool)  # The spare slot takes the code -1.
+        used[codes] = True
+        places = np.cumsum(used, dtype=np.int64) + (pool_size - 1)
+        places[-1] = -1
+        index[row : row + len(codes)] = places[codes]
+        if not used[:-1].all():
+            pool = take(pool, np.flatnonzero(used[:-1]))
+        pools.append(pool)
+        row += len(codes)
+        pool_size += len(pool)
+    return index, pa.concat_arrays(pools or [texts([])])
+
+
+def _in_common_type(pool: pa.Array) -> pa.Array:
+    """The values as they would be read from CSV, so that every format gives the same folds."""
+    kind = pool.type
+    if is_text(kind):
+        return decoded(pool.cast(pa.binary()))
+    if pa.types.is_null(kind) or pa.types.is_decimal(kind):
+        return pool.cast(pa.string())
+    if pa.types.is_interval(kind):
+        return nullify(texts(map(str, pool.to_pylist())), to_numpy(pool.is_null()))
+    if pa.types.is_floating(kind) and kind != pa.float64():
+        return pool.cast(pa.float32()).cast(pa.string()).cast(pa.float64())  # 0.1, and not 0.10000000149
+    return pool

@@ -1,0 +1,93 @@
+"""Reads the columns of a table that the options name."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from foldmaker.formats.table import Table
+from foldmaker.keys.column import Column, read_columns
+from foldmaker.keys.fold_columns import all_folds
+from foldmaker.keys.keys import Keys
+from foldmaker.keys.labels import read_labels
+from foldmaker.keys.targets import Target, read_target, sorted_as_stored
+from foldmaker.keys.ties.registry import WAYS
+from foldmaker.keys.ties.tie import Material, merged_codes
+from foldmaker.keys.times import read_times
+from foldmaker.messages import FoldError, flag, quote
+from foldmaker.options import KeyOptions
+
+
+class KeyReader:
+    """Finds the options' columns at once, so that a wrong name fails before anything is read."""
+
+    def __init__(self, table: Table, options: KeyOptions, fold_column: str = "kfold") -> None:
+        self.table = table
+        self.options = options
+        self.fold_column = fold_column
+        self.targets = _target_readings(table, options)
+        matched = [table.glob(pattern) for pattern in options.labels]
+        self.labels = list(dict.fromkeys(position for found in matched for position in found))
+        self._globbed = {table.names[position] for found in matched if len(found) > 1 for position in found}
+        self._ways = [way(table, options) for way in WAYS if way.option in options.given]
+        self.grouped = [position for way in self._ways for position in way.positions]
+        self.id = [] if options.id is None else [table.find(options.id)]
+        self.time = [] if options.time is None else [table.find(options.time)]
+
+    @property
+    def described(self) -> list[int]:
+        """The columns that say what a row is called or what it is, and not what it holds."""
+        return [*self.targets, *self.labels, *self.id]
+
+    def load(self, also: Sequence[int] = (), with_targets: bool = True) -> dict[int, Column]:
+        """The named columns and `also`, by position, in one pass over the table."""
+        described = self.described if with_targets else self.id
+        positions = list(dict.fromkeys([*described, *self.time, *self.grouped, *also]))
+        columns = read_columns(self.table, positions)
+        if not len(self.table):
+            raise FoldError(f"{self.table.name} has a header but no rows. Check the file.")
+        return dict(zip(positions, columns, strict=True))
+
+    def compared(self, ignored: Sequence[int] = ()) -> list[int]:
+        """The columns in which duplicates are equal."""
+        folds = all_folds(self.table, self.fold_column, ignored)
+        return self.table.others([*self.described, *self.table.index, *folds, *ignored])
+
+    def keys(
+        self, columns: dict[int, Column], ignored: Sequence[int] = (), as_stored: bool = False, is_part: bool = False
+    ) -> Keys:
+        """The keys of loaded columns. Duplicates may differ in the `ignored` ones.
+
+        With `as_stored`, codes sort as the stored values do. `is_part` says that another table holds more of the rows.
+        """
+        options = self.options
+        targets = [
+            _read_target(columns[position], stated, as_stored)
+            for position, stated in self.targets.items()
+            if position in columns
+        ]
+        label_columns = [columns[position] for position in self.labels if position in columns]
+        labels = read_labels(label_columns, self._globbed) if label_columns else []
+        times = read_times(columns[self.time[0]], options.time_format, options.gap) if self.time else None
+        ids = columns[self.id[0]] if self.id else None
+        material = Material(columns, ids, lambda: self.compared(ignored), as_stored, is_part)
+        ties = [tie for way in self._ways for tie in way.ties(material)]
+        groups = merged_codes([tie.codes for tie in ties]) if ties else None
+        return Keys(len(self.table), targets, labels, ties, groups, times)
+
+
+def _target_readings(table: Table, options: KeyOptions) -> dict[int, str | None]:
+    """Each target's position, and "class" or "number" if the user said which it is."""
+    readings: dict[int, str | None] = dict.fromkeys(map(table.find, options.stratify))
+    for names, reading in ((options.as_class, "class"), (options.as_number, "number")):
+        for position in map(table.find, names):
+            if readings.get(position) not in (None, reading):
+                raise FoldError(
+                    f"{quote(table.names[position])} is both {flag('as_class')} and {flag('as_number')}. Pick one."
+                )
+            readings[position] = reading
+    return readings
+
+
+def _read_target(column: Column, stated: str | None, as_stored: bool) -> Target:
+    target = read_target(column, stated)
+    return sorted_as_stored(target, column) if as_stored else target

@@ -1,0 +1,69 @@
+"""Lengths of time, as an option gives them."""
+
+from __future__ import annotations
+
+import re
+from contextlib import suppress
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from foldmaker.messages import FoldError, flag, quote
+
+_SECOND = 10**9
+_MINUTE = 60 * _SECOND
+_HOUR = 60 * _MINUTE
+_DAY = 24 * _HOUR
+_SPELLINGS = {
+    1: "ns",
+    10**3: "us",
+    10**6: "ms",
+    _SECOND: "s S sec secs second seconds",
+    _MINUTE: "m min mins minute minutes",
+    _HOUR: "h H hr hrs hour hours",
+    _DAY: "d D day days",
+    7 * _DAY: "w W week weeks",
+}
+NANOSECONDS = {name: size for size, names in _SPELLINGS.items() for name in names.split()}
+_TERM = r"\s*(\d+(?:\.\d+)?)\s*([A-Za-z]+)\s*"
+
+
+class Span(NamedTuple):
+    text: str  # as the user gave it
+    length: Fraction  # in the time column's own unit
+
+
+def read_span(option: str, value: Any, column: str, unit: str | None) -> Span | None:
+    """`unit` is that of the column's instants, or None if it holds plain numbers."""
+    if value is None:
+        return None
+    length = _number(value)
+    if unit is not None and length != 0:  # No unit is needed to say 0.
+        nanoseconds = _nanoseconds(value)
+        length = None if nanoseconds is None else nanoseconds / NANOSECONDS[unit]
+    if length is None or length < 0:
+        wanted = "dates, so give a duration such as 7d, 12h or 30min" if unit else "numbers, so give a number"
+        raise FoldError(
+            f"{flag(option)} cannot be {quote(value)}: the time column {quote(column)} holds {wanted}, 0 or more."
+        )
+    return Span(str(value), length)
+
+
+def _number(value: Any) -> Fraction | None:
+    with suppress(ValueError, ZeroDivisionError):
+        return Fraction(str(value))
+    return None
+
+
+def _nanoseconds(value: Any) -> Fraction | None:
+    is_fixed_numpy = isinstance(value, np.timedelta64) and np.can_cast(value.dtype, "m8[ns]", "same_kind")
+    if is_fixed_numpy or hasattr(value, "total_seconds"):
+        exact = getattr(value, "asm8", value)  # Converted directly, a pandas Timedelta would lose its nanoseconds.
+        return Fraction(int(np.timedelta64(exact, "ns").astype(np.int64)))
+    if not re.fullmatch(f"(?:{_TERM})+", str(value)):
+        return None
+    terms = re.findall(_TERM, str(value))
+    if any(unit not in NANOSECONDS for _, unit in terms):
+        return None
+    return sum((Fraction(number) * NANOSECONDS[unit] for number, unit in terms), Fraction())

@@ -1,0 +1,42 @@
+"""Splits text into lists of items."""
+
+from __future__ import annotations
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from foldmaker.arrays import Array, nullify, to_numpy, to_offsets
+from foldmaker.formats.celltypes import MISSING, is_in, matches
+from foldmaker.messages import quote
+
+_LIST = r"(?s)^(?:\[.*\]|\(\s*['\"].*\)|\{.*\})$"
+
+
+def split_items(text: pa.Array, separators: str) -> tuple[pa.Array, str]:
+    """Each value as a list, by list syntax or else the first separator present, and which that was."""
+    if _is_list_syntax(text.drop_null()):
+        return _split_lists(text), "list syntax"
+    data = to_offsets(text)[0].tobytes()
+    sep = next((sep for sep in separators if sep.encode() in data), " ")
+    if sep == " ":
+        return pc.utf8_split_whitespace(text), "spaces"
+    return pc.split_pattern(text, sep), quote(sep)
+
+
+def _is_list_syntax(filled: pa.Array) -> bool:
+    return bool(matches(filled[:16], _LIST).any() and (matches(filled, _LIST) | is_in(filled, MISSING)).all())
+
+
+def _split_lists(text: pa.Array) -> pa.Array:
+    inner = pc.utf8_trim_whitespace(pc.utf8_slice_codeunits(nullify(text, is_in(text, MISSING)), 1, -1))
+    if not matches(inner, "^['\"]").any():
+        return split_items(inner, ", ")[0]
+    inner = pc.replace_substring_regex(inner, r"^['\"]|['\"],?$", "")
+    return pc.split_pattern_regex(inner, r"['\"](?:\s*,\s*|\s+)['\"]")
+
+
+def flattened(lists: pa.Array) -> tuple[pa.Array, Array]:
+    """The items of the lists, and the list that each came from."""
+    lengths = to_numpy(pc.list_value_length(lists))
+    return pc.list_flatten(lists), np.repeat(np.arange(len(lists), dtype=np.int32), lengths)

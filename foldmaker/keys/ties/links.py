@@ -1,0 +1,77 @@
+"""Ties the rows whose ids are listed together."""
+
+from __future__ import annotations
+
+import codecs
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from foldmaker.arrays import Array, texts
+from foldmaker.formats.matching import joined
+from foldmaker.keys.coded import Coded, translated
+from foldmaker.keys.tags import flattened, split_items
+from foldmaker.keys.text import decoded, normalized
+from foldmaker.keys.ties.tie import Material, Tie, Way, components
+from foldmaker.messages import FoldError, count, flag, printable, quote, quoted
+from foldmaker.options import KeyOptions
+
+
+class ByLinks(Way):
+    """An id that the table lacks still links the ids that are listed with it."""
+
+    option = "links"
+
+    @classmethod
+    def promise(cls, options: KeyOptions) -> str:
+        return "linked rows are together"
+
+    def ties(self, material: Material) -> list[Tie]:
+        id_column = material.ids
+        assert id_column is not None
+        name, lists = _read_links(self.options.links)
+        items, line_of_item = flattened(lists)
+        own = id_column.as_ids()
+        listed = id_column.with_values(items).as_ids()
+
+        # Give the table's ids and the listed ones one numbering. Those numbers are the nodes that lines connect.
+        unquoted = pa.chunked_array([pc.utf8_trim(listed.values.cast(pa.string()), '"')])
+        nodes = id_column.with_values(joined(id_column.distinct(own), unquoted)).as_ids()
+        own_nodes, listed_nodes = np.split(nodes.codes, [len(own.values)])
+        self._note_unknown(name, id_column.name, listed, ~np.isin(listed_nodes, own_nodes), material.is_part)
+
+        members = translated(listed_nodes, listed.codes)
+        is_real = members >= 0
+        set_of_node = components(members[is_real], line_of_item[is_real], len(nodes.values))
+        codes = translated(set_of_node[own_nodes], own.codes)
+        return [Tie("link", name, codes, own.name_at, "linked set", f"of {name}")]
+
+    def _note_unknown(self, name: str, id_name: str, listed: Coded, is_unknown: Array, is_part: bool) -> None:
+        unknown = np.flatnonzero(is_unknown)
+        if not len(unknown):
+            return
+        examples = quoted(listed.names(unknown[:5]), 5, len(unknown))
+        problem = f"{count(len(unknown), 'id')} in {name} matched no {quote(id_name)}: {examples}."
+        if is_unknown.all() and not is_part:
+            raise FoldError(f"{problem}\nCheck that {flag('id')} names the column that the links refer to.")
+        self.table.log.notes.append(problem)
+
+
+def _read_links(links: Any) -> tuple[str, pa.Array]:
+    """What to call the links, and each line's ids as text."""
+    if isinstance(links, str | os.PathLike):
+        lines = Path(links).read_bytes().removeprefix(codecs.BOM_UTF8).splitlines()
+        text = normalized(decoded(texts(lines).view(pa.binary())))
+        return printable(os.fspath(links)), split_items(text, "\t|;, ")[0]
+    if hasattr(links, "iloc"):
+        links = links.astype(object)  # Otherwise integers beside floats would become floats.
+    if hasattr(links, "to_numpy"):
+        links = links.to_numpy()
+    lines_of_ids = list(links) if np.iterable(links) else [""]
+    if any(isinstance(line, str) or not np.iterable(line) for line in lines_of_ids):
+        raise FoldError("links must be a path, or lists of ids such as [['a', 'b'], ['c', 'd', 'e']].")
+    return "the links", pa.array([list(map(str, line)) for line in lines_of_ids], pa.list_(pa.string()))

@@ -1,0 +1,81 @@
+"""A tie between rows, and what a way to make ties offers."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+
+from foldmaker.arrays import Array, connected, first_rows, narrow, renumber
+from foldmaker.formats.table import Table
+from foldmaker.keys.column import Column
+from foldmaker.options import KeyOptions
+
+
+@dataclass(frozen=True)
+class Tie:
+    """One reason for rows to stay together. Rows with the same code are tied; -1 is tied to nothing."""
+
+    kind: str  # of the fault, if a split breaks it
+    name: str
+    codes: Array
+    label: Callable[[int], str]  # names the set that a row is in
+    noun: str  # With `whose`, this counts the sets: 3 "group"s "of 'patient'".
+    whose: str
+
+    def take(self, rows: Array) -> Tie:
+        return replace(self, codes=self.codes[rows], label=lambda row: self.label(int(rows[row])))
+
+
+@dataclass(frozen=True)
+class Material:
+    """What a way may use."""
+
+    columns: dict[int, Column]  # by position, among them its own
+    ids: Column | None
+    compared: Callable[[], list[int]]  # gives the positions of the columns that hold data
+    as_stored: bool  # whether codes must sort as the stored values do
+    is_part: bool  # whether another table holds more of the rows
+
+
+class Way(ABC):
+    """A way to tie rows. It is used when its option is given."""
+
+    option: ClassVar[str]
+    unchecked: ClassVar[str | None] = None  # what a verdict lists as not checked without the option, if anything
+
+    def __init__(self, table: Table, options: KeyOptions) -> None:
+        self.table = table
+        self.options = options
+        self.positions: list[int] = []  # the columns to load for it
+
+    @abstractmethod
+    def ties(self, material: Material) -> list[Tie]: ...
+
+    @classmethod
+    @abstractmethod
+    def promise(cls, options: KeyOptions) -> str:
+        """What a verdict lists as checked."""
+
+
+def components(members: Array, sets: Array, size: int) -> Array:
+    """Number `size` things so that those which share a set, however indirectly, have one number."""
+    first_members = members[first_rows(sets, int(sets.max(initial=-1)) + 1)[sets]]
+    return connected(members, first_members, size)
+
+
+def merged_codes(ties: list[Array]) -> Array:
+    """Each row's group, numbered by first appearance. Ties link transitively, and a loose row is its own."""
+    codes = ties[0]
+    size = int(codes.max()) + 1
+    loose = codes < 0
+    if loose.any():
+        codes = np.where(loose, np.cumsum(loose) + (size - 1), codes)
+        size += int(loose.sum())
+    for tie in ties[1:]:
+        tied = tie >= 0
+        codes = components(codes[tied], tie[tied], size).astype(narrow(size))[codes]
+    return renumber(codes, size)[0]

@@ -1,0 +1,72 @@
+"""The options of one run. A command gets them all, and hands each layer below it only the group that it needs."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from foldmaker.messages import FoldError, flag
+from foldmaker.options.declaration import Group
+from foldmaker.options.groups import FoldOptions, KeyOptions, ModelOptions, OutputOptions, Reading, SchemeOptions
+
+_GROUPS: dict[str, type[Group]] = {
+    "reading": Reading,
+    "keys": KeyOptions,
+    "scheme": SchemeOptions,
+    "folds": FoldOptions,
+    "output": OutputOptions,
+    "model": ModelOptions,
+}
+DECLARED = {option.name: option for group in _GROUPS.values() for option in group.declared()}
+
+
+@dataclass(frozen=True)
+class Options:
+    given: dict[str, Any]  # what the caller set
+    reading: Reading
+    keys: KeyOptions
+    scheme: SchemeOptions
+    folds: FoldOptions
+    output: OutputOptions
+    model: ModelOptions
+
+    @classmethod
+    def parse(cls, values: Mapping[str, Any]) -> Options:
+        """Check each value. None, False and an empty list mean that the option was not given."""
+        checked = {name: DECLARED[name].checked(value) for name, value in values.items() if value is not None}
+        given = {name: value for name, value in checked.items() if _is_set(value)}
+        for name in given:
+            needed = DECLARED[name].needs
+            if needed and needed not in given:
+                raise FoldError(f"{flag(name)} needs {flag(needed)}. Add that, or leave it out.")
+        groups: dict[str, Any] = {}
+        for field, group in _GROUPS.items():
+            own = {option.name: given[option.name] for option in group.declared() if option.name in given}
+            groups[field] = group(tuple(own), **own)
+        return cls(given, **groups)
+
+    def as_json(self, defaults: Iterable[str] = ()) -> dict[str, Any]:
+        """The given options, after those `defaults` that the result depends on."""
+        values = {name: DECLARED[name].default for name in defaults} | self.given
+        return {name: _as_json(value) for name, value in values.items()}
+
+
+def _is_set(value: Any) -> bool:
+    return value is not False and not (isinstance(value, tuple) and not value)
+
+
+def _as_json(value: Any) -> Any:
+    if isinstance(value, str | int | float):
+        return value
+    if isinstance(value, list | tuple):
+        return [_as_json(item) for item in value]
+    if isinstance(value, re.Pattern):
+        return value.pattern
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if hasattr(value, "shape"):  # A frame's text would put its cells into the report.
+        return f"<{type(value).__name__}>"
+    return str(value)

@@ -1,0 +1,117 @@
+"""The options. Adding one here and to takes.py gives it a flag, and `make docs` writes it into the signatures."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from foldmaker.options import kinds
+from foldmaker.options.declaration import Group, option
+from foldmaker.options.kinds import COLUMN, COLUMNS, FRACTION, PATH, SPAN, SWITCH, TABLE, whole_number
+
+# The sections of --help, in order.
+SECTIONS = (
+    OUTPUT := "Output",
+    MODEL := "Model",
+    DATA := "What to balance, and what to keep together",
+    SCHEME := "Scheme",
+    FOLDS := "Fold columns",
+    TIME := "Time",
+    HOLDOUT := "Hold-out",
+    READING := "Reading CSV",
+    CLUSTER := "Cluster",
+    REPORTING := "Reporting",
+)
+TARGETS = ("stratify", "as_class", "as_number", "labels")
+
+
+@dataclass(frozen=True)
+class Reading(Group):
+    """How to read a text file."""
+
+    sep: str | None = option(
+        kinds.SEPARATOR, READING, "The separator, if not a comma, semicolon, tab or pipe as found."
+    )
+    encoding: str | None = option(kinds.ENCODING, READING, "The encoding if it is not UTF-8, such as cp1252 or utf-16.")
+    skip: int | None = option(whole_number(0), READING, "Pass over this many lines; the next is the header.")
+    no_header: bool = option(SWITCH, READING, "The first line is data. Columns are named 0, 1, 2...")
+
+
+@dataclass(frozen=True)
+class KeyOptions(Group):
+    """What the table's columns mean."""
+
+    stratify: tuple[str, ...] = option(COLUMNS, DATA, "Balance this column's classes or numbers.")
+    as_class: tuple[str, ...] = option(COLUMNS, DATA, "A target, read as classes.")
+    as_number: tuple[str, ...] = option(COLUMNS, DATA, "A target, read as numbers.")
+    labels: tuple[str, ...] = option(COLUMNS, DATA, "A column of tags, or 0/1 columns by name or by a glob: 'Class*'.")
+    group: tuple[str, ...] = option(
+        COLUMNS, DATA, "Rows that share a value stay together. a+b is one key; in a|b, both name the same things."
+    )
+    group_pattern: re.Pattern[str] | None = option(
+        kinds.PATTERN, DATA, "The group is this capture from the one {group} column.", needs="group"
+    )
+    duplicates: bool = option(SWITCH, DATA, "Rows equal in all but their id, targets and labels stay together.")
+    links: Any = option(kinds.LINKS, DATA, "Each line lists ids whose rows stay together.", needs="id")
+    id: str | None = option(COLUMN, DATA, "The column that names a row.")
+    time: str | None = option(COLUMN, TIME, "Training rows come before validation rows in this column.")
+    gap: Any = option(SPAN, TIME, "Time between training and validation: 7d, 12h, or a number.", needs="time")
+    time_format: str | None = option(kinds.text("FORMAT"), TIME, "How to read the dates: %d/%m/%Y.", needs="time")
+
+
+@dataclass(frozen=True)
+class SchemeOptions(Group):
+    """Which splits to make. Each scheme says which of these it accepts."""
+
+    k: int = option(whole_number(2), SCHEME, "Folds, or splits for {shuffle_split} and {time}.", default=5)
+    seed: int = option(whole_number(0), SCHEME, "The random seed.", default=42)
+    no_shuffle: bool = option(SWITCH, SCHEME, "No randomness, and input order.")
+    repeats: int | None = option(whole_number(1, "R"), SCHEME, "Repeated k-fold, in kfold_0, kfold_1...")
+    leave_out: int | None = option(whole_number(1, "P"), SCHEME, "Leave this many rows out, or groups with {group}.")
+    shuffle_split: float | None = option(FRACTION, SCHEME, "k random splits that each validate on this share.")
+    splitter: Any = option(kinds.SPLITTER, SCHEME, "Run this scikit-learn splitter on the rows in input order.")
+    extend: Any = option(TABLE, SCHEME, "Rows whose id is in this earlier output keep their fold.", needs="id")
+    window: Any = option(SPAN, TIME, "Train on this much time only, and not on all the past.", needs="time")
+    holdout: float | None = option(FRACTION, HOLDOUT, "Set this share of the rows aside first, in a file of its own.")
+    no_folds: bool = option(
+        SWITCH, HOLDOUT, "Hold-out only. The output is the training part, by default <stem>_train.", needs="holdout"
+    )
+
+
+@dataclass(frozen=True)
+class FoldOptions(Group):
+    """Where a table's folds are."""
+
+    column: str = option(kinds.NEW_COLUMN, FOLDS, "The name of the fold column.", default="kfold")
+    split: int | None = option(whole_number(0), FOLDS, "Only this split.")
+    holdout_file: Any = option(TABLE, HOLDOUT, "A hold-out, which must not overlap the folds. score also scores it.")
+
+
+@dataclass(frozen=True)
+class OutputOptions(Group):
+    """What to write, and where."""
+
+    keep_order: bool = option(SWITCH, OUTPUT, "The same folds, with the rows in input order.")
+    only: tuple[str, ...] = option(COLUMNS, OUTPUT, "Keep just these columns and the fold.")
+    replace: bool = option(SWITCH, OUTPUT, "Drop the input's earlier folds.")
+    holdout_output: str | None = option(
+        PATH, HOLDOUT, "The hold-out's file, by default <output stem>_holdout.", needs="holdout"
+    )
+    report: str | None = option(kinds.REPORT_PATH, REPORTING, "Save the report as .html, .png, .svg or .json.")
+    scheduler: str | None = option(
+        kinds.text("ADDRESS"), CLUSTER, "Fold a Parquet directory into the output directory on this Dask cluster."
+    )
+
+
+@dataclass(frozen=True)
+class ModelOptions(Group):
+    """What `score` fits."""
+
+    target: str | None = option(COLUMN, MODEL, "The column to predict.")
+    model: Any = option(kinds.MODEL, MODEL, "tree, knn, svm, linear or boost.", default="boost")
+    metric: Any = option(
+        kinds.METRIC, MODEL, "A scikit-learn scorer, or rmse, auc and so on. By default accuracy or r2."
+    )
+    drop: tuple[str, ...] = option(COLUMNS, MODEL, "This column is no feature.")
+    oof: str | None = option(PATH, MODEL, "Write the out-of-fold predictions here.")

@@ -1,0 +1,140 @@
+"""The kinds of value that options take, and how each is checked."""
+
+from __future__ import annotations
+
+import codecs
+import os
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Any
+
+from foldmaker.messages import require
+
+
+class Unfit(Exception):
+    """A value is not of its option's kind. The message says what was wanted."""
+
+
+@dataclass(frozen=True)
+class Kind:
+    annotation: str  # the type that a Python caller may pass
+    metavar: str  # what --help calls the value
+    check: Callable[[Any], Any] = lambda value: value  # gives the value as the rest of the code expects it
+    typed_as: type = str  # what the command line turns the typed text into
+    repeats: bool = False
+
+
+def _columns(value: Any) -> tuple[str, ...]:
+    if isinstance(value, str | Integral) and not isinstance(value, bool):
+        return (str(value),)
+    if hasattr(value, "iloc") or not isinstance(value, Iterable):
+        raise Unfit("column names")
+    return tuple(dict.fromkeys(map(str, value)))
+
+
+def _column(value: Any) -> str:
+    if not isinstance(value, str | Integral):
+        raise Unfit("one column name")
+    return str(value)
+
+
+def _new_column(value: Any) -> str:
+    if not _column(value).strip():
+        raise Unfit("one column name")
+    return str(value)
+
+
+def _switch(value: Any) -> bool:
+    if hasattr(value, "__len__") or value not in (True, False):
+        raise Unfit("True or False")
+    return bool(value)
+
+
+def whole_number(least: int, metavar: str = "N") -> Kind:
+    def check(value: Any) -> int:
+        # NumPy takes no larger seed, and no other number needs to be larger.
+        if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) < 2**32:
+            raise Unfit(f"a whole number, at least {least} and below 2**32")
+        return int(value)
+
+    return Kind("int", metavar, check, int)
+
+
+def _fraction(value: Any) -> float:
+    if not isinstance(value, Real) or not 0 < float(value) < 1:
+        raise Unfit("a fraction between 0 and 1, such as 0.2")
+    return float(value)
+
+
+def text(metavar: str) -> Kind:
+    def check(value: Any) -> str:
+        if not isinstance(value, str):
+            raise Unfit("text")
+        return value
+
+    return Kind("str", metavar, check)
+
+
+def _path(value: Any) -> str:
+    if not isinstance(value, str | os.PathLike):
+        raise Unfit("a path")
+    return os.fsdecode(value)
+
+
+def _report_path(value: Any) -> str:
+    path = _path(value)
+    suffix = Path(path).suffix.lower()
+    if suffix not in (".html", ".json", ".png", ".svg"):
+        raise Unfit("a file that ends with .html, .json, .png or .svg")
+    if suffix in (".png", ".svg"):
+        require("matplotlib", "plot", f"A {suffix} report")
+    return path
+
+
+def _separator(value: Any) -> str:
+    if value in ("\\t", "tab"):
+        return "\t"
+    if not isinstance(value, str) or len(value) != 1 or not value.isascii() or value in '"\r\n':
+        raise Unfit("one ASCII character, or 'tab'")
+    return value
+
+
+def _encoding(value: Any) -> str:
+    try:
+        "".encode(value)
+    except (LookupError, TypeError):
+        raise Unfit("the name of an encoding, such as cp1252 or utf-16") from None
+    return codecs.lookup(value).name
+
+
+def _pattern(value: Any) -> re.Pattern[str]:
+    try:
+        pattern: re.Pattern[str] = re.compile(value)
+        pattern.search("")  # A pattern of bytes cannot search text.
+    except (re.error, TypeError) as error:
+        raise Unfit(f"a regular expression ({error})") from None
+    if pattern.groups > 1:
+        raise Unfit("a pattern with one capture; write the others as (?:...)")
+    return pattern
+
+
+COLUMNS = Kind("Columns", "COL", _columns, repeats=True)
+COLUMN = Kind("str | int", "COL", _column)
+NEW_COLUMN = Kind("str", "NAME", _new_column)
+SWITCH = Kind("bool", "", _switch, bool)
+FRACTION = Kind("float", "FRACTION", _fraction, float)
+PATH = Kind("PathLike", "PATH", _path)
+REPORT_PATH = Kind("PathLike", "PATH", _report_path)
+SEPARATOR = Kind("str", "CHAR", _separator)
+ENCODING = Kind("str", "NAME", _encoding)
+PATTERN = Kind("str | re.Pattern[str]", "REGEX", _pattern)
+# These are checked where they are used, since that takes the table or scikit-learn.
+TABLE = Kind("Source", "PATH")
+LINKS = Kind("Links", "FILE")
+SPAN = Kind("Span", "SPAN")
+SPLITTER = Kind("str | Splitter", "NAME")
+MODEL = Kind("str | Estimator", "NAME")
+METRIC = Kind("str | Scorer", "NAME")

@@ -1,0 +1,24 @@
+"""The options that each public function takes. A command takes those of the function that it calls."""
+
+from foldmaker.options.declaration import Group
+from foldmaker.options.groups import TARGETS, KeyOptions, ModelOptions, OutputOptions, Reading, SchemeOptions
+
+
+def _all(group: type[Group], but: tuple[str, ...] = ()) -> tuple[str, ...]:
+    return tuple(option.name for option in group.declared() if option.name not in but)
+
+
+_KEYS = _all(KeyOptions)
+_READING = _all(Reading)
+_FOLD_SCHEMES = _all(SchemeOptions, but=("holdout", "no_folds"))
+
+TAKES = {
+    "make_folds": (*_KEYS, *_FOLD_SCHEMES, "column", "only", "replace"),
+    "fold_ids": (*_KEYS, *_FOLD_SCHEMES, "column", "keep_order", "replace"),
+    "split_holdout": (*_KEYS, "seed", "no_shuffle", "column", "only", "replace"),
+    "make_file": (*_KEYS, *_all(SchemeOptions), "column", *_all(OutputOptions), *_READING),
+    "splits": ("column", "leave_out", *_all(KeyOptions, but=(*TARGETS, "time", "gap", "time_format"))),
+    "check": (*_KEYS, "column", "holdout_file", "report", *_READING),
+    "score": (*_all(ModelOptions), "as_class", "as_number", "group", "id", "seed", "column", "holdout_file", *_READING),
+    "export": ("split", "column", *_READING),
+}

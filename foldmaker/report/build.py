@@ -1,0 +1,80 @@
+"""Puts a report together, whether the folds were made here, made on a cluster or only checked."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from foldmaker.arrays import Array
+from foldmaker.audit.scope import scope
+from foldmaker.audit.sizes import Size, split_sizes
+from foldmaker.audit.spread import Spread
+from foldmaker.folds import FoldColumn, fingerprint, split_count
+from foldmaker.formats.table import Origin
+from foldmaker.keys import Keys
+from foldmaker.messages import quoted
+from foldmaker.options import Options
+from foldmaker.report.report import Report
+
+
+@dataclass(frozen=True)
+class Measures:
+    rows: int
+    groups: int | None
+    columns: list[str]
+    split_count: int
+    splits: list[Size]
+    spreads: list[Spread]
+    fingerprint: str
+
+    @classmethod
+    def of(cls, keys: Keys, columns: list[FoldColumn], spreads: list[Spread], held: Array | None = None) -> Measures:
+        return cls(
+            rows=keys.rows,
+            groups=None if keys.groups is None else keys.units,
+            columns=[column.name for column in columns],
+            split_count=split_count(columns),
+            splits=split_sizes(columns, keys),
+            spreads=spreads,
+            fingerprint=fingerprint(columns, held),
+        )
+
+
+def headline(opening: str, spreads: list[Spread], groups: str | None, randomness: str | None) -> str:
+    """One sentence on how folds were made: "5 folds, on 550 rows, balanced on 'target', seed 42."."""
+    parts = [opening]
+    if spreads:
+        parts.append(f"balanced on {quoted([spread.name for spread in spreads])}")
+    parts += filter(None, [groups, randomness])
+    return ", ".join(parts) + "."
+
+
+def build_report(
+    command: str,
+    scheme: str,
+    table: Origin,
+    options: Options,
+    measures: Measures,
+    defaults_used: Iterable[str] = (),
+    **findings: Any,
+) -> Report:
+    """`findings` are the fields of a report that only some commands fill, such as `faults`."""
+    checked, not_checked = scope(options.keys, has_holdout="holdout_file" in options.given)
+    return Report(
+        command=command,
+        input=table.name,
+        options=options.as_json(defaults_used),
+        scheme=scheme,
+        rows=measures.rows,
+        groups=measures.groups,
+        columns=measures.columns,
+        split_count=measures.split_count,
+        splits=measures.splits,
+        targets=[spread.as_json() for spread in measures.spreads],
+        fingerprint=measures.fingerprint,
+        checked=checked,
+        not_checked=not_checked,
+        **table.log.once_each(),
+        **findings,
+    )

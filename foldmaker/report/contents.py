@@ -1,0 +1,57 @@
+"""What a report holds. Each form of it is drawn from this alone."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from foldmaker.audit.faults import Fault
+from foldmaker.audit.hints import Hint
+from foldmaker.messages import count
+
+
+@dataclass(repr=False)
+class Contents:
+    """The fields are the keys of the JSON, which docs/checking.md describes."""
+
+    command: str
+    input: str
+    options: dict[str, Any]
+    scheme: str
+    rows: int
+    columns: list[str]
+    split_count: int
+    splits: list[dict[str, Any]]
+    targets: list[dict[str, Any]]
+    fingerprint: str
+    guesses: list[str]
+    notes: list[str]
+    groups: int | None = None
+    holdout: dict[str, Any] | None = None
+    outputs: list[str] = field(default_factory=list)
+    usage: str | None = None
+    faults: list[Fault] = field(default_factory=list)
+    hints: list[Hint] = field(default_factory=list)
+    checked: list[str] = field(default_factory=list)
+    not_checked: list[str] = field(default_factory=list)
+    shuffled: bool = False  # whether the output's rows are in another order than the input's
+
+    @property
+    def ok(self) -> bool:
+        """Whether there is no fault."""
+        return not self.faults
+
+    @property
+    def verdict(self) -> str:
+        """What was found, what was checked and what was not."""
+        sentences = []
+        if self.faults:
+            sentences.append(f"Found {count(len(self.faults), 'fault')}.")
+        elif self.hints:
+            sentences.append(f"The folds may leak: see {'the hint' if len(self.hints) == 1 else 'the hints'} above.")
+        elif self.command == "check":
+            sentences.append("Found no fault.")
+        sentences.append(f"Checked: {', '.join(self.checked)}.")
+        if self.not_checked:
+            sentences.append(f"Not checked: {', '.join(self.not_checked)}.")
+        return " ".join(sentences)

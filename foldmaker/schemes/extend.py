@@ -1,0 +1,163 @@
+"""k-fold on a table that has grown: old rows keep their folds, and new rows restore the balance."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import numpy as np
+
+from foldmaker.arrays import Array, marked
+from foldmaker.audit.faults import crossing
+from foldmaker.audit.hints.forgotten import forgotten_group
+from foldmaker.folds import FoldColumn, Folds
+from foldmaker.formats.naming import holdout_name
+from foldmaker.formats.opening import is_path, open_companion, paths_among
+from foldmaker.formats.table import Table
+from foldmaker.keys import KeyReader, Keys
+from foldmaker.keys.column import Column, read_columns
+from foldmaker.keys.fold_columns import read_folds, require_complete
+from foldmaker.messages import FoldError, count, flag, printable, quote, spelled
+from foldmaker.options import Options
+from foldmaker.schemes.kfold import KFold
+from foldmaker.schemes.old_rows import OldPlaces, OldRows
+from foldmaker.schemes.scheme import USUAL, Pins, Predecessors
+
+
+class Extend(KFold):
+    """A row's place is its old fold, or k if it was held out, or -1 if it is new."""
+
+    chosen_by = ("extend",)
+    noun = "extended folds"
+    deals_evenly = False
+
+    def __init__(self, options: Options) -> None:
+        super().__init__(options)
+        self.reading = options.reading
+        # The old hold-out is the file named after the old folds, or else the one that this run is to write.
+        candidates = [holdout_name(self.options.extend)] if is_path(self.options.extend) else []
+        candidates += filter(None, [options.output.holdout_output])
+        self.old_holdout = next((path for path in candidates if Path(path).is_file()), None)
+
+    def accepts(self) -> frozenset[str]:
+        return USUAL
+
+    def defaults_used(self) -> list[str]:
+        return ["seed"]
+
+    def describe(self, keys: Keys, columns: list[FoldColumn]) -> str:
+        return f"{super().describe(keys, columns)}, extended"
+
+    def predecessors(self) -> Predecessors:
+        return Predecessors(paths_among(self.options.extend), paths_among(self.old_holdout))
+
+    def pins(self, reader: KeyReader, columns: dict[int, Column], keys: Keys) -> Pins:
+        log = reader.table.log
+        if self.old_holdout and self.options.holdout is None:
+            raise FoldError(
+                f"{flag('extend')} found the earlier hold-out {printable(self.old_holdout)}, whose rows must not enter "
+                f"the folds.\nPass {flag('holdout')} with its fraction, such as {flag('holdout', 0.2)}."
+            )
+        old_rows = OldRows(reader, columns[reader.id[0]])
+        with open_companion(self.options.extend, self.reading) as old:
+            folds = self._old_folds(old)
+            places = old_rows.places(old, folds.values)
+        log.guesses.append(f"Kept the fold of {count(np.count_nonzero(places.own >= 0), 'row')} from {old.name}.")
+        if self.old_holdout:
+            places = self._with_holdout(places, old_rows, old.name, folds.k)
+        elif self.options.holdout:
+            log.notes.append(
+                f"Found no hold-out of {old.name}, so the new one is drawn from new rows. "
+                f"If it has one under another name, pass that as {flag('holdout_output')}."
+            )
+        _refuse_forgotten_group(reader, keys, places.own, folds.k, old.name)
+        _refuse_torn_groups(keys, places.own, folds.k, old_rows)
+        final = _with_inherited(places, keys)
+        is_held = final == folds.k
+        return Pins(folds.k, np.where(is_held, -1, final), np.where(final < 0, -1, is_held))
+
+    def _old_folds(self, old: Table) -> Folds:
+        if not old.matches(self.column):
+            raise FoldError(
+                f"{flag('extend')} needs a k-fold column {quote(self.column)}, and {old.name} has none.\n"
+                f"Repeats and split columns cannot be extended. Columns: {old.some_names()}"
+            )
+        [stored] = read_columns(old, [old.find(self.column)])
+        [folds] = require_complete(old, [read_folds(stored)])
+        if not isinstance(folds, Folds) or not _is_plain(folds):
+            raise FoldError(f"{flag('extend')} needs the folds of {old.name} to be 0, 1, 2..., with none empty.")
+        if "k" in self.given and self.options.k != folds.k:
+            raise FoldError(
+                f"{flag('k')} is {self.options.k}, but {flag('extend')} takes k from {old.name}, which has "
+                f"{folds.k} folds. Leave it out."
+            )
+        return folds
+
+    def _with_holdout(self, places: OldPlaces, old_rows: OldRows, old_name: str, k: int) -> OldPlaces:
+        with open_companion(self.old_holdout, self.reading) as holdout:
+            held = old_rows.places(holdout, np.full(len(holdout), k))
+        in_both = (held.own >= 0) & (places.own >= 0)
+        if in_both.any():
+            raise FoldError(
+                f"{quote(old_rows.ids.name_at(int(in_both.argmax())))} is in both {old_name} and {holdout.name}, so "
+                "they are not from one run.\nRemove the hold-out file if it is stale."
+            )
+        return OldPlaces(np.maximum(places.own, held.own), np.maximum(places.inherited, held.inherited))
+
+
+def _is_plain(folds: Folds) -> bool:
+    return folds.k >= 2 and folds.ids == [str(fold) for fold in range(folds.k)] and folds.values.min() >= 0
+
+
+def _with_inherited(places: OldPlaces, keys: Keys) -> Array:
+    """A group whose old rows are all gone takes the place that they had."""
+    if keys.groups is None or places.inherited.max() < 0:
+        return places.own
+    has_no_old_row = ~marked(keys.groups[places.own >= 0], keys.units)[keys.groups]
+    by_group = np.full(keys.units, -1, np.int32)
+    np.maximum.at(by_group, keys.groups[has_no_old_row], places.inherited[has_no_old_row])
+    return np.asarray(np.maximum(places.own, by_group[keys.groups]))
+
+
+def _refuse_forgotten_group(reader: KeyReader, keys: Keys, places: Array, k: int, old_name: str) -> None:
+    forgotten = forgotten_group(reader, keys, places, k)
+    if forgotten:
+        raise FoldError(
+            f"{forgotten.title} was kept whole by the folds of {old_name}, and new rows would break that.\n"
+            f"Pass {spelled(**forgotten.keywords)} as the first run did, or make all folds afresh without "
+            f"{flag('extend')}."
+        )
+
+
+def _refuse_torn_groups(keys: Keys, places: Array, k: int, old_rows: OldRows) -> None:
+    """A group whose old rows lie in two places cannot stay whole."""
+    if keys.groups is None:
+        return
+    is_old = places >= 0
+    torn = crossing(keys.groups[is_old], [Folds("old", places[is_old], k + 1)])
+    if not len(torn):
+        return
+    members = keys.groups == torn[0]
+    old_members = members & is_old
+    ends = places[old_members].min(), places[old_members].max()
+    sides = " and ".join("the hold-out" if place == k else f"fold {place}" for place in ends)
+    bridge = _bridge(keys, places, members, k)
+    if bridge is None:
+        problem = f"The group of the old row {old_rows.point_at(int(old_members.argmax()))} lies in {sides}"
+    else:
+        problem = f"The new row {old_rows.point_at(bridge)} links {sides}"
+    raise FoldError(
+        f"{problem}, so it cannot stay whole while old rows keep their folds.\n"
+        f"Mend that row's groups, or make all folds afresh without {flag('extend')}."
+    )
+
+
+def _bridge(keys: Keys, places: Array, members: Array, k: int) -> int | None:
+    """The new row of a torn group that has most ties to its old rows, unless the old rows are torn by themselves."""
+    ties_to_old = np.zeros(keys.rows, np.int64)
+    for tie in keys.ties:
+        tied = members & (places >= 0) & (tie.codes >= 0)
+        if len(crossing(tie.codes[tied], [Folds("old", places[tied], k + 1)])):
+            return None
+        ties_to_old += np.isin(tie.codes, tie.codes[tied])
+    new = np.flatnonzero(members & (places < 0))
+    return int(new[ties_to_old[new].argmax()]) if len(new) else None

@@ -1,0 +1,35 @@
+"""The schemes."""
+
+from __future__ import annotations
+
+from foldmaker.options import Options
+from foldmaker.schemes.extend import Extend
+from foldmaker.schemes.forward import Forward, LatestHeldOut
+from foldmaker.schemes.holdout_only import HoldoutOnly
+from foldmaker.schemes.kfold import KFold
+from foldmaker.schemes.leave_out import LeaveOut
+from foldmaker.schemes.repeats import Repeats
+from foldmaker.schemes.scheme import Scheme
+from foldmaker.schemes.shuffle_split import ShuffleSplit
+from foldmaker.schemes.splitter import BySplitter
+
+# The first whose `chosen_by` options are all given is used, so k-fold, which needs none, comes last.
+SCHEMES: tuple[type[Scheme], ...] = (
+    LatestHeldOut,
+    Forward,
+    HoldoutOnly,
+    Repeats,
+    LeaveOut,
+    ShuffleSplit,
+    BySplitter,
+    Extend,
+    KFold,
+)
+
+
+def choose_scheme(options: Options) -> Scheme:
+    """The scheme that the options ask for. It is an error if one of them would do nothing there."""
+    chosen = next(scheme for scheme in SCHEMES if all(name in options.given for name in scheme.chosen_by))
+    scheme = chosen(options)
+    scheme.refuse_other_options()
+    return scheme

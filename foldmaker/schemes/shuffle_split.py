@@ -1,0 +1,57 @@
+"""Shuffle splits: each validates on a share of the rows, drawn afresh."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from foldmaker.arrays import Array
+from foldmaker.folds import FoldColumn, Roles
+from foldmaker.keys import Keys
+from foldmaker.messages import Log
+from foldmaker.schemes.allocator import SIDE_DRAW, Allocator
+from foldmaker.schemes.scheme import USUAL, Pins, Scheme, refuse_too_many, share_of
+
+FEW_UNITS = 500  # Among so few, the balancer finds much the same best pick each time.
+
+
+class ShuffleSplit(Scheme):
+    chosen_by = ("shuffle_split",)
+    noun = "shuffle splits"
+
+    def accepts(self) -> frozenset[str]:
+        return USUAL - {"column"}
+
+    def assign(self, allocator: Allocator, pins: Pins, log: Log) -> list[FoldColumn]:
+        refuse_too_many("k", self.options.k)
+        size = share_of(allocator.keys, "shuffle_split", self.options.shuffle_split or 0)
+        masks = shuffle_picks(allocator, size, self.options.k)
+        return [Roles.of_valid(f"split_{number}", valid) for number, valid in enumerate(masks)]
+
+    def describe(self, keys: Keys, columns: list[FoldColumn]) -> str:
+        return f"{len(columns)} shuffle splits of {self.options.shuffle_split:g}"
+
+
+def shuffle_picks(allocator: Allocator, size: int, splits: int) -> Iterator[Array]:
+    """The validation mask of each split."""
+    if allocator.picks_directly or allocator.keys.units > FEW_UNITS:
+        return (allocator.pick(size, draw) for draw in range(splits))
+    return _varied_picks(allocator, size, splits)
+
+
+def _varied_picks(allocator: Allocator, size: int, splits: int) -> Iterator[Array]:
+    """Groups that have validated more than their share are pinned to train, so that the splits differ."""
+    keys = allocator.keys
+    rng = allocator.rng(SIDE_DRAW)
+    times_validated = np.zeros(keys.rows, np.int64)
+    for draw in range(splits):
+        # A fair share is draw * size / rows. Each unit's allowance rounds that up or down at random.
+        rounding = rng.randint(keys.rows, size=keys.units, dtype=np.int64)
+        if keys.groups is not None:
+            rounding = rounding[keys.groups]
+        is_over = times_validated * keys.rows > draw * size + rounding
+        leaves_enough = 0 < is_over.sum() <= keys.rows - size
+        picked = allocator.pick(size, draw, np.where(is_over, 0, -1) if leaves_enough else None)
+        times_validated += picked
+        yield picked
