@@ -11,92 +11,197 @@ from numpy.random import RandomState
 
 from foldmaker.arrays import Array, narrow, renumber, run_positions, stable_order, tally
 
+# These only affect speed, by keeping work in the processor's cache. No fold depends on them.
+NARROW_SHUFFLE_ROWS = 1 << 20  # More rows than this are shuffled as 32-bit integers.
+SLICE_ROWS = 1 << 15  # Rows are sorted by class in slices of this many,
+SLICE_ROWS_PER_CLASS = 4  # or of this many for each class if that is more, since a slice visits every class.
+
+# These are tuning values of `by_number`, not derived ones. They are fixed because folds depend on them.
+STOCK_ORDERS = 4096  # At most this many random orders of the folds are made. Further stretches reuse them.
+ADJUSTED_DIVISOR = 4  # One stretch in this many may be reordered to even the sums, within the next two limits.
+LEAST_ADJUSTED = 8
+MOST_ADJUSTED = 256
+ADJUSTING_PASSES = 3
+TOLERANCE_DIVISOR = 16  # Sums are even when within a row's mean distance from the mean, divided by this.
+
 
 def shuffled(rng: RandomState, rows: int) -> Array:
     """The order that `DataFrame.sample(frac=1)` gives."""
-    order = np.arange(rows, dtype=np.int32 if 1 << 20 < rows < 1 << 31 else np.intp)  # narrow, if cache is short
+    is_narrow = NARROW_SHUFFLE_ROWS < rows <= np.iinfo(np.int32).max
+    order = np.arange(rows, dtype=np.int32 if is_narrow else np.intp)
     rng.shuffle(order)
     return order
 
 
 def lanes(starts: Array, lengths: Array, k: int) -> tuple[Array, Array, Array]:
-    """Deal positions 0, 1, 2... round the folds. Gives (run, fold, positions) for runs of them, sorted."""
-    shared = np.minimum(lengths, k)
-    run, step = np.repeat(np.arange(len(lengths)), shared), run_positions(shared)
-    folds = (starts[run] + step) % k
-    order = np.argsort(run * k + folds, kind="stable")
-    return run, folds[order].astype(narrow(k)), ((lengths[run] - step + k - 1) // k)[order]
+    """Deal the positions 0, 1, 2... round the folds, and count what each fold gets from each run of positions.
+
+    A lane is the share of one run that goes to one fold. Returns each lane's run, fold and number of positions,
+    sorted by run and then by fold. There are no empty lanes.
+    """
+    lanes_per_run = np.minimum(lengths, k)
+    runs = np.repeat(np.arange(len(lengths)), lanes_per_run)
+    # A lane begins at its offset into the run, and takes every k-th position from there.
+    offsets = run_positions(lanes_per_run)
+    folds = (starts[runs] + offsets) % k
+    sizes = (lengths[runs] - offsets + k - 1) // k
+
+    # The runs are in order already, so this sorts only within each.
+    order = np.argsort(runs * k + folds, kind="stable")
+    return runs, folds[order].astype(narrow(k)), sizes[order]
 
 
 def plain(rows: int, k: int) -> Array:
-    return np.repeat(np.arange(k, dtype=narrow(k)), (rows - np.arange(k) + k - 1) // k)
-
-
-def _hand_out(classes: Array, totals: Array, values: Array) -> Array:
-    """`values` lists each class's share in turn; give them to that class's rows, first to last."""
-    given, following = np.empty_like(values), np.cumsum(totals) - totals
-    step = max(1 << 15, 4 * len(totals))  # sorting in slices stays in cache
-    for start in range(0, len(classes), step):
-        part = classes[start : start + step]
-        counts = tally(part, len(totals))
-        places = np.repeat(following - np.cumsum(counts) + counts, counts) + np.arange(len(part))
-        given[start : start + step][stable_order(part)] = values.take(places)
-        following += counts
-    return given
+    """Cut the rows into k blocks. The first blocks take one each of the rows left over."""
+    sizes = np.full(k, rows // k)
+    sizes[: rows % k] += 1
+    return np.repeat(np.arange(k, dtype=narrow(k)), sizes)
 
 
 def by_class(classes: Array, count: int, k: int) -> Array:
+    """Each row's fold, with every class spread as evenly as it can be. `count` is the number of class codes.
+
+    Dealing the rows round the folds, one class after another, says how many of each class a fold gets.
+    Each class then gives its first rows to fold 0, its next to fold 1, and so on.
+    """
     classes, seen = renumber(classes, count)
     totals = tally(classes, len(seen))
-    return _hand_out(classes, totals, np.repeat(*lanes(np.cumsum(totals) - totals, totals, k)[1:]))
+    starts = np.cumsum(totals) - totals
+    _, folds, sizes = lanes(starts, totals, k)
+    return _hand_out(classes, totals, np.repeat(folds, sizes))
 
 
 def pick_by_class(classes: Array, count: int, size: int) -> Array:
     """A mask of `size` rows: the first of each class, in proportion, by largest remainder."""
     classes, seen = renumber(classes, count)
     totals = tally(classes, len(seen))
+
     quotas, remainders = np.divmod(totals * size, len(classes))
-    quotas[np.argsort(-remainders, kind="stable")[: size - quotas.sum()]] += 1
-    runs = np.column_stack([quotas, totals - quotas]).ravel()
-    return _hand_out(classes, totals, np.repeat(np.tile([True, False], len(totals)), runs))
+    left_over = size - quotas.sum()
+    largest_first = np.argsort(-remainders, kind="stable")
+    quotas[largest_first[:left_over]] += 1
+
+    # Each class gets a run of True as long as its quota, and then a run of False.
+    run_values = np.tile([True, False], len(totals))
+    run_lengths = np.column_stack([quotas, totals - quotas]).ravel()
+    return _hand_out(classes, totals, np.repeat(run_values, run_lengths))
+
+
+def _hand_out(classes: Array, totals: Array, values: Array) -> Array:
+    """`values` lists each class's share in turn; give them to that class's rows, first to last.
+
+    This is `given[stable_order(classes)] = values`, done in slices so that the sorting stays in cache.
+    """
+    given = np.empty_like(values)
+    next_value = np.cumsum(totals) - totals  # For each class, where its unused values begin.
+    slice_rows = max(SLICE_ROWS, SLICE_ROWS_PER_CLASS * len(totals))
+    for start in range(0, len(classes), slice_rows):
+        rows = slice(start, start + slice_rows)
+        slice_classes = classes[rows]
+        counts = tally(slice_classes, len(totals))
+
+        # Once the slice is sorted, each class is a run, and takes its next values in order.
+        run_starts = np.cumsum(counts) - counts
+        places = np.repeat(next_value - run_starts, counts) + np.arange(len(slice_classes))
+        given[rows][stable_order(slice_classes)] = values.take(places)
+        next_value += counts
+    return given
 
 
 def by_number(codes: Array, centred: Array, k: int, rng: RandomState) -> Array:
-    """Deal sorted rows round the folds, in stretches that each take the folds in an order of their own.
+    """Each row's fold, so that the folds have alike distributions and means of a number.
 
-    A stretch is whole rounds and whole ties. So the folds' counts of any value are within one, and their counts
-    below any threshold within two. The orders are random, and then those of the widest stretches even the sums.
+    `codes` count through the sorted values, with missing last. `centred` is each code's distance from the mean.
+
+    The sorted rows are laid out in rounds of k seats. Rounds that share a tied value form one stretch, and
+    within a stretch each fold keeps one seat. So the folds' counts of any value are within one, and their counts
+    below any threshold within two. Seats are given at random, and then those of the widest stretches even the sums.
     """
-    rows, missing = len(codes), len(centred) - 1
-    if centred[0] + centred[-2] > 0:  # the last round is short, so let it fall on the milder extreme
-        codes = np.where(codes == missing, codes, missing - 1 - codes)
-        centred = np.append(centred[-2::-1], 0)
+    rows = len(codes)
+    codes, centred = _milder_extreme_last(codes, centred)
     order = stable_order(codes)
-    ordered = codes[order]
-    values = np.zeros(-(-rows // k) * k, np.int64)
-    values[:rows] = centred[ordered]
-    begins = np.append(True, ordered[k::k] != ordered[k - 1 : -1 : k])
-    hands = np.add.reduceat(values.reshape(-1, k), np.flatnonzero(begins))
-    hand_of = _random_orders(len(hands), k, rng)  # by stretch and fold
-    sums = np.take_along_axis(hands, hand_of, 1).sum(0)
-    spread = np.ptp(hands, axis=1)
-    widest = np.flatnonzero(spread >= np.sort(spread)[-min(len(spread), 256)])
-    widest = widest[np.argsort(-spread[widest], kind="stable")][: min(max(len(hands) // 4, 8), 256)]
-    near_enough = np.abs(values).sum() // (16 * rows)
-    for stretch in np.tile(widest, 3):
-        if np.ptp(sums) <= near_enough:
-            break
-        sums -= hands[stretch, hand_of[stretch]]
-        hand_of[stretch, np.argsort(sums, kind="stable")] = np.argsort(-hands[stretch], kind="stable")
-        sums += hands[stretch, hand_of[stretch]]
-    fold_of = np.empty(hands.shape, narrow(k))
-    np.put_along_axis(fold_of, hand_of, np.arange(k, dtype=fold_of.dtype)[None], 1)
+    sorted_codes = codes[order]
+
+    round_count = -(-rows // k)
+    values = np.zeros(round_count * k, np.int64)
+    values[:rows] = centred[sorted_codes]
+
+    # A round begins a stretch unless its first row ties with the last row of the round before.
+    first_codes = sorted_codes[k::k]
+    codes_before = sorted_codes[k - 1 : -1 : k]
+    begins_stretch = np.append(True, first_codes != codes_before)
+    seat_sums = np.add.reduceat(values.reshape(-1, k), np.flatnonzero(begins_stretch))
+
+    seat_of = _random_orders(len(seat_sums), k, rng)
+    tolerance = np.abs(values).sum() // (TOLERANCE_DIVISOR * rows)
+    _even_the_sums(seat_of, seat_sums, tolerance)
+
+    stretch_of_round = np.cumsum(begins_stretch) - 1
     folds = np.empty(rows, narrow(k))
-    folds[order] = fold_of[np.cumsum(begins) - 1].ravel()[:rows]
+    folds[order] = _folds_by_seat(seat_of)[stretch_of_round].ravel()[:rows]
     return folds
+
+
+def _milder_extreme_last(codes: Array, centred: Array) -> tuple[Array, Array]:
+    """Reverse the order of the values if the highest is further from the mean than the lowest. Missing stays last.
+
+    The last round may be short, so that some folds get no row of it. That matters less at the milder extreme.
+    """
+    lowest = centred[0]
+    highest = centred[-2]
+    if highest <= -lowest:
+        return codes, centred
+    missing = len(centred) - 1
+    reversed_codes = np.where(codes == missing, codes, missing - 1 - codes)
+    reversed_centred = np.append(centred[-2::-1], 0)
+    return reversed_codes, reversed_centred
 
 
 def _random_orders(count: int, k: int, rng: RandomState) -> Array:
     """`count` permutations of the folds, drawn from a stock so that millions cost little."""
-    stock = rng.randint(1 << 31, size=(min(count, 4096), k), dtype=np.int64).argsort(1, kind="stable").astype(narrow(k))
-    return stock if count == len(stock) else stock[rng.randint(len(stock), size=count, dtype=np.int64)]
+    stock_size = min(count, STOCK_ORDERS)
+    sort_keys = rng.randint(1 << 31, size=(stock_size, k), dtype=np.int64)
+    stock = sort_keys.argsort(axis=1, kind="stable").astype(narrow(k))
+    if count == stock_size:
+        return stock
+    return stock[rng.randint(stock_size, size=count, dtype=np.int64)]
+
+
+def _even_the_sums(seat_of: Array, seat_sums: Array, tolerance: int) -> None:
+    """Change `seat_of` in place, one stretch at a time, until the folds' sums are within `tolerance`.
+
+    `seat_of` is indexed by stretch and fold, and `seat_sums` by stretch and seat.
+    """
+    fold_sums = np.take_along_axis(seat_sums, seat_of, axis=1).sum(axis=0)
+    for stretch in np.tile(_widest_stretches(seat_sums), ADJUSTING_PASSES):
+        if np.ptp(fold_sums) <= tolerance:
+            return
+        # Take the stretch out, then give its largest seat to the fold with the smallest sum, and so on.
+        sums = seat_sums[stretch]
+        fold_sums -= sums[seat_of[stretch]]
+        smallest_folds = np.argsort(fold_sums, kind="stable")
+        largest_seats = np.argsort(-sums, kind="stable")
+        seat_of[stretch, smallest_folds] = largest_seats
+        fold_sums += sums[seat_of[stretch]]
+
+
+def _widest_stretches(seat_sums: Array) -> Array:
+    """The stretches whose seats differ most, and so can shift the folds' sums most. The widest comes first."""
+    widths = np.ptp(seat_sums, axis=1)
+    wanted = max(len(widths) // ADJUSTED_DIVISOR, LEAST_ADJUSTED)
+    wanted = min(wanted, MOST_ADJUSTED, len(widths))
+
+    # A plain sort finds the cut-off, so that the slower stable sort sees only the stretches that reach it.
+    cutoff = np.sort(widths)[-wanted]
+    wide = np.flatnonzero(widths >= cutoff)
+    widest_first = np.argsort(-widths[wide], kind="stable")
+    return wide[widest_first[:wanted]]
+
+
+def _folds_by_seat(seat_of: Array) -> Array:
+    """Invert each stretch's order: from the seat of each fold to the fold in each seat."""
+    k = seat_of.shape[1]
+    folds = np.arange(k, dtype=narrow(k))
+    fold_of = np.empty(seat_of.shape, folds.dtype)
+    np.put_along_axis(fold_of, seat_of, folds[None], axis=1)
+    return fold_of
