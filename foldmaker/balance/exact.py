@@ -1,44 +1,80 @@
-"""The best assignment of a few units, by dynamic programming over their subsets."""
+"""The best assignment of a few units, by dynamic programming over their subsets.
+
+A subset is an integer whose bit i says whether it has member i. Rank and cost are both sums over the parts, so
+the parts can be filled one after another, keeping only the cheapest way to use up each subset.
+"""
 
 from __future__ import annotations
+
+from collections.abc import Iterator
 
 import numpy as np
 
 from foldmaker.arrays import Array
 from foldmaker.balance.layout import Layout
 
+# Each part takes 3**units steps of Python, which is 6,561 here. The limit is fixed because folds depend on it.
 EXACT_UNITS = 8
+
+# A price is one Python integer, with the rank shifted above any sum of 64-bit costs.
+RANK_SHIFT = 80
+
+# For each subset used so far: the lowest price, and the subset that each part took to reach it.
+Cheapest = dict[int, tuple[int, tuple[int, ...]]]
 
 
 def solve_exactly(layout: Layout, members: Array) -> None:
-    """Ties go to the first found, so the order of `members` picks among equally good assignments."""
-    subsets = 1 << len(members)
-    inside = (np.arange(subsets)[:, None] >> np.arange(len(members))) & 1
-    best: dict[int, tuple[int, tuple[int, ...]]] = {0: (0, ())}  # for the units used so far: price, subset per part
-    for prices in _prices(layout, members, inside):
-        following: dict[int, tuple[int, tuple[int, ...]]] = {}
-        for used, (price, chosen) in best.items():
-            subset = spare = (subsets - 1) ^ used
-            while True:
-                if used | subset not in following or price + prices[subset] < following[used | subset][0]:
-                    following[used | subset] = (price + prices[subset], (*chosen, subset))
-                if not subset:
-                    break
-                subset = (subset - 1) & spare
-        best = following
-    layout.move(members, inside[list(best[subsets - 1][1])].argmax(0))
+    """Place `members` as well as possible. Ties go to the first found, so their order picks among equals."""
+    subsets = np.arange(1 << len(members))
+    membership = (subsets[:, None] >> np.arange(len(members))) & 1
+    everyone = len(subsets) - 1
+
+    cheapest: Cheapest = {0: (0, ())}
+    for prices in _prices(layout, members, membership):
+        cheapest = _fill_next_part(cheapest, prices, everyone)
+
+    _, subset_per_part = cheapest[everyone]
+    parts = membership[list(subset_per_part)].argmax(axis=0)
+    layout.move(members, parts)
 
 
-def _prices(layout: Layout, members: Array, inside: Array) -> list[list[int]]:
-    """For each part and each subset that could join it, rank and cost as one Python integer."""
+def _fill_next_part(cheapest: Cheapest, prices: list[int], everyone: int) -> Cheapest:
+    """Try every subset of the unused members in one more part, whose price for each subset is in `prices`."""
+    following: Cheapest = {}
+    for used, (price, chosen) in cheapest.items():
+        unused = everyone ^ used
+        subset = unused
+        while True:
+            now_used = used | subset
+            new_price = price + prices[subset]
+            if now_used not in following or new_price < following[now_used][0]:
+                following[now_used] = (new_price, (*chosen, subset))
+            if subset == 0:
+                break
+            # This steps down to the next smaller subset of the unused members.
+            subset = (subset - 1) & unused
+    return following
+
+
+def _prices(layout: Layout, members: Array, membership: Array) -> Iterator[list[int]]:
+    """For each part in turn, the price of every subset that could join it."""
     counts = layout.units.counts[members].toarray()
-    own_cost = ((inside @ (counts * layout.units.weights @ counts.T)) * inside).sum(1)
-    holders = (1 << np.arange(len(members))) @ (counts > 0)  # for each column, the subset that has it
-    disjoint = (np.arange(len(inside))[:, None] & np.arange(len(inside))) == 0
-    prices = []
-    for part, (load, pull) in enumerate(zip(layout.load, layout.pull, strict=True)):
-        missing = disjoint @ np.bincount(holders[layout.covered & (load == 0)], minlength=len(inside))
-        ranks = layout.size_rank(part, load[-1] + inside @ counts[:, -1]) + missing
-        costs = own_cost + 2 * (inside @ (counts @ pull))
-        prices.append([(rank << 80) + cost for rank, cost in zip(ranks.tolist(), costs.tolist(), strict=True)])
-    return prices
+    subsets = np.arange(len(membership))
+    subset_rows = membership @ counts[:, -1]
+
+    # A subset adds its own weighted norm to the cost of any part, and twice its product with that part's gradient.
+    products = counts * layout.units.weights @ counts.T
+    norms = ((membership @ products) * membership).sum(axis=1)
+
+    # A column's holders are the subset of members that have it. A part that lacks a class still lacks it after
+    # taking a subset that is disjoint from the holders.
+    holders = (1 << np.arange(len(members))) @ (counts > 0)
+    disjoint = (subsets[:, None] & subsets) == 0
+
+    for part, gradient in enumerate(layout.gradient):
+        lacking = layout.covered & (layout.load[part] == 0)
+        missing = disjoint @ np.bincount(holders[lacking], minlength=len(subsets))
+        ranks = layout.size_rank(part, layout.rows[part] + subset_rows) + missing
+        costs = norms + 2 * (membership @ (counts @ gradient))
+        pairs = zip(ranks.tolist(), costs.tolist(), strict=True)
+        yield [(rank << RANK_SHIFT) + cost for rank, cost in pairs]

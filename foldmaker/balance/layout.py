@@ -12,47 +12,93 @@ from foldmaker.balance.units import Units
 
 
 class Layout:
-    """Assignments are compared first by rank, then by cost.
+    """Each unit's part, or -1, and each part's `load`: the sum of its units' counts.
+
+    Assignments are compared first by rank, then by cost. Lower is better for both.
 
     The rank counts, in falling order of weight: empty parts, rows beyond a required size, and classes
-    missing from a part. The cost is the weighted sum of squared distances between each part's `load` and its
-    share. Moving a unit x from part a to part b changes it by twice `heft[x] + x . (pull[b] - pull[a])`.
+    missing from a part. Sizes are required only with `exact_sizes`, and classes only with `cover`.
+
+    The cost is the weighted sum of squared distances between each part's load and its share.
+    Moving the unit x from part a to part b changes it by twice
+
+        weighted_norm[x] + counts[x] @ (gradient[b] - gradient[a])
+
+    so a move can be priced without being made.
     """
 
-    def __init__(self, units: Units, shares: Sequence[int], parts: Array, exact_sizes: bool, cover: bool) -> None:
-        self.units, self.parts, self.k = units, parts.copy(), len(shares)
-        self.free = np.flatnonzero(parts < 0)
-        self.is_free, self.exact_sizes = parts < 0, exact_sizes
+    def __init__(self, units: Units, shares: Sequence[int], parts: Array, *, exact_sizes: bool, cover: bool) -> None:
+        self.units = units
+        self.k = len(shares)
+        self.parts = parts.copy()
+        self.is_free = parts < 0
+        self.free = np.flatnonzero(self.is_free)
+        self.exact_sizes = exact_sizes
         self.covered = units.covered & cover
-        share, whole, rows = np.array(shares, np.int64), sum(shares), int(units.totals[-1])
-        quotient, remainder = np.divmod(units.weights * units.totals, whole)
-        self.goal = share[:, None] * quotient + share[:, None] * remainder // whole
-        self.least, self.most = share * rows // whole, -(-share * rows // whole)
-        self.load = np.zeros(self.goal.shape, np.int64)
-        self.load += self.sums(np.flatnonzero(parts >= 0), parts[parts >= 0])
-        self._row_rank = 4 * int(self.covered.sum()) + 1
-        self._empty_rank = 4 * rows + 1
+        self.weighted_goal = _weighted_goals(units, shares)
+
+        # A part has the right size if it has its share of the rows, rounded either way.
+        rows = int(units.totals[-1])
+        numerators = np.array(shares, np.int64) * rows
+        self.least_rows = numerators // sum(shares)
+        self.most_rows = -(-numerators // sum(shares))
+
+        pinned = np.flatnonzero(~self.is_free)
+        self.load = np.zeros(self.weighted_goal.shape, np.int64)
+        self.load += self._load_of(pinned, parts[pinned])
+
+        # One integer holds the three counts of the rank. A swap touches two parts, so with these factors a wrong
+        # row outweighs all the classes that a swap can bring, and an empty part all the rows that it can move.
+        self._classes_per_wrong_row = 4 * int(self.covered.sum()) + 1
+        self._wrong_rows_per_empty_part = 4 * rows + 1
 
     @property
-    def pull(self) -> Array:
-        return self.units.weights * self.load - self.goal
+    def rows(self) -> Array:
+        """The number of rows in each part."""
+        return self.load[:, -1]
 
-    def sums(self, members: Array, parts: Array) -> Array:
-        chosen = csr_array((np.ones(len(members), np.int64), (parts, members)), (self.k, len(self.units)))
-        return np.asarray((chosen @ self.units.counts).toarray())
+    @property
+    def gradient(self) -> Array:
+        """For each part and column, the weighted excess of load over share. This is half the cost's derivative."""
+        return self.units.weights * self.load - self.weighted_goal
 
-    def move(self, members: Array, parts: Array) -> None:
-        placed = members[self.parts[members] >= 0]
-        self.load += self.sums(members, parts) - self.sums(placed, self.parts[placed])
-        self.parts[members] = parts
+    def uneven(self) -> Array:
+        """Marks the cells of `load` that are their column's tolerance or more from their share."""
+        limits = self.units.weights * self.units.tolerance
+        return np.asarray(np.abs(self.gradient) >= limits)
 
     def size_rank(self, parts: Array | int, rows: Array) -> Array:
         """The rank that parts would add with these numbers of rows."""
-        rank = (rows == 0) * self._empty_rank
+        wrong_rows = np.where(rows == 0, self._wrong_rows_per_empty_part, 0)
         if self.exact_sizes:
-            rank = rank + np.maximum(np.maximum(self.least[parts] - rows, rows - self.most[parts]), 0)
-        return np.asarray(rank * self._row_rank)
+            shortfall = self.least_rows[parts] - rows
+            excess = rows - self.most_rows[parts]
+            wrong_rows = wrong_rows + np.maximum(np.maximum(shortfall, excess), 0)
+        return wrong_rows * self._classes_per_wrong_row
 
-    def uneven(self) -> Array:
-        """The cells of `load` that are a whole count or more from their share."""
-        return np.asarray(np.abs(self.pull) >= self.units.weights * self.units.slack)
+    def has_wrong_size(self) -> bool:
+        """Whether any part is empty, or misses a required size."""
+        return bool(self.size_rank(np.arange(self.k), self.rows).any())
+
+    def move(self, members: Array, parts: Array) -> None:
+        """Put each of `members` in its entry of `parts`, whether or not it had a part before."""
+        placed = members[self.parts[members] >= 0]
+        arriving = self._load_of(members, parts)
+        leaving = self._load_of(placed, self.parts[placed])
+        self.load += arriving - leaving
+        self.parts[members] = parts
+
+    def _load_of(self, members: Array, parts: Array) -> Array:
+        """The load that these units alone give, each in its entry of `parts`."""
+        ones = np.ones(len(members), np.int64)
+        membership = csr_array((ones, (parts, members)), (self.k, len(self.units)))
+        return np.asarray((membership @ self.units.counts).toarray())
+
+
+def _weighted_goals(units: Units, shares: Sequence[int]) -> Array:
+    """For each part and column, the part's share of the weighted total, rounded down."""
+    share = np.array(shares, np.int64)[:, None]
+    whole = sum(shares)
+    # Multiplying by the share before dividing could overflow, so the remainder is shared out separately.
+    quotient, remainder = np.divmod(units.weights * units.totals, whole)
+    return np.asarray(share * quotient + share * remainder // whole)

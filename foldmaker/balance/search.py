@@ -1,117 +1,123 @@
-"""Tabu search over the moves and swaps within a small pool of units."""
+"""The third stage: picks one small pool of units after another, and runs a tabu search on each."""
 
 from __future__ import annotations
 
 import numpy as np
 from numpy.random import RandomState
-from scipy.sparse import csr_array
 
 from foldmaker.arrays import Array
 from foldmaker.balance.layout import Layout
+from foldmaker.balance.moves import best_moves
+from foldmaker.balance.suspects import suspects
+from foldmaker.balance.tabu import search_pool
 
-BARRED = 2**60
-STEP_WORK = 8000  # what a step costs besides its swap table
+# All of these are tuning values, not derived ones. They are fixed because folds depend on them.
 
+# The size of a pool. Each step of a search prices every pair of its units.
+POOL_UNITS = 128
+POOL_PARTS = 8
+UNEVEN_PARTS = 2  # How many of a pool's parts are picked for being the most uneven.
+CANDIDATES = 2048  # A pool's units are picked from a sample of about this many in its parts.
+MOST_CANDIDATES = 4096
 
-class _Pool:
-    """The pool's units, then one empty unit for each part: a move is a swap with that."""
-
-    def __init__(self, layout: Layout, members: Array, parts: Array) -> None:
-        self.layout, self.parts, self.real = layout, parts, len(members)
-        chosen = layout.units.counts[members]
-        columns, places = np.unique(chosen.indices, return_inverse=True)
-        bounds = np.append(chosen.indptr, [chosen.nnz] * len(parts))
-        counts = csr_array((chosen.data, places, bounds), (len(members) + len(parts), len(columns)))
-        dense = counts.toarray()
-        self.each = np.arange(len(dense))
-        self.at = np.append((layout.parts[members, None] == parts).argmax(1), np.arange(len(parts)))
-        self.overlap = counts @ (dense * layout.units.weights[columns]).T
-        self.heft = self.overlap.diagonal()[:, None]
-        same = self.heft + self.heft.T == 2 * self.overlap
-        self.base = same * BARRED - 2 * self.overlap
-        self.pull = counts @ layout.pull[parts][:, columns].T
-        self.rows = layout.load[parts, -1]
-        self.sizes = np.append(layout.units.sizes[members], [0] * len(parts))
-        self.distinct_sizes, self.size_of = np.unique(self.sizes, return_inverse=True)
-        # Only a class that the pool holds all of, in some part, can leave or reach that part.
-        load = layout.load[parts][:, columns]
-        held = (counts.T @ (self.at[:, None] == np.arange(len(parts))).astype(np.int64)).T
-        fragile = layout.covered[columns] & (load == held).any(0)
-        self.load, self.classes = load[:, fragile], dense[:, fragile]
-        self.has = csr_array((self.classes > 0).astype(np.int64)) if fragile.any() else None
-        self.work = 4 * counts.nnz * len(dense) + 4 * dense.size
-
-    def costs(self, locked: Array) -> Array:
-        """Half the change in cost for every swap."""
-        alone = self.pull + (self.heft - self.pull[self.each, self.at, None])
-        alone[self.each, self.at] = alone[locked] = BARRED
-        half = alone.take(self.at, 1)
-        table = half + self.base
-        table += half.T
-        return table
-
-    def ranks(self) -> Array | None:
-        """The change in rank for every swap, or None where no swap can change it."""
-        half = None
-        if self.layout.exact_sizes or self.rows.min() <= self.distinct_sizes[-1]:
-            part, rows = self.parts[self.at, None], self.rows[self.at, None]
-            after = self.layout.size_rank(part, rows - self.sizes[:, None] + self.distinct_sizes)
-            half = (after - self.layout.size_rank(part, rows)).take(self.size_of, 1)
-        if self.has is not None:
-            lacking = self.load[self.at] == self.classes  # once the unit has left
-            self.work += lacking.size
-            if lacking.any():
-                missing = lacking.sum(1) - (self.load == 0).sum(1)[self.at]
-                change = missing[:, None] - (self.has @ lacking.T.astype(np.int64)).T
-                half = change if half is None else half + change
-                self.work += self.has.nnz * len(lacking) // 2
-        return None if half is None else half + half.T
-
-    def swap(self, first: int, second: int) -> None:
-        for unit, source, target in ((first, *self.at[[first, second]]), (second, *self.at[[second, first]])):
-            if unit < self.real:
-                self.at[unit] = target
-                for totals, share in ((self.pull.T, self.overlap), (self.rows, self.sizes), (self.load, self.classes)):
-                    totals[source] -= share[unit]
-                    totals[target] += share[unit]
+# When to stop. Work is counted in cells of the swap table, as in `swaps.py`.
+BASE_WORK = 20_000_000
+WORK_PER_COUNT = 20  # The budget grows by this for each stored count of the units.
+WORK_PER_LOAD_CELL = 8  # Picking a pool is charged this for each cell of the load.
+MOST_FAILURES = 8  # This many searches in a row without a gain end the stage.
+WHOLE_PATIENCE = 24  # This many steps without a gain end a search of all the free units.
+SAMPLE_PATIENCE = 6  # This many end a search of a sample.
 
 
-def search_pool(
-    layout: Layout, members: Array, parts: Array, rng: RandomState, patience: int, kicks: int = 0
-) -> tuple[bool, int]:
-    """Take the best swap, even a harmful one, and lock its units for a while; keep the best state seen.
+def run_searches(layout: Layout, rng: RandomState) -> None:
+    """Search until the layout is even, the work is spent, or the searches keep failing."""
+    fits_one_pool = len(layout.free) <= POOL_UNITS and layout.k <= POOL_UNITS
+    work_left = BASE_WORK + WORK_PER_COUNT * layout.units.counts.nnz
+    failures = 0
+    while failures < MOST_FAILURES and _is_worth_searching(layout, work_left):
+        if fits_one_pool:
+            improved, work = _search_everyone(layout, failures, rng)
+        else:
+            improved, work = _search_sample(layout, rng)
 
-    The first `kicks` swaps are random. Returns whether the layout improved, and the work spent.
+        work_left -= work + WORK_PER_LOAD_CELL * layout.load.size
+        if improved:
+            failures = 0
+        else:
+            failures += 1
+
+
+def _is_worth_searching(layout: Layout, work_left: int) -> bool:
+    """An empty part or a wrong size is worth mending even when the work is spent. Mere unevenness is not."""
+    if layout.has_wrong_size():
+        return True
+    return work_left >= 0 and bool(layout.uneven().any())
+
+
+def _search_everyone(layout: Layout, failures: int, rng: RandomState) -> tuple[bool, int]:
+    """The pool is the same each time, so every failure adds a random swap to start the next search elsewhere."""
+    members = rng.permutation(layout.free)
+    parts = np.arange(layout.k)
+    return search_pool(layout, members, parts, rng, patience=WHOLE_PATIENCE, kicks=failures)
+
+
+def _search_sample(layout: Layout, rng: RandomState) -> tuple[bool, int]:
+    parts = _pick_parts(layout, rng)
+    members = _pick_members(layout, parts, rng)
+    return search_pool(layout, members, parts, rng, patience=SAMPLE_PATIENCE)
+
+
+def _pick_parts(layout: Layout, rng: RandomState) -> Array:
+    """Of many parts, a few: the smallest and the largest for their shares, the most uneven, and some at random."""
+    if layout.k <= POOL_PARTS:
+        return np.arange(layout.k)
+
+    # Stable sorts of a shuffled list break their ties at random.
+    shuffled = rng.permutation(layout.k)
+    gradient = layout.gradient
+    excess_rows = gradient[shuffled, -1]
+    by_size = shuffled[np.argsort(excess_rows, kind="stable")]
+    unevenness = np.where(layout.uneven(), np.abs(gradient), 0).max(axis=1)
+    by_unevenness = shuffled[np.argsort(-unevenness[shuffled], kind="stable")]
+
+    wanted = [by_size[0], by_size[-1], *by_unevenness[:UNEVEN_PARTS], *shuffled[:POOL_PARTS]]
+    distinct = list(dict.fromkeys(wanted))
+    return np.array(distinct[:POOL_PARTS])
+
+
+def _pick_members(layout: Layout, parts: Array, rng: RandomState) -> Array:
+    """An equal quota of units from each part: up to half for their promising moves, and the rest at random."""
+    candidates = _candidates(layout, parts, rng)
+    promising = _most_promising(layout, candidates, parts)
+    candidate_parts = layout.parts[candidates]
+    quota = POOL_UNITS // len(parts)
+
+    picks = []
+    for part in parts:
+        available = candidate_parts == part
+        best = promising[available[promising]][: quota // 2]
+        available[best] = False
+        picks.append(candidates[best])
+        picks.append(candidates[available][: quota - len(best)])
+    return np.concatenate(picks)
+
+
+def _candidates(layout: Layout, parts: Array, rng: RandomState) -> Array:
+    """A sample of the free units in `parts`, in random order."""
+    # Suspects come from all parts, so more are drawn to leave enough in these.
+    size = CANDIDATES * layout.k // len(parts)
+    sample = rng.permutation(suspects(layout, size, rng))
+    in_parts = np.isin(layout.parts[sample], parts)
+    return sample[in_parts][:MOST_CANDIDATES]
+
+
+def _most_promising(layout: Layout, candidates: Array, parts: Array) -> Array:
+    """Positions in `candidates`, from the best move to the worst.
+
+    Units whose moves cost the same are most likely alike. Only the first of each such run is kept, for variety.
     """
-    pool = _Pool(layout, members, parts)
-    size = len(pool.at)
-    locked_until = np.zeros(size, np.int64)
-    tenures = rng.randint(2, max(min(len(members) // 4, 10), 3), size=64, dtype=np.int64)
-    now = best = (0, 0)
-    best_at, step, last_gain = pool.at.copy(), 0, kicks
-    while step - last_gain < patience and step < 8 * size:
-        costs, ranks = pool.costs(locked_until > step), pool.ranks()
-        pool.work += size * size * (1 if ranks is None else 2) + STEP_WORK
-        choice = _choose(costs, ranks, rng if step < kicks else None)
-        if costs.flat[choice] >= BARRED // 2:
-            break
-        now = (now[0] + (0 if ranks is None else int(ranks.flat[choice])), now[1] + int(costs.flat[choice]))
-        pair = divmod(choice, size)
-        pool.swap(*pair)
-        step += 1
-        locked_until[[unit for unit in pair if unit < pool.real]] = step + tenures[step % 64]
-        if now < best:
-            best, best_at, last_gain = now, pool.at.copy(), max(step, last_gain)
-    if best < (0, 0):
-        layout.move(members, parts[best_at[: pool.real]])
-    return best < (0, 0), pool.work
-
-
-def _choose(costs: Array, ranks: Array | None, rng: RandomState | None) -> int:
-    if rng is not None:
-        allowed = np.flatnonzero(costs < BARRED // 2)
-        return int(allowed[rng.randint(len(allowed), dtype=np.int64)]) if len(allowed) else 0
-    if ranks is None:
-        return int(costs.argmin())
-    ranks = np.where(costs < BARRED // 2, ranks, BARRED)
-    return int(np.where(ranks == ranks.min(), costs, 4 * BARRED).argmin())
+    _, ranks, costs = best_moves(layout, candidates, parts)
+    best_first = np.lexsort((costs, ranks))
+    below_all = costs.min(initial=0) - 1
+    starts_a_run = np.diff(costs[best_first], prepend=below_all) != 0
+    return np.asarray(best_first[starts_a_run])

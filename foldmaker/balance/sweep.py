@@ -1,63 +1,79 @@
-"""Moves many units at once, for tables with more uneven cells than single swaps could mend."""
+"""The second stage: moves many units at once, for tables with more uneven cells than single swaps could mend."""
 
 from __future__ import annotations
 
 import numpy as np
+from numpy.random import RandomState
 
-from foldmaker.arrays import Array, stable_order
+from foldmaker.arrays import Array
 from foldmaker.balance.layout import Layout
+from foldmaker.balance.moves import best_moves, changes_in_sequence
+from foldmaker.balance.suspects import suspects
+
+# These are tuning values, not derived ones. They are fixed because folds depend on them.
+MOST_SWEEPS = 200
+STALLED_MOVES = 2  # A sweep that moves no more units than this is the last.
+SAMPLE_PER_COLUMN = 32  # A sweep samples this many units for each uneven column, within the next two limits.
+LEAST_SAMPLE = 2048
+MOST_SAMPLE_CELLS = 1 << 22  # This limits the sample times the parts, which is the size of the table of moves.
+SAMPLE_OVERSHOOT = 2  # A sample that comes out larger than asked is cut to this many times the size.
+MOVE_GROWTH = 8  # A sweep tries this many times the moves that the last one made, and EXTRA_MOVES more.
+EXTRA_MOVES = 64
+MOST_PRUNINGS = 3  # How often a sweep drops the moves that have stopped helping, and prices the rest again.
 
 
-def best_moves(layout: Layout, members: Array, parts: Array) -> tuple[Array, Array, Array]:
-    """For each unit alone: the best other one of `parts`, and the change in classes missing and in cost."""
-    counts, own = layout.units.counts[members], layout.parts[members]
-    owner = np.repeat(np.arange(len(members)), np.diff(counts.indptr))
-    pull, stays = layout.pull, parts == own[:, None]
-    cost = counts @ np.ascontiguousarray(pull[parts].T)
-    cost += (layout.units.heft[members] - cost[stays])[:, None]
-    sole = layout.covered[counts.indices] & (layout.load[own[owner], counts.indices] == counts.data)
-    rank = np.bincount(owner[sole], minlength=len(members))[:, None] + stays * (2 * len(layout.covered))
-    lacking = (layout.load[parts] == 0) & layout.covered
-    if lacking.any():
-        rank -= counts.sign() @ np.ascontiguousarray(lacking.T, np.int64)
-    least = rank.min(1)
-    choice = np.where(rank == least[:, None], cost, np.iinfo(np.int64).max).argmin(1)
-    return parts[choice], least, cost[np.arange(len(members)), choice]
+def run_sweeps(layout: Layout, rng: RandomState) -> None:
+    """Sweep over fresh samples of units, until the layout is even or hardly anything moves."""
+    moved = len(layout.free)
+    for _ in range(MOST_SWEEPS):
+        uneven_columns = int(layout.uneven().any(axis=0).sum())
+        if moved <= STALLED_MOVES or uneven_columns == 0:
+            return
+        members = _sample(layout, uneven_columns, rng)
+        moved = _sweep(layout, members, most_moves=MOVE_GROWTH * moved + EXTRA_MOVES)
 
 
-def sweep(layout: Layout, members: Array, most: int) -> int:
-    """Make up to `most` of the members' best moves, those that still help after the ones before. Returns how many."""
-    parts, rank, cost = best_moves(layout, members, np.arange(layout.k))
-    chosen = np.flatnonzero(_helps(rank, cost))
-    chosen = chosen[np.lexsort((cost[chosen], rank[chosen]))][:most]
-    for attempt in range(4):
-        if not len(chosen):
+def _sample(layout: Layout, uneven_columns: int, rng: RandomState) -> Array:
+    """The units that one sweep may move, in random order."""
+    size = max(SAMPLE_PER_COLUMN * uneven_columns, LEAST_SAMPLE)
+    size = min(size, MOST_SAMPLE_CELLS // layout.k)
+    members = rng.permutation(suspects(layout, size, rng))
+    return members[: SAMPLE_OVERSHOOT * size]
+
+
+def _sweep(layout: Layout, members: Array, most_moves: int) -> int:
+    """Make those of the members' best moves that help together. Returns how many were made.
+
+    Moves that each help alone can overshoot together, as when they all fill the same gap. So they are lined up,
+    best first, and each is priced again as if those before it had been made.
+    """
+    targets, ranks, costs = best_moves(layout, members, np.arange(layout.k))
+    helpful = np.flatnonzero(_helps(ranks, costs))
+    best_first = np.lexsort((costs[helpful], ranks[helpful]))
+    chosen = helpful[best_first][:most_moves]
+
+    for prunings in range(MOST_PRUNINGS + 1):
+        if len(chosen) == 0:
             return 0
-        rank, cost = _in_sequence(layout, members[chosen], parts[chosen])
-        if attempt == 3 or _helps(rank, cost).all():
+        ranks, costs = changes_in_sequence(layout, members[chosen], targets[chosen])
+        still_helps = _helps(ranks, costs)
+        if prunings == MOST_PRUNINGS or still_helps.all():
             break
-        chosen = chosen[_helps(rank, cost)]
-    taken = np.lexsort((np.cumsum(np.append(0, cost)), np.cumsum(np.append(0, rank))))[0]
-    layout.move(members[chosen[:taken]], parts[chosen[:taken]])
-    return int(taken)
+        # Dropping a move changes the price of those after it, so the rest must be priced again.
+        chosen = chosen[still_helps]
+
+    chosen = chosen[: _best_prefix(ranks, costs)]
+    layout.move(members[chosen], targets[chosen])
+    return len(chosen)
 
 
-def _helps(rank: Array, cost: Array) -> Array:
-    return (rank < 0) | ((rank == 0) & (cost < 0))
+def _helps(ranks: Array, costs: Array) -> Array:
+    """Marks the changes that lower the rank, or that keep it and lower the cost."""
+    return (ranks < 0) | ((ranks == 0) & (costs < 0))
 
 
-def _in_sequence(layout: Layout, members: Array, parts: Array) -> tuple[Array, Array]:
-    """The exact change that each move makes, given that all moves before it were made."""
-    counts, columns = layout.units.counts[members], layout.load.shape[1]
-    ends = np.repeat(np.stack([layout.parts[members], parts], 1), np.diff(counts.indptr), 0)
-    cells = (ends * columns + counts.indices[:, None]).ravel()
-    change = (counts.data[:, None] * np.array([-1, 1])).ravel()
-    order = stable_order(cells)
-    earlier = np.cumsum(change[order]) - change[order]
-    first = np.flatnonzero(np.diff(cells[order], prepend=-1))
-    before = layout.load.ravel()[cells]
-    before[order] += earlier - np.repeat(earlier[first], np.diff(first, append=len(cells)))
-    column = np.repeat(counts.indices, 2)
-    cost = change * (layout.units.weights[column] * (2 * before + change) - 2 * layout.goal.ravel()[cells])
-    rank = layout.covered[column] * ((before + change == 0).astype(np.int64) - (before == 0))
-    return np.add.reduceat(rank, 2 * counts.indptr[:-1]), np.add.reduceat(cost, 2 * counts.indptr[:-1])
+def _best_prefix(ranks: Array, costs: Array) -> int:
+    """How many of a sequence of changes to make, from its start, for the best result. It may be none."""
+    total_ranks = np.cumsum(np.append(0, ranks))
+    total_costs = np.cumsum(np.append(0, costs))
+    return int(np.lexsort((total_costs, total_ranks))[0])

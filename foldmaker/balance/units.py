@@ -2,60 +2,115 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array, hstack
 
 from foldmaker.arrays import Array, combine, ranks
 
-MEAN_WEIGHT = 4  # how many columns of counts a mean is worth
+# Weights are scaled so that the worst assignment costs about this much. That leaves room in an int64 for adding
+# several costs together, and for the mark that `swaps.py` puts on a forbidden swap.
+COST_LIMIT = 2**57
+
+# These are tuning values, not derived ones. They are fixed because folds depend on them.
+MEAN_WEIGHT = 4  # A mean weighs as much as this many columns of counts.
+MEAN_TOLERANCE_DIVISOR = 16  # A part's sum is even when it is within a standard deviation over this of its share.
 
 
-@dataclass
+class MeanColumn(NamedTuple):
+    """Describes a column that holds each unit's sum of distances from the mean of a numeric target."""
+
+    deviation: int  # One standard deviation of the target, in the column's fixed-point scale.
+    rows: int  # How many rows have a value.
+
+
 class Units:
-    """`counts` has a column for each class, label and decile, one for each mean, and last the rows.
+    """A sparse table with a row for each unit, and the weight that each of its columns has in the cost.
 
-    The objective is the chi-square of the part-by-column table. Its weights, one over each column's
-    total, are in fixed point, scaled so that no sum can overflow int64.
+    `counts` has a column for each class, label and decile, one for each mean, and last the number of rows.
+    `covered` marks the columns that should reach every part, which are the classes and labels.
+    `means` says which columns are means.
     """
 
-    counts: Any
-    covered: Array  # the columns that should reach every part: classes and labels
-    means: dict[int, tuple[int, int]]  # for a mean's column: one standard deviation, and the rows with a value
-
-    def __post_init__(self) -> None:
-        counts = self.counts
+    def __init__(self, counts: Any, covered: Array, means: dict[int, MeanColumn]) -> None:
+        self.counts = counts
         self.by_column = counts.tocsc()
-        self.sizes = counts.data[counts.indptr[1:] - 1]
+
+        # Every unit has at least one row, so its last stored entry is its size.
+        last_entries = counts.indptr[1:] - 1
+        self.sizes = counts.data[last_entries]
         self.totals = counts.T @ np.ones(len(self.sizes), np.int64)
-        divisors, self.slack = np.maximum(self.totals, 1), np.ones(len(self.totals), np.int64)
-        for column, (deviation, rows) in self.means.items():
-            divisors[column] = max(deviation**2 * rows // MEAN_WEIGHT, 1)
-            self.slack[column] = max(deviation // 16, 1)
-        mass = int(np.delete(self.totals, list(self.means)).sum()) + MEAN_WEIGHT * len(self.means) * int(
-            self.totals[-1]
-        )
-        self.scale = 2**57 // mass
-        self.weights = np.maximum(self.scale // divisors, 1)
-        self.covered = self.covered & (np.diff(self.by_column.indptr) > 1)
-        self.heft = csr_array((counts.data**2, counts.indices, counts.indptr), counts.shape) @ self.weights
-        rarity = np.argsort(np.argsort(-self.weights, kind="stable"), kind="stable")
-        rarity[list(self.means)] = len(rarity)
-        rarest = np.minimum.reduceat(rarity[counts.indices], counts.indptr[:-1])
-        self.kinds = combine(rarest, ranks(self.heft)[0])  # alike units, the rarest kinds first
+
+        # A class that only one unit has reaches one part, whatever the assignment.
+        units_per_column = np.diff(self.by_column.indptr)
+        self.covered = covered & (units_per_column > 1)
+
+        self.weights = _weights(self.totals, means)
+        self.tolerance = _tolerances(len(self.totals), means)
+        self.weighted_norm = _weighted_norms(counts, self.weights)
+
+        # Units are of one kind if they have the same rarest column and the same norm. Rare kinds have low numbers.
+        rarest = _rarest_columns(counts, self.weights, means)
+        norm_codes, _ = ranks(self.weighted_norm)
+        self.kinds = combine(rarest, norm_codes)
 
     def __len__(self) -> int:
         return len(self.sizes)
 
     @classmethod
     def of_counts(cls, classes: Any, sizes: Array) -> Units:
-        """Units from a sparse table of class counts."""
-        counts = hstack([csr_array(classes, dtype=np.int64), dense_column(sizes)], format="csr")
-        return cls(csr_array(counts), np.arange(counts.shape[1]) < classes.shape[1], {})
+        """Units from a sparse table of class counts, and the number of rows in each unit."""
+        blocks = [csr_array(classes, dtype=np.int64), dense_column(sizes)]
+        counts = csr_array(hstack(blocks, format="csr"))
+        is_class = np.arange(counts.shape[1]) < classes.shape[1]
+        return cls(counts, is_class, means={})
 
 
 def dense_column(values: Array) -> Any:
-    places = np.arange(len(values) + 1, dtype=np.int32)
-    return csr_array((values, np.zeros(len(values), np.int32), places), (len(values), 1))
+    """A sparse column that stores every value, even a zero."""
+    length = len(values)
+    indices = np.zeros(length, np.int32)
+    indptr = np.arange(length + 1, dtype=np.int32)
+    return csr_array((values, indices, indptr), (length, 1))
+
+
+def _weights(totals: Array, means: dict[int, MeanColumn]) -> Array:
+    """One over each column's total, in fixed point. With these weights the cost is a chi-square.
+
+    A mean's column sums to about zero, so the target's sum of squares stands in for its total.
+    """
+    divisors = np.maximum(totals, 1)
+    for column, mean in means.items():
+        sum_of_squares = mean.deviation**2 * mean.rows
+        divisors[column] = max(sum_of_squares // MEAN_WEIGHT, 1)
+
+    # Before scaling, a column of counts costs at most its total, and a mean at most its weight times the rows.
+    count_totals = np.delete(totals, list(means))
+    rows = int(totals[-1])
+    worst_cost = int(count_totals.sum()) + MEAN_WEIGHT * len(means) * rows
+    scale = COST_LIMIT // worst_cost
+    return np.asarray(np.maximum(scale // divisors, 1))
+
+
+def _tolerances(columns: int, means: dict[int, MeanColumn]) -> Array:
+    """For each column, the distance from its share at which a part counts as uneven."""
+    tolerances = np.ones(columns, np.int64)
+    for column, mean in means.items():
+        tolerances[column] = max(mean.deviation // MEAN_TOLERANCE_DIVISOR, 1)
+    return tolerances
+
+
+def _weighted_norms(counts: Any, weights: Array) -> Array:
+    """For each unit, the weighted sum of its squared counts."""
+    squares = csr_array((counts.data**2, counts.indices, counts.indptr), counts.shape)
+    return np.asarray(squares @ weights)
+
+
+def _rarest_columns(counts: Any, weights: Array, means: dict[int, MeanColumn]) -> Array:
+    """For each unit, where its rarest column stands among all columns, from rare to common."""
+    rarest_first = np.argsort(-weights, kind="stable")
+    places = np.argsort(rarest_first, kind="stable")
+    # Every unit has an entry for every mean, so means tell no units apart and go last.
+    places[list(means)] = len(places)
+    return np.minimum.reduceat(places[counts.indices], counts.indptr[:-1])

@@ -9,48 +9,100 @@ import numpy as np
 from scipy.sparse import csr_array, hstack
 
 from foldmaker.arrays import Array, pair_codes, renumber, tally
-from foldmaker.balance.units import Units, dense_column
+from foldmaker.balance.units import MeanColumn, Units, dense_column
 from foldmaker.keys import Keys
 from foldmaker.keys.targets import Target
 
+# `Target.centred` is at most 2**24 in size, so its squares can be cut into two halves of this many bits.
+HALF_BITS = 24
+
+# In a mean's column, one standard deviation is FINEST_DEVIATION steps. Large tables get fewer steps, so that
+# rows times steps stays within LARGEST_SUM and the square of a unit's sum fits in an int64.
+# Both are fixed because folds depend on them.
+FINEST_DEVIATION = 256
+LARGEST_SUM = 2**26
+
 
 def units_of(keys: Keys, groups: Array | None) -> Units:
+    """One unit for each group, or for each row if there are no groups. `Units` describes the columns."""
     unit_of = np.arange(keys.rows, dtype=np.int32) if groups is None else groups.astype(np.int32)
-    units = int(unit_of.max()) + 1
-    blocks, covered, means = [], [], {}
+    unit_count = int(unit_of.max()) + 1
+
+    blocks = []  # Sparse tables, which will stand side by side.
+    covered = []  # For each column so far, whether it should reach every part.
+    means = {}
     for target in keys.targets:
-        strata, seen = renumber(*target.strata())  # so that renaming classes changes nothing
-        blocks.append(_count(unit_of, strata, (units, len(seen))))
+        # Numbering classes by first appearance means that renaming them changes nothing.
+        strata, seen = renumber(*target.strata())
+        blocks.append(_count_pairs(unit_of, strata, (unit_count, len(seen))))
         covered += [not target.is_number] * len(seen)
+
         if target.is_number and target.centred.any():
-            sums, deviation = _standard_sums(target, unit_of, units)
-            means[len(covered)] = (deviation, keys.rows - int(target.totals[-1]))
+            sums, mean = _mean_column(target, unit_of, unit_count)
+            means[len(covered)] = mean
             blocks.append(dense_column(sums))
             covered.append(False)
+
     for labels in keys.labels:
-        matrix = labels.matrix.astype(np.int64)
+        block = labels.matrix.astype(np.int64)
         if groups is not None:
-            entries = matrix.tocoo()
-            matrix = _count(unit_of[entries.row], entries.col, (units, matrix.shape[1]))
-        blocks.append(matrix)
-        covered += [True] * matrix.shape[1]
-    counts = hstack([*blocks, dense_column(tally(unit_of, units))], format="csr")
-    return Units(csr_array(counts), np.array([*covered, False]), means)
+            block = _sum_by_unit(block, unit_of, unit_count)
+        blocks.append(block)
+        covered += [True] * block.shape[1]
+
+    sizes = tally(unit_of, unit_count)
+    blocks.append(dense_column(sizes))
+    covered.append(False)
+
+    counts = csr_array(hstack(blocks, format="csr"))
+    return Units(counts, np.array(covered), means)
 
 
-def _count(units: Array, columns: Array, shape: tuple[int, int]) -> Any:
-    if shape[0] * shape[1] <= len(units):  # a dense table is then the cheaper way there
-        return csr_array(tally(pair_codes(units, columns, shape[1]), shape[0] * shape[1]).reshape(shape))
-    return csr_array((np.ones(len(units), np.int64), (units, columns.astype(np.int32))), shape)
+def _sum_by_unit(labels: Any, unit_of: Array, unit_count: int) -> Any:
+    """From a sparse table of each row's labels, the number of rows with each label in each unit."""
+    entries = labels.tocoo()
+    shape = (unit_count, labels.shape[1])
+    return _count_pairs(unit_of[entries.row], entries.col, shape)
 
 
-def _standard_sums(target: Target, unit_of: Array, units: int) -> tuple[Array, int]:
-    """Each unit's sum of distances from the mean, and the size of a standard deviation in that scale."""
-    rows, totals = len(unit_of), target.totals
-    squares = target.centred**2
-    high, low = int((totals * (squares >> 24)).sum()), int((totals * (squares & (2**24 - 1))).sum())
-    spread = max(isqrt(((high << 24) + low) // int(totals[:-1].sum())), 1)
-    deviation = min(max(2**26 // rows, 1), 256)
-    sums = np.zeros(units, np.int64)
+def _count_pairs(units: Array, columns: Array, shape: tuple[int, int]) -> Any:
+    """A sparse table of how often each pair of a unit and a column occurs."""
+    height, width = shape
+    if height * width <= len(units):
+        # With no more cells than pairs, counting into a dense table is the cheaper way there.
+        cells = pair_codes(units, columns, width)
+        return csr_array(tally(cells, height * width).reshape(shape))
+    ones = np.ones(len(units), np.int64)
+    return csr_array((ones, (units, columns.astype(np.int32))), shape)
+
+
+def _mean_column(target: Target, unit_of: Array, unit_count: int) -> tuple[Array, MeanColumn]:
+    """Each unit's sum of distances from the mean, and the scale that those are in.
+
+    A part whose units' sums add up to zero has the same mean as the whole table.
+    """
+    sums = np.zeros(unit_count, np.int64)
     np.add.at(sums, unit_of, target.centred[target.codes])
-    return (2 * sums * deviation + spread) // (2 * spread), deviation
+
+    rows = len(unit_of)
+    old_deviation = _standard_deviation(target)
+    new_deviation = min(max(LARGEST_SUM // rows, 1), FINEST_DEVIATION)
+    # This is sums * new_deviation / old_deviation, rounded to the nearest integer.
+    scaled = (2 * sums * new_deviation + old_deviation) // (2 * old_deviation)
+
+    missing_rows = int(target.totals[-1])
+    return scaled, MeanColumn(new_deviation, rows - missing_rows)
+
+
+def _standard_deviation(target: Target) -> int:
+    """The standard deviation in the scale of `target.centred`, rounded down but at least 1."""
+    # The sum of squares could overflow an int64, so its halves are summed apart and joined as Python integers.
+    squares = target.centred**2
+    high_halves = squares >> HALF_BITS
+    low_halves = squares & (2**HALF_BITS - 1)
+    high_sum = int((target.totals * high_halves).sum())
+    low_sum = int((target.totals * low_halves).sum())
+    sum_of_squares = (high_sum << HALF_BITS) + low_sum
+
+    rows_with_value = int(target.totals[:-1].sum())
+    return max(isqrt(sum_of_squares // rows_with_value), 1)
