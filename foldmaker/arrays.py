@@ -15,26 +15,43 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
+_SLICE = 1 << 16  # NumPy widens narrow indices before it uses them, and slices of this length keep that in cache.
+_SMALL_TABLE = 1024  # A table with a slot for each value counts as small up to this size.
+_FIRST_SEARCH = 1024  # `first_rows` starts with this many rows,
+_LONGEST_SEARCH = 1 << 20  # and takes ever more at a time, up to this many.
+_FEW_CODES = 8  # `tally` compares bytes for up to this many codes,
+_MANY_ROWS = 4096  # in more than this many rows.
+_VIEWLESS = {"string_view": pa.large_string(), "binary_view": pa.large_binary()}
 
-def _bits(flags: Array) -> pa.Buffer:
-    return pa.py_buffer(np.packbits(flags, bitorder="little"))
+
+def _buffer(values: Array) -> pa.Buffer:
+    """The values as Arrow stores them, which for booleans is as bits."""
+    if values.dtype == bool:
+        return pa.py_buffer(np.packbits(values, bitorder="little"))
+    return pa.py_buffer(np.ascontiguousarray(values))
 
 
 def to_arrow(values: Array, valid: Array | None = None) -> pa.Array:
-    data = _bits(values) if values.dtype == bool else pa.py_buffer(np.ascontiguousarray(values))
-    validity = None if valid is None or valid.all() else _bits(valid)
+    data = _buffer(values)
+    validity = None
+    if valid is not None and not valid.all():
+        validity = _buffer(valid)
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [validity, data])
 
 
 def to_numpy(array: pa.Array, null: Any = 0) -> Array:
     """A read-only view of a boolean or numeric array, or a copy if nulls have to become `null`."""
-    start, stop = array.offset, array.offset + len(array)
+    start = array.offset
+    stop = start + len(array)
     data = array.buffers()[1] or b""
     if pa.types.is_boolean(array.type):
         values = np.unpackbits(np.frombuffer(data, np.uint8), count=stop, bitorder="little").view(bool)
     else:
-        values = np.frombuffer(data, str(array.type).replace("float", "float32"), count=stop)
-    return np.where(to_numpy(array.is_valid()), values[start:], null) if array.null_count else values[start:]
+        dtype = str(array.type).replace("float", "float32")  # Arrow's "float" is NumPy's "float32".
+        values = np.frombuffer(data, dtype, count=stop)
+    if array.null_count:
+        return np.where(to_numpy(array.is_valid()), values[start:], null)
+    return values[start:]
 
 
 def from_offsets(data: Any, offsets: Array, kind: pa.DataType | None = None) -> pa.Array:
@@ -48,6 +65,20 @@ def to_offsets(array: pa.Array) -> tuple[Array, Array]:
     _, offsets, data = array.buffers()
     bounds = np.frombuffer(offsets, np.int32)[array.offset : array.offset + len(array) + 1]
     return np.frombuffer(data or b"", np.uint8), bounds
+
+
+def used_bytes(array: pa.Array) -> Array:
+    """The bytes of a string or binary array's own values. A slice shares a buffer that holds more."""
+    data, offsets = to_offsets(array)
+    return data[offsets[0] : offsets[-1]]
+
+
+def cells_holding(array: pa.Array, flags: Array) -> Array:
+    """For each of the array's `used_bytes` that is flagged, the position of the value that holds it."""
+    _, offsets = to_offsets(array)
+    places = np.flatnonzero(flags)
+    places += offsets[0]
+    return np.searchsorted(offsets, places, "right") - 1
 
 
 def texts(values: Iterable[str | bytes]) -> pa.Array:
@@ -66,15 +97,30 @@ def take(source: Any, rows: Array) -> Any:
 def movable(kind: pa.DataType) -> pa.DataType:
     """A type for the same values that Arrow can gather and join: no views, and room in dictionary codes."""
     if pa.types.is_dictionary(kind):
-        return pa.dictionary(pa.int32(), movable(kind.value_type), kind.ordered) if kind.bit_width < 32 else kind
+        if kind.bit_width >= 32:
+            return kind
+        return pa.dictionary(pa.int32(), movable(kind.value_type), kind.ordered)
     if isinstance(kind, pa.BaseExtensionType):
-        return kind if movable(kind.storage_type) == kind.storage_type else movable(kind.storage_type)
+        storage = movable(kind.storage_type)
+        return kind if storage == kind.storage_type else storage
     if kind.num_fields and "_view" in str(kind):
-        fields = [field.with_type(movable(field.type)) for field in map(kind.field, range(kind.num_fields))]
-        if pa.types.is_map(kind):
-            return pa.map_(*fields[0].type)
-        return pa.struct(fields) if pa.types.is_struct(kind) else pa.large_list(fields[0])
-    return {"string_view": pa.large_string(), "binary_view": pa.large_binary()}.get(str(kind), kind)
+        return _movable_nested(kind)
+    return _VIEWLESS.get(str(kind), kind)
+
+
+def _movable_nested(kind: pa.DataType) -> pa.DataType:
+    children = map(kind.field, range(kind.num_fields))
+    fields = [child.with_type(movable(child.type)) for child in children]
+    if pa.types.is_map(kind):
+        key, item = fields[0].type
+        return pa.map_(key, item)
+    if pa.types.is_struct(kind):
+        return pa.struct(fields)
+    return pa.large_list(fields[0])
+
+
+def _is_list_view(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_list_view(kind) or pa.types.is_large_list_view(kind))
 
 
 def plain(column: Any) -> Any:
@@ -83,7 +129,7 @@ def plain(column: Any) -> Any:
         import pyarrow.compute as pc
 
         return pc.run_end_decode(column)
-    if not (pa.types.is_list_view(column.type) or pa.types.is_large_list_view(column.type)):
+    if not _is_list_view(column.type):
         return column
     if isinstance(column, pa.ChunkedArray):
         return pa.chunked_array([plain(chunk) for chunk in column.chunks], pa.large_list(column.type.value_type))
@@ -97,19 +143,24 @@ def gather(column: Any, rows: Array) -> Any:
         import pyarrow.compute as pc
 
         return pc.run_end_encode(take(plain(column), rows), run_end_type=column.type.run_end_type)
-    if pa.types.is_list_view(column.type) or pa.types.is_large_list_view(column.type):
+    if _is_list_view(column.type):
         return take(column, rows)
     return take(column.cast(movable(column.type)), rows)
 
 
 def nullify(array: pa.Array, missing: Array) -> pa.Array:
-    return array.take(to_arrow(np.arange(len(array)), ~missing)) if missing.any() else array
+    """The array with nulls where `missing` is set. Taking by a null index gives a null."""
+    if not missing.any():
+        return array
+    return array.take(to_arrow(np.arange(len(array)), valid=~missing))
 
 
 def whole(column: pa.ChunkedArray) -> pa.Array:
+    if column.num_chunks == 0:
+        return pa.nulls(0, column.type)
     if column.num_chunks == 1:
         return column.chunk(0)
-    return pa.concat_arrays(column.chunks) if column.num_chunks else pa.nulls(0, column.type)
+    return pa.concat_arrays(column.chunks)
 
 
 def pieces(array: pa.Array, count: int) -> list[pa.Array]:
@@ -120,7 +171,13 @@ def pieces(array: pa.Array, count: int) -> list[pa.Array]:
 
 def narrow(count: int) -> type[np.signedinteger[Any]]:
     """The smallest signed type for the values -1..count."""
-    return np.int8 if count < 1 << 7 else np.int16 if count < 1 << 15 else np.int32 if count < 1 << 31 else np.int64
+    if count < 1 << 7:
+        return np.int8
+    if count < 1 << 15:
+        return np.int16
+    if count < 1 << 31:
+        return np.int32
+    return np.int64
 
 
 def shrunk(array: pa.Array) -> pa.Array:
@@ -131,56 +188,73 @@ def shrunk(array: pa.Array) -> pa.Array:
     if not pa.types.is_signed_integer(array.type):
         return array
     values = to_numpy(array)
-    return array.cast(pa.from_numpy_dtype(narrow(max(int(values.max(initial=0)), -int(values.min(initial=0))))))
+    magnitude = max(int(values.max(initial=0)), -int(values.min(initial=0)))
+    return array.cast(pa.from_numpy_dtype(narrow(magnitude)))
 
 
 def chunked(chunks: list[pa.Array]) -> pa.ChunkedArray:
     """Chunks that were `shrunk` one by one, in the widest of their types."""
     kinds = {chunk.type for chunk in chunks}
-    kind = max(kinds, key=lambda kind: kind.bit_width) if len(kinds) > 1 else chunks[0].type
-    return pa.chunked_array([chunk if chunk.type == kind else chunk.cast(kind) for chunk in chunks], kind)
+    if len(kinds) <= 1:
+        return pa.chunked_array(chunks, chunks[0].type)
+    widest = max(kinds, key=lambda kind: kind.bit_width)
+    widened = [chunk if chunk.type == widest else chunk.cast(widest) for chunk in chunks]
+    return pa.chunked_array(widened, widest)
 
 
 def first_rows(codes: Array, count: int) -> Array:
     """Where each of `count` codes first stands, or len(codes). Stops as soon as all are seen."""
-    first = np.full(count + 1, len(codes))  # the spare slot takes the code -1
-    start, step = 0, max(count, 1024)
+    first = np.full(count + 1, len(codes))  # The spare slot takes the code -1.
+    start = 0
+    step = max(count, _FIRST_SEARCH)
     while start < len(codes) and first[:count].max(initial=0) == len(codes):
         part = codes[start : start + step]
         np.minimum.at(first, part, np.arange(start, start + len(part)))
-        start, step = start + step, max(count, min(4 * step, 1 << 20))
+        start += step
+        step = max(count, min(4 * step, _LONGEST_SEARCH))
     return first[:count]
 
 
 def marked(codes: Array, count: int) -> Array:
     """Which of `count` codes occur."""
-    seen = np.zeros(count + 1, bool)  # the spare slot takes the code -1
+    seen = np.zeros(count + 1, bool)  # The spare slot takes the code -1.
     return scatter(seen, codes, np.broadcast_to(True, len(codes)))[:count]
 
 
 def lookup(table: Array, codes: Array) -> Array:
-    """table[codes], in slices: NumPy widens narrow indices first, and slices keep that in cache."""
+    """table[codes], in slices that stay in cache."""
     out = np.empty(len(codes), table.dtype)
-    for start in range(0, len(codes), 1 << 16):
-        np.take(table, codes[start : start + (1 << 16)], out=out[start : start + (1 << 16)], mode="wrap")
+    for start in range(0, len(codes), _SLICE):
+        rows = slice(start, start + _SLICE)
+        np.take(table, codes[rows], out=out[rows], mode="wrap")
     return out
 
 
 def scatter(out: Array, places: Array, values: Array | None = None) -> Array:
-    """out[places] = values, or 0, 1, 2..., in slices for the same reason."""
-    for start in range(0, len(places), 1 << 16):
-        part = places[start : start + (1 << 16)]
-        out[part] = np.arange(start, start + len(part)) if values is None else values[start : start + len(part)]
+    """out[places] = values, or 0, 1, 2..., in slices that stay in cache."""
+    for start in range(0, len(places), _SLICE):
+        stop = min(start + _SLICE, len(places))
+        if values is None:
+            out[places[start:stop]] = np.arange(start, stop)
+        else:
+            out[places[start:stop]] = values[start:stop]
     return out
 
 
 def tally(codes: Array, count: int) -> Array:
-    """np.bincount, in slices for the same reason."""
-    step = max(1 << 16, 4 * count)
-    if count <= 8 and codes.dtype.itemsize == 1 and len(codes) > 4096:  # comparing bytes is far cheaper still
-        return np.array([np.count_nonzero(codes == code) for code in range(count)], np.int64)
-    parts = (np.bincount(codes[at : at + step], minlength=count) for at in range(0, len(codes), step))
-    return sum(parts, np.zeros(count, np.int64))
+    """np.bincount, in slices that stay in cache."""
+    if count <= _FEW_CODES and codes.dtype.itemsize == 1 and len(codes) > _MANY_ROWS:
+        return _tally_by_comparing(codes, count)
+    step = max(_SLICE, 4 * count)  # Each slice also costs a pass over the totals.
+    totals = np.zeros(count, np.int64)
+    for start in range(0, len(codes), step):
+        totals = totals + np.bincount(codes[start : start + step], minlength=count)
+    return totals
+
+
+def _tally_by_comparing(codes: Array, count: int) -> Array:
+    """For a few one-byte codes, a comparison for each is far cheaper than np.bincount."""
+    return np.array([np.count_nonzero(codes == code) for code in range(count)], np.int64)
 
 
 def recode(codes: Array, kept: Array, count: int) -> Array:
@@ -202,23 +276,43 @@ def ranks(values: Array) -> tuple[Array, Array]:
     if values.dtype.kind in "iu" and len(values):
         low = values.min()
         span = int(values.max()) - int(low) + 1
-        if span <= max(2 * len(values), 1024):  # a table is cheaper than a sort
-            codes = np.empty(len(values), narrow(span))
-            np.subtract(values, low, out=codes, casting="unsafe", dtype=f"{values.dtype.kind}8")
-            seen = np.flatnonzero(first_rows(codes, span) < len(codes) if span <= 1024 else marked(codes, span))
-            return codes if len(seen) == span else recode(codes, seen, span), seen.astype(values.dtype) + low
+        if span <= max(2 * len(values), _SMALL_TABLE):
+            return _ranks_by_table(values, low, span)
+    return _ranks_by_sorting(values)
+
+
+def _ranks_by_table(values: Array, low: Any, span: int) -> tuple[Array, Array]:
+    """For integers that lie close together, a table with a slot for each is cheaper than a sort."""
+    codes = np.empty(len(values), narrow(span))
+    # The subtraction is done in 64 bits, since it may overflow the values' own type.
+    np.subtract(values, low, out=codes, casting="unsafe", dtype=f"{values.dtype.kind}8")
+    seen = np.flatnonzero(_occurring(codes, span))
+    if len(seen) < span:
+        codes = recode(codes, seen, span)
+    return codes, seen.astype(values.dtype) + low
+
+
+def _occurring(codes: Array, count: int) -> Array:
+    """The same as `marked`. With few codes it stops as soon as all are seen."""
+    if count <= _SMALL_TABLE:
+        return first_rows(codes, count) < len(codes)
+    return marked(codes, count)
+
+
+def _ranks_by_sorting(values: Array) -> tuple[Array, Array]:
     order = np.argsort(values)
     ordered = values[order]
-    new = np.ones(len(values), bool)
-    new[1:] = ordered[1:] != ordered[:-1]
-    codes = np.empty(len(values), narrow(int(new.sum())))
-    codes[order] = np.cumsum(new, dtype=codes.dtype) - 1
-    return codes, ordered[new]
+    is_new = np.ones(len(values), bool)
+    is_new[1:] = ordered[1:] != ordered[:-1]
+    codes = np.empty(len(values), narrow(int(is_new.sum())))
+    codes[order] = np.cumsum(is_new, dtype=codes.dtype) - 1
+    return codes, ordered[is_new]
 
 
 def pair_codes(left: Array, right: Array, width: int) -> Array:
     """left * width + right, in the smallest type that holds it."""
-    pairs = left.astype(narrow((int(left.max(initial=0)) + 2) * width))
+    bound = (int(left.max(initial=0)) + 2) * width
+    pairs = left.astype(narrow(bound))
     pairs *= width
     pairs += right.astype(pairs.dtype, copy=False)
     return pairs
@@ -226,14 +320,21 @@ def pair_codes(left: Array, right: Array, width: int) -> Array:
 
 def combine(left: Array, right: Array) -> Array:
     """One code for each distinct pair of codes. -1 counts as a value."""
-    return ranks(pair_codes(left, right, int(right.max(initial=0)) + 2))[0]
+    width = int(right.max(initial=0)) + 2  # The values of `right` run from -1 to its greatest.
+    codes, _ = ranks(pair_codes(left, right, width))
+    return codes
 
 
 def stable_order(codes: Array) -> Array:
     """A stable argsort of codes below 2**31."""
     if codes.dtype.itemsize <= 2:
-        return np.argsort(codes, kind="stable")  # a radix sort
-    keys = codes.astype(np.int64) << 32  # with the position packed in, the fast unstable sort will do
+        return np.argsort(codes, kind="stable")  # NumPy uses a radix sort for these.
+    return _order_by_packed_keys(codes)
+
+
+def _order_by_packed_keys(codes: Array) -> Array:
+    """With each position packed in below its code there are no ties, so the fast unstable sort will do."""
+    keys = codes.astype(np.int64) << 32
     keys |= np.arange(len(codes), dtype=np.uint32)
     keys.sort()
     keys &= 0xFFFFFFFF
@@ -242,7 +343,8 @@ def stable_order(codes: Array) -> Array:
 
 def run_positions(lengths: Array) -> Array:
     """0, 1, 2... within each of a series of runs."""
-    return np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)
+    run_starts = np.cumsum(lengths) - lengths
+    return np.arange(lengths.sum()) - np.repeat(run_starts, lengths)
 
 
 def connected(left: Array, right: Array, size: int) -> Array:
@@ -253,11 +355,21 @@ def connected(left: Array, right: Array, size: int) -> Array:
     """
     roots = np.arange(size, dtype=np.int32)
     while True:
-        left, right = roots[left], roots[right]
+        left = roots[left]
+        right = roots[right]
         apart = left != right
         if not apart.any():
             return roots
-        left, right = left[apart], right[apart]
+        left = left[apart]
+        right = right[apart]
         np.minimum.at(roots, np.maximum(left, right), np.minimum(left, right))
-        while ((higher := roots[roots]) != roots).any():
-            roots = higher
+        roots = _flattened(roots)
+
+
+def _flattened(parents: Array) -> Array:
+    """Point each node at the root of its tree."""
+    while True:
+        grandparents = parents[parents]
+        if (grandparents == parents).all():
+            return parents
+        parents = grandparents
