@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldmaker.arrays import Array, nullify, take, texts, to_arrow, to_numpy, to_offsets
+from foldmaker.arrays import Array, cells_holding, nullify, take, texts, to_arrow, to_numpy, to_offsets, used_bytes
 
 MISSING = ("", "NA", "N/A", "NaN", "nan", "NULL", "null")  # among numbers, dates and booleans
 NUMBER = r"^[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|(?i:inf|infinity))$"
@@ -22,6 +24,32 @@ _SAFE_FLOAT = (
 )
 THOUSANDS = r"^-?(?:\d{1,3}|[1-9]\d{0,2}(?:\.\d{3})+)$"
 _TOO_PRECISE = r"^-?[0.]*[1-9](?:\.?\d){17}(?:\.?\d*[1-9]0*$|\d+[1-9]0*[eE])"
+# A number within both of these bounds is too short and too small to lose digits by the rules above.
+_SAFE_LENGTH = 19
+_SAFE_MAGNITUDE = 1e15
+
+# Most columns that do not fit show it in their first few values, so this many are tried ahead of the rest.
+_MATCH_PROBE = 32
+_CAST_PROBE = 16
+_INTEGER_PROBE = 64
+
+_SPACE = ord(" ")  # Tabs and line ends have lower codes.
+_LOWER_CASE_BIT = 0x20
+
+
+class Kind(NamedTuple):
+    """A type that a column of cells may get."""
+
+    type: pa.DataType
+    convert: Callable[[pa.Array], pa.Array | None]  # gives None if a cell does not fit
+
+
+class _Digits(NamedTuple):
+    """The first two bytes and the length of each cell, after any minus."""
+
+    first: Array
+    second: Array
+    length: Array
 
 
 def is_text(kind: pa.DataType) -> bool:
@@ -38,121 +66,168 @@ def matches(cells: pa.Array, pattern: str) -> Array:
 
 
 def all_match(cells: pa.Array, pattern: str) -> bool:
-    """Whether every value matches. Most columns that do not show it in their first few."""
-    return all(matches(part.drop_null(), pattern).all() for part in (cells[:32], cells))
+    """Whether every value that is not null matches."""
+    if not matches(cells[:_MATCH_PROBE].drop_null(), pattern).all():
+        return False
+    return bool(matches(cells.drop_null(), pattern).all())
 
 
 def cast(cells: pa.Array, kind: pa.DataType) -> pa.Array | None:
     """The cast, or None if a value refuses. A failing cast is slow, so a few values go first."""
     try:
-        cells[:16].cast(kind)
+        cells[:_CAST_PROBE].cast(kind)
         return cells.cast(kind)
     except pa.ArrowInvalid:
         return None
 
 
 def _bytes_at(cells: pa.Array, positions: Array) -> Array:
-    data = to_offsets(cells)[0]
-    return data.take(positions, mode="clip") if len(data) else np.zeros(len(positions), np.uint8)
+    data, _ = to_offsets(cells)
+    if not len(data):
+        return np.zeros(len(positions), np.uint8)
+    return data.take(positions, mode="clip")
 
 
 def _blanks_as_null(cells: pa.Array) -> pa.Array:
-    return nullify(cells, np.diff(to_offsets(cells)[1]) == 0)
+    _, offsets = to_offsets(cells)
+    return nullify(cells, np.diff(offsets) == 0)
 
 
 def _tidy(cells: pa.Array) -> pa.Array:
-    """Without outer spaces, and with nulls for missing values. Most cells show by their ends that they need neither."""
-    offsets = to_offsets(cells)[1]
-    first, last = _bytes_at(cells, offsets[:-1]), _bytes_at(cells, offsets[1:] - 1)
-    if ((first | 32) == ord("n")).any() or (first <= 32).any() or (last <= 32).any():
-        cells = pc.ascii_trim_whitespace(cells)
-        return nullify(cells, is_in(cells, MISSING))
-    return _blanks_as_null(cells)
+    """The cells without outer spaces, and with nulls for missing values."""
+    if _look_tidy(cells):
+        return _blanks_as_null(cells)
+    cells = pc.ascii_trim_whitespace(cells)
+    return nullify(cells, is_in(cells, MISSING))
 
 
-def _digits(cells: pa.Array) -> tuple[Array, Array, Array]:
-    """The first two bytes and the length of each cell, after any minus."""
-    offsets = to_offsets(cells)[1]
-    starts = offsets[:-1] + (_bytes_at(cells, offsets[:-1]) == ord("-"))
-    return _bytes_at(cells, starts), _bytes_at(cells, starts + 1), offsets[1:] - starts
+def _look_tidy(cells: pa.Array) -> bool:
+    """A quick test by the ends of the cells: none is a space, and none starts with an N, as words for missing do."""
+    _, offsets = to_offsets(cells)
+    first = _bytes_at(cells, offsets[:-1])
+    if ((first | _LOWER_CASE_BIT) == ord("n")).any() or (first <= _SPACE).any():
+        return False
+    last = _bytes_at(cells, offsets[1:] - 1)
+    return not (last <= _SPACE).any()
+
+
+def _digits(cells: pa.Array) -> _Digits:
+    _, offsets = to_offsets(cells)
+    has_minus = _bytes_at(cells, offsets[:-1]) == ord("-")
+    starts = offsets[:-1] + has_minus
+    return _Digits(
+        first=_bytes_at(cells, starts),
+        second=_bytes_at(cells, starts + 1),
+        length=offsets[1:] - starts,
+    )
 
 
 def _no_values(cells: pa.Array) -> pa.Array | None:
     """A column of nothing but NA is text: it may be Namibia."""
-    return _blanks_as_null(cells) if _tidy(cells).null_count == len(cells) else None
+    if _tidy(cells).null_count < len(cells):
+        return None
+    return _blanks_as_null(cells)
 
 
 def _booleans(cells: pa.Array) -> pa.Array | None:
     cells = _tidy(cells)
-    true, false = is_in(cells, ("True", "true", "TRUE")), is_in(cells, ("False", "false", "FALSE"))
-    return to_arrow(true, true | false) if (true | false).sum() + cells.null_count == len(cells) else None
+    is_true = is_in(cells, ("True", "true", "TRUE"))
+    is_boolean = is_true | is_in(cells, ("False", "false", "FALSE"))
+    if is_boolean.sum() + cells.null_count != len(cells):
+        return None
+    return to_arrow(is_true, valid=is_boolean)
 
 
 def integers(cells: pa.Array, kind: pa.DataType) -> pa.Array | None:
-    if len(cells) > 64 and integers(cells[:64], kind) is None:
+    """The cells as integers, or None if one is no integer or would lose a leading zero or plus."""
+    if len(cells) > _INTEGER_PROBE and integers(cells[:_INTEGER_PROBE], kind) is None:
         return None
     cells = _tidy(cells)
-    first, _, length = _digits(cells)
-    return None if (((first == ord("0")) & (length > 1)) | (first == ord("+"))).any() else cast(cells, kind)
+    digits = _digits(cells)
+    has_leading_zero = (digits.first == ord("0")) & (digits.length > 1)
+    if (has_leading_zero | (digits.first == ord("+"))).any():
+        return None
+    return cast(cells, kind)
 
 
 def _floats(cells: pa.Array) -> pa.Array | None:
     cells = _tidy(cells)
-    if (floats := cast(cells, pa.float64())) is None:
+    floats = cast(cells, pa.float64())
+    if floats is None:
         return None
-    values = np.abs(to_numpy(floats))
-    first, second, length = _digits(cells)
-    data, offsets = to_offsets(cells)
-    # Regular expressions are slow, so only the cells that could be unsafe meet them.
-    odd = (length > 19) | ~(values < 1e15) | (first == ord("+")) | ((first == ord("0")) & (second != ord(".")))
-    letters = np.flatnonzero(data[offsets[0] : offsets[-1]] > ord("9")) + offsets[0]
-    odd[np.searchsorted(offsets, letters, "right") - 1] = True
-    rows = np.flatnonzero(odd & (length > 1))
-    suspects, values = take(cells, rows), values[rows]
-    lost = (np.isinf(values) & matches(suspects, r"\d")) | ((values == 0) & matches(suspects, r"^[^eE]*[1-9]"))
-    safe = matches(suspects, _SAFE_FLOAT) & ~matches(suspects, _TOO_PRECISE) & ~lost
-    return floats if safe.all() else None
+    magnitudes = np.abs(to_numpy(floats))
+    digits = _digits(cells)
+    rows = np.flatnonzero(_could_be_unsafe(cells, digits, magnitudes) & (digits.length > 1))
+    if not _are_safe_floats(take(cells, rows), magnitudes[rows]):
+        return None
+    return floats
+
+
+def _could_be_unsafe(cells: pa.Array, digits: _Digits, magnitudes: Array) -> Array:
+    """Regular expressions are slow, so only cells that are long, large, oddly begun or hold a letter meet them."""
+    is_suspect = digits.length > _SAFE_LENGTH
+    is_suspect |= ~(magnitudes < _SAFE_MAGNITUDE)  # This is also true of NaN.
+    is_suspect |= digits.first == ord("+")
+    is_suspect |= (digits.first == ord("0")) & (digits.second != ord("."))
+    is_letter = used_bytes(cells) > ord("9")
+    is_suspect[cells_holding(cells, is_letter)] = True
+    return is_suspect
+
+
+def _are_safe_floats(cells: pa.Array, magnitudes: Array) -> bool:
+    overflows = np.isinf(magnitudes) & matches(cells, r"\d")
+    underflows = (magnitudes == 0) & matches(cells, r"^[^eE]*[1-9]")
+    loses_something = overflows | underflows | matches(cells, _TOO_PRECISE)
+    return bool((matches(cells, _SAFE_FLOAT) & ~loses_something).all())
 
 
 def _comma_floats(cells: pa.Array) -> pa.Array | None:
-    data, offsets = to_offsets(cells)
-    has_point = (data[offsets[0] : offsets[-1]] == ord(".")).any()
-    return None if has_point else _floats(pc.replace_substring(cells, ",", "."))
+    if (used_bytes(cells) == ord(".")).any():
+        return None
+    return _floats(pc.replace_substring(cells, ",", "."))
 
 
 def _maybe_thousands(cells: pa.Array) -> pa.Array | None:
     """Beside decimal commas, 1.200 is more likely 1200 than 1.2. As text it loses neither reading."""
-    return _blanks_as_null(cells) if all_match(_tidy(cells), THOUSANDS) else None
-
-
-Kind = tuple[pa.DataType, Callable[[pa.Array], pa.Array | None]]
+    if not all_match(_tidy(cells), THOUSANDS):
+        return None
+    return _blanks_as_null(cells)
 
 
 def kinds(decimal_comma: bool, point_is_doubtful: bool) -> list[Kind]:
-    """The types to try, in order, each with a converter that returns None if a cell does not fit."""
-    return [
-        (pa.string(), _no_values),
-        (pa.int64(), lambda cells: integers(cells, pa.int64())),
-        *[(pa.string(), _maybe_thousands)] * point_is_doubtful,
-        (pa.float64(), _floats),
-        (pa.uint64(), lambda cells: integers(cells, pa.uint64())),
-        *[(pa.float64(), _comma_floats)] * decimal_comma,
-        (pa.bool_(), _booleans),
-        (pa.string(), _blanks_as_null),
+    """The kinds to try, in order. The last is text, which every cell fits."""
+    choices = [
+        Kind(pa.string(), _no_values),
+        Kind(pa.int64(), partial(integers, kind=pa.int64())),
     ]
+    if point_is_doubtful:
+        choices.append(Kind(pa.string(), _maybe_thousands))
+    choices.append(Kind(pa.float64(), _floats))
+    choices.append(Kind(pa.uint64(), partial(integers, kind=pa.uint64())))
+    if decimal_comma:
+        choices.append(Kind(pa.float64(), _comma_floats))
+    choices.append(Kind(pa.bool_(), _booleans))
+    choices.append(Kind(pa.string(), _blanks_as_null))
+    return choices
 
 
 def first_fit(cells: pa.Array, choices: list[Kind], start: int = 0) -> int:
-    return next(at for at in range(start, len(choices)) if choices[at][1](cells) is not None)
+    """The place of the first of the choices, from `start` on, that all cells fit."""
+    place = start
+    while choices[place].convert(cells) is None:
+        place += 1
+    return place
 
 
 def typed(cells: pa.Array, decimal_comma: bool = False) -> pa.Array:
     """The cells in the first type that fits them all."""
-    return next(values for _, convert in kinds(decimal_comma, decimal_comma) if (values := convert(cells)) is not None)
+    attempts = (kind.convert(cells) for kind in kinds(decimal_comma, decimal_comma))
+    return next(values for values in attempts if values is not None)
 
 
 def merges_as_numbers(distinct: pa.Array) -> bool:
     """Whether some of these ids, such as 1.1 and 1.10, would become one number."""
     if not pa.types.is_string(distinct.type) or not all_match(distinct, r"^-?\d*[.,]?\d*$"):
         return False
-    return len(pc.unique(typed(pc.replace_substring(distinct, ",", ".")))) < len(distinct)
+    numbers = typed(pc.replace_substring(distinct, ",", "."))
+    return len(pc.unique(numbers)) < len(distinct)

@@ -8,15 +8,21 @@ from typing import Any
 
 import pyarrow as pa
 
-_RANGE = {"name", "start", "stop", "step"}
+_RANGE_KEYS = {"name", "start", "stop", "step"}
+
+
+def _is_range(index: Any) -> bool:
+    """pandas describes a RangeIndex by a dict, and any other index level by the name of its column."""
+    return isinstance(index, dict)
 
 
 def _load(schema: pa.Schema) -> dict[str, Any]:
     """The entry, or nothing if it is not one that pandas wrote. Then it is kept as it is."""
     with suppress(ValueError, KeyError, TypeError, AttributeError):
         entry = schema.pandas_metadata
-        ranges = [index for index in entry["index_columns"] if isinstance(index, dict)]
-        if all("name" in column for column in entry["columns"]) and all(index.keys() >= _RANGE for index in ranges):
+        ranges = [index for index in entry["index_columns"] if _is_range(index)]
+        columns_have_names = all("name" in column for column in entry["columns"])
+        if columns_have_names and all(index.keys() >= _RANGE_KEYS for index in ranges):
             return dict(entry)
     return {}
 
@@ -26,8 +32,10 @@ def _store(schema: pa.Schema, entry: dict[str, Any]) -> pa.Schema:
 
 
 def _column(name: Any, field: str, kind: pa.DataType) -> dict[str, Any]:
-    types = ("int64", "int64") if kind == pa.int64() else ("unicode", "object")
-    return {"name": name, "field_name": field, "pandas_type": types[0], "numpy_type": types[1], "metadata": None}
+    column = {"name": name, "field_name": field, "pandas_type": "unicode", "numpy_type": "object", "metadata": None}
+    if kind == pa.int64():
+        column.update(pandas_type="int64", numpy_type="int64")
+    return column
 
 
 def is_default_index(name: Any, counts_rows: bool) -> bool:
@@ -45,21 +53,34 @@ def with_range_columns(schema: pa.Schema, rows: int, alone: bool) -> tuple[pa.Sc
 
     The default one says nothing. Nor does an unnamed one in a file that is not `alone`, but one part of many.
     """
-    entry, ranges = _load(schema), {}
+    entry = _load(schema)
     levels = entry.get("index_columns", [])
+    ranges = {}
     for level, index in enumerate(levels):
-        if isinstance(index, dict) and len(labels := range(index["start"], index["stop"], index["step"])) == rows:
-            name = index["name"]
-            if len(levels) > 1 or not is_default_index(name, counts_rows=not alone or labels == range(rows)):
-                field = f"__index_level_{level}__" if name is None or str(name) in schema.names else str(name)
-                levels[level], ranges[field], schema = field, labels, schema.append(pa.field(field, pa.int64()))
-                entry["columns"].append(_column(name, field, pa.int64()))
-    return (_store(schema, entry) if ranges else schema), ranges
+        if not _is_range(index):
+            continue
+        name = index["name"]
+        labels = range(index["start"], index["stop"], index["step"])
+        counts_rows = not alone or labels == range(rows)
+        says_nothing = len(levels) == 1 and is_default_index(name, counts_rows)
+        if len(labels) != rows or says_nothing:
+            continue
+        field = str(name)
+        if name is None or field in schema.names:
+            field = f"__index_level_{level}__"
+        levels[level] = field
+        ranges[field] = labels
+        schema = schema.append(pa.field(field, pa.int64()))
+        entry["columns"].append(_column(name, field, pa.int64()))
+    if ranges:
+        schema = _store(schema, entry)
+    return schema, ranges
 
 
 def forgetting(schema: pa.Schema, retyped: set[str]) -> pa.Schema:
     """Without the pandas types of columns that now have another Arrow type."""
-    if not (entry := _load(schema)):
+    entry = _load(schema)
+    if not entry:
         return schema
     entry["columns"] = [column for column in entry["columns"] if column.get("field_name") not in retyped]
     return _store(schema, entry)
@@ -67,21 +88,43 @@ def forgetting(schema: pa.Schema, retyped: set[str]) -> pa.Schema:
 
 def extended(schema: pa.Schema, added: list[pa.Field], rows: int | None) -> pa.Schema:
     """The schema with fields added, describing only the columns that it has, and `rows` rows if they have moved."""
-    entry, kept = _load(schema), set(schema.names)
+    entry = _load(schema)
+    kept = set(schema.names)
     schema = pa.schema([*schema, *added], schema.metadata)
     if "columns" not in entry:
         return schema
-    default = {"kind": "range", "name": None, "start": 0, "stop": rows, "step": 1}
-    indexes = entry.get("index_columns", [])
-    entry["index_columns"] = [
-        default if isinstance(i, dict) and rows is not None else i for i in indexes if isinstance(i, dict) or i in kept
-    ]
+    entry["index_columns"] = _remaining_index(entry.get("index_columns", []), kept, rows)
     entry["columns"] = [column for column in entry["columns"] if column.get("field_name", column["name"]) in kept]
-    levels = entry.get("column_indexes") or []
+    label_levels = entry.get("column_indexes") or []
     for field in added:
-        label = str((field.name, *[""] * (len(levels) - 1))) if len(levels) > 1 else field.name
+        label = _label(field.name, len(label_levels))
         entry["columns"].append(_column(label, field.name, field.type))
-    for level in levels if added else []:
-        if level.get("pandas_type") != "unicode" and level.get("numpy_type") != "str":
-            level.update(pandas_type="unicode", numpy_type="object", metadata=None)  # "kfold" is no integer
+    if added:
+        _allow_text_labels(label_levels)
     return _store(schema, entry)
+
+
+def _remaining_index(levels: list[Any], kept: set[str], rows: int | None) -> list[Any]:
+    """The index levels whose columns are kept. If rows have moved, a range becomes the default one."""
+    remaining = []
+    for index in levels:
+        if _is_range(index) and rows is not None:
+            remaining.append({"kind": "range", "name": None, "start": 0, "stop": rows, "step": 1})
+        elif _is_range(index) or index in kept:
+            remaining.append(index)
+    return remaining
+
+
+def _label(name: str, levels: int) -> str:
+    """Under a MultiIndex, a column's label is a tuple in text, such as "('kfold', '')"."""
+    if levels <= 1:
+        return name
+    padding = [""] * (levels - 1)
+    return str((name, *padding))
+
+
+def _allow_text_labels(levels: list[dict[str, Any]]) -> None:
+    """pandas converts column labels to the type of their level, and "kfold" is no integer."""
+    for level in levels:
+        if level.get("pandas_type") != "unicode" and level.get("numpy_type") != "str":
+            level.update(pandas_type="unicode", numpy_type="object", metadata=None)

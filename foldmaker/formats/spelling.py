@@ -13,24 +13,40 @@ def as_text(array: pa.Array) -> pa.Array:
     """Values as pandas reads them back: 1.0 stays a float, and True a boolean."""
     kind = array.type
     if isinstance(kind, pa.BaseExtensionType):
-        if kind.extension_name in ("pandas.period", "pandas.interval"):  # Only pandas knows how to spell them.
-            spelled = kind.to_pandas_dtype().__from_arrow__(array).astype(str)
-            return nullify(texts(map(str, spelled)), to_numpy(array.is_null()))
-        if kind.extension_name != "arrow.json":
-            raise pa.ArrowNotImplementedError
-        return as_text(array.storage)
+        return _extension_as_text(array)
     if pa.types.is_fixed_size_binary(kind) and not pa.types.is_decimal(kind):
         raise pa.ArrowNotImplementedError
     if pa.types.is_boolean(kind):
         return texts(["False", "True"]).take(array.cast(pa.int8()))
     if pa.types.is_duration(kind):
-        return pc.binary_join_element_wise(array.cast(pa.int64()).cast(pa.string()), text(kind.unit), text(""))
-    if not pa.types.is_floating(kind):
-        return array.cast(pa.string())
-    array = array.cast(pa.float32()) if kind == pa.float16() else array
-    cells, values = array.cast(pa.string()), to_numpy(array, np.nan)
-    bare = (values == np.trunc(values)) & np.isfinite(values)
-    if bare.any():
-        bare[bare] = ~to_numpy(pc.match_substring(take(cells, np.flatnonzero(bare)), "e"))
-        cells = pc.binary_join_element_wise(cells, take(texts(["", ".0"]), bare.view(np.int8)), text(""))
-    return cells
+        numbers = array.cast(pa.int64()).cast(pa.string())
+        return pc.binary_join_element_wise(numbers, text(kind.unit), text(""))
+    if pa.types.is_floating(kind):
+        return _floats_as_text(array)
+    return array.cast(pa.string())
+
+
+def _extension_as_text(array: pa.Array) -> pa.Array:
+    name = array.type.extension_name
+    if name in ("pandas.period", "pandas.interval"):  # Only pandas knows how to spell them.
+        spelled = array.type.to_pandas_dtype().__from_arrow__(array).astype(str)
+        return nullify(texts(map(str, spelled)), to_numpy(array.is_null()))
+    if name == "arrow.json":
+        return as_text(array.storage)
+    raise pa.ArrowNotImplementedError
+
+
+def _floats_as_text(array: pa.Array) -> pa.Array:
+    """Arrow spells 1.0 as 1, so whole numbers get their ".0" back unless they have an exponent."""
+    if array.type == pa.float16():
+        array = array.cast(pa.float32())
+    cells = array.cast(pa.string())
+    values = to_numpy(array, np.nan)
+    needs_point = (values == np.trunc(values)) & np.isfinite(values)
+    whole_rows = np.flatnonzero(needs_point)
+    if not len(whole_rows):
+        return cells
+    has_exponent = to_numpy(pc.match_substring(take(cells, whole_rows), "e"))
+    needs_point[whole_rows] = ~has_exponent
+    suffixes = take(texts(["", ".0"]), needs_point.view(np.int8))
+    return pc.binary_join_element_wise(cells, suffixes, text(""))

@@ -17,23 +17,34 @@ class Stacked(Table):
 
     def __init__(self, top: Table, bottom: Table) -> None:
         super().__init__(top.name)
-        self.top, self.bottom = top, bottom
-        self.names, self.index = top.names, top.index
-        self.nbytes, self.decimal_comma = top.nbytes + bottom.nbytes, top.decimal_comma
+        self.top = top
+        self.bottom = bottom
+        self.names = top.names
+        self.index = top.index
+        self.nbytes = top.nbytes + bottom.nbytes
+        self.decimal_comma = top.decimal_comma
 
     def __len__(self) -> int:
         return len(self.top) + len(self.bottom)
 
     def read(self, columns: Sequence[int], rows: Array | None = None) -> list[pa.ChunkedArray]:
-        upper, lower = (None, None) if rows is None else np.split(rows, [np.searchsorted(rows, len(self.top))])
+        top_rows = None
+        bottom_rows = None
+        if rows is not None:
+            boundary = np.searchsorted(rows, len(self.top))
+            top_rows = rows[:boundary]
+            bottom_rows = rows[boundary:] - len(self.top)
         twins = [self._twin(column) for column in columns]
-        tops = self.top.read(columns, upper)
-        bottoms = self.bottom.read(twins, None if lower is None else lower - len(self.top))
+        tops = self.top.read(columns, top_rows)
+        bottoms = self.bottom.read(twins, bottom_rows)
         return [joined(top, bottom) for top, bottom in zip(tops, bottoms, strict=True)]
 
     def _twin(self, column: int) -> int:
-        same_place = self.bottom.names[column : column + 1] == [self.names[column]]
-        return column if same_place else self.bottom.find(self.names[column])
+        """The bottom's column of the same name. The same position is tried first, since names can be repeated."""
+        name = self.names[column]
+        if column < len(self.bottom.names) and self.bottom.names[column] == name:
+            return column
+        return self.bottom.find(name)
 
     def where(self, row: int) -> str:
         if row < len(self.top):

@@ -16,13 +16,14 @@ from typing import IO, Any, NamedTuple
 
 import pyarrow as pa
 
-from foldmaker.messages import FoldError, printable, quoted
+from foldmaker.messages import FoldError, flag, printable, quoted
 
 STDIO = "-"
 ARROW_CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 _MODULES = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
 _PACKED = (*_MODULES, ".zst", ".zip")
-_BLOCK = 1 << 20
+_BLOCK = 1 << 20  # bytes that are copied or compressed at a time
+_FASTEST = 1  # the compression level of gzip, zip and zstd
 
 
 class FileName(NamedTuple):
@@ -35,9 +36,10 @@ class FileName(NamedTuple):
     @classmethod
     def of(cls, path: str | os.PathLike[str]) -> FileName:
         path = Path(path)
-        packing = path.suffix if path.suffix.lower() in _PACKED else ""
-        inner = Path(path.stem) if packing else path
-        return cls(inner.stem, inner.suffix, packing)
+        if path.suffix.lower() not in _PACKED:
+            return cls(path.stem, path.suffix, "")
+        inner = Path(path.stem)
+        return cls(inner.stem, inner.suffix, path.suffix)
 
     def tagged(self, tag: str) -> str:
         return self.stem + tag + self.format + self.packing
@@ -45,7 +47,9 @@ class FileName(NamedTuple):
 
 def stdio_or(path: str) -> str:
     """The path, or - if it is another name for standard input or output."""
-    return STDIO if re.fullmatch(r"/dev/std(in|out)|/(dev|proc/self)/fd/[01]", path) else path
+    if re.fullmatch(r"/dev/std(in|out)|/(dev|proc/self)/fd/[01]", path):
+        return STDIO
+    return path
 
 
 class Input(NamedTuple):
@@ -67,19 +71,34 @@ def unpack(path: str, name: FileName, extensions: list[str], stack: ExitStack) -
     file: Any = stack.enter_context(Path(path).open("rb"))  # noqa: SIM115
     packing = name.packing.lower()
     if not packing:
-        return file if file.seekable() else _spool(file, stack), name.format
+        if not file.seekable():
+            file = _spool(file, stack)
+        return file, name.format
+    with _explaining_damage(path, packing):
+        if packing == ".zip":
+            import zipfile
+
+            archive = stack.enter_context(zipfile.ZipFile(file))
+            member = _only_table(archive.namelist(), extensions, path)
+            return _spool(archive.open(member), stack), Path(member).suffix
+        return _spool(_decompressing(file, packing), stack), name.format
+
+
+def _decompressing(file: IO[bytes], packing: str) -> Any:
+    if packing == ".zst":
+        return pa.CompressedInputStream(file, "zstd")
+    return import_module(_MODULES[packing]).open(file)
+
+
+@contextmanager
+def _explaining_damage(path: str, packing: str) -> Iterator[None]:
+    """Turn the many errors of the decompressors into ours. Those of the system, such as a full disk, pass."""
     import lzma
     import zipfile
     import zlib
 
     try:
-        if packing == ".zip":
-            archive = stack.enter_context(zipfile.ZipFile(file))
-            member = _only_table(archive.namelist(), extensions, path)
-            return _spool(archive.open(member), stack), Path(member).suffix
-        if packing == ".zst":
-            return _spool(pa.CompressedInputStream(file, "zstd"), stack), name.format
-        return _spool(import_module(_MODULES[packing]).open(file), stack), name.format
+        yield
     except (OSError, EOFError, RuntimeError, UnicodeError, lzma.LZMAError, zipfile.BadZipFile, zlib.error) as error:
         # A damaged zip archive can ask for a place before its own start, which the system calls invalid.
         if getattr(error, "errno", None) not in (None, errno.EINVAL):
@@ -96,14 +115,20 @@ def unpack(path: str, name: FileName, extensions: list[str], stack: ExitStack) -
 
 
 def _only_table(members: list[str], extensions: list[str], path: str) -> str:
-    files = [m for m in members if not m.endswith("/") and not Path(m).name.startswith(".")]
-    tables = [m for m in files if Path(m).suffix.lower() in extensions] or files
+    files = [member for member in members if _is_visible_file(member)]
+    tables = [member for member in files if Path(member).suffix.lower() in extensions]
+    if not tables:
+        tables = files
     if len(tables) != 1:
         raise FoldError(
             f"{printable(path)} must hold one table, but holds {quoted(tables) or 'none'}.\n"
             "Unzip it and name the one to read."
         )
     return tables[0]
+
+
+def _is_visible_file(member: str) -> bool:
+    return not member.endswith("/") and not Path(member).name.startswith(".")
 
 
 def _spool(source: Any, stack: ExitStack) -> IO[bytes]:
@@ -120,20 +145,27 @@ def _spool(source: Any, stack: ExitStack) -> IO[bytes]:
 def to_utf8(file: IO[bytes], encoding: str, name: str, stack: ExitStack) -> tuple[IO[bytes], str]:
     """The file in UTF-8, and the codec that gives its bytes back, byte-order mark included."""
     if encoding in ("utf-16", "utf-32"):
-        encoding += "-be" if file.read(4).lstrip(b"\0").startswith(codecs.BOM_UTF16_BE) else "-le"
+        # UTF-32's big-endian mark is that of UTF-16 after two zero bytes.
+        is_big_endian = file.read(4).lstrip(b"\0").startswith(codecs.BOM_UTF16_BE)
+        encoding += "-be" if is_big_endian else "-le"
         file.seek(0)
     try:
-        return _spool(pa.transcoding_input_stream(pa.PythonFile(file, "r"), encoding, "utf-8"), stack), encoding
+        transcoded = pa.transcoding_input_stream(pa.PythonFile(file, "r"), encoding, "utf-8")
+        return _spool(transcoded, stack), encoding
     except UnicodeError as error:
-        raise FoldError(f"{name} is not {encoding} text: {error}.\nName its encoding with --encoding.") from None
+        raise FoldError(
+            f"{name} is not {encoding} text: {error}.\nName its encoding with {flag('encoding')}."
+        ) from None
 
 
 def packer(path: str) -> Callable[[Any], Any]:
     """What to do to each block written to `path`. Compressed blocks may follow each other."""
     packing = FileName.of(path).packing.lower()
     if packing in (".gz", ".zst"):
-        return lambda block: pa.Codec(ARROW_CODECS[packing], 1).compress(block)
-    return import_module(_MODULES[packing]).compress if packing in _MODULES else lambda block: block
+        return lambda block: pa.Codec(ARROW_CODECS[packing], _FASTEST).compress(block)
+    if packing in _MODULES:
+        return import_module(_MODULES[packing]).compress
+    return lambda block: block
 
 
 class _Packing(io.RawIOBase):
@@ -164,7 +196,7 @@ def archived(file: IO[bytes], path: str) -> Iterator[IO[bytes]]:
     import zipfile
 
     with (
-        zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+        zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=_FASTEST) as archive,
         archive.open(name.stem + (name.format or ".csv"), "w", force_zip64=True) as member,
     ):
         yield member

@@ -6,7 +6,7 @@ import fnmatch
 import unicodedata
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
@@ -20,6 +20,10 @@ from foldmaker.formats.streams import FileName
 from foldmaker.messages import FoldError, Log, clip, listing, quote, suggestion
 
 SAMPLE_RUNS = 8
+_LEAST_SAMPLE = SAMPLE_RUNS**2  # in rows
+_NAMES_SEARCHED = 5000  # for one that is like a misspelt name
+_NAMES_SHOWN = 30
+_NAME_WIDTH = 60
 
 
 class SampleSize(NamedTuple):
@@ -38,12 +42,20 @@ def _loose(name: str) -> str:
     return unicodedata.normalize("NFC", name).strip().strip('"').casefold()
 
 
+def _matching(names: Iterable[str], pattern: str) -> list[int]:
+    return [position for position, name in enumerate(names) if fnmatch.fnmatchcase(name, pattern)]
+
+
 def distinct_names(names: list[str]) -> list[str]:
     """Blank and repeated names, which Parquet readers refuse, as pandas names them."""
-    written, taken, distinct = set(names), set(), []
+    written = set(names)
+    taken = set()
+    distinct = []
     copies = Counter[str]()
     for position, name in enumerate(names):
-        base = candidate = name if name.strip() else f"Unnamed: {position}"
+        base = name if name.strip() else f"Unnamed: {position}"
+        candidate = base
+        # A made-up name must also avoid the names that are still to come.
         while candidate in taken or (candidate != name and candidate in written):
             copies[base] += 1
             candidate = f"{base}.{copies[base]}"
@@ -104,15 +116,20 @@ class Table(Origin, ABC):
         return self._exact.get(name, [])
 
     def matches(self, name: str) -> list[int]:
+        """The columns with this name, or else those that have it but for case, outer spaces and quotes."""
+        exact = self.exactly(name)
+        if exact:
+            return exact
         loose = _loose(name)
-        return self.exactly(name) or [i for i, other in enumerate(self.names) if _loose(other) == loose]
+        return [position for position, other in enumerate(self.names) if _loose(other) == loose]
 
     def find(self, name: str) -> int:
         found = self.matches(name)
         if len(found) == 1:
-            if self.names[found[0]] != name:
-                self.log.guesses.append(f"Took {quote(name)} to mean the column {quote(self.names[found[0]])}.")
-            return found[0]
+            [column] = found
+            if self.names[column] != name:
+                self.log.guesses.append(f"Took {quote(name)} to mean the column {quote(self.names[column])}.")
+            return column
         if found:
             places = listing([str(position + 1) for position in found])
             raise FoldError(
@@ -120,21 +137,24 @@ class Table(Origin, ABC):
                 "Rename all but one of them."
             )
         raise FoldError(
-            f"{self.name} has no column {quote(name)}.{suggestion(name, self.names[:5000])}\n"
+            f"{self.name} has no column {quote(name)}.{suggestion(name, self.names[:_NAMES_SEARCHED])}\n"
             f"Columns: {self.some_names()}{self.name_hint}"
         )
 
     def glob(self, pattern: str) -> list[int]:
         """The columns that match a pattern, unless a real column has that name."""
-        if not self.matches(pattern) and set(pattern) & set("*?["):
-            found = [i for i, name in enumerate(self.names) if fnmatch.fnmatchcase(name.strip(), pattern)]
-            found = found or [i for i, n in enumerate(self.names) if fnmatch.fnmatchcase(_loose(n), _loose(pattern))]
+        has_wildcard = any(wildcard in pattern for wildcard in "*?[")
+        if has_wildcard and not self.matches(pattern):
+            found = _matching(map(str.strip, self.names), pattern)
+            if not found:
+                found = _matching(map(_loose, self.names), _loose(pattern))
             if found:
                 return found
         return [self.find(pattern)]
 
     def some_names(self) -> str:
-        return listing([clip(name, 60) for name in self.names[:30]], 30, len(self.names))
+        shown = [clip(name, _NAME_WIDTH) for name in self.names[:_NAMES_SHOWN]]
+        return listing(shown, _NAMES_SHOWN, len(self.names))
 
     def others(self, columns: Sequence[int]) -> list[int]:
         taken = set(columns)
@@ -142,7 +162,9 @@ class Table(Origin, ABC):
 
     def rows_in(self, nbytes: int) -> int:
         """About how many rows take this many bytes."""
-        return len(self) * nbytes // self.nbytes if self.nbytes else len(self)
+        if not self.nbytes:
+            return len(self)
+        return len(self) * nbytes // self.nbytes
 
     def sample(self, size: SampleSize, spread: bool = True) -> Array:
         """All rows of a small table, and of a large one a few runs. Rows that belong together are often neighbours.
@@ -151,15 +173,19 @@ class Table(Origin, ABC):
         """
         rows = len(self)
         affordable = min(size.cells // max(len(self.names), 1), self.rows_in(size.nbytes))
-        if rows <= max(affordable, SAMPLE_RUNS**2):
+        if rows <= max(affordable, _LEAST_SAMPLE):
             return np.arange(rows)
-        wanted = max(min(size.rows, affordable // 2), SAMPLE_RUNS**2)
-        starts = np.arange(SAMPLE_RUNS) * ((rows - wanted // SAMPLE_RUNS) // (SAMPLE_RUNS - 1))
-        starts = starts if spread else self._quick_starts(starts)
-        runs = ranks((starts[:, None] + np.arange(wanted // len(starts))).ravel())[1]
-        return runs[runs < rows]
+        wanted = max(min(size.rows, affordable // 2), _LEAST_SAMPLE)
+        last_start = rows - wanted // SAMPLE_RUNS
+        starts = np.arange(SAMPLE_RUNS) * (last_start // (SAMPLE_RUNS - 1))
+        if not spread:
+            starts = self._quick_starts(starts)
+        runs = starts[:, None] + np.arange(wanted // len(starts))
+        _, distinct = ranks(runs.ravel())  # Runs that were moved may overlap, or pass the end.
+        return distinct[distinct < rows]
 
     def _quick_starts(self, starts: Array) -> Array:
+        """Rows near these from which the format reads fastest. There may be fewer of them."""
         return starts
 
 
