@@ -9,23 +9,43 @@ from __future__ import annotations
 
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack
+from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldmaker.arrays import Array, narrow, scatter, stable_order, tally, to_arrow
+from foldmaker.formats.batches import size_of
+from foldmaker.formats.buckets import Buckets, ByBucket, Dealt
 from foldmaker.work import THREADS, in_threads, progress
 
 MEMORY = 320 << 20  # the most that the rows held may take
 MAX_BUCKET = 12 << 20
+_BUCKETS = 128  # how many there are, unless that would make them too small or too large
+_PIECE_BYTES = 4096  # the size aimed at for one column of one bucket's share of a batch
+
+# docs/files.md promises at most 400 MB and 48 bytes a row. These estimates decide how much of that the rows may take.
+_SPARE_PER_ROW = 20  # the part of the 48 bytes that is free during a shuffle
+_BUCKETS_PER_THREAD = 3.5  # what a thread holds, in buckets
+_THREAD_BYTES_PER_COLUMN = 40_000  # and beyond that for each column
+_LEAST_MEMORY_DIVISOR = 6  # The rows may always take MEMORY divided by this.
+
+Encode = Callable[[pa.Table], Any]
 
 
-def size_of(batch: pa.Table) -> int:
-    return int(batch.get_total_buffer_size())
+class _Plan(NamedTuple):
+    """The sizes of one shuffle."""
+
+    rows: int  # of the input
+    columns: int
+    nbytes: int
+    bucket_rows: int
+    buckets: int
+    memory: int  # for the rows held
 
 
 def _gather(batch: pa.Table, picks: Array) -> pa.Table:
@@ -33,6 +53,7 @@ def _gather(batch: pa.Table, picks: Array) -> pa.Table:
 
 
 def numbered(batches: Iterable[pa.Table]) -> Iterator[tuple[slice, pa.Table]]:
+    """Each batch, after the rows that it holds."""
     start = 0
     for batch in batches:
         yield slice(start, start + len(batch)), batch
@@ -40,13 +61,16 @@ def numbered(batches: Iterable[pa.Table]) -> Iterator[tuple[slice, pa.Table]]:
 
 
 def coalesce(batches: Iterable[pa.Table], size: int) -> Iterator[pa.Table]:
-    waiting, held = [], 0
+    """Join neighbouring batches until they take `size` bytes."""
+    waiting = []
+    held = 0
     for batch in batches:
         waiting.append(batch)
         held += size_of(batch)
         if held >= size:
             yield pa.concat_tables(waiting)
-            waiting, held = [], 0
+            waiting = []
+            held = 0
     if waiting:
         yield pa.concat_tables(waiting)
 
@@ -56,107 +80,100 @@ def reorder(
     order: Array,
     shape: tuple[int, int],
     least: int,
-    encode: Callable[[pa.Table], Any],
+    encode: Encode,
     folder: Path | None,
 ) -> Generator[Any, None, None]:
     """`encode` of the rows `order`, in batches of `least` bytes or more. `shape` is the rows and about their bytes."""
-    batches, (rows, nbytes) = iter(batches), shape
+    rows, nbytes = shape
+    batches = iter(batches)
     first = next(batches)
-    nbytes = max(nbytes, first.nbytes * rows // len(first))
-    bucket_bytes = max(least, min(nbytes // 128, MAX_BUCKET))
-    step = max(bucket_bytes * rows // max(nbytes, 1), 1)
-    # Of the promised 400 MB and 48 bytes a row, this much is left beside the reader and the threads' buckets.
-    spare = 20 * rows - THREADS * (
-        7 * bucket_bytes // 2 + (first.num_columns * 40_000) - pa.total_allocated_bytes() // 2
-    )
-    memory = min(MEMORY, max(MEMORY + spare, MEMORY // 6))
-    count = -(-len(order) // step)
-    if len(first) == rows:  # all in one batch, so there is nothing to deal
-        runs = (order[start : start + step] for start in range(0, len(order), step))
-        yield from progress(in_threads(lambda run: encode(_gather(first, run)), runs), "Writing", count, lambda _: 1)
+    plan = _plan(first, rows, nbytes, least, len(order))
+    if len(first) == rows:
+        yield from _gathered_directly(first, order, plan, encode)
         return
-    batches = chain(iter([first]), batches)  # an iterator lets go of its list when done
-    columns, first = first.num_columns, None
-    place = np.full(rows, count * step, narrow(count * step))  # rows left out go to a bucket past the end
-    scatter(place, order)
+    # Nothing may hold on to the first batch once it is dealt. An iterator lets go of its list when it is done.
+    batches = chain(iter([first]), batches)
+    del first
+    yield from _through_buckets(batches, order, plan, encode, folder)
 
-    def deal(item: tuple[slice, pa.Table]) -> tuple[pa.Table, Array, list[int]]:
-        places = place[item[0]]
-        buckets = (places // step).astype(narrow(count))
-        bounds = np.cumsum([0, *tally(buckets, count + 1)[:count]])
-        picks = stable_order(buckets)[: bounds[-1]]
-        places[: len(picks)] = places[picks]
-        return _gather(item[1], picks), places, bounds.tolist()
 
-    def settle(bucket: int) -> Any:
-        batch, places = store.pop(bucket)
-        return encode(_gather(batch, scatter(np.empty(len(places), np.int32), places - bucket * step)))
+def _plan(first: pa.Table, rows: int, nbytes: int, least: int, output_rows: int) -> _Plan:
+    nbytes = max(nbytes, first.nbytes * rows // len(first))
+    bucket_bytes = max(least, min(nbytes // _BUCKETS, MAX_BUCKET))
+    bucket_rows = max(bucket_bytes * rows // max(nbytes, 1), 1)
+    return _Plan(
+        rows=rows,
+        columns=first.num_columns,
+        nbytes=nbytes,
+        bucket_rows=bucket_rows,
+        buckets=len(range(0, output_rows, bucket_rows)),
+        memory=_memory_for_rows(rows, first.num_columns, bucket_bytes),
+    )
 
+
+def _memory_for_rows(rows: int, columns: int, bucket_bytes: int) -> int:
+    """MEMORY, less whatever the threads need beyond the allowance for each row."""
+    per_thread = int(_BUCKETS_PER_THREAD * bucket_bytes) + _THREAD_BYTES_PER_COLUMN * columns
+    per_thread -= pa.total_allocated_bytes() // 2
+    shortfall = max(THREADS * per_thread - _SPARE_PER_ROW * rows, 0)
+    return int(max(MEMORY - shortfall, MEMORY // _LEAST_MEMORY_DIVISOR))
+
+
+def _writing(encoded: Iterable[Any], plan: _Plan) -> Iterator[Any]:
+    return progress(encoded, "Writing", plan.buckets, lambda _: 1)
+
+
+def _gathered_directly(table: pa.Table, order: Array, plan: _Plan, encode: Encode) -> Iterator[Any]:
+    """With all rows in one batch, there is nothing to deal."""
+
+    def encode_run(start: int) -> Any:
+        return encode(_gather(table, order[start : start + plan.bucket_rows]))
+
+    starts = range(0, len(order), plan.bucket_rows)
+    return _writing(in_threads(encode_run, starts), plan)
+
+
+def _through_buckets(
+    batches: Iterable[pa.Table], order: Array, plan: _Plan, encode: Encode, folder: Path | None
+) -> Iterator[Any]:
+    # Each input row gets its place in the output. Rows that are left out go to a bucket past the end.
+    past_end = plan.buckets * plan.bucket_rows
+    places = scatter(np.full(plan.rows, past_end, narrow(past_end)), order)
+    deal = partial(_deal, plan, places)
+    batches = coalesce(batches, _dealing_bytes(plan))
     with ExitStack() as stack:
-        store = _Buckets(count, memory, nbytes, folder, stack)
-        # Each batch is cut into a piece for every bucket and column, so more of those call for larger batches.
-        batches = coalesce(batches, min(count * columns << 12, MAX_BUCKET // 2 + min(rows // 2, 2 * MAX_BUCKET)))
-        for batch, places, bounds in in_threads(deal, numbered(progress(batches, "Shuffling", rows, len))):
-            store.add(batch, places, bounds)
+        buckets = Buckets(plan.buckets, plan.memory, plan.nbytes, folder, stack)
+        for dealt in in_threads(deal, numbered(progress(batches, "Shuffling", plan.rows, len))):
+            buckets.add(dealt)
         pa.default_memory_pool().release_unused()
-        yield from progress(in_threads(settle, range(count)), "Writing", count, lambda _: 1)
+
+        def encode_bucket(bucket: int) -> Any:
+            batch, bucket_places = buckets.pop(bucket)
+            return encode(_in_order(batch, bucket_places - bucket * plan.bucket_rows))
+
+        yield from _writing(in_threads(encode_bucket, range(plan.buckets)), plan)
 
 
-class _Buckets:
-    """Dealt batches. The first stay in memory; later ones pass through a window to one file for each bucket."""
-
-    def __init__(self, count: int, memory: int, nbytes: int, folder: Path | None, stack: ExitStack) -> None:
-        self.count, self.folder, self.stack = count, folder, stack
-        self.window = memory // 8 if nbytes < 2 * memory else memory // 3
-        self.room = memory - self.window if nbytes < 2 * memory else 0
-        self.kept: list[tuple[pa.Table, list[int]]] = []
-        self.waiting: list[tuple[pa.Table, list[int]]] = []
-        self.places: list[tuple[Array, list[int]]] = []
-        self.spills = 0
-
-    def add(self, batch: pa.Table, places: Array, bounds: list[int]) -> None:
-        self.places.append((places, bounds))
-        self.room -= size_of(batch)
-        (self.kept if self.room >= 0 else self.waiting).append((batch, bounds))
-        if self.room < -self.window:
-            self._spill()
-
-    def _path(self, bucket: int) -> Path:
-        return Path(self.folder or "", str(bucket))
-
-    def _spill(self) -> None:
-        if not self.spills:
-            import tempfile
-
-            self.folder = Path(
-                self.stack.enter_context(tempfile.TemporaryDirectory(".tmp", ".foldmaker-", self.folder))
-            )
-
-        def append(bucket: int) -> None:
-            with pa.OSFile(str(self._path(bucket)), "ab") as file:
-                put_table(file, pa.concat_tables(_share(self.waiting, bucket)).combine_chunks())
-
-        list(in_threads(append, range(self.count)))
-        self.waiting, self.room, self.spills = [], -1, self.spills + 1
-
-    def pop(self, bucket: int) -> tuple[pa.Table, Array]:
-        tables = _share(self.kept, bucket)
-        if self.spills:
-            with pa.OSFile(str(self._path(bucket))) as file:
-                stored = pa.BufferReader(file.read_buffer())
-            self._path(bucket).unlink()
-            tables += [get_table(stored) for _ in range(self.spills)]
-        return pa.concat_tables(tables + _share(self.waiting, bucket)), np.concatenate(_share(self.places, bucket))
+def _dealing_bytes(plan: _Plan) -> int:
+    """Each batch is cut into a piece for every bucket and column, so more of those call for larger batches."""
+    wanted = plan.buckets * plan.columns * _PIECE_BYTES
+    affordable = MAX_BUCKET // 2 + min(plan.rows // 2, 2 * MAX_BUCKET)  # The memory bound grows with the rows.
+    return min(wanted, affordable)
 
 
-def _share(dealt: list[tuple[Any, list[int]]], bucket: int) -> list[Any]:
-    return [rows[bounds[bucket] : bounds[bucket + 1]] for rows, bounds in dealt]
+def _deal(plan: _Plan, all_places: Array, numbered_batch: tuple[slice, pa.Table]) -> Dealt:
+    """Sort a batch by bucket. Its stretch of `all_places` is sorted alike where it lies, which saves a copy."""
+    rows, batch = numbered_batch
+    places = all_places[rows]
+    buckets = (places // plan.bucket_rows).astype(narrow(plan.buckets))
+    sizes = tally(buckets, plan.buckets + 1)[: plan.buckets]
+    bounds = np.cumsum([0, *sizes]).tolist()
+    picks = stable_order(buckets)[: bounds[-1]]
+    places[: len(picks)] = places[picks]
+    return Dealt(ByBucket(_gather(batch, picks), bounds), ByBucket(places, bounds))
 
 
-def put_table(file: Any, table: pa.Table) -> None:
-    with pa.ipc.new_stream(file, table.schema) as stream:
-        stream.write_table(table)
-
-
-def get_table(file: Any) -> pa.Table:
-    return pa.ipc.open_stream(file).read_all()
+def _in_order(batch: pa.Table, places: Array) -> pa.Table:
+    """Move each row of the batch to its place."""
+    picks = scatter(np.empty(len(places), np.int32), places)
+    return _gather(batch, picks)

@@ -9,39 +9,69 @@ from __future__ import annotations
 import tempfile
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import nullcontext
 from functools import partial
 from typing import IO
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from foldmaker.formats.shuffle import get_table, put_table
+from foldmaker.formats.batches import get_table, put_table
 
-SLAB = 48
+SLAB = 48  # columns that are read at a time
 HELD = 40 << 20  # bytes of a row group that may wait in memory
+_PROBE_ROWS = 256
+_FEW_SLABS = 4  # A file with more is wide.
+
+
+def slabs(names: list[str]) -> list[list[str]]:
+    return [names[start : start + SLAB] for start in range(0, len(names), SLAB)]
+
+
+def first_rows(file: pq.ParquetFile, names: list[str]) -> pa.RecordBatch | None:
+    """A few rows by which to judge these columns, or None if the file has none."""
+    return next(file.iter_batches(_PROBE_ROWS, columns=names), None)
 
 
 def read(
     file: pq.ParquetFile, group: int, names: list[str], size: int, rows: int, row_bytes: float
 ) -> Iterator[pa.Table]:
-    """Batches of `size` rows that cover the group's first `rows`.
+    """Batches of `size` rows that cover the group's first `rows`."""
+    name_slabs = slabs(names) or [[]]  # Even without columns, the batches tell the number of rows.
+    nbytes = row_bytes * rows
+    fits_in_memory = nbytes < HELD
+    if _is_small_and_wide(file, len(name_slabs), nbytes):
+        size = max(rows, 1)
+        fits_in_memory = True
+    readers = deque(_covering(file.iter_batches(size, [group], slab), rows) for slab in name_slabs)
+    if len(readers) == 1:
+        for batch in readers[0]:
+            yield pa.Table.from_batches([batch])
+    elif fits_in_memory:
+        yield from _side_by_side(readers, shelf=None)
+    else:
+        with tempfile.TemporaryFile() as shelf:
+            yield from _side_by_side(readers, shelf)
 
-    A small, wide file comes as one batch, since each column of each batch has a fixed cost.
-    """
-    starts = range(0, max(len(names), 1), SLAB)
-    is_whole = len(starts) > 4 and file.num_row_groups == 1 and row_bytes * rows < 4 * HELD
-    size = max(rows, 1) if is_whole else size
-    slabs = [_covering(file.iter_batches(size, [group], names[at : at + SLAB]), rows) for at in starts]
-    if len(slabs) == 1:
-        yield from (pa.Table.from_batches([batch]) for batch in slabs[0])
-        return
-    with nullcontext() if is_whole or row_bytes * rows < HELD else tempfile.TemporaryFile() as shelf:
-        waiting = [deque(_shelved(batch, shelf) for batch in slabs.pop(0)) for _ in range(len(slabs))]
-        while waiting[0]:
-            tables = [fetches.popleft()() for fetches in waiting]
-            schema = pa.schema([field for table in tables for field in table.schema])
-            yield pa.Table.from_arrays([column for table in tables for column in table.columns], schema=schema)
+
+def _is_small_and_wide(file: pq.ParquetFile, slab_count: int, nbytes: float) -> bool:
+    """Such a file is read as one batch, since each column of each batch has a fixed cost."""
+    return slab_count > _FEW_SLABS and file.num_row_groups == 1 and nbytes < 4 * HELD
+
+
+def _side_by_side(readers: deque[Iterator[pa.RecordBatch]], shelf: IO[bytes] | None) -> Iterator[pa.Table]:
+    """Run each slab's reader to its end and let go of it, and then join the slabs batch by batch."""
+    waiting = []
+    while readers:
+        waiting.append(deque(_shelved(batch, shelf) for batch in readers.popleft()))
+    while waiting[0]:
+        fields = []
+        columns = []
+        for slab in waiting:
+            fetch = slab.popleft()
+            table = fetch()
+            fields += list(table.schema)
+            columns += table.columns
+        yield pa.Table.from_arrays(columns, schema=pa.schema(fields))
 
 
 def _covering(batches: Iterator[pa.RecordBatch], rows: int) -> Iterator[pa.RecordBatch]:
@@ -56,8 +86,10 @@ def _shelved(batch: pa.RecordBatch, shelf: IO[bytes] | None) -> Callable[[], pa.
     """Put a batch aside, on the shelf if there is one. The result fetches it."""
     if shelf is None:
         return partial(pa.Table.from_batches, [batch])
-    put_table(stream := pa.BufferOutputStream(), pa.Table.from_batches([batch]))
-    place, size = shelf.tell(), shelf.write(stream.getvalue())
+    stream = pa.BufferOutputStream()
+    put_table(stream, pa.Table.from_batches([batch]))
+    place = shelf.tell()
+    size = shelf.write(stream.getvalue())
 
     def fetch() -> pa.Table:
         shelf.seek(place)
