@@ -3,102 +3,63 @@
 from __future__ import annotations
 
 import io
-import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import groupby
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldmaker.arrays import Array, chunked, from_offsets, narrow, pieces, shrunk, text, texts, to_arrow, to_offsets
-from foldmaker.formats import celltypes, shuffle
-from foldmaker.formats.csv import scan
+from foldmaker.arrays import Array, text
+from foldmaker.formats import shuffle
+from foldmaker.formats.csv import first_pass, scan
 from foldmaker.formats.csv.dialect import sniff
+from foldmaker.formats.csv.index import Block, spans_in_file, trimmed
+from foldmaker.formats.csv.key_cells import in_one_type, key_cells
+from foldmaker.formats.csv.lines import as_lines, viewed_as_lines, with_narrow_tails
 from foldmaker.formats.streams import Input, to_utf8
 from foldmaker.formats.table import Table
-from foldmaker.messages import FoldError, count
+from foldmaker.messages import FoldError, count, flag
 from foldmaker.options import Reading
 from foldmaker.work import in_threads, progress
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
 
-BLOCK = 2 << 20
-LINE_ENDS = ("\n", "\r", "\r\n")
+BLOCK = 2 << 20  # in bytes
+# A wide table's blocks need rows too, so they grow with each column beyond the first few, up to a limit.
+_FEW_COLUMNS = 100
+_BYTES_PER_COLUMN = 2048
+_MAX_BLOCK = 8 << 20
+_PRELOAD_SHARE = 7 / 8  # how much of the shuffle's memory a file that is read whole may take
+
 T = TypeVar("T")
-
-
-@dataclass
-class Block:
-    """Where a run of rows lies in the file."""
-
-    offset: int
-    size: int
-    gaps: Array  # before each row
-    lengths: Array
-    line_ends: Array  # places in LINE_ENDS
-    first_row: int = 0
-    rows: int = 0
-
-    @classmethod
-    def of(cls, chunk: scan.Chunk, records: scan.Records) -> Block:
-        """Every block is kept until the end, so this takes about three bytes a row."""
-        sizes = records.starts - np.append(0, records.ends[:-1]), records.ends - records.starts
-        gaps, lengths = (values.astype(narrow(values.max(initial=0))) for values in sizes)
-        return cls(chunk.offset, chunk.size, gaps, lengths, records.line_ends())
-
-    def part(self, start: int, stop: int) -> Block:
-        """The block of the rows start..stop-1 of this one."""
-        starts, ends, line_ends = self.spans()
-        size = int(ends[stop - 1] - starts[start]) + len(LINE_ENDS[line_ends[stop - 1]])
-        gaps = np.append(self.gaps.dtype.type(0), self.gaps[start + 1 : stop])
-        offset, rows = self.offset + int(starts[start]), slice(start, stop)
-        return Block(offset, size, gaps, self.lengths[rows], line_ends[rows], self.first_row + start, stop - start)
-
-    def spans(self, offset: int = 0) -> tuple[Array, Array, Array]:
-        """The rows' starts, ends and line ends, in data in which the block begins at `offset`."""
-        lengths = self.lengths[: self.rows]
-        ends = np.cumsum(np.add(self.gaps[: self.rows], lengths, dtype=np.int32), dtype=np.int32) + np.int32(offset)
-        return ends - lengths, ends, self.line_ends[: self.rows]
-
-
-def as_lines(lines: pa.Array, line_ends: Array, tails: Array | None = None) -> pa.Table:
-    """Rows as bytes. Each ends with a tail that is not part of it, so that a block's rows need no copying."""
-    tails = np.zeros(len(lines), np.int32) if tails is None else tails
-    return pa.table({"line": lines.view(pa.binary()), "line_end": to_arrow(line_ends), "tail": to_arrow(tails)})
-
-
-def _viewed(data: bytes, starts: Array, ends: Array, line_ends: Array) -> pa.Table:
-    offsets = np.append(starts, ends[-1:]).astype(np.int32, copy=False)
-    return as_lines(from_offsets(data, offsets), line_ends, offsets[1:] - ends)
 
 
 class CsvBlocks(Table):
     has_types = False
 
     def __init__(self, source: Input, options: Reading) -> None:
-        name, file, stack = source.name, source.file, source.stack
-        super().__init__(name)
-        self.encoding = None if options.encoding in ("utf-8", "utf-8-sig") else options.encoding
-        if self.encoding:
-            file, self.encoding = to_utf8(file, self.encoding, name, stack)
-        self.file = file
-        self.dialect = sniff(file, name, options, self.log)
-        self.names, self.sep = self.dialect.names, ord(self.dialect.sep)
-        self.index = [0] * self.dialect.row_names
-        self.nbytes = file.seek(0, io.SEEK_END)
+        super().__init__(source.name)
+        self.file = source.file
+        self.encoding: str | None = None
+        if options.encoding and options.encoding not in ("utf-8", "utf-8-sig"):
+            self.file, self.encoding = to_utf8(source.file, options.encoding, source.name, source.stack)
+        self.dialect = sniff(self.file, self.name, options, self.log)
+        self.names = self.dialect.names
+        if self.dialect.row_names:
+            self.index = [0]
+        self.nbytes = self.file.seek(0, io.SEEK_END)
         self.decimal_comma = self.dialect.has_decimal_commas
-        self.is_utf8 = is_utf8("".join(self.names))  # and, once the file is scanned, so are all cells
+        # Once the file is scanned, this holds for the cells as well as the names.
+        self.is_utf8 = first_pass.is_utf8("".join(self.names))
         if not self.is_utf8:
-            self.name_hint = "\nThe header is not UTF-8. Name its encoding with --encoding, such as cp1252."
+            self.name_hint = f"\nThe header is not UTF-8. Name its encoding with {flag('encoding')}, such as cp1252."
         elif len(self.names) == 1:
-            self.name_hint = "\nIf there should be more columns, pass --sep or --skip."
+            self.name_hint = f"\nIf there should be more columns, pass {flag('sep')} or {flag('skip')}."
         self._guesses_layout = options.skip is None
-        self._whole: Future[bytes] | None = None
+        self._preloaded: Future[bytes] | None = None
         self._blocks: list[Block] | None = None
 
     def __len__(self) -> int:
@@ -107,166 +68,145 @@ class CsvBlocks(Table):
     @property
     def blocks(self) -> list[Block]:
         if self._blocks is None:
-            self.read([])
+            self._scan([])
         return self._blocks or []
 
     def read(self, columns: Sequence[int], rows: Array | None = None) -> list[pa.ChunkedArray]:
         wanted = sorted(set(columns))
-
-        def encode(records: scan.Records, picked: slice | Array) -> list[pa.Array]:
-            return list(map(_compact, pieces(records.cells(wanted, picked), len(wanted)))) if wanted else []
-
-        def revisit(block: Block, data: bytes) -> list[pa.Array]:
-            return encode(self._records(block, data), _within(block, rows))
-
-        if self._blocks is None and rows is None:
-            parts = self._scan(encode)
-        else:
-            blocks = self.blocks if rows is None else _trimmed(self.blocks, rows)
-            parts = list(self._each(revisit, blocks))
-        found = {column: _one_type([part[at] for part in parts]) for at, column in enumerate(wanted)}
+        by_block = self._keys_by_block(wanted, rows)
+        found = {}
+        for position, column in enumerate(wanted):
+            found[column] = in_one_type([keys[position] for keys in by_block])
         return [found[column] for column in columns]
 
-    def _scan(self, encode: Callable[[scan.Records, slice], list[pa.Array]]) -> list[list[pa.Array]]:
-        """The first pass: check every record, note where it lies and read the key columns."""
+    def _keys_by_block(self, columns: list[int], rows: Array | None) -> list[list[pa.Array]]:
+        if self._blocks is None and rows is None:  # The first pass reads them on its way.
+            return self._scan(columns)
+        return self._revisit(columns, rows)
 
-        def visit(chunk: scan.Chunk) -> tuple[Block, list[pa.Array], int, int]:
-            records = scan.Records(chunk, self.sep, self.dialect.fields, len(self.names))
-            if not (chunk.data.isascii() or is_utf8(from_offsets(chunk.data, np.array([0, chunk.size], np.int32)))):
-                self.is_utf8 = False
-            return (
-                Block.of(chunk, records),
-                encode(records, slice(None)),
-                records.blank_lines,
-                records.bare_tail(self.sep),
-            )
-
-        step = max(BLOCK, min(2048 * (len(self.names) - 100), 8 << 20))  # wide blocks need rows too
-        chunks = scan.chunks(self.file, self.dialect.start, self.sep, self.dialect.line_end, step)
+    def _scan(self, columns: list[int]) -> list[list[pa.Array]]:
+        """Make the first pass, which finds the blocks. Returns each block's cells of these columns."""
+        dialect = self.dialect
+        chunks = scan.chunks(self.file, dialect.start, ord(dialect.sep), dialect.line_end, self._block_size())
+        chunks = progress(chunks, "Reading", self.nbytes, lambda chunk: chunk.size)
         try:
-            seen = list(in_threads(visit, progress(chunks, "Reading", self.nbytes, lambda chunk: chunk.size)))
+            survey = first_pass.survey(chunks, dialect, columns)
         except scan.Malformed as error:
-            raise FoldError(f"In {self.name}, line {self._line(error.offset)} {error.problem}") from None
-        blank, at_end = sum(lines for _, _, lines, _ in seen), True
-        for block, _, _, bare in reversed(seen):
-            block.rows = len(block.lengths) - bare * at_end
-            blank, at_end = blank + bare * at_end, at_end and not block.rows
-        if blank:
-            self.log.guesses.append(f"Left out {count(blank, 'blank line')}.")
-        if self._guesses_layout and any(block.rows for block, *_ in seen):
-            self._refuse_total([block for block, *_ in seen if block.rows][-1])
-        self._blocks, row = [block for block, *_ in seen if block.rows], 0
-        for block in self._blocks:
-            block.first_row, row = row, row + block.rows
-        return [[part[: block.rows] for part in parts] for block, parts, _, _ in seen if block.rows]
+            raise FoldError(f"In {self.name}, line {self._line_at(error.offset)} {error.problem}") from None
+        if not survey.is_utf8:
+            self.is_utf8 = False
+        if survey.blank_lines:
+            self.log.guesses.append(f"Left out {count(survey.blank_lines, 'blank line')}.")
+        if self._guesses_layout and survey.blocks:
+            self._refuse_totals(survey.blocks[-1])
+        self._blocks = survey.blocks
+        return survey.keys
 
-    def _refuse_total(self, block: Block) -> None:
+    def _block_size(self) -> int:
+        for_width = _BYTES_PER_COLUMN * (len(self.names) - _FEW_COLUMNS)
+        return max(BLOCK, min(for_width, _MAX_BLOCK))
+
+    def _refuse_totals(self, last_block: Block) -> None:
         """A spreadsheet's last row of sums would be trained on, but leaving a row out is the user's decision."""
-        self.file.seek(block.offset)
-        starts, ends, _ = block.spans()
-        data, last = self.file.read(ends[-1]), int(starts[-1])
-        total = re.compile(rb'(?im)^[ "]*(?:(?:grand )?totals?|sum):?[ "]*' + re.escape(self.dialect.sep.encode()))
-        if total.match(data[last:]) and not total.search(data, 0, last):
+        offset = first_pass.totals_offset(self.file, last_block, self.dialect.sep)
+        if offset is not None:
             raise FoldError(
-                f"In {self.name}, line {self._line(block.offset + last)} looks like a row of totals, not data.\n"
-                "Remove it. If it is data, pass --skip with the number of lines above the header, such as --skip 0."
+                f"In {self.name}, line {self._line_at(offset)} looks like a row of totals, not data.\n"
+                f"Remove it. If it is data, pass {flag('skip')} with the number of lines above the header, "
+                f"such as {flag('skip', 0)}."
             )
 
-    def _each(self, function: Callable[[Block, bytes], T], blocks: list[Block]) -> Iterator[T]:
-        def load(block: Block) -> tuple[Block, bytes]:
-            self.file.seek(block.offset)
-            data = self.file.read(block.size)
-            if len(data) < block.size:  # the last record had no line end
-                data += self.dialect.line_end
-            if len(data) != block.size:
-                raise FoldError(f"{self.name} changed while it was being read. Run again once it is complete.")
-            return block, data
+    def _revisit(self, columns: list[int], rows: Array | None) -> list[list[pa.Array]]:
+        def visit(block: Block, data: bytes) -> list[pa.Array]:
+            return key_cells(self._records(block, data), columns, block.own_rows(rows))
 
-        return in_threads(lambda loaded: function(*loaded), map(load, blocks))
+        blocks = self.blocks
+        if rows is not None:
+            blocks = trimmed(blocks, rows)
+        return list(self._map_blocks(visit, blocks))
+
+    def _map_blocks(self, function: Callable[[Block, bytes], T], blocks: list[Block]) -> Iterator[T]:
+        """Call a function on threads with each block and its bytes. Only the calling thread reads the file."""
+        loaded = ((block, self._load(block)) for block in blocks)
+        return in_threads(lambda pair: function(*pair), loaded)
+
+    def _load(self, block: Block) -> bytes:
+        self.file.seek(block.offset)
+        data = self.file.read(block.size)
+        if len(data) < block.size:  # The last record had no line end.
+            data += self.dialect.line_end
+        if len(data) != block.size:
+            raise FoldError(f"{self.name} changed while it was being read. Run again once it is complete.")
+        return data
 
     def _records(self, block: Block, data: bytes) -> scan.Records:
-        chunk = scan.Chunk(block.offset, data, block.size, scan.quote_spans(data, self.sep))
-        return scan.Records(chunk, self.sep, self.dialect.fields, len(self.names))
+        sep = ord(self.dialect.sep)
+        chunk = scan.Chunk.of(block.offset, data, sep)
+        return scan.Records(chunk, sep, self.dialect.fields, len(self.names))
 
-    def _line(self, offset: int) -> int:
+    def _line_at(self, offset: int) -> int:
+        """The number of the line that holds a byte. A CRLF counts once, even if it lies across two reads."""
         self.file.seek(0)
-        line, last = 1, b""
-        while offset > 0 and (data := self.file.read(min(offset, BLOCK))):
-            line += data.count(b"\n") + data.count(b"\r") - (last + data).count(b"\r\n")
-            offset, last = offset - len(data), data[-1:]
+        line = 1
+        previous_byte = b""
+        remaining = offset
+        while remaining > 0:
+            data = self.file.read(min(remaining, BLOCK))
+            if not data:
+                break
+            line += data.count(b"\n") + data.count(b"\r")
+            line -= (previous_byte + data).count(b"\r\n")
+            remaining -= len(data)
+            previous_byte = data[-1:]
         return line
 
     def where(self, row: int) -> str:
-        block = next(block for block in self.blocks if row < block.first_row + block.rows)
-        return f"line {self._line(block.offset + int(block.spans()[0][row - block.first_row]))}"
+        block = next(block for block in self.blocks if row < block.stop_row)
+        start = block.spans().starts[row - block.first_row]
+        return f"line {self._line_at(block.offset + int(start))}"
 
     def preload(self) -> None:
         """Start to read a file that fits in memory, on a thread, while the folds are worked out."""
-        if BLOCK < self.nbytes < shuffle.MEMORY * 7 // 8 and isinstance(self.file.name, str) and not self.encoding:
+        fits = BLOCK < self.nbytes < int(shuffle.MEMORY * _PRELOAD_SHARE)
+        if fits and isinstance(self.file.name, str) and not self.encoding:
             from concurrent.futures import ThreadPoolExecutor
 
-            self._whole = self.resources.enter_context(ThreadPoolExecutor(1)).submit(Path(self.file.name).read_bytes)
+            pool = self.resources.enter_context(ThreadPoolExecutor(1))
+            self._preloaded = pool.submit(Path(self.file.name).read_bytes)
 
     def lines(self, columns: Sequence[int]) -> Iterator[pa.Table]:
         """The bytes of each record, or of its chosen columns, as `as_lines` holds them."""
-        runs = [[c for _, c in run] for _, run in groupby(enumerate(columns), lambda pair: pair[1] - pair[0])]
-        is_all = len(runs) == 1 and len(columns) == self.dialect.fields
-        preloaded, self._whole = self._whole, None
-        if is_all and preloaded and len(data := preloaded.result()) == self.nbytes:
-            spans = (block.spans(block.offset) for block in self.blocks)
-            lines = _viewed(data, *map(np.concatenate, zip(*spans, strict=True)))
-            return iter([lines.set_column(2, "tail", shrunk(lines["tail"].chunk(0)))])  # cheaper to gather
+        preloaded = self._preloaded
+        self._preloaded = None
+        runs = _runs(columns)
+        if runs != [range(self.dialect.fields)]:
+            return self._map_blocks(partial(self._cut_lines, runs), self.blocks)
+        if preloaded and len(preloaded.result()) == self.nbytes:
+            lines = viewed_as_lines(preloaded.result(), spans_in_file(self.blocks))
+            return iter([with_narrow_tails(lines)])
+        return self._map_blocks(_whole_lines, self.blocks)
 
-        def visit(block: Block, data: bytes) -> pa.Table:
-            rows = slice(block.rows)
-            if is_all:
-                return _viewed(data, *block.spans())
-            found = self._records(block, data)
-            parts = [scan.cut(data, found.start_of(run[0])[rows], found.end_of(run[-1])[rows]) for run in runs]
-            joined = pc.binary_join_element_wise(*parts, text(self.dialect.sep)) if parts[1:] else parts[0]
-            return as_lines(joined, block.line_ends[rows])
-
-        return self._each(visit, self.blocks)
-
-
-def _compact(cells: pa.Array) -> pa.Array:
-    """Key cells in a few bytes a row: as integers if they are long ones, and else as a dictionary of bytes."""
-    offsets = to_offsets(cells)[1]
-    integers = celltypes.integers(cells, pa.int64()) if offsets[-1] - offsets[0] > 3 * len(cells) > 768 else None
-    return shrunk(integers) if integers is not None and not integers.null_count else _coded(cells)
+    def _cut_lines(self, runs: list[range], block: Block, data: bytes) -> pa.Table:
+        records = self._records(block, data)
+        rows = slice(block.rows)
+        parts = [records.raw(run, rows) for run in runs]
+        lines = parts[0]
+        if len(parts) > 1:
+            lines = pc.binary_join_element_wise(*parts, text(self.dialect.sep))
+        return as_lines(lines, block.line_ends[rows])
 
 
-def _coded(cells: pa.Array) -> pa.Array:
-    return shrunk(cells.view(pa.binary()).dictionary_encode())
+def _whole_lines(block: Block, data: bytes) -> pa.Table:
+    """Whole records need no second scan, since the block knows where they lie."""
+    return viewed_as_lines(data, block.spans())
 
 
-def _one_type(chunks: list[pa.Array]) -> pa.ChunkedArray:
-    if chunks and all(pa.types.is_integer(chunk.type) for chunk in chunks):
-        return chunked(chunks)
-    spelled = [_coded(chunk.cast(pa.string())) if pa.types.is_integer(chunk.type) else chunk for chunk in chunks]
-    return chunked(spelled or [_coded(texts([]))])
-
-
-def _trimmed(blocks: list[Block], rows: Array) -> list[Block]:
-    """The parts of the blocks from the first to the last of `rows` that each holds, so that a sample scans little."""
-    bounds = np.searchsorted(rows, [*(block.first_row for block in blocks), rows[-1] + 1 if len(rows) else 0])
-    return [
-        block.part(int(rows[start]) - block.first_row, int(rows[stop - 1]) + 1 - block.first_row)
-        for block, start, stop in zip(blocks, bounds[:-1], bounds[1:], strict=True)
-        if start < stop
-    ]
-
-
-def _within(block: Block, rows: Array | None) -> slice | Array:
-    if rows is None:
-        return slice(block.rows)
-    start, stop = np.searchsorted(rows, [block.first_row, block.first_row + block.rows])
-    return rows[start:stop] - block.first_row
-
-
-def is_utf8(value: str | pa.Array) -> bool:
-    try:
-        value.encode() if isinstance(value, str) else value.validate(full=True)
-    except (UnicodeError, pa.ArrowInvalid):
-        return False
-    return True
+def _runs(columns: Sequence[int]) -> list[range]:
+    """Group neighbouring columns, which can be copied in one piece."""
+    runs: list[range] = []
+    for column in columns:
+        if runs and runs[-1].stop == column:
+            runs[-1] = range(runs[-1].start, column + 1)
+        else:
+            runs.append(range(column, column + 1))
+    return runs

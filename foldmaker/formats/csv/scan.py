@@ -1,80 +1,36 @@
-"""Finds the records and cells of CSV bytes with NumPy, by the rules of Python's csv module."""
+"""Finds the records and cells of CSV bytes with NumPy, by the rules of Python's csv module.
+
+`chunks` cuts a file between records, `Records` finds the rows and cells of one chunk, and `raw_cells` splits a
+header. The other readers in this package know nothing of quotes.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldmaker.arrays import Array, from_offsets, take, text, to_arrow, to_numpy, to_offsets
+from foldmaker.arrays import Array, cells_holding, to_arrow, to_offsets, used_bytes
+from foldmaker.formats.csv import quoting
+from foldmaker.formats.csv.quoting import CR, LF, QUOTE, quote_spans
+from foldmaker.formats.csv.ranges import cut, positions
+from foldmaker.messages import count, flag
 
-QUOTE, LF, CR, SPACE = b'"\n\r '
-MAX_RECORD = 128 << 20
+MAX_RECORD = 128 << 20  # in bytes
+_BLANKS = " \t\x1a"  # The last is DOS's end-of-file mark.
+_UNCLOSED = 'opens a quote that is never closed.\nClose it, or write a quote inside a quoted cell as "".'
 
 
 class Malformed(Exception):
     """A problem at a byte offset, which the table turns into a line number."""
 
     def __init__(self, offset: int, problem: str) -> None:
-        self.offset, self.problem = offset, problem
-
-
-_UNCLOSED = 'opens a quote that is never closed.\nClose it, or write a quote inside a quoted cell as "".'
-
-
-def _positions(mask: Array) -> Array:
-    """np.flatnonzero. Where few are set, it is twice as fast to look for the nonzero bytes of the packed mask."""
-    if 32 * np.count_nonzero(mask[:8192]) > len(mask[:8192]):
-        return np.flatnonzero(mask)
-    packed = np.packbits(mask)
-    busy = np.flatnonzero(packed != 0)
-    bits = np.flatnonzero(np.unpackbits(packed[busy]).view(bool))
-    return busy[bits >> 3] << 3 | bits & 7
-
-
-def quote_spans(data: bytes, sep: int) -> Array:
-    """Positions of the quotes that open and close quoted cells. `data` starts with a record."""
-    if b'"' not in data:
-        return np.empty(0, np.int64)
-    buffer = np.frombuffer(data, np.uint8)
-    quotes = _positions(buffer == QUOTE)
-    before = buffer[quotes - 1]
-    if quotes[0] == 0:
-        before[0] = LF
-    leads = (before == sep) | (before == LF) | (before == CR)
-    doubled = before[::2] == QUOTE
-    if (leads[::2] | doubled).all():  # quotes simply alternate, and a doubled one is a close and an open
-        real = np.append(np.repeat(~doubled, 2)[1:], True)[: len(quotes)]
-        return quotes[real] if doubled.any() else quotes
-    # Some quotes are literal (5" nail). A run of even length changes nothing. An odd run at the start of
-    # a cell flips the state, and any other leaves us outside: it either closes a cell or is literal.
-    runs = np.flatnonzero(before != QUOTE)
-    lengths = np.diff(runs, append=len(quotes))
-    runs, lengths = runs[lengths % 2 == 1], lengths[lengths % 2 == 1]
-    flips = np.cumsum(leads[runs])
-    inside = (flips - np.maximum.accumulate(np.where(leads[runs], 0, flips))) % 2 == 1
-    return quotes[np.where(inside, runs, runs + lengths - 1)[np.diff(inside, prepend=False)]]
-
-
-def raw_cells(record: bytes, sep: int) -> list[bytes]:
-    marks = np.flatnonzero(np.frombuffer(record, np.uint8) == sep)
-    ends = marks[np.searchsorted(quote_spans(record, sep), marks) % 2 == 0].tolist()
-    return [record[start + 1 : end] for start, end in zip([-1, *ends], [*ends, len(record)], strict=True)]
-
-
-def _last_record_end(data: bytes, quotes: Array) -> int:
-    stop = len(data) - data.endswith(b"\r")  # its LF may not have been read yet
-    while True:
-        end = data.rfind(b"\n", 0, stop)
-        end = max(end, data.rfind(b"\r", end + 1, stop))
-        passed = int(np.searchsorted(quotes, end))
-        if passed % 2 == 0:
-            return end + 1
-        stop = int(quotes[passed - 1])
+        self.offset = offset
+        self.problem = problem
 
 
 @dataclass(frozen=True)
@@ -86,152 +42,216 @@ class Chunk:
     size: int
     quotes: Array
 
+    @classmethod
+    def of(cls, offset: int, data: bytes, sep: int) -> Chunk:
+        """The chunk of data that is known to hold whole records only."""
+        return cls(offset, data, len(data), quote_spans(data, sep))
+
+
+def raw_cells(record: bytes, sep: int) -> list[bytes]:
+    """The cells of one record as it spells them, quotes included."""
+    separators = np.flatnonzero(np.frombuffer(record, np.uint8) == sep)
+    quotes_passed = np.searchsorted(quote_spans(record, sep), separators)
+    cuts = separators[quotes_passed % 2 == 0].tolist()
+    starts = [0, *(at + 1 for at in cuts)]
+    ends = [*cuts, len(record)]
+    return [record[start:end] for start, end in zip(starts, ends, strict=True)]
+
 
 def chunks(file: IO[bytes], offset: int, sep: int, line_end: bytes, step: int) -> Iterator[Chunk]:
+    """The file from `offset` on, about `step` bytes at a time. A longer record is read again at twice the size."""
     size = step
     while True:
         file.seek(offset)
         data = file.read(size)
         quotes = quote_spans(data, sep)
         if len(data) < size:
-            if len(quotes) % 2:
-                _refuse_runaway(Chunk(offset, data + b"\n", len(data), quotes), sep)
-                raise Malformed(offset + int(quotes[-1]), _UNCLOSED)
             if data:
-                data += b"" if data[-1] in (LF, CR) else line_end
-                yield Chunk(offset, data, len(data), quotes)
+                yield _last_chunk(offset, data, quotes, sep, line_end)
             return
-        if end := _last_record_end(data, quotes):
+        end = _last_record_end(data, quotes)
+        if end:
             yield Chunk(offset, data, end, quotes[: np.searchsorted(quotes, end)])
-            offset, size = offset + end, step
+            offset += end
+            size = step
         elif size < MAX_RECORD:
             size = min(2 * size, MAX_RECORD)
         else:
-            limit = f"starts a record longer than the limit of {MAX_RECORD >> 20} MiB"
-            raise Malformed(offset, f"{limit}, or {_UNCLOSED}" if len(quotes) % 2 else f"{limit}.")
+            raise Malformed(offset, _too_long(quotes))
+
+
+def _last_chunk(offset: int, data: bytes, quotes: Array, sep: int, line_end: bytes) -> Chunk:
+    """The rest of the file, with a line end if it lacks one."""
+    if len(quotes) % 2:
+        _refuse_runaway(Chunk(offset, data + b"\n", len(data), quotes), sep)
+        raise Malformed(offset + int(quotes[-1]), _UNCLOSED)
+    if data[-1] not in (LF, CR):
+        data += line_end
+    return Chunk(offset, data, len(data), quotes)
+
+
+def _last_record_end(data: bytes, quotes: Array) -> int:
+    """The place after the last line end that is outside quotes, or 0 if there is none."""
+    stop = len(data)
+    if data.endswith(b"\r"):  # Its LF may not have been read yet.
+        stop -= 1
+    while True:
+        last_lf = data.rfind(b"\n", 0, stop)
+        end = max(last_lf, data.rfind(b"\r", last_lf + 1, stop))
+        quotes_passed = int(np.searchsorted(quotes, end))
+        if quotes_passed % 2 == 0:
+            return end + 1
+        stop = int(quotes[quotes_passed - 1])
 
 
 def _refuse_runaway(chunk: Chunk, sep: int) -> None:
-    """An unclosed quote that meets a later quote would swallow the rows between them.
-
-    It shows as a quoted cell of several lines with more text after its closing quote.
-    """
-    buffer, ends_cell = np.frombuffer(chunk.data, np.uint8), np.zeros(256, bool)
-    ends_cell[[sep, LF, CR]] = True
-    closes = chunk.quotes[1::2]
-    if ends_cell[buffer[closes + 1]].all():
-        return
-    opens, breaks = chunk.quotes[::2][: len(closes)], np.flatnonzero((buffer == LF) | (buffer == CR))
-    solid = np.flatnonzero((buffer != SPACE) | (sep == SPACE))
-    has_tail = ~ends_cell[buffer[solid[np.searchsorted(solid, closes + 1)]]]
-    runaway = opens[has_tail & (np.searchsorted(breaks, opens) < np.searchsorted(breaks, closes))]
-    if len(runaway):
-        raise Malformed(chunk.offset + int(runaway[0]), _UNCLOSED)
-
-
-def cut(data: Any, starts: Array, ends: Array, order: Array | None = None) -> pa.Array:
-    """Copy ascending byte ranges into an Arrow array, by viewing them and the gaps between as values."""
-    offsets = np.zeros(2 * starts.size + 1, np.int32)
-    offsets[1::2], offsets[2::2] = starts.ravel(), ends.ravel()
-    picks = np.arange(1, len(offsets), 2, dtype=np.int32) if order is None else 2 * order + 1
-    return pc.take(from_offsets(data, offsets), to_arrow(picks), boundscheck=False)
+    position = quoting.first_runaway(chunk.data, chunk.quotes, sep)
+    if position is not None:
+        raise Malformed(chunk.offset + position, _UNCLOSED)
 
 
 class Records:
-    """The rows of a chunk, without its blank lines."""
+    """The rows of a chunk, without its blank lines.
+
+    A mark is a separator or a line end outside quotes, so each cell ends at a mark. A row has `fields` marks in
+    succession, and its cells are found by counting from its first. Fields beyond `columns` must be empty.
+    """
+
+    starts: Array  # where each row starts in the chunk
+    ends: Array  # where each row's line end stands
+    blank_lines: int
 
     def __init__(self, chunk: Chunk, sep: int, fields: int, columns: int) -> None:
-        self.data, self.quoted = chunk.data, b'"' in chunk.data
-        self.buffer = buffer = np.frombuffer(chunk.data, np.uint8, chunk.size)
-        is_mark = buffer == sep
-        is_mark |= buffer == LF
-        self.has_cr = b"\r" in chunk.data
-        if self.has_cr:
-            is_mark |= buffer == CR
+        self._data = chunk.data
+        self._offset = chunk.offset
+        self._sep = sep
+        self._buffer = np.frombuffer(chunk.data, np.uint8, chunk.size)
+        self._has_quotes = b'"' in chunk.data
+        self._has_cr = b"\r" in chunk.data
+        self._marks = self._find_marks(chunk)
+        self._find_rows(fields)
+        if fields > columns:
+            self._refuse_spare_values(fields, columns)
+
+    def _find_marks(self, chunk: Chunk) -> Array:
+        is_mark = self._buffer == self._sep
+        is_mark |= self._buffer == LF
+        if self._has_cr:
+            is_mark |= self._buffer == CR
         if len(chunk.quotes):
-            _refuse_runaway(chunk, sep)
-            outside = np.arange(len(chunk.quotes) + 1) & 1 == 0
-            is_mark &= np.repeat(outside, np.diff(chunk.quotes, prepend=0, append=len(buffer)))
-        marks = _positions(is_mark)
-        kinds = buffer.take(marks, mode="clip")
-        last = np.flatnonzero(kinds != sep)
-        counts, ends = np.diff(last, prepend=-1), marks[last]
+            _refuse_runaway(chunk, self._sep)
+            is_mark &= quoting.outside_quotes(chunk.quotes, chunk.size)
+        return positions(is_mark)
+
+    def _find_rows(self, fields: int) -> None:
+        """A line with the right number of marks is a row. Any other line must be blank."""
+        mark_bytes = self._buffer.take(self._marks, mode="clip")
+        last_marks = np.flatnonzero(mark_bytes != self._sep)
+        widths = np.diff(last_marks, prepend=-1)
+        ends = self._marks[last_marks]
         starts = np.concatenate([[0], ends[:-1] + 1])
-        rows = counts == fields
-        other = ~rows
-        if self.has_cr:  # the LF of a CRLF is not an empty line
-            real = (starts < ends) | (kinds[last] != LF) | (buffer[ends - 1] != CR) | (ends == 0)
-            rows, other = rows & real, other & real
-        self.blank_lines = int(other.sum())
-        if self.blank_lines and (bad := self._first_filled(starts[other], ends[other], sep)) is not None:
-            raise Malformed(chunk.offset + starts[other][bad], _ragged(int(counts[other][bad]), fields))
-        if not rows.all():
-            last, starts, ends = last[rows], starts[rows], ends[rows]
-        self.marks, self.first, self.starts, self.ends = marks, last - (fields - 1), starts, ends
-        if fields > columns and (bad := self._first_filled(self.end_of(columns - 1), ends, sep)) is not None:
-            raise Malformed(chunk.offset + starts[bad], _ragged(fields, columns))
+        is_row = widths == fields
+        is_other = ~is_row
+        if self._has_cr:
+            # The LF of a CRLF looks like an empty line, but is none.
+            follows_no_cr = (self._buffer[ends - 1] != CR) | (ends == 0)
+            is_line = (starts < ends) | (mark_bytes[last_marks] != LF) | follows_no_cr
+            is_row &= is_line
+            is_other &= is_line
+        self.blank_lines = int(is_other.sum())
+        if self.blank_lines:
+            self._refuse_ragged(starts[is_other], ends[is_other], widths[is_other], fields)
+        if not is_row.all():
+            last_marks = last_marks[is_row]
+            starts = starts[is_row]
+            ends = ends[is_row]
+        self._first_marks = last_marks - (fields - 1)
+        self.starts = starts
+        self.ends = ends
 
-    def _first_filled(self, starts: Array, ends: Array, sep: int) -> int | None:
-        bare = pc.ascii_trim(cut(self.data, starts, ends), characters=f" \t\x1a{sep:c}")
-        filled = np.flatnonzero(np.diff(to_offsets(bare)[1]))
-        return int(filled[0]) if len(filled) else None
+    def _refuse_ragged(self, starts: Array, ends: Array, widths: Array, fields: int) -> None:
+        line = self._first_filled(starts, ends)
+        if line is not None:
+            raise Malformed(self._offset + starts[line], _ragged(int(widths[line]), fields))
 
-    def bare_tail(self, sep: int) -> int:
+    def _refuse_spare_values(self, fields: int, columns: int) -> None:
+        row = self._first_filled(self._end_of(columns - 1), self.ends)
+        if row is not None:
+            raise Malformed(self._offset + self.starts[row], _ragged(fields, columns))
+
+    def _first_filled(self, starts: Array, ends: Array) -> int | None:
+        """The first of these ranges that holds more than separators and spaces."""
+        trimmed = pc.ascii_trim(cut(self._data, starts, ends), characters=_BLANKS + chr(self._sep))
+        _, offsets = to_offsets(trimmed)
+        filled = np.flatnonzero(np.diff(offsets))
+        if not len(filled):
+            return None
+        return int(filled[0])
+
+    def bare_tail(self) -> int:
         """How many of the last rows hold only separators and spaces."""
-        bare = b" \t\r\n\x1a%c" % sep
-        if not len(self.starts) or self.data[self.starts[-1] : self.ends[-1]].strip(bare):
+        if not len(self.starts):
             return 0
-        return int((self.starts >= len(self.data[: len(self.buffer)].rstrip(bare))).sum())
+        bare = _BLANKS.encode() + bytes([CR, LF, self._sep])
+        last_row = self._data[self.starts[-1] : self.ends[-1]]
+        if last_row.strip(bare):
+            return 0
+        filled_size = len(self._data[: len(self._buffer)].rstrip(bare))
+        return int((self.starts >= filled_size).sum())
 
     def line_ends(self) -> Array:
         """For each row: 0 for LF, 1 for CR, 2 for CRLF."""
-        if not self.has_cr:
+        if not self._has_cr:
             return np.zeros(len(self.ends), np.int8)
-        is_cr = self.buffer[self.ends] == CR
-        return np.asarray(is_cr.view(np.int8) + (is_cr & (self.buffer.take(self.ends + 1, mode="clip") == LF)))
+        is_cr = self._buffer[self.ends] == CR
+        is_crlf = is_cr & (self._buffer.take(self.ends + 1, mode="clip") == LF)
+        return np.add(is_cr, is_crlf, dtype=np.int8)
 
-    def start_of(self, column: int) -> Array:
-        return self.end_of(column - 1) + 1 if column else self.starts
+    def _start_of(self, column: int) -> Array:
+        if column == 0:
+            return self.starts
+        return self._end_of(column - 1) + 1
 
-    def end_of(self, column: int) -> Array:
-        return self.marks[self.first + column]
+    def _end_of(self, column: int) -> Array:
+        return self._marks[self._first_marks + column]
+
+    def raw(self, columns: range, rows: slice) -> pa.Array:
+        """Each row's own bytes for a run of columns, with their quotes and the separators between them."""
+        starts = self._start_of(columns[0])
+        ends = self._end_of(columns[-1])
+        return cut(self._data, starts[rows], ends[rows])
 
     def cells(self, columns: Sequence[int], rows: slice | Array) -> pa.Array:
         """The unquoted cells of ascending columns, one column after another, as unchecked text."""
-        places = self.first[rows, None] + np.asarray(columns)
-        starts, ends = self.marks[places - 1] + 1, self.marks[places]
+        end_marks = self._first_marks[rows, None] + np.asarray(columns)
+        starts = self._marks[end_marks - 1] + 1
+        ends = self._marks[end_marks]
         if columns[0] == 0:
             starts[:, 0] = self.starts[rows]
-        order = np.arange(starts.size, dtype=np.int32).reshape(starts.shape).T.ravel()
-        if not self.quoted:
-            return cut(self.data, starts, ends, order)
-        opened = self.buffer[starts] == QUOTE
-        closed = opened & (self.buffer[ends - 1] == QUOTE)
-        cells = cut(self.data, starts + closed, ends - closed, order)
-        data, offsets = to_offsets(cells)
-        inner = np.searchsorted(offsets, np.flatnonzero(data[: offsets[-1]] == QUOTE), "right") - 1
-        tricky = np.zeros(len(cells), bool)
-        tricky[inner] = opened.ravel()[order[inner]]
-        if not tricky.any():
+        by_column = np.arange(starts.size, dtype=np.int32).reshape(starts.shape).T.ravel()
+        if not self._has_quotes:
+            return cut(self._data, starts, ends, by_column)
+        return self._unquoted_cells(starts, ends, by_column)
+
+    def _unquoted_cells(self, starts: Array, ends: Array, order: Array) -> pa.Array:
+        """Most cells only need their outer quotes cut off. Those that still hold a quote are unquoted in full."""
+        is_opened = self._buffer[starts] == QUOTE
+        is_wrapped = is_opened & (self._buffer[ends - 1] == QUOTE)
+        cells = cut(self._data, starts + is_wrapped, ends - is_wrapped, order)
+        with_quotes = cells_holding(cells, used_bytes(cells) == QUOTE)
+        is_unfinished = np.zeros(len(cells), bool)
+        is_unfinished[with_quotes] = is_opened.ravel()[order[with_quotes]]
+        if not is_unfinished.any():
             return cells
-        mended = _unquote(cut(self.data, starts, ends, order[tricky]))
-        return pc.replace_with_mask(cells, to_arrow(tricky), mended)
+        mended = quoting.unquoted(cut(self._data, starts, ends, order[is_unfinished]))
+        return pc.replace_with_mask(cells, to_arrow(is_unfinished), mended)
 
 
-def _unquote(cells: pa.Array) -> pa.Array:
-    """Cells with doubled quotes, or with text after the closing quote, which is literal."""
-    body = pc.binary_slice(cells.view(pa.binary()), 1, -1)
-    lone = to_numpy(pc.count_substring(body, '"')) != 2 * to_numpy(pc.count_substring(body, '""'))
-    data, offsets = to_offsets(cells)
-    lone |= data[offsets[1:] - 1] != QUOTE
-    plain = pc.replace_substring(body, '""', '"').view(pa.string())
-    if not lone.any():
-        return plain
-    odd = take(cells, np.flatnonzero(lone)).view(pa.binary())
-    parts = pc.extract_regex(odd, '(?s)^"(?P<body>(?:[^"]|"")*)"(?P<tail>.*)$')
-    body, tail = pc.replace_substring(parts.field(0), '""', '"'), parts.field(1)
-    joined = pc.binary_join_element_wise(body.view(pa.string()), tail.view(pa.string()), text(""))
-    return pc.replace_with_mask(plain, to_arrow(lone), joined)
+def _too_long(quotes: Array) -> str:
+    problem = f"starts a record longer than the limit of {MAX_RECORD >> 20} MiB"
+    if len(quotes) % 2:
+        return f"{problem}, or {_UNCLOSED}"
+    return f"{problem}."
 
 
 def _ragged(found: int, expected: int) -> str:
@@ -239,6 +259,6 @@ def _ragged(found: int, expected: int) -> str:
     if found < expected:
         cure = "Fill the row up with separators, or remove it if it is a footer or was cut short"
     return (
-        f"has {found:,} field{'' if found == 1 else 's'}, but the table has {expected:,}.\n"
-        f"{cure}. If the separator or the header is wrong, pass --sep or --skip."
+        f"has {count(found, 'field')}, but the table has {expected:,}.\n"
+        f"{cure}. If the separator or the header is wrong, pass {flag('sep')} or {flag('skip')}."
     )

@@ -1,21 +1,43 @@
-"""A CSV table, with typed values for the formats that need them."""
+"""A CSV table, with typed values for the formats that need them.
+
+The kinds that a column can have stand in a list that ends with text. A column starts at a guess, and moves on through
+the list whenever some of its cells do not fit.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, partial
+from typing import NamedTuple
 
 import pyarrow as pa
 
 from foldmaker.arrays import pieces, texts
 from foldmaker.formats import celltypes
-from foldmaker.formats.csv.blocks import Block, CsvBlocks, is_utf8
+from foldmaker.formats.csv.blocks import CsvBlocks
+from foldmaker.formats.csv.first_pass import is_utf8
+from foldmaker.formats.csv.index import Block
 from foldmaker.formats.streams import Input
 from foldmaker.formats.table import Retyped, Source, distinct_names
-from foldmaker.messages import FoldError, quote
+from foldmaker.messages import FoldError, flag, quote
 from foldmaker.options import Reading
 
-_ONES = bytes.maketrans(b"23456789", b"1" * 8)
+_DIGITS_TO_ONES = bytes.maketrans(b"23456789", b"11111111")
+_LONG_CELL = 15  # From this many bytes on, a cell has no shape.
+_MANY_CELLS = 4096  # A longer column is first tried on its first few cells.
+_FEW_CELLS = 64
+
+
+class _Group(NamedTuple):
+    """Columns of one kind, which are cut and converted together so that wide tables take few calls."""
+
+    kind: int
+    columns: list[int]
+    cells: pa.Array  # one column after another
+
+    def by_column(self, values: pa.Array) -> dict[int, pa.Array]:
+        """Cut the cells, or values made from them, into their columns."""
+        return dict(zip(self.columns, pieces(values, len(self.columns)), strict=True))
 
 
 class CsvTable(CsvBlocks, Source):
@@ -27,79 +49,110 @@ class CsvTable(CsvBlocks, Source):
         self._kinds: dict[int, int] = {}  # for each column, its place among the choices
 
     def schema(self, columns: Sequence[int]) -> pa.Schema:
-        if not self._kinds.keys() >= set(columns):
-            self._kinds |= self._first_guess(columns)
-            self._kinds |= {at: len(self._choices) - 1 for at in columns if self.names[at] in self.verbatim}
-            self._judge(columns, self.blocks[:1])
+        if any(column not in self._kinds for column in columns):
+            self._choose_kinds(columns)
         names = distinct_names(self.names)
+        fields = []
         for column in columns:
             if not is_utf8(names[column]):
                 raise self._undecodable("header")
-        return pa.schema([(names[column], self._choices[self._kinds[column]][0]) for column in columns])
+            kind = self._choices[self._kinds[column]]
+            fields.append((names[column], kind.type))
+        return pa.schema(fields)
+
+    def _choose_kinds(self, columns: Sequence[int]) -> None:
+        self._kinds.update(self._first_guess(columns))
+        text_kind = len(self._choices) - 1
+        for column in columns:
+            if self.names[column] in self.verbatim:
+                self._kinds[column] = text_kind
+        self._fit_kinds(columns, self.blocks[:1])
 
     def _first_guess(self, columns: Sequence[int]) -> dict[int, int]:
         """Where to start, by the shape of each column's first cell. A wide table has few shapes."""
-        kind_of = cache(lambda shape: celltypes.first_fit(texts([shape]), self._choices))
-        guesses = {}
-        for records in self._each(self._records, self.blocks[:1]):
-            cells = records.cells(sorted(columns), slice(1)).view(pa.binary()).to_pylist()
-            shapes = (cell.translate(_ONES) if len(cell) < 15 and cell.isascii() else b"" for cell in cells)
-            guesses = dict(zip(sorted(columns), map(kind_of, shapes), strict=True))
-        return guesses
+        if not self.blocks:
+            return {}
+
+        @cache
+        def kind_of(shape: bytes) -> int:
+            return celltypes.first_fit(texts([shape]), self._choices)
+
+        block = self.blocks[0]
+        records = self._records(block, self._load(block))
+        ascending = sorted(columns)
+        cells = records.cells(ascending, slice(1)).view(pa.binary()).to_pylist()
+        return {column: kind_of(_shape(cell)) for column, cell in zip(ascending, cells, strict=True)}
 
     def batches(self, columns: Sequence[int]) -> Iterator[pa.Table]:
         """Types come from the first block and are checked on every other, which saves a pass when they hold."""
-        schema = self.schema(columns)
-
-        def visit(block: Block, data: bytes) -> pa.Table | None:
-            arrays: dict[int, pa.Array] = {}
-            for group, cells in self._by_kind(columns, block, data):
-                if (values := self._choices[self._kinds[group[0]]][1](cells)) is None:
-                    return None
-                arrays.update(zip(group, pieces(values, len(group)), strict=True))
-            return pa.Table.from_arrays([arrays[column] for column in columns], schema=schema)
-
-        batches = self._each(visit, self.blocks)
+        convert = partial(self._converted, columns, self.schema(columns))
+        batches = self._map_blocks(convert, self.blocks)
         for batch in batches:
             if batch is None:
-                del batches  # stops its threads
-                self._judge(columns, self.blocks)
+                del batches  # This stops its threads.
+                self._fit_kinds(columns, self.blocks)
                 raise Retyped
             yield batch
 
-    def _by_kind(self, columns: Sequence[int], block: Block, data: bytes) -> Iterator[tuple[list[int], pa.Array]]:
-        """Columns of one type are cut and converted together, so that wide tables take few calls."""
-        records, groups = self._records(block, data), dict[int, list[int]]()
+    def _converted(self, columns: Sequence[int], schema: pa.Schema, block: Block, data: bytes) -> pa.Table | None:
+        """The typed values of a block, or None if a cell does not fit its column's kind."""
+        arrays: dict[int, pa.Array] = {}
+        for group in self._groups(columns, block, data):
+            values = self._choices[group.kind].convert(group.cells)
+            if values is None:
+                return None
+            arrays.update(group.by_column(values))
+        return pa.Table.from_arrays([arrays[column] for column in columns], schema=schema)
+
+    def _groups(self, columns: Sequence[int], block: Block, data: bytes) -> Iterator[_Group]:
+        records = self._records(block, data)
+        by_kind: dict[int, list[int]] = {}
         for column in sorted(columns):
-            groups.setdefault(self._kinds.get(column, 0), []).append(column)
-        for group in groups.values():
-            cells = records.cells(group, slice(block.rows))
-            if not data.isascii() and not is_utf8(cells):
-                parts = pieces(cells, len(group))
-                bad = next(column for column, part in zip(group, parts, strict=True) if not is_utf8(part))
-                raise self._undecodable(f"column {quote(self.names[bad])}")
-            yield group, cells
+            by_kind.setdefault(self._kinds.get(column, 0), []).append(column)
+        for kind, alike in by_kind.items():
+            group = _Group(kind, alike, records.cells(alike, slice(block.rows)))
+            if not data.isascii():
+                self._refuse_undecodable(group)
+            yield group
 
-    def _judge(self, columns: Sequence[int], blocks: list[Block]) -> None:
-        """Move each column on to the first type that its cells fit."""
-
-        def misfits(block: Block, data: bytes) -> dict[int, int]:
-            found = {}
-            for group, cells in self._by_kind(columns, block, data):
-                kind = self._kinds.get(group[0], 0)
-                if self._choices[kind][1](cells) is None:
-                    for column, part in zip(group, pieces(cells, len(group)), strict=True):
-                        start = celltypes.first_fit(part[:64], self._choices, kind) if len(part) > 4096 else kind
-                        found[column] = celltypes.first_fit(part, self._choices, start)
-            return found
-
+    def _fit_kinds(self, columns: Sequence[int], blocks: list[Block]) -> None:
+        """Move each column on to the first kind that its cells fit."""
         kinds = {column: self._kinds.get(column, 0) for column in columns}
-        for found in self._each(misfits, blocks):
-            kinds.update({column: max(kind, kinds[column]) for column, kind in found.items()})
+        for needed in self._map_blocks(partial(self._needed_kinds, columns), blocks):
+            for column, kind in needed.items():
+                kinds[column] = max(kind, kinds[column])
         self._kinds.update(kinds)
+
+    def _needed_kinds(self, columns: Sequence[int], block: Block, data: bytes) -> dict[int, int]:
+        """The kind that one block needs for each column of the groups that do not fit."""
+        needed = {}
+        for group in self._groups(columns, block, data):
+            if self._choices[group.kind].convert(group.cells) is None:
+                for column, cells in group.by_column(group.cells).items():
+                    needed[column] = self._first_fit(cells, group.kind)
+        return needed
+
+    def _first_fit(self, cells: pa.Array, start: int) -> int:
+        if len(cells) > _MANY_CELLS:
+            start = celltypes.first_fit(cells[:_FEW_CELLS], self._choices, start)
+        return celltypes.first_fit(cells, self._choices, start)
+
+    def _refuse_undecodable(self, group: _Group) -> None:
+        if is_utf8(group.cells):
+            return
+        for column, cells in group.by_column(group.cells).items():
+            if not is_utf8(cells):
+                raise self._undecodable(f"column {quote(self.names[column])}")
 
     def _undecodable(self, part: str) -> FoldError:
         return FoldError(
             f"The {part} of {self.name} is not UTF-8, and has to be read as text.\n"
-            "Name the file's encoding with --encoding, such as --encoding cp1252."
+            f"Name the file's encoding with {flag('encoding')}, such as {flag('encoding', 'cp1252')}."
         )
+
+
+def _shape(cell: bytes) -> bytes:
+    """The cell with 1 for each nonzero digit. A long or non-ASCII cell counts as blank, which rules out no kind."""
+    if len(cell) < _LONG_CELL and cell.isascii():
+        return cell.translate(_DIGITS_TO_ONES)
+    return b""

@@ -1,0 +1,84 @@
+"""Fits the header of a CSV file to the rows under it."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from foldmaker.formats.csv import scan
+from foldmaker.formats.csv.first_lines import Record, usual_width
+from foldmaker.messages import FoldError, Log, flag
+
+
+class Columns(NamedTuple):
+    names: list[str]
+    spellings: list[bytes] | None  # each name as the file spells it, or None without a header
+    fields: int  # in each record
+    row_names: bool = False
+
+
+def numbered_columns(width: int) -> Columns:
+    """The columns of a file without a header."""
+    return Columns([str(position) for position in range(width)], None, width)
+
+
+def named_columns(
+    header: Record, raw: bytes, rows: list[Record], *, sep: str, is_guessed: bool, name: str, log: Log
+) -> Columns:
+    """The columns under a header whose bytes are `raw`. A header that was only guessed has to look like one."""
+    if is_guessed:
+        _refuse_numeric_header(header, name)
+    names = [cell.encode("latin-1").decode(errors="surrogateescape") for cell in header.cells]
+    spellings = scan.raw_cells(raw.rstrip(b"\r\n"), ord(sep))
+    fields = usual_width(rows) or len(names)
+    if fields < len(names) and _are_blank(names[fields:]):
+        return Columns(names[:fields], spellings[:fields], fields)
+
+    usual_rows = [row for row in rows if row.width == fields]
+    if fields > len(names) and _mostly_blank_from(len(names), usual_rows):
+        log.guesses.append("Records end with a spare separator, which is not a column.")
+        return Columns(names, spellings, fields)
+    if fields == len(names) + 1:
+        if is_guessed:
+            _refuse_header_among_rows(usual_rows, name)
+        if _have_row_names(usual_rows):
+            log.guesses.append("Records have one field more than the header: read the first as R's row names.")
+            return Columns(["", *names], [b"", *spellings], fields, row_names=True)
+    return Columns(names, spellings, len(names))
+
+
+def _are_blank(cells: list[str]) -> bool:
+    return not "".join(cells).strip()
+
+
+def _mostly_blank_from(column: int, rows: list[Record]) -> bool:
+    blank = sum(_are_blank(row.cells[column:]) for row in rows)
+    return 2 * blank > len(rows)
+
+
+def _have_row_names(rows: list[Record]) -> bool:
+    """Row names are distinct. A quote after a space, as in `1, "a, b"`, explains the extra field in another way."""
+    for row in rows:
+        if any(cell.lstrip().startswith('"') for cell in row.cells):
+            return False
+    return len({row.cells[0] for row in rows}) == len(rows)
+
+
+def _refuse_header_among_rows(rows: list[Record], name: str) -> None:
+    """If only the first row has no numbers, it may be the real header."""
+    if len(rows) < 2 or rows[0].numbers:
+        return
+    if all(row.numbers for row in rows[1:]):
+        raise FoldError(
+            f"The first line of {name} is shorter than line {rows[0].stop}, which looks like the header.\n"
+            f"If so, pass {flag('skip', rows[0].first)}. If the rows start with R's row names, pass {flag('skip', 0)}."
+        )
+
+
+def _refuse_numeric_header(header: Record, name: str) -> None:
+    cells = [cell.strip() for cell in header.filled]
+    counting = [str(position) for position in range(len(cells))]
+    if header.numbers == len(cells) and cells != counting:
+        raise FoldError(
+            f"The first line of {name} is all numbers, so it does not look like a header.\n"
+            f"Pass {flag('no_header', True)} if it is data, or {flag('skip', header.first)} if it is the header."
+        )

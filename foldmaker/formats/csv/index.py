@@ -1,0 +1,84 @@
+"""Remembers where the rows of a CSV file lie, block by block, so that later passes can go straight to them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from foldmaker.arrays import Array, narrow
+from foldmaker.formats.csv import scan
+from foldmaker.formats.csv.lines import LINE_ENDS, Spans
+
+
+@dataclass
+class Block:
+    """Where a run of rows lies in the file. Every block is kept until the end, so it takes about three bytes a row."""
+
+    offset: int
+    size: int
+    gaps: Array  # the bytes between each row and the one before it
+    lengths: Array
+    line_ends: Array  # places in LINE_ENDS
+    rows: int  # The arrays may be longer, since bare rows at the end of the file do not count.
+    first_row: int = 0
+
+    @classmethod
+    def of(cls, chunk: scan.Chunk, records: scan.Records) -> Block:
+        gaps = _narrowed(records.starts - np.append(0, records.ends[:-1]))
+        lengths = _narrowed(records.ends - records.starts)
+        return cls(chunk.offset, chunk.size, gaps, lengths, records.line_ends(), rows=len(lengths))
+
+    @property
+    def stop_row(self) -> int:
+        return self.first_row + self.rows
+
+    def part(self, start: int, stop: int) -> Block:
+        """The block of the rows start..stop-1 of this one."""
+        starts, ends, line_ends = self.spans()
+        last_line_end = LINE_ENDS[line_ends[stop - 1]]
+        no_gap = self.gaps.dtype.type(0)
+        return Block(
+            offset=self.offset + int(starts[start]),
+            size=int(ends[stop - 1] - starts[start]) + len(last_line_end),
+            gaps=np.append(no_gap, self.gaps[start + 1 : stop]),
+            lengths=self.lengths[start:stop],
+            line_ends=line_ends[start:stop],
+            rows=stop - start,
+            first_row=self.first_row + start,
+        )
+
+    def spans(self, offset: int = 0) -> Spans:
+        """Where the rows lie in data in which the block begins at `offset`."""
+        lengths = self.lengths[: self.rows]
+        strides = np.add(self.gaps[: self.rows], lengths, dtype=np.int32)
+        ends = np.cumsum(strides, dtype=np.int32) + np.int32(offset)
+        return Spans(ends - lengths, ends, self.line_ends[: self.rows])
+
+    def own_rows(self, rows: Array | None) -> slice | Array:
+        """Those of the table's ascending `rows` that the block holds, counted from its first. None means all."""
+        if rows is None:
+            return slice(self.rows)
+        start, stop = np.searchsorted(rows, [self.first_row, self.stop_row])
+        return rows[start:stop] - self.first_row
+
+
+def _narrowed(sizes: Array) -> Array:
+    return sizes.astype(narrow(sizes.max(initial=0)))
+
+
+def spans_in_file(blocks: list[Block]) -> Spans:
+    starts, ends, line_ends = zip(*(block.spans(block.offset) for block in blocks), strict=True)
+    return Spans(np.concatenate(starts), np.concatenate(ends), np.concatenate(line_ends))
+
+
+def trimmed(blocks: list[Block], rows: Array) -> list[Block]:
+    """The parts of the blocks from the first to the last of `rows` that each holds, so that a sample scans little."""
+    bounds = [*np.searchsorted(rows, [block.first_row for block in blocks]), len(rows)]
+    parts = []
+    for block, start, stop in zip(blocks, bounds[:-1], bounds[1:], strict=True):
+        if start < stop:
+            first = int(rows[start]) - block.first_row
+            last = int(rows[stop - 1]) - block.first_row
+            parts.append(block.part(first, last + 1))
+    return parts

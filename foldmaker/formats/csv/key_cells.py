@@ -1,0 +1,51 @@
+"""Holds the key columns of a CSV file in a few bytes a row."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import pyarrow as pa
+
+from foldmaker.arrays import Array, chunked, pieces, shrunk, texts, used_bytes
+from foldmaker.formats import celltypes
+from foldmaker.formats.csv import scan
+
+# Cells are tried as integers only if there are more than this many, and they average more than this many bytes.
+_FEW_CELLS = 256
+_SHORT_CELL = 3
+
+
+def key_cells(records: scan.Records, columns: Sequence[int], rows: slice | Array) -> list[pa.Array]:
+    """One compact array for each of the ascending columns."""
+    if not columns:
+        return []
+    cells = records.cells(columns, rows)
+    return [_compact(column) for column in pieces(cells, len(columns))]
+
+
+def _compact(cells: pa.Array) -> pa.Array:
+    """The cells as integers if they are long ones, and else as a dictionary of bytes."""
+    if len(cells) > _FEW_CELLS and len(used_bytes(cells)) > _SHORT_CELL * len(cells):
+        integers = celltypes.integers(cells, pa.int64())
+        if integers is not None and not integers.null_count:
+            return shrunk(integers)
+    return _as_dictionary(cells)
+
+
+def _as_dictionary(cells: pa.Array) -> pa.Array:
+    return shrunk(cells.view(pa.binary()).dictionary_encode())
+
+
+def in_one_type(chunks: list[pa.Array]) -> pa.ChunkedArray:
+    """Join the blocks of one column. It stays integers only if every block does."""
+    if not chunks:
+        return chunked([_as_dictionary(texts([]))])
+    if all(pa.types.is_integer(chunk.type) for chunk in chunks):
+        return chunked(chunks)
+    return chunked([_spelled(chunk) for chunk in chunks])
+
+
+def _spelled(chunk: pa.Array) -> pa.Array:
+    if pa.types.is_integer(chunk.type):
+        return _as_dictionary(chunk.cast(pa.string()))
+    return chunk

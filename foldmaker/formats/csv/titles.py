@@ -1,0 +1,96 @@
+"""Guesses whether a title stands above the header of a CSV file."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from foldmaker.formats.csv.first_lines import Record, usual_width
+
+_MAX_SEARCHED = 20  # records among which the header is looked for
+
+
+class Title(NamedTuple):
+    length: int  # how many records stand above the header
+    is_certain: bool  # enough to leave them out without asking
+
+
+NO_TITLE = Title(0, is_certain=True)
+
+
+def find_title(records: list[Record]) -> Title:
+    """The header is the first record that could not be a title, if the rows under it form a table."""
+    width = usual_width(records[len(records) // 2 :])
+    length = _leading_titles(records, width)
+    if not length or width < 2:
+        return NO_TITLE
+    rows = records[length + 1 :]
+    regular_rows = sum(row.width == width for row in rows)
+    if 5 * regular_rows < 3 * len(rows):  # A table has the usual width in three rows out of five.
+        return NO_TITLE
+    return _weigh(records[:length], records[length], rows, width)
+
+
+def _leading_titles(records: list[Record], width: int) -> int:
+    # The last record cannot be the header, since no row would be left.
+    for position, record in enumerate(records[:-1][:_MAX_SEARCHED]):
+        if not _could_be_title(record, width):
+            return position
+    return 0
+
+
+def _could_be_title(record: Record, width: int) -> bool:
+    """A comment, or a line that starts with text and is short or half empty, as merged headings leave it."""
+    if _is_comment(record):
+        return True
+    if not record.cells[0].strip():
+        return False
+    return record.width < width or 2 * len(record.filled) <= width
+
+
+def _is_comment(record: Record) -> bool:
+    first = record.cells[0]
+    return first.startswith("#") and first.strip() != "#"
+
+
+def _weigh(above: list[Record], header: Record, rows: list[Record], width: int) -> Title:
+    """Decide between a title over `header`, and a table whose first records merely look like one."""
+    lone_cells_above = all(_is_lone(record, width) for record in above)
+    padded_above = all(record.width == width for record in above)
+    is_mostly_words = 2 * header.numbers < len(header.filled)
+    # A blank line parts the header from what is above it, and none from its rows.
+    is_set_apart = above[-1].stop < header.first and header.stop == rows[0].first
+    recurs = _recurs(header, rows)
+
+    if not recurs:
+        if is_set_apart and (lone_cells_above or is_mostly_words):
+            return Title(len(above), is_certain=True)
+        if _stands_out(header, rows) and (lone_cells_above or padded_above):
+            return Title(len(above), is_certain=True)
+    if lone_cells_above:
+        if width > 2 and padded_above:
+            return Title(len(above), is_certain=False)
+        if not recurs and (is_mostly_words or width > 2):
+            return Title(len(above), is_certain=False)
+    return NO_TITLE
+
+
+def _is_lone(record: Record, width: int) -> bool:
+    """Whether a record is one piece of text, and not several cells."""
+    return len(record.filled) == 1 or (_is_comment(record) and record.width != width)
+
+
+def _recurs(header: Record, rows: list[Record]) -> bool:
+    """Whether a name turns up again in its own column, as a value would."""
+    for row in rows:
+        for name, cell in zip(header.cells, row.cells, strict=False):
+            if name == cell and name.strip():
+                return True
+    return False
+
+
+def _stands_out(header: Record, rows: list[Record]) -> bool:
+    """Whether the header is all words, over rows that mostly hold numbers. Its first name may be blank."""
+    rows_with_numbers = sum(row.numbers > 0 for row in rows)
+    if 2 * rows_with_numbers <= len(rows) or header.numbers:
+        return False
+    return all(cell.strip() for cell in header.cells[1:])
