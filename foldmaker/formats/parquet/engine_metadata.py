@@ -50,18 +50,25 @@ def described(metadata: Metadata, schema: pa.Schema, new: set[str]) -> Metadata:
     """The metadata for a file of this schema, in which the columns `new` have been added or replaced."""
     result = dict(metadata)
     for key in metadata.keys() & {_SPARK, *_AVRO}:
+        describe = _spark_field if key == _SPARK else _avro_field
         del result[key]  # With no description, a reader at least sees every column.
         with _if_understood():
-            result[key] = _with_fields(metadata[key], schema, new, _spark_field if key == _SPARK else _avro_field)
+            result[key] = _with_fields(metadata[key], schema, new, describe)
     with _if_understood():
-        geo = json.loads(metadata[_GEO])
-        kept = {name: column for name, column in geo["columns"].items() if name in schema.names}
-        if not kept:
-            del result[_GEO]
-        elif kept != geo["columns"]:
-            primary = geo["primary_column"] if geo["primary_column"] in kept else next(iter(kept))
-            result[_GEO] = json.dumps({**geo, "primary_column": primary, "columns": kept}).encode()
+        _forget_absent_geometries(result, schema)
     return result
+
+
+def _forget_absent_geometries(metadata: Metadata, schema: pa.Schema) -> None:
+    geo = json.loads(metadata[_GEO])
+    kept = {name: column for name, column in geo["columns"].items() if name in schema.names}
+    if not kept:
+        del metadata[_GEO]
+    elif kept != geo["columns"]:
+        geo["columns"] = kept
+        if geo["primary_column"] not in kept:
+            geo["primary_column"] = next(iter(kept))
+        metadata[_GEO] = json.dumps(geo).encode()
 
 
 def merged(parts: list[Metadata]) -> Metadata:
@@ -72,7 +79,8 @@ def merged(parts: list[Metadata]) -> Metadata:
         if len(entries) > 1:
             with _if_understood():
                 merge = _merged_geo if key == _GEO else _merged_fields
-                result[key] = json.dumps(merge([json.loads(entry) for entry in entries])).encode()
+                records = [json.loads(entry) for entry in entries]
+                result[key] = json.dumps(merge(records)).encode()
     return result
 
 
@@ -82,20 +90,34 @@ def _merged_fields(records: list[Any]) -> Any:
     for record in records:
         for field in record["fields"]:
             descriptions.setdefault(field["name"], []).append(field)
-    agreed = [fields[0] for fields in descriptions.values() if all(f["type"] == fields[0]["type"] for f in fields)]
+    agreed = []
+    for fields in descriptions.values():
+        if all(field["type"] == fields[0]["type"] for field in fields):
+            agreed.append(fields[0])
     return {**records[0], "fields": agreed}
 
 
 def _merged_geo(entries: list[Any]) -> Any:
     for name, column in entries[0]["columns"].items():
-        columns = [entry["columns"].get(name, {}) for entry in entries]
-        kinds = [part.get("geometry_types", []) for part in columns]
-        boxes = [part.get("bbox", []) for part in columns]
-        column["geometry_types"] = sorted(set().union(*kinds)) if all(kinds) else []  # An empty list means any.
+        in_parts = [entry["columns"].get(name, {}) for entry in entries]
+        kinds = [part.get("geometry_types", []) for part in in_parts]
+        box = _enclosing_box([part.get("bbox", []) for part in in_parts])
+        column["geometry_types"] = []  # An empty list means any.
+        if all(kinds):
+            column["geometry_types"] = sorted(set().union(*kinds))
         column.pop("bbox", None)
-        # A box holds the least coordinates and then the greatest. One that wraps round the globe has no simple union.
-        axes = len(boxes[0]) // 2
-        if axes and all(len(box) == 2 * axes and box[0] <= box[axes] for box in boxes):
-            sides = list(zip(*boxes, strict=True))
-            column["bbox"] = [*map(min, sides[:axes]), *map(max, sides[axes:])]
+        if box:
+            column["bbox"] = box
     return entries[0]
+
+
+def _enclosing_box(boxes: list[list[float]]) -> list[float] | None:
+    """A box holds the least coordinates and then the greatest. One that wraps round the globe has no simple union."""
+    axes = len(boxes[0]) // 2
+    if not axes:
+        return None
+    for box in boxes:
+        if not (len(box) == 2 * axes and box[0] <= box[axes]):
+            return None
+    sides = list(zip(*boxes, strict=True))
+    return [*map(min, sides[:axes]), *map(max, sides[axes:])]

@@ -15,11 +15,14 @@ from foldmaker.messages import FoldError, printable
 
 # These keep the files of deleted and updated rows, and a log says which files still count.
 _LOGS = {"Delta Lake": "_delta_log", "Apache Hudi": ".hoodie", "Apache Iceberg": "metadata/*.metadata.json*"}
+_HIDDEN = (".", "_")  # how the names of files that are not data start
+_HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
 def _refuse_logged(folder: Path) -> None:
     for kind, log in _LOGS.items():
-        if os.path.exists(folder / log.partition("/")[0]) and any(folder.glob(log)):  # noqa: PTH110
+        log_folder = folder / log.partition("/")[0]
+        if os.path.exists(log_folder) and any(folder.glob(log)):  # noqa: PTH110
             raise FoldError(
                 f"{printable(str(folder))} is a table in the {kind} format, whose files also hold deleted and "
                 f"outdated rows.\nRead it with a {kind} library, then pass the frame or save it as Parquet."
@@ -40,8 +43,8 @@ def _parts_of(directory: Path) -> list[Path]:
     found = []
     for folder, folders, files in os.walk(directory, followlinks=True):
         _refuse_logged(Path(folder))
-        folders[:] = [name for name in folders if name[0] not in "._" or "=" in name]
-        found += [Path(folder, name) for name in files if name[0] not in "._"]
+        folders[:] = [name for name in folders if not name.startswith(_HIDDEN) or "=" in name]
+        found += [Path(folder, name) for name in files if not name.startswith(_HIDDEN)]
     if not found:
         raise FoldError(f"The directory {printable(str(directory))} holds no Parquet files. Name a table.")
     return sorted(found, key=Path.as_posix)
@@ -50,11 +53,13 @@ def _parts_of(directory: Path) -> list[Path]:
 def _partition_values(directory: Path, paths: list[Path]) -> list[dict[str, pa.Scalar]]:
     """Each part's name=value directories, typed as CSV cells are, so that 007 stays 007."""
     spelled = [_named_folders(path.relative_to(directory)) for path in paths]
-    typed = {}
-    for name in dict.fromkeys(name for values in spelled for name in values):
-        cells = texts(values.get(name, "").replace("__HIVE_DEFAULT_PARTITION__", "") for values in spelled)
-        typed[name] = celltypes.typed(cells)
-    return [{name: values[part] for name, values in typed.items()} for part in range(len(paths))]
+    names = dict.fromkeys(name for folders in spelled for name in folders)
+    constants: list[dict[str, pa.Scalar]] = [{} for _ in paths]
+    for name in names:
+        cells = texts(folders.get(name, "").replace(_HIVE_NULL, "") for folders in spelled)
+        for of_part, value in zip(constants, celltypes.typed(cells), strict=True):
+            of_part[name] = value
+    return constants
 
 
 def _named_folders(path: Path) -> dict[str, str]:

@@ -1,0 +1,107 @@
+"""One Parquet file, which is a whole table or a part of one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from foldmaker.arrays import to_arrow
+from foldmaker.formats import pandas_metadata
+from foldmaker.messages import FoldError, printable
+from foldmaker.work import is_out_of_memory
+
+# Unbuffered, a reader holds a whole column chunk. But buffered reads can crash before pyarrow 19 (GH-43949).
+_CAN_BUFFER = int(pa.__version__.partition(".")[0]) >= 19
+_BUFFER = (1 << 16) if _CAN_BUFFER else 0
+
+
+@dataclass
+class Part:
+    source: Path | IO[bytes]
+    table_name: str  # for messages
+    metadata: pq.FileMetaData
+    group_rows: list[int]  # the rows of each row group
+    schema: pa.Schema
+    ranges: dict[str, range]  # index columns that the file does not store
+    constants: dict[str, pa.Scalar]  # from name=value directories
+
+    @classmethod
+    def of(cls, source: Path | IO[bytes], table_name: str, constants: dict[str, pa.Scalar], alone: bool) -> Part:
+        with _reading(source, table_name) as file:
+            metadata = file.metadata
+            group_rows = [metadata.row_group(group).num_rows for group in range(metadata.num_row_groups)]
+            schema, ranges = pandas_metadata.with_range_columns(file.schema_arrow, sum(group_rows), alone)
+            return cls(source, table_name, metadata, group_rows, schema, ranges, constants)
+
+    @property
+    def rows(self) -> int:
+        """A footer's own row count can be wrong, so the row groups are added up."""
+        return sum(self.group_rows)
+
+    def encoded_size(self) -> int:
+        """The bytes of the pages before compression."""
+        return sum(self.metadata.row_group(group).total_byte_size for group in range(len(self.group_rows)))
+
+    def stored_among(self, names: list[str]) -> list[str]:
+        """Those of the names that the file stores, once each."""
+        stored = set(self.schema.names) - self.ranges.keys()
+        return [name for name in dict.fromkeys(names) if name in stored]
+
+    def open(self, as_dictionaries: list[str]) -> AbstractContextManager[pq.ParquetFile]:
+        return _reading(
+            self.source,
+            self.table_name,
+            metadata=self.metadata,
+            read_dictionary=as_dictionaries or None,
+            buffer_size=_BUFFER,
+        )
+
+    def conformed(self, batch: pa.Table, schema: pa.Schema, start: int) -> pa.Table:
+        """The batch from this part's row `start` on, in the table's schema, with the columns that it does not store."""
+        if batch.schema == schema:
+            return batch
+        stored: dict[str, list[pa.ChunkedArray]] = {}  # Names can be repeated.
+        for name, array in zip(batch.schema.names, batch.columns, strict=True):
+            stored.setdefault(name, []).append(array)
+        arrays = []
+        for field in schema:
+            if field.name in stored:
+                arrays.append(stored[field.name].pop(0).cast(field.type))
+            else:
+                arrays.append(self._unstored(field, start, len(batch)))
+        return pa.Table.from_arrays(arrays, schema=schema)
+
+    def _unstored(self, field: pa.Field, start: int, rows: int) -> pa.Array:
+        if field.name in self.constants:
+            return pa.repeat(self.constants[field.name], rows)
+        if field.name in self.ranges:
+            labels = self.ranges[field.name][start : start + rows]
+            return to_arrow(np.arange(labels.start, labels.stop, labels.step, dtype=np.int64))
+        return pa.nulls(rows, field.type)
+
+
+@contextmanager
+def _reading(source: Path | IO[bytes], name: str, **options: object) -> Iterator[pq.ParquetFile]:
+    """Open a file. Whatever Arrow raises while it is open becomes an error that names the file."""
+    try:
+        file = pq.ParquetFile(source, coerce_int96_timestamp_unit="us", pre_buffer=False, **options)
+        with closing(file):
+            yield file
+    except (pa.ArrowException, OSError, UnicodeError) as error:
+        if is_out_of_memory(error):
+            raise MemoryError from error
+        if getattr(error, "errno", None):  # The system failed, not the file.
+            raise
+        if isinstance(source, Path):
+            name = printable(str(source))
+        raise FoldError(
+            f"{name} cannot be read as Parquet: {printable(str(error))}\n"
+            "Check that it is whole, and that pyarrow reads its types."
+        ) from None
