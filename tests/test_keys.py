@@ -254,3 +254,8 @@ def test_a_splitter_sees_groups_and_classes_sorted_as_they_are_stored(name, kind
         fm.make_file(save(frame, "in.csv"), splitter=splitter, group="g", as_class="y")
     back = read("in_folds.csv")
     assert (back.kfold == filled(splitter, 300, back.y, back.g)).all()
+
+
+def test_pairs_may_have_more_values_than_rows():
+    with pytest.warns(fm.FoldWarning, match="unique per row"):
+        assert fm.fold_ids(pd.DataFrame({"a": range(0, 40, 2), "b": range(1, 41, 2)}), group="a|b").sum() == 40

@@ -273,3 +273,11 @@ def test_a_file_that_is_named_for_its_inner_codec_is_plain_parquet(run, name):
     read("iris.csv").to_parquet(name, compression="gzip")
     run(f"make {name}")
     assert read("df_folds.parquet").shape == (150, 6)
+
+
+@pytest.mark.parametrize("encoding", ["DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"])
+def test_delta_encoded_text_is_read(run, encoding):
+    table = pa.table({"s": list("ab") * 5})
+    pq.write_table(table, "in.parquet", use_dictionary=False, column_encoding={"s": encoding})
+    run("make in.parquet -y s --keep-order")
+    assert pq.read_table("in_folds.parquet")["s"].equals(table["s"])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 
-import pyarrow as pa
+import pyarrow.parquet as pq
 
 from foldmaker.formats.parquet import row_groups
 from foldmaker.formats.parquet.file import Part
@@ -14,29 +14,31 @@ SMALL_DICTIONARY = 8192  # in bytes; each batch carries a copy
 
 
 def few_valued_columns(parts: list[Part], names: list[str]) -> set[str]:
-    """Those of a table's `names` that are text in every part, and start with a small dictionary."""
+    """Those of a table's `names` that are text with a small dictionary in every row group of every part."""
     uses = Counter(names)
-    candidates = [field.name for field in parts[0].schema if field.type in TEXT and uses[field.name] == 1]
-    found = set()
-    for slab in row_groups.slabs(candidates):
-        found |= _with_small_dictionaries(parts[0], slab)
+    found = [name for name in names if uses[name] == 1]
     for part in parts:
-        found -= {field.name for field in part.schema if field.type not in TEXT}
-        found = {name for name in found if part.schema.get_field_index(name) >= 0}
-    return found
+        is_text = {field.name for field in part.schema if field.type in TEXT}
+        found = [name for name in found if name in is_text]
+        found = [name for slab in row_groups.slabs(found) for name in _with_small_dictionaries(part, slab)]
+    return set(found)
 
 
-def _with_small_dictionaries(part: Part, names: list[str]) -> set[str]:
-    with part.open(as_dictionaries=names) as file:
-        probe = row_groups.first_rows(file, names)
-        if probe is None:
-            return set()
-        return {name for name in names if _has_small_dictionary(probe[name])}
+def _with_small_dictionaries(part: Part, names: list[str]) -> list[str]:
+    paths = [part.metadata.schema.column(leaf).path for leaf in range(part.metadata.num_columns)]
+    leaves = {name: paths.index(name) for name in names if paths.count(name) == 1}
+    with part.open(as_dictionaries=[]) as file:
+        for group, rows in enumerate(part.group_rows):
+            if rows and leaves:
+                # For a damaged column chunk the reader raises an error, where asking its metadata aborts the process.
+                next(file.iter_batches(1, [group], list(leaves)), None)
+                chunks = part.metadata.row_group(group)
+                leaves = {name: leaf for name, leaf in leaves.items() if _has_small_dictionary(chunks.column(leaf))}
+    return list(leaves)
 
 
-def _has_small_dictionary(column: pa.Array) -> bool:
-    """The reader builds a dictionary even for plain text. A stored one shows by repeats, or by values to spare."""
-    if not pa.types.is_dictionary(column.type) or column.dictionary.nbytes > SMALL_DICTIONARY:
+def _has_small_dictionary(chunk: pq.ColumnChunkMetaData) -> bool:
+    """pyarrow cannot read delta pages into a dictionary, and a writer may turn to those partway through a chunk."""
+    if not chunk.has_dictionary_page or any("DELTA" in encoding for encoding in chunk.encodings):
         return False
-    used = len(column.indices.unique())
-    return 2 * used <= len(column) or used < len(column.dictionary)
+    return bool(chunk.data_page_offset - chunk.dictionary_page_offset <= SMALL_DICTIONARY)

@@ -70,8 +70,8 @@ class ByGroups(Way):
         if missing:
             self.table.log.notes.append(missing_note(tie.name, missing))
             tied = tied[tied >= 0]
-        could_be_unique = len(tied) <= int(tie.codes.max()) + 1
-        if could_be_unique and tally(tied, len(tie.codes)).max(initial=0) <= 1:
+        size = int(tie.codes.max()) + 1
+        if len(tied) <= size and tally(tied, size).max(initial=0) <= 1:
             self.table.log.notes.append(unique_note(tie.name))
 
 
