@@ -140,7 +140,7 @@ def train_and_valid(summary):
     return space["train"], space["valid"]
 
 
-@pytest.mark.parametrize("extension", [".csv", ".parquet", ".tsv"])
+@pytest.mark.parametrize("extension", [".csv", ".parquet", ".tsv", ".feather"])
 @pytest.mark.parametrize("packing", ["", ".gz", ".bz2", ".xz", ".zst", ".zip"])
 def test_the_training_code_reads_every_output(run, extension, packing):
     train, valid = train_and_valid(run(f"make iris.csv -k 3 -o out{extension}{packing}"))

@@ -36,6 +36,7 @@ PARQUET = Format("Parquet", (".parquet", ".pq", ".parq"), "foldmaker.formats.par
 FORMATS = (
     CSV,
     PARQUET,
+    Format("Feather", (".feather", ".arrow", ".ipc"), "foldmaker.formats.feather"),
 )
 
 
