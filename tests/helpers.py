@@ -57,3 +57,7 @@ def read(name):
 def save(frame, name):
     frame.to_parquet(name, index=False) if name.endswith(".parquet") else frame.to_csv(name, index=False)
     return name
+
+
+def as_lists(splits):
+    return [(sorted(train), sorted(valid)) for train, valid in splits]

@@ -120,7 +120,9 @@ def test_imbalance_stands_beside_that_of_random_folds():
         assert np.mean([pair[at][key] for pair in targets]) == pytest.approx(targets[0][at][f"random_{key}"], rel=0.2)
 
 
-@pytest.mark.parametrize("words", ["train val test", "Train Dev Test", "training validation holdout"])
+@pytest.mark.parametrize(
+    "words", ["train val test", "Train Dev Test", "training validation holdout", "trn val_1 PrivateTest"]
+)
 def test_train_valid_and_test_are_roles_and_not_three_folds(words):
     train, valid, test = words.split()
     columns = {"g": [1, 1, 2, 3, 4, 5], "split": [train, train, train, valid, test, test]}
@@ -175,3 +177,24 @@ def test_the_verdict_says_what_was_checked_and_what_was_not(run):
     run("make patients.csv -y target")
     verdict = run("check patients_folds.csv -y target").splitlines()[-1]
     assert verdict.startswith("The folds may leak") and "Not checked: groups (-g/--group)" in verdict
+
+
+def test_a_leak_in_any_one_of_several_split_columns_is_found():
+    clean, leaky = ["train", "train", "valid", "valid"], ["train", "valid", "valid", "valid"]
+    assert faults({"g": list("aabb"), "split_0": leaky, "split_1": clean}, group="g") == [("group", 1, ["a"])]
+
+
+def test_a_hold_out_must_keep_the_gap_too():
+    frame = fm.make_folds(pd.DataFrame({"t": range(0, 100, 10)}), 2, time="t", gap=5)
+    assert faults(frame, time="t", gap=5, holdout_file=pd.DataFrame({"t": [95]})) == []
+    assert faults(frame, time="t", gap=5, holdout_file=pd.DataFrame({"t": [94]}))[0][:2] == ("future", 1)
+
+
+def test_a_hold_outs_columns_are_matched_by_name():
+    frame = pd.DataFrame({"g": [1, 2], "x": [7, 8], "kfold": [0, 1]})
+    assert faults(frame, group="g", holdout_file=pd.DataFrame({"x": [9], "g": [2]})) == [("holdout", 1, ["2"])]
+
+
+def test_duplicates_in_a_hold_out_beside_split_columns():
+    frame = fm.make_folds(pd.DataFrame({"x": range(10)}), 2, shuffle_split=0.3)
+    assert faults(frame, duplicates=True, holdout_file=pd.DataFrame({"x": [3]}))[0][:2] == ("holdout", 1)

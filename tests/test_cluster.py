@@ -14,6 +14,11 @@ from distributed import Client, LocalCluster
 from helpers import counts, notes, read, save, spread
 
 import foldmaker as fm
+from foldmaker.commands.cluster.allocation import allocate
+from foldmaker.commands.cluster.cells import KeyNames, count_cells, stamp
+from foldmaker.formats.frames import as_frame
+from foldmaker.formats.table import Origin
+from foldmaker.options import SchemeOptions
 
 
 @pytest.fixture(scope="module")
@@ -136,3 +141,11 @@ def test_an_output_directory_with_a_file_of_the_users_is_never_replaced(address,
     run(f"make data --scheduler {address} -o out")
     Path("out/_notes.txt").write_text("mine")
     refused(f"make data --scheduler {address} -o out", "Choose another -o")
+
+
+def test_a_part_that_changes_between_counting_and_stamping_is_refused():
+    names = KeyNames("y", None, None)
+    counted = count_cells(as_frame(pd.DataFrame({"y": list("aabb")})), names)
+    [lanes] = allocate(Origin("data"), names, [counted], SchemeOptions(k=2)).lanes
+    with pytest.raises(fm.FoldError, match="changed after it was counted"):
+        stamp(as_frame(pd.DataFrame({"y": list("aaab")})), names, lanes, 42, 0)

@@ -57,6 +57,17 @@ def test_an_x_built_before_the_shuffle_is_refused(df, convert):
             cv.split(convert(read("patients.csv")[FEATURES]))
 
 
+def test_a_cast_does_not_hide_that_an_x_is_in_another_order():
+    frame = pd.DataFrame({"x": np.random.RandomState(0).normal(size=50)})
+    with pytest.raises(fm.FoldError, match="another order"):
+        fm.splits(fm.make_folds(frame, keep_order=False)).split(frame.astype("float32"))
+
+
+def test_leaving_groups_out_lazily_keeps_them_whole():
+    frame = pd.DataFrame({"g": list("aabbbc")})
+    assert [valid.tolist() for _, valid in fm.splits(frame, leave_out=1, group="g")] == [[0, 1], [2, 3, 4], [5]]
+
+
 def test_a_y_built_before_the_shuffle_is_refused(df):
     with pytest.raises(fm.FoldError, match="y holds .* 'target'"):
         fm.splits(df).split(df[FEATURES], read("patients.csv").target)

@@ -153,3 +153,17 @@ def test_rare_arrow_types_are_keys_and_pass_through(name):
 def test_a_big_endian_column_is_a_key():
     values = np.arange(20) % 3
     assert (folds({"y": values.astype(">i4")}, stratify="y") == folds({"y": values}, stratify="y")).all()
+
+
+def test_odd_columns_that_are_not_keys_do_no_harm():
+    frame = pd.DataFrame({"path": pd.Series(["caf\udce9", "a"] * 5, dtype=object), "long": np.arange(10, dtype="g")})
+    assert fm.make_folds(frame).drop(columns="kfold").equals(frame)
+    with notes():
+        fm.make_file(frame, "o.parquet", keep_order=True)
+    assert read("o.parquet").path[0] == "caf\\udce9"
+    views = pa.table({"s": pa.array(list("abcdefghij"), pa.string_view())})
+    if int(pa.__version__.partition(".")[0]) >= 18:  # Earlier versions cannot cast views.
+        fm.make_file(views, "o.parquet")
+        assert sorted(read("o.parquet").s) == list("abcdefghij")
+    with pytest.raises(fm.FoldError, match="Parquet cannot hold the column 't'"):
+        fm.make_file(pa.table({"t": pa.array(2**62 + np.arange(10), pa.timestamp("s"))}), "o.parquet")

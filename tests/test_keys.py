@@ -17,6 +17,8 @@ from sklearn import model_selection
 
 import foldmaker as fm
 from foldmaker.arrays import connected
+from foldmaker.keys.bare import keys_of
+from foldmaker.schemes.allocator import Allocator
 
 
 def report(text, **options):
@@ -259,3 +261,39 @@ def test_a_splitter_sees_groups_and_classes_sorted_as_they_are_stored(name, kind
 def test_pairs_may_have_more_values_than_rows():
     with pytest.warns(fm.FoldWarning, match="unique per row"):
         assert fm.fold_ids(pd.DataFrame({"a": range(0, 40, 2), "b": range(1, 41, 2)}), group="a|b").sum() == 40
+
+
+def test_any_number_of_ties_link():
+    assert report("a,b,c\n1,p,x\n2,q,x\n3,r,y\n", group=["a", "b", "c"]).groups == 2
+
+
+def test_a_pair_with_one_blank_is_still_tied_by_the_other():
+    assert report("a,b\n,x\nx,y\np,q\n", group="a|b").groups == 2
+
+
+def test_a_file_of_links_may_start_with_a_byte_order_mark():
+    assert report(column(*"abc"), links=write("links.txt", "\ufeff0,1\n"), id="i").groups == 2
+
+
+def test_duplicates_ignore_labels_and_the_index():
+    frame = pd.DataFrame({"x": [1, 1, 2], "tags": ["a", "b", "a"]}, pd.Index(list("pqr"), name="row"))
+    with notes():
+        assert fm.make_file(frame, "out.csv", k=2, duplicates=True, labels="tags").groups == 2
+
+
+@pytest.mark.parametrize(
+    "y, options",
+    [
+        (lambda df: df.target.to_numpy(), {"stratify": "target"}),
+        (lambda df: df.sex.tolist(), {"stratify": "sex"}),
+        (lambda df: df.area, {"stratify": "area"}),
+        (lambda df: df[["target", "area"]].to_numpy(), {"stratify": ["target", "area"]}),
+        (lambda df: df[["l0", "l1"]].to_numpy(), {"labels": "l?"}),
+        (lambda df: coo_array(df[["l0", "l1"]].to_numpy()), {"labels": "l?"}),
+    ],
+)
+def test_keys_from_bare_arrays_give_the_folds_of_a_table(y, options):
+    frame = read("patients.csv")
+    frame = frame.assign(l0=(frame.area > 1).astype(int), l1=(frame.density > 0).astype(int))
+    keys = keys_of(len(frame), y(frame), frame.patient_id.to_numpy())
+    assert (Allocator(keys, seed=42).folds(5) == folds(frame, group="patient_id", **options)).all()

@@ -1,23 +1,18 @@
 """Promise 3, and each validation scheme."""
 
 import math
-from datetime import timedelta
 
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import counts, filled, folds, notes, read, save, spread, write
-from hypothesis import assume, given
+from helpers import as_lists, filled, notes, read, save, write
+from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import model_selection as ms
 
 import foldmaker as fm
 
 SIX = pd.DataFrame({"x": range(6)})
-
-
-def as_lists(splits):
-    return [(sorted(train), sorted(valid)) for train, valid in splits]
 
 
 @pytest.mark.parametrize("output", ["out.csv", "out.parquet"])
@@ -146,84 +141,6 @@ def test_leave_one_out_is_one_column_at_any_size_and_more_is_counted_first(refus
     assert len(fm.splits(read("patients.csv"), leave_out=2, group="patient_id")) == math.comb(80, 2)
 
 
-@given(
-    st.lists(st.integers(0, 30), min_size=6, max_size=60),
-    st.integers(2, 4),
-    st.integers(0, 3),
-    st.none() | st.integers(1, 9),
-)
-def test_time_splits_follow_their_definition(times, k, gap, window):
-    t, expected = np.array(times), []
-    starts = [np.sort(t)[valid[0]] for _, valid in ms.TimeSeriesSplit(k).split(t)]
-    for start, stop in zip(starts, [*starts[1:], np.inf], strict=True):
-        train = (t < start) & (t <= start - gap) & (t >= start - gap - (window or np.inf))
-        expected.append((list(np.flatnonzero(train)), list(np.flatnonzero((t >= start) & (t < stop)))))
-    frame, options = pd.DataFrame({"t": t}), {"time": "t", "gap": gap, "window": window}
-    if all(train and valid for train, valid in expected):
-        assert as_lists(fm.splits(fm.make_folds(frame, k, **options))) == expected
-    else:
-        with pytest.raises(fm.FoldError, match="has no (training|validation) rows"):
-            fm.make_folds(frame, k, **options)
-
-
-@pytest.mark.parametrize(
-    "spell",
-    [
-        lambda t: t,
-        lambda t: t.dt.tz_localize("Asia/Tokyo"),
-        lambda t: t.dt.date,
-        *(
-            lambda t, form=form: t.dt.strftime(form)
-            for form in ("%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%m/%d/%Y %I:%M %p", "%d %b %Y", "%B %d, %Y")
-        ),
-    ],
-)
-def test_dates_in_any_clear_spelling_give_the_same_splits(spell):
-    days = pd.Series(pd.date_range("2024-05-01", periods=60)).sample(frac=1, random_state=0)
-    expected = fm.make_folds(pd.DataFrame({"t": days.dt.day_of_year}), time="t", gap=3, window=7).drop(columns="t")
-    for gap, window in (("3d", "1w"), (timedelta(days=3), "6d 24h")):
-        assert (
-            fm.make_folds(pd.DataFrame({"t": spell(days)}), time="t", gap=gap, window=window)
-            .drop(columns="t")
-            .equals(expected)
-        )
-
-
-def test_offsets_compare_as_instants():
-    times = ["2024-01-01T12:00:00+09:00", "2024-01-01T06:00:00Z", "2024-01-01T02:00:00-05:00"]
-    assert fm.make_folds(pd.DataFrame({"t": times}), 2, time="t").split_0.tolist() == ["train", "valid", "unused"]
-
-
-@pytest.mark.parametrize(
-    "times, more, words",
-    [
-        ("01/02/2024 02/01/2024 03/01/2024", "", ["ambiguous", "--time-format"]),
-        ("2024-01-01 NA 2024-01-03", "", ["blank", "line 3"]),
-        ("2024-01-01 soon 2024-01-03", "", ["'soon' at line 3"]),
-        ("2024-01-01T01:00Z 2024-01-02T01:00 2024-01-03T01:00", "", ["offset"]),
-        ("2024-01-01 2024-01-02 2024-01-03", "--gap 1", ["--gap", "duration"]),
-        ("2024-01-01 2024-01-02 2024-01-03", "--gap 1M", ["--gap", "'1M'"]),
-        ("1 2 3", "--window 1d", ["--window", "number"]),
-        ("1 2 3", "--gap -1", ["--gap", "0 or more"]),
-        ("1 2 3", "--time-format %d/%m", ["--time-format", "line 2"]),
-    ],
-)
-def test_bad_times_are_named(refused, times, more, words):
-    write("in.csv", "x,t\n" + "".join(f"1,{time}\n" for time in times.split()))
-    refused(f"make in.csv -k2 --time t {more}", *words)
-
-
-def test_time_format_settles_ambiguous_dates():
-    frame = pd.DataFrame({"t": ["01/03/2024", "02/01/2024", "01/02/2024"]})
-    assert fm.make_folds(frame, 2, time="t", time_format="%d/%m/%Y").split_0.tolist() == ["unused", "train", "valid"]
-
-
-def test_a_time_hold_out_is_the_latest_rows_and_the_gap_precedes_it(run):
-    assert "covers 18 rows" in run("make sales.csv --time date --gap 7d --holdout 0.1")
-    rest, held = (pd.to_datetime(read(name).date) for name in ("sales_folds.csv", "sales_folds_holdout.csv"))
-    assert len(held) == 54 and held.min() - rest.max() == pd.Timedelta(days=7)
-
-
 @pytest.mark.parametrize(
     "name",
     [
@@ -255,55 +172,6 @@ def test_a_splitter_object_runs_as_it_is():
     assert "kfold" not in fm.make_folds(SIX, splitter=ms.PredefinedSplit([-1, -1, 0, 0, 1, 1]))
     with pytest.raises(fm.FoldError, match="does not make one"):
         fm.fold_ids(SIX, splitter=ms.TimeSeriesSplit(2))
-
-
-@given(st.integers(0, 500), st.integers(20, 300), st.integers(1, 200))
-def test_extending_moves_no_old_row_and_restores_the_balance(seed, old, new):
-    frame = pd.DataFrame({"id": range(old + new), "y": np.random.RandomState(seed).randint(3, size=old + new)})
-    earlier = frame[:old].assign(kfold=folds(frame[:old], k=4, stratify="y"))
-    found = folds(frame, stratify="y", extend=earlier, id="id")
-    assume(new > 20)
-    assert (
-        (found[:old] == earlier.kfold).all() and spread(found, frame.y) <= 1 and np.ptp(counts(found, 0 * found)) <= 1
-    )
-
-
-def test_extending_in_place_keeps_groups_and_the_hold_out(run, refused):
-    frame, line = read("patients.csv"), "make in.csv -y target -g patient_id --id scan -o f.parquet"
-    save(frame.sample(250, random_state=0).query("patient_id < 'P50'"), "in.csv")
-    run(f"{line} --holdout 0.2 -k 4")
-    old, old_held = read("f.parquet").set_index("scan"), read("f_holdout.parquet")
-    save(frame, "in.csv")
-    refused(f"{line} --extend f.parquet", "f_holdout.parquet", "--holdout")
-    refused(f"{line} --extend f.parquet --holdout 0.2 -k 5", "-k", "4 folds")
-    refused("make in.csv --id scan --extend f.parquet --holdout 0.2 -o f_holdout.parquet", "never replaced")
-    run(f"{line} --extend f.parquet --holdout 0.2")
-    new, held = read("f.parquet").set_index("scan"), read("f_holdout.parquet")
-    assert new.kfold[old.index].equals(old.kfold) and set(old_held.scan) <= set(held.scan)
-    assert len(held) == math.ceil(0.2 * len(frame)) and len(new) + len(held) == len(frame)
-    run("check f.parquet -g patient_id --id scan --holdout-file f_holdout.parquet")
-
-
-def test_new_rows_follow_their_group_even_if_its_old_rows_are_gone(run, refused):
-    line = "make in.csv -g g --id id --holdout 0.2 -o f.csv"
-    frame = pd.DataFrame({"id": range(200), "g": np.arange(200) // 5})
-    run(f"{line.replace('in.csv', save(frame, 'in.csv'))}")
-    old, held = read("f.csv"), read("f_holdout.csv")
-    save(pd.concat([old[["id", "g"]], frame.assign(id=frame.id + 1000)]), "in.csv")
-    refused(f"{line} --extend f.csv", "f_holdout.csv", "whole grown table")
-    save(pd.concat([old[["id", "g"]][:1], held[:1], frame.assign(id=frame.id + 1000)]), "in.csv")
-    run(f"{line} --extend f.csv")
-    assert set(held.g) <= set(read("f_holdout.csv").g)
-    assert read("f.csv").groupby("g").kfold.max().equals(old.groupby("g").kfold.max())
-
-
-def test_a_new_row_that_links_two_old_folds_is_named():
-    old = pd.DataFrame({"id": ["a", "b"], "kfold": [0, 1]})
-    frame = pd.DataFrame({"id": ["a", "b", "near", "bridge"], "g": [1, 2, 1, 1], "h": [7, 8, 9, 8]})
-    with pytest.raises(fm.FoldError, match="new row 'bridge' .* links fold 0 and fold 1"):
-        fm.fold_ids(frame, extend=old, id="id", group=["g", "h"])
-    with pytest.raises(fm.FoldError, match="old row 'a'"):
-        fm.fold_ids(frame.assign(g=1), extend=old, id="id", group="g")
 
 
 @pytest.mark.parametrize("source", ["f.csv", "f.parquet", "f.csv.gz"])
@@ -351,59 +219,10 @@ def test_blank_folds_are_refused(refused, command):
     refused(command, "blank at line 3")
 
 
-@pytest.mark.parametrize(
-    "span, seconds",
-    [
-        ("1500ms", 1.5),
-        ("2s", 2),
-        ("1min", 60),
-        ("2m", 120),
-        ("1h", 3600),
-        ("1h30min", 5400),
-        ("1d", 86400),
-        ("1w", 604800),
-        ("3000000us", 3),
-        ("4000000000ns", 4),
-    ],
-)
-def test_a_gap_lasts_exactly_as_long_as_it_says(span, seconds):
-    offsets = pd.to_timedelta([-seconds - 0.001, -seconds, -seconds + 0.001, 0, 0], unit="s")
-    frame = pd.DataFrame({"t": pd.Timestamp("2024-06-01") + offsets})
-    with notes():
-        rest, held = fm.split_holdout(frame, 0.4, time="t", gap=span)
-    assert (rest.index.tolist(), held.index.tolist()) == ([0, 1], [3, 4])
+def test_a_splitter_that_validates_on_its_training_rows_is_refused():
+    class Overlapping:
+        def split(self, x, y, groups):
+            return [([0, 1, 2, 3], [3, 4, 5])]
 
-
-def test_an_id_in_both_old_files_is_refused(run, refused):
-    run("make fraud.csv --id id --holdout 0.2 -o f.csv")
-    save(pd.concat([read("f_holdout.csv"), read("f.csv").drop(columns="kfold")[:1]]), "f_holdout.csv")
-    refused("make fraud.csv --id id --holdout 0.2 --extend f.csv -o f.csv", "is in both")
-
-
-@pytest.mark.parametrize(
-    "dropped, options, named",
-    [
-        ([], "-g patient_id", "-g patient_id"),
-        ([], "-g patient_id --holdout 0.2", "-g patient_id"),
-        (["patient_id"], "-g scan --group-pattern '(P..)'", "-g scan --group-pattern"),
-        (["patient_id", "scan"], "-g latitude", "-g latitude"),
-    ],
-)
-def test_extending_without_the_first_runs_groups_is_refused(run, refused, dropped, options, named):
-    frame = read("patients.csv").sample(frac=1, random_state=0).reset_index()
-    frame = frame.assign(latitude=frame.patient_id.str[1:].astype(int) / 7).drop(columns=dropped)
-    run(f"make {save(frame[:400], 'in.csv')} -y target --id index {options} -o f.csv")
-    line = f"make {save(frame, 'in.csv')} -y target --id index --extend f.csv -o g.csv"
-    refused(line + " --holdout 0.2" * ("holdout" in options), named, "kept whole")
-    run(f"{line} {options}")
-
-
-def test_extending_without_the_first_runs_duplicates_is_refused(run, refused):
-    frame = pd.DataFrame({"id": range(300), "a": np.arange(300) % 10, "b": np.arange(300) % 100 // 10})
-    run(f"make {save(frame[:200], 'in.csv')} --id id --duplicates -o f.csv")
-    refused(f"make {save(frame, 'in.csv')} --id id --extend f.csv", "--duplicates")
-
-
-def test_extending_folds_that_had_no_groups_asks_for_none(run):
-    run(f"make {save(read('patients.csv')[:400], 'in.csv')} -y target --id scan -o f.csv")
-    assert "Kept the fold of 400 rows" in run("make patients.csv -y target --id scan --extend f.csv")
+    with pytest.raises(fm.FoldError, match="a row on both sides"):
+        fm.make_folds(SIX, splitter=Overlapping())

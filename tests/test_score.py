@@ -221,3 +221,10 @@ def test_a_model_or_a_scorer_may_name_the_classes(weights, metric, reference):
 def test_a_model_that_needs_numbered_classes_gets_them():
     df = fm.make_folds(read("iris.csv").drop_duplicates(), stratify="species")
     assert fm.score(df, "species", model=XGBClassifier(n_estimators=3, n_jobs=1)).mean > 0.9
+
+
+def test_rows_without_a_target_do_not_pull_the_hold_out_into_training():
+    df = fm.make_folds(pd.DataFrame({"x": np.arange(22) % 2, "y": [np.nan] * 2 + [1.5] * 20}))
+    with notes():
+        held = pd.DataFrame({"x": [0, 1, 0], "y": 4.5})
+        assert fm.score(df, as_number="y", model="tree", metric="mae", holdout_file=held).holdout == 3

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import os
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, ParamSpec, TypeVar
@@ -59,6 +60,12 @@ def _wrong_keyword(function: str, name: str) -> FoldError:
 def options_of(function: Callable[..., Any], arguments: Mapping[str, Any], **implied: Any) -> Options:
     """The options among a public function's `locals()`."""
     return Options.parse({name: arguments[name] for name in TAKES[function.__name__]} | implied)
+
+
+def output_path(output: Any) -> str:
+    if not isinstance(output, str | os.PathLike):
+        raise FoldError(f"output must be a path, not {quote(output)}.")
+    return os.fsdecode(output)
 
 
 def warn(notes: Iterable[str], hints: Iterable[Hint] = ()) -> None:

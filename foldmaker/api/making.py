@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import os
 import re
 
 import numpy as np
 from numpy.typing import NDArray
 
-from foldmaker.api.boundary import options_of, public, warn
+from foldmaker.api.boundary import options_of, output_path, public, warn
 from foldmaker.api.types import Columns, Frame, FrameT, Links, PathLike, Source, Span, Splitter
 from foldmaker.commands import in_memory
 from foldmaker.commands.make import make
@@ -316,7 +315,7 @@ def make_file(
         no_header: The first line is data. Columns are named 0, 1, 2...
     """
     options = options_of(make_file, locals())
-    path = None if output is None else os.fspath(output)
+    path = None if output is None else output_path(output)
     if scheduler is None:
         result = make(source, path, options)
     else:

@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from foldmaker.api.boundary import options_of, public, warn
+from foldmaker.api.boundary import options_of, output_path, public, warn
 from foldmaker.api.types import Columns, Estimator, Frame, Links, PathLike, Scorer, Source, Span
 from foldmaker.formats.frames import as_frame
 from foldmaker.report.report import Report
@@ -214,6 +214,6 @@ def export(
     options = options_of(export, locals())
     from foldmaker.commands import export as command
 
-    paths, log = command.export(source, Path(output), options)
+    paths, log = command.export(source, Path(output_path(output)), options)
     warn(log.notes)
     return paths

@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-import atexit
 import gc
 import os
 import signal
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from foldmaker.cli.commands import cli
-from foldmaker.cli.printing import FAILED
+from foldmaker.cli.printing import FAILED, echo
 
-# NumPy and Arrow read these when they load. A user's own settings win.
+# These keep memory within its bound. NumPy and Arrow read them when they load, and a user's own settings win.
 _TUNING = {
-    "OPENBLAS_NUM_THREADS": "1",  # Nothing multiplies floats, and starting the threads takes time.
-    "NUMPY_MADVISE_HUGEPAGE": "0",  # Huge pages break the memory bound.
+    "NUMPY_MADVISE_HUGEPAGE": "0",
     "MIMALLOC_ALLOW_THP": "0",
-    "MIMALLOC_PURGE_DELAY": "100",  # Arrow keeps memory that it has freed for this many milliseconds.
     "MIMALLOC_ARENA_RESERVE": "64MiB",  # The default, 1 GiB, counts against `ulimit -d` even if it is unused.
 }
 
@@ -25,18 +23,27 @@ _TUNING = {
 def main() -> None:
     _stop_by_exception()
     _open_closed_streams()
-    if sys.argv[1:2] != ["score"]:  # A model needs its threads and its garbage collector.
-        _tune()
-    atexit.register(gc.freeze)
+    if sys.argv[1:2] == ["score"]:  # A model needs its threads, its garbage collector and an orderly exit.
+        sys.exit(_run())
+    _tune()
+    status = _run()
+    # Every file is closed by now, and taking Python apart could only do harm: it would add a fifth to "make
+    # small.csv", and Arrow crashes when it joins threads that never got their memory.
+    with suppress(OSError):
+        sys.stdout.flush()
+        sys.stderr.flush()
+    os._exit(status)
+
+
+def _run() -> int:
     try:
         cli(prog_name="foldmaker", windows_expand_args=False)
     except SystemExit as stop:
-        if stop.code != FAILED:
-            raise
-        # The temporary files are gone by now. After a failure, an orderly exit can only do harm: Python would
-        # flush into a full disk, and Arrow crashes when it joins threads that never got their memory.
-        sys.stderr.flush()
-        os._exit(FAILED)
+        return int(stop.code or 0)
+    except OSError as error:  # Only Click's own printing, of help, can raise it.
+        echo(f"Error: Cannot write standard output: {error.strerror}.", err=True)
+        return FAILED
+    return 0
 
 
 def _stop_by_exception() -> None:
@@ -56,4 +63,7 @@ def _open_closed_streams() -> None:
 def _tune() -> None:
     for name, value in _TUNING.items():
         os.environ.setdefault(name, value)
+    # Loading libraries would start threads that nothing uses, and search for garbage that is not there. Together
+    # that adds 8% to "make small.csv".
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(200_000)

@@ -29,7 +29,11 @@ class _Digest(NamedTuple):
 
 
 def _digest(table: Frame, position: int) -> _Digest:
-    coded = read_columns(table, [position])[0].as_values().in_order()
+    [column] = read_columns(table, [position])
+    if pa.types.is_floating(column.pool.type):  # X is often cast to float32, and is still the same column.
+        coded = column.coded(column.pool.cast(pa.float32(), safe=False).cast(pa.float64()))
+    else:
+        coded = column.as_values().in_order()
     distinct = len(coded.values)
     values = hashlib.sha256(tally(coded.codes.astype(np.int32) + 1, distinct + 1).tobytes())
     if pa.types.is_floating(coded.values.type):

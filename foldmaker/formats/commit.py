@@ -7,7 +7,6 @@ moved in. Whenever the process dies, the files that are in place come from one r
 from __future__ import annotations
 
 import os
-import shutil
 import signal
 import threading
 import time
@@ -29,6 +28,8 @@ def remove(path: Path) -> None:
     """Remove a temporary file or directory, if it is there."""
     with suppress(OSError):
         if path.is_dir():
+            import shutil
+
             shutil.rmtree(path)
         else:
             path.unlink()

@@ -15,7 +15,11 @@ from foldmaker.formats.table import Source
 from foldmaker.messages import FoldError, flag, printable, suggestion
 from foldmaker.options import Reading
 
-_UNREAD_FORMATS = {"Excel": (".xlsx", ".xls", ".xlsm", ".xlsb", ".ods"), "JSON": (".json", ".jsonl", ".ndjson")}
+_UNREAD_FORMATS = {
+    "Excel": (".xlsx", ".xls", ".xlsm", ".xlsb", ".ods"),
+    "JSON": (".json", ".jsonl", ".ndjson"),
+    "a tar archive": (".tar", ".tgz"),
+}
 
 
 def is_path(source: Any) -> bool:
@@ -73,7 +77,7 @@ def _open_file(path: str, name: str, options: Reading) -> Source:
         file, extension = unpack(path, file_name, extensions, stack)
         for kind, unread in _UNREAD_FORMATS.items():
             if extension.lower() in unread:
-                raise FoldError(f"{name} is not {format_names()}, but {kind}. Save it as one of those first.")
+                raise FoldError(f"{name} is not {format_names()}, but {kind}. Save the table as one of those first.")
         found = format_of(extension)
         table = found.read(Input(name, file, Path(path) if file.name == path else None, stack), options)
         table.files = [Path(path)]

@@ -16,12 +16,17 @@ from foldmaker.keys.column import Column, read_columns
 from foldmaker.messages import FoldError, count, flag, quote, quoted
 from foldmaker.options import FoldOptions
 
-_TRAIN_WORDS = ("train", "training")
-_VALID_WORDS = ("val", "valid", "validation", "dev", "eval")
-_TEST_WORDS = ("test", "testing")
-_HOLDOUT_WORDS = ("holdout", "hold-out", "hold_out", "heldout", "held-out", "held_out")
-_ROLE_WORDS = (*_TRAIN_WORDS, *_VALID_WORDS, *_TEST_WORDS, *_HOLDOUT_WORDS, "unused")
-_FOLD_NAME = re.compile(r"(?i)(?:[a-z]+[_ ])?(?:k?folds?|cv|split)(?:[_ ]?(?:\d+|id|no))?")
+_ROLE_WORDS = {
+    "train": "train|training|trn",
+    "valid": "val|valid|validation|dev|eval",
+    "test": "test|testing|tst",
+    "holdout": "h[eo]ld[-_ ]?out",
+    "unused": "unused",
+}
+_VARIANT = r"(?:public|private)?[-_ ]?(?:{})(?:[-_ ]\w+|\d+|[a-c])?"  # test_b, dev2, PublicTest
+_MOST_ROLES = 20  # distinct values
+_FOLD_NAME = re.compile(r"(?i)(?:[a-z]+[_ ])?(?:k?folds?|[sgm]*kf|cv|split)(?:[_ ]?(?:\d+|id|no))?")
+_FOLD_ID = r"(?i)-1|(fold.?)?\d{1,2}"
 _FIRST_ROWS = 1000  # enough to tell a column of folds from a namesake, such as a fold change
 
 
@@ -37,10 +42,19 @@ def _named(table: Table, name: str) -> list[int]:
     return [*exact, *_numbered(table, name)]
 
 
+def _role_of(word: str, variants: bool = False) -> str | None:
+    form = _VARIANT if variants else "{}"
+    return next((role for role, words in _ROLE_WORDS.items() if re.fullmatch(form.format(words), word, re.I)), None)
+
+
 def _holds_roles(coded: Coded) -> bool:
-    if not pa.types.is_string(coded.values.type) or not 0 < len(coded.values) <= len(_ROLE_WORDS):
+    """Without a training set beside them, test_0 and test_1 are the names of folds."""
+    if not pa.types.is_string(coded.values.type) or not 0 < len(coded.values) <= _MOST_ROLES:
         return False
-    return all(word.lower() in _ROLE_WORDS for word in coded.names())
+    words = coded.names()
+    has_train = any(_role_of(word, variants=True) == "train" for word in words)
+    roles = {_role_of(word, variants=has_train) for word in words}
+    return None not in roles and (len(roles) > 1 or len(words) == 1)
 
 
 def _with_roles(table: Table, positions: list[int]) -> list[int]:
@@ -70,10 +84,10 @@ def _could_be_folds(column: Column) -> bool:
     if column.is_nested:
         return False
     coded = column.as_ids()
-    words = [name.lower() for name in coded.names()]
-    return len(words) <= 100 and all(
-        word in _ROLE_WORDS or re.fullmatch(r"-1|(fold.?)?\d{1,2}", word) for word in words
-    )
+    if _holds_roles(coded):
+        return True
+    words = coded.names()
+    return len(words) <= 100 and all(_role_of(word) or re.fullmatch(_FOLD_ID, word) for word in words)
 
 
 def refuse_earlier(table: Table, options: FoldOptions, writes_folds: bool) -> None:
@@ -119,19 +133,22 @@ def read_folds(column: Column) -> FoldColumn:
 
 def _read_roles(column: Column, coded: Coded) -> Roles:
     """One split, which validates on the valid rows, or else on the test rows. Any others are set aside."""
-    words = [word.lower() for word in coded.names()]
-    validating = next((kind for kind in (_VALID_WORDS, _TEST_WORDS, _HOLDOUT_WORDS) if set(kind) & set(words)), ())
-    roles = {"unused": UNUSED} | dict.fromkeys(_TRAIN_WORDS, TRAIN) | dict.fromkeys(validating, VALID)
-    places = np.array([*(roles.get(word, HELD_OUT) for word in words), NO_FOLD], np.int8)
+    roles = [_role_of(word, variants=True) for word in coded.names()]
+    validating = next((role for role in ("valid", "test", "holdout") if role in roles), "valid")
+    sides = {"train": TRAIN, "unused": UNUSED, validating: VALID}
+    places = np.array([*(sides.get(role or "", HELD_OUT) for role in roles), NO_FOLD], np.int8)
     return Roles(column.name, lookup(places, coded.codes))
 
 
 def _read_numbered(column: Column, coded: Coded) -> Folds:
-    special = dict.fromkeys(("-1", *_TRAIN_WORDS), ALWAYS_TRAINED)
-    special |= dict.fromkeys((*_TEST_WORDS, *_HOLDOUT_WORDS), HELD_OUT)
     names = coded.names()
-    places = np.array([*(special.get(name.lower(), 0) for name in names), NO_FOLD], narrow(len(names) + 1))
-    ids = [name for name in names if name.lower() not in special]
+    sides = {"train": ALWAYS_TRAINED, "test": HELD_OUT, "holdout": HELD_OUT}
+    special = {"-1": ALWAYS_TRAINED}
+    for name in names if pa.types.is_string(coded.values.type) else []:
+        if (role := _role_of(name)) in sides:
+            special[name] = sides[role]
+    places = np.array([*(special.get(name, 0) for name in names), NO_FOLD], narrow(len(names) + 1))
+    ids = [name for name in names if name not in special]
     places[places == 0] = np.arange(len(ids))
     if not ids or len(names) == 1:
         raise FoldError(

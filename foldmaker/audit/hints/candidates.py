@@ -1,7 +1,8 @@
-"""What a user could pass to -g: a column, or the start of an id."""
+"""What a user could name as a group: a column, or a part of an id."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
@@ -11,36 +12,48 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldmaker.arrays import Array, lookup, to_numpy
+from foldmaker.arrays import Array, to_numpy
 from foldmaker.audit.hints import names
 from foldmaker.formats.celltypes import matches
-from foldmaker.keys.coded import Coded
+from foldmaker.keys.coded import Coded, translated
 from foldmaker.keys.column import Column
 from foldmaker.messages import quote
 
-_FIRST_VALUES = 64
-_LONGEST_ID = 200  # characters. Longer values are prose.
-# For each separator: the first part, and all but the last three, two and one. Last, S01 of S01R03.
-_PREFIXES = [
-    pattern
-    for mark, escaped in (("_", "_"), ("-", "-"), ("/", "/"), (".", r"\."), (" ", " "), (r"\\", r"\\"), (":", ":"))
-    for pattern in (f"^([^{mark}]+){escaped}", *("^(.+)" + f"{escaped}[^{mark}]*" * n + "$" for n in (3, 2, 1)))
-] + [r"^([A-Za-z]+\d+)[A-Za-z]"]
-_MIXED_PREFIXES = [r"^(.*?(?i:patient|subject|subj|sub|case|user|speaker|spk|person|participant)[-_]?\d+)"]
-_SUBJECT_VALUE = r"(?i)(?:^|[^a-z])(?:patient|subject|subj|sub|case|user|speaker|spk|person|participant)[-_]?\d+$"
+_FIRST_VALUES = 64  # that stand for a column's values
+_LEAST_IDS = 16  # Fewer values are not worth cutting.
+_LONGEST_ID = 200  # characters
+_PASSAGE = 30  # characters. Values that average more are sentences or passages.
+_ROWS_A_PASSAGE = 20  # Passages that are repeated more often than this are the long names of categories.
+
+_SUBJECT_WORD = r"(?i:patient|subject|subj|sub|case|user|speaker|spk|person|participant)[-_]?\d+"
+_SOURCE_WORD = r"(?i:video|vid|scene|session|slide|seq|clip|rec)[-_]?\d+"
 _ID_VALUE = (
-    r"(?i)^(?:[0-9a-f]{8}-?[0-9a-f-]{8,}|[a-z]{1,8}[-_]?\d{5,}|\S+@\S+\.\w+"
+    r"(?i)^(?:[0-9a-f]{8}-?[0-9a-f-]{8,}|[a-z]{1,8}[-_]?\d{5,}|\S+@\S+\.\w+|\d+\.\d+\.\d+\.\d+"
     r"|.+\.(?:jpe?g|png|tiff?|bmp|dcm|nii(?:\.gz)?|wav|flac|mp[34]|ogg|avi|npy|edf))$"
 )
+
+
+def _patterns() -> Iterator[str]:
+    """The ways to cut an id, the plainest first."""
+    for mark in "_-/. \\:":
+        literal = re.escape(mark) if mark in ".\\" else mark
+        other = f"[^{literal}]" if mark == "\\" else f"[^{mark}]"
+        yield f"^({other}+){literal}"  # the first part
+        for parts in (3, 2, 1):
+            yield "^(.+)" + f"{literal}{other}*" * parts + "$"  # all but the last parts
+    yield r"^([A-Za-z]+\d+)[A-Za-z]"  # S01 of S01R03
+    yield f"({_SUBJECT_WORD})"
+    yield f"({_SOURCE_WORD})"
 
 
 class Likeness(IntEnum):
     """How much a candidate looks like an id before any target is seen."""
 
     NONE = 0
-    BY_VALUES = 1  # hashes, file names, long serial numbers
-    BY_NAME = 2  # fsID, session
-    SUBJECT = 3  # patient_id, speaker
+    BY_VALUES = 1  # hashes, file names, long serial numbers, passages
+    BY_SUFFIX = 2  # fsID, card_number
+    SOURCE = 3  # session, video_id
+    SUBJECT = 4  # patient_id, speaker
 
 
 @dataclass(frozen=True)
@@ -54,11 +67,15 @@ class Candidate:
 
     @property
     def title(self) -> str:
-        return f"The start of {quote(self.column)}" if self.pattern else quote(self.column)
+        if self.pattern is None:
+            return quote(self.column)
+        return f"{'The start' if self.pattern.startswith('^') else 'A part'} of {quote(self.column)}"
 
     @property
     def keywords(self) -> dict[str, Any]:
-        return {"group": self.column, "group_pattern": self.pattern} if self.pattern else {"group": self.column}
+        if self.pattern is None:
+            return {"group": self.column}
+        return {"group": self.column, "group_pattern": self.pattern}
 
 
 def candidates(column: Column) -> Iterator[Candidate]:
@@ -66,45 +83,63 @@ def candidates(column: Column) -> Iterator[Candidate]:
     coded = column.as_ids()
     is_text = pa.types.is_string(coded.values.type)
     if 1 < len(coded.values) < np.count_nonzero(coded.codes >= 0):
-        likeness = _likeness(column.name, coded, is_text)
+        likeness = _text_likeness(column.name, coded) if is_text else likeness_of_name(column.name)
         yield Candidate(column.name, None, coded.codes, len(coded.values), likeness, not is_text)
     if is_text and _could_have_parts(coded.values):
-        yield from _prefixes(column.name, coded)
+        yield from _parts(column.name, coded)
 
 
-def _likeness(name: str, coded: Coded, is_text: bool) -> Likeness:
-    first = coded.values[:_FIRST_VALUES]
-    if names.is_category_name(name) or not (is_text or pa.types.is_integer(first.type) or names.is_id_name(name)):
+def likeness_of_name(name: str) -> Likeness:
+    if names.is_category_name(name):
         return Likeness.NONE
-    if is_text and names.words(name) in (["subject"], ["family"], ["group"]) and not matches(first, r"\d").all():
-        return Likeness.NONE  # a topic, or a kind of product
-    if names.is_subject_name(name) or (is_text and matches(first, _SUBJECT_VALUE).all()):
+    if names.is_subject_name(name):
         return Likeness.SUBJECT
-    if names.is_id_name(name):
-        return Likeness.BY_NAME
-    return Likeness.BY_VALUES if is_text and matches(first, _ID_VALUE).mean() > 0.9 else Likeness.NONE
+    if names.is_source_name(name):
+        return Likeness.SOURCE
+    return Likeness.BY_SUFFIX if names.is_id_name(name) else Likeness.NONE
+
+
+def _text_likeness(name: str, coded: Coded) -> Likeness:
+    first = coded.values[:_FIRST_VALUES]
+    may_be_topic = names.words(name) in (["subject"], ["family"], ["group"], ["site"], ["unit"])
+    if names.is_category_name(name) or (may_be_topic and not matches(first, r"\d").all()):
+        return Likeness.NONE
+    by_words = max(likeness_of_name(name), _likeness_of_words(first))
+    if by_words:
+        return by_words
+    is_passage = to_numpy(pc.utf8_length(first)).mean() > _PASSAGE
+    if is_passage and len(coded.codes) < _ROWS_A_PASSAGE * len(coded.values):
+        return Likeness.BY_VALUES
+    return Likeness.BY_VALUES if matches(first, _ID_VALUE).mean() > 0.9 else Likeness.NONE
+
+
+def _likeness_of_words(values: pa.Array) -> Likeness:
+    """Values can say what they name, as patient12 does."""
+    for word, likeness in ((_SUBJECT_WORD, Likeness.SUBJECT), (_SOURCE_WORD, Likeness.SOURCE)):
+        if matches(values, f"(?:^|[^A-Za-z]){word}$").all():
+            return likeness
+    return Likeness.NONE
 
 
 def _could_have_parts(values: pa.Array) -> bool:
     """Ids have digits and few words. The first word of a sentence or of a person's name is no subject."""
     first = values[:_FIRST_VALUES]
-    if len(values) < 16 or to_numpy(pc.utf8_length(first)).max() > _LONGEST_ID:
+    if len(values) < _LEAST_IDS or to_numpy(pc.utf8_length(first)).max() > _LONGEST_ID:
         return False
     return bool(matches(first, r"\d").mean() > 0.9 and to_numpy(pc.count_substring(first, " ")).mean() <= 3)
 
 
-def _prefixes(name: str, coded: Coded) -> Iterator[Candidate]:
+def _parts(name: str, coded: Coded) -> Iterator[Candidate]:
     seen = {1, len(coded.values)}
-    for pattern in [*_PREFIXES, *_MIXED_PREFIXES]:
+    for pattern in _patterns():
         if not matches(coded.values[:_FIRST_VALUES], pattern).all():
             continue
-        found = pc.extract_regex(coded.values, pattern.replace("(", "(?P<prefix>", 1)).flatten()[0]
+        found = pc.extract_regex(coded.values, pattern.replace("(", "(?P<part>", 1)).flatten()[0]
         parts = found.dictionary_encode()
         # The cure must match every value. Patterns that give equally many groups give the same ones.
         if found.null_count or len(parts.dictionary) in seen:
             continue
         seen.add(len(parts.dictionary))
-        codes = lookup(np.append(to_numpy(parts.indices), np.int32(-1)), coded.codes)
-        is_subject = matches(parts.dictionary[:_FIRST_VALUES], _SUBJECT_VALUE).all()
-        likeness = Likeness.SUBJECT if is_subject else Likeness.NONE
+        codes = translated(to_numpy(parts.indices), coded.codes)
+        likeness = _likeness_of_words(parts.dictionary[:_FIRST_VALUES])
         yield Candidate(name, pattern, codes, len(parts.dictionary), likeness, is_numeric=False)

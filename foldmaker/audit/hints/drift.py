@@ -22,9 +22,22 @@ from foldmaker.messages import FoldError, count, quote
 
 _LEAST_TIMES = 8  # Five forward splits need six.
 _WEEKS = 53  # A number with no more values than this may be a day of the month or a week of the year.
-_EPOCH = 1e8  # Seconds since 1970 are above this, and durations are not.
+_LEAST_STAMP = 1e7  # Seconds since 1970 and dates such as 20240131 are above this, and durations are not.
+_FIRST_YEAR = 1800
+# Usual spellings of dates that `time` reads only with a `time_format`, mostly since their year has two digits.
+_UNGUESSED_FORMATS = (
+    "%d-%b-%y",
+    "%b-%y",
+    "%b-%Y",
+    "%m/%d/%y",
+    "%d/%m/%y",
+    "%m/%d/%y %H:%M",
+    "%d/%m/%y %H:%M",
+    "%a %b %d %H:%M:%S %z %Y",
+)
 # A trend shows between the two halves, waves between a few long eras, and streaks between many short spells.
-_ERAS, _SPELL_ROWS = 8, 8
+_ERAS = 8
+_SPELL_ROWS = 8
 _LEAST_ROWS = 10  # of a class
 _SURE = 5.5  # standard deviations above what chance gives
 _LEAST_SHARE = 0.03  # of the target's variation
@@ -42,32 +55,42 @@ def _time_columns(sample: Sample) -> Iterator[_TimeColumn]:
     for column in sorted(columns, key=lambda column: not holds_dates(column)):
         if column.is_text and not holds_dates(column) and not column.holds_numbers:
             continue
-        keywords = {"time": column.name}
+        parsed = _parsed(column)
+        if parsed and _counts_time(column, parsed.times.values):
+            yield parsed
+
+
+def _parsed(column: Column) -> _TimeColumn | None:
+    """The column as `time` would read it, with a `time_format` if it would need one."""
+    formats: list[str | None] = [None]
+    if column.is_text and holds_dates(column):
+        formats += _UNGUESSED_FORMATS
+    for form in formats:
         try:
-            try:
-                times, missing = parse_times(column, None)
-            except AmbiguousDates as doubt:
-                keywords["time_format"] = doubt.likely_format
-                times, missing = parse_times(column, doubt.likely_format)
+            times, missing = parse_times(column, form)
+        except AmbiguousDates as doubt:
+            formats.insert(1, doubt.likely_format)
         except FoldError:
             continue
-        rows = np.flatnonzero(~missing)
-        if _counts_time(column, times.values[rows]):
-            yield _TimeColumn(times.take(rows), rows, keywords)
+        else:
+            rows = np.flatnonzero(~missing)
+            keywords = {"time": column.name, "time_format": form} if form else {"time": column.name}
+            return _TimeColumn(times.take(rows), rows, keywords)
+    return None
 
 
 def _counts_time(column: Column, values: Array) -> bool:
     distinct = len(ranks(values)[1])
     if distinct < _LEAST_TIMES:
         return False
-    if holds_dates(column) or names.is_stamp_name(column.name) or values.min() > _EPOCH:
+    if holds_dates(column) or names.is_stamp_name(column.name) or values.min() > _LEAST_STAMP:
         return True
-    if names.is_period_name(column.name) and distinct > _WEEKS:
+    if names.is_period_name(column.name) and distinct > _WEEKS and not (values % 1).any():
         return True
-    # A year may be a model year, and a time a lap time. It is a clock if the table was written in its order,
-    # perhaps for one country after another. Months and days that start again are seasons.
+    # A year may be a vintage, and a time a lap time. It is a clock if the table was written in its order. Years may
+    # start again for each country, but other numbers that do so are seasons, or the time since a unit's own start.
     rising = (values[1:] >= values[:-1]).mean()
-    return bool(rising == 1 or (rising > 0.85 and values.max() > _WEEKS))
+    return bool(rising == 1 or (rising > 0.85 and values.min() > _FIRST_YEAR))
 
 
 def is_split_by_time(sample: Sample) -> bool:
@@ -95,6 +118,8 @@ def drift_hint(sample: Sample) -> list[Hint]:
                     f"{quote(target.name)} drifts along {quote(column.times.name)}, and the splits train on "
                     f"{count(late, 'row')} from the future{sample.scope}"
                 )
+                if len(column.rows) < len(sample.rows):
+                    message += " Some rows have no time, and must first be filled or removed."
                 return [Hint("time", column.times.name, late, message, column.keywords)]
     return []
 

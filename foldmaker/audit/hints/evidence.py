@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -21,9 +21,10 @@ class Outcome:
     name: str
     values: Array
     is_number: bool
+    is_ordinal: bool = False  # whether these are the ranks of classes that are numbers, such as grades
 
     def take(self, rows: Array) -> Outcome:
-        return Outcome(self.name, self.values[rows], self.is_number)
+        return replace(self, values=self.values[rows])
 
     def signals(self) -> list[Array]:
         """The outcome as numbers that can be averaged: the ranks, or 0 and 1 for each common class."""
@@ -36,10 +37,11 @@ class Outcome:
 def outcomes(keys: Keys) -> list[Outcome]:
     found = []
     for target in keys.targets:
-        mid_ranks = np.cumsum(target.totals) - target.totals / 2
-        found.append(
-            Outcome(target.name, mid_ranks[target.codes] if target.is_number else target.codes, target.is_number)
-        )
+        if not target.is_number:
+            found.append(Outcome(target.name, target.codes, is_number=False))
+        if target.is_number or (target.is_numeric and len(target.values) > 2):
+            mid_ranks = np.cumsum(target.totals) - target.totals / 2
+            found.append(Outcome(target.name, mid_ranks[target.codes], True, is_ordinal=not target.is_number))
     for labels in keys.labels:
         totals = tally(labels.matrix.indices, len(labels.names))
         # Powers of two give each set of the commonest labels a sum of its own, which serves as its class.

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from foldmaker.arrays import Array, marked, ranks
+from foldmaker.arrays import Array, combine, marked, ranks
 from foldmaker.audit.faults import crossing
 from foldmaker.audit.hints.candidates import Candidate, candidates
 from foldmaker.audit.hints.sample import Sample
@@ -16,7 +17,9 @@ from foldmaker.folds import Folds
 from foldmaker.keys import KeyReader, Keys
 from foldmaker.keys.column import read_columns
 from foldmaker.keys.ties.duplicates import equal_rows
+from foldmaker.messages import quote
 
+_MOST_HALVES = 10
 _CHANCE = 1e-5  # Values stay whole by design if folds that ignored them would do so less often than this.
 
 
@@ -28,8 +31,9 @@ class Forgotten(NamedTuple):
 def forgotten_group(reader: KeyReader, keys: Keys, places: Array, k: int) -> Forgotten | None:
     """`places` has each old row's fold, and -1 for a new row."""
     old_folds = Folds("old", places, k + 1)
-    sample = Sample(reader, keys, [old_folds], thorough=True)
-    suspects = [candidate for candidate in _candidates(sample) if _was_kept_whole(candidate.codes, sample, k)]
+    sample = Sample(reader, keys, [old_folds], thorough=False)
+    found = list(_candidates(sample))
+    suspects = [candidate for candidate in found if _was_kept_whole(candidate.codes, sample, k)]
     for suspect in sorted(suspects, key=lambda candidate: (-candidate.likeness, candidate.distinct)):
         if _is_at_risk(_of_all_rows(suspect, sample), keys, places):
             return Forgotten(suspect.title, suspect.keywords)
@@ -37,6 +41,12 @@ def forgotten_group(reader: KeyReader, keys: Keys, places: Array, k: int) -> For
         twins = equal_rows(sample.table, compared, sample.rows)
         if _was_kept_whole(twins, sample, k) and _is_at_risk(equal_rows(sample.table, compared), keys, places):
             return Forgotten("Each set of equal rows", {"duplicates": True})
+    for pair in combinations(_halves(found, sample), 2):
+        if not _was_kept_whole(combine(pair[0].codes, pair[1].codes), sample, k):
+            continue
+        if _is_at_risk(combine(*(_of_all_rows(half, sample) for half in pair)), keys, places):
+            spec = "+".join(half.column for half in pair)
+            return Forgotten(quote(spec), {"group": spec})
     return None
 
 
@@ -45,6 +55,12 @@ def _candidates(sample: Sample) -> Iterator[Candidate]:
     flat = [position for position, head in sample.heads.items() if not head.is_nested]
     for column in sample.read(flat).values():
         yield from candidates(column)
+
+
+def _halves(found: list[Candidate], sample: Sample) -> list[Candidate]:
+    """The columns that could be half of a key such as site+subject. Each of those repeats far more than the key."""
+    columns = [each for each in found if each.pattern is None and 4 * each.distinct <= len(sample.rows)]
+    return sorted(columns, key=lambda candidate: -candidate.likeness)[:_MOST_HALVES]
 
 
 def _was_kept_whole(codes: Array, sample: Sample, k: int) -> bool:

@@ -9,27 +9,41 @@ def _set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-_ID = _set("id uid uuid guid mrn pid sid eid qid cid isbn asin vin ssn")
-_SUFFIXES = _ID | _set("no nr num number name code key index idx hash identifier")
-# Who or what is measured many times over. A model recognises these, however few they are.
+_ID = _set("id uid uuid guid mrn msno isbn asin vin ssn")
+_NUMBERED = _set("no nr nbr num number")
+_SUFFIXES = _ID | _NUMBERED | _set("name code key index idx hash identifier")
+# Words that end in "id" and are none. Those in -oid are caught by their ending.
+_NOT_IDS = _set(
+    "acid aid bid covid fluid grid humid hybrid invalid kid lid lipid liquid madrid mid morbid orchid paid prepaid "
+    "pyramid rapid rigid said skid solid unpaid valid"
+)
+# Who is measured many times over. A model recognises these, however few they are.
 _SUBJECTS = _set(
-    "patient subject subj participant person individual volunteer donor speaker actor author writer user customer "
-    "client member student employee driver player animal mouse household family"
+    "patient subject subj usubj pt participant respondent person individual volunteer donor speaker actor author "
+    "writer reviewer annotator user username customer cust client member student employee driver player animal mouse "
+    "household hh family"
 )
 # What several rows may come from. With few values these are only categories or counters.
 _SOURCES = _set(
-    "session recording video clip scene track sequence series study scan slide specimen lesion case encounter "
-    "conversation dialogue document doc article query group device machine account image img file filename path"
+    "session recording video clip scene track sequence series study scan slide specimen lesion case encounter visit "
+    "conversation dialogue document doc article essay query group device machine engine unit sensor station well "
+    "account email ip image img file filename path child site hospital clinic school game match trip"
 )
 _CATEGORIES = _set(
     "class subclass label target category subcategory cat type subtype kind status state level grade diagnosis "
     "species genus genre topic intent gender sex race colour color country region language lang currency season "
-    "weekday month hour channel method outcome result"
+    "weekday month hour channel method outcome result zip zipcode postcode postal city make model brand job "
+    "occupation department route crop"
+)
+# What is numbered within a subject or a page, so that the same number means nothing across them.
+_POSITIONS = _set(
+    "row line page floor house room seat frame slice step round trial lap epoch day week year question item atomic "
+    "chapter sentence word token turn instance"
 )
 _STAMPS = _set("date datetime timestamp ts dt unixtime")
-_PERIODS = _set("day week period step timestep")
-_CLOCKS = _set("time t year yr month quarter")
-_NOT_EVENTS = _set("birth birthdate birthday dob born built founded")
+_PERIODS = _set("day week period step timestep era")
+_CLOCKS = _set("time t year yr month quarter hour at utc created posted published")
+_NOT_EVENTS = _set("birth birthdate birthday dob born built founded model since until per elapsed duration age")
 _SIDES = _set(
     "a b x y left right l r src dst source target dest destination origin from to home away first second head tail "
     "winner loser white black sender receiver parent child"
@@ -39,41 +53,51 @@ _SIDES = _set(
 def words(name: str) -> list[str]:
     """patientId, patient_id, PATIENT ID and patientid all give patient and id."""
     found = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
-    if found and found[-1].endswith("id") and found[-1][:-2] in _SUBJECTS | _SOURCES | _CATEGORIES | {"item", "movie"}:
-        found[-1:] = [found[-1][:-2], "id"]
+    last = found[-1] if found else ""
+    if last.endswith("id") and not last.endswith("oid") and last not in _ID | _NOT_IDS:
+        found[-1:] = [last.removesuffix("id"), "id"]
+    elif last == "videoid":
+        found[-1:] = ["video", "id"]
     return found
 
 
 def is_id_name(name: str) -> bool:
     parts = words(name)
-    return bool(parts) and (parts[-1] in _ID or parts[0] == "id" or _names(parts, _SUBJECTS | _SOURCES))
+    if not parts:
+        return False
+    is_numbered = len(parts) > 1 and parts[-1] in _NUMBERED and parts[-2] not in _POSITIONS
+    return parts[-1] in _ID or parts[0] == "id" or is_numbered or is_subject_name(name) or is_source_name(name)
 
 
 def is_subject_name(name: str) -> bool:
     """True for patient and patient_no, but not for patient_age."""
-    return _names(words(name), _SUBJECTS)
+    return _names_one_of(_SUBJECTS, words(name))
 
 
-def _names(parts: list[str], things: frozenset[str]) -> bool:
-    """Whether the words name one of these things. Without a suffix, age_group or num_users would pass."""
+def is_source_name(name: str) -> bool:
+    return _names_one_of(_SOURCES, words(name))
+
+
+def _names_one_of(things: frozenset[str], parts: list[str]) -> bool:
+    """A thing's word stands alone or before a suffix. Otherwise age_group and first_visit would pass."""
     if len(parts) > 1 and parts[-1] in _SUFFIXES:
         return parts[-2] in things
-    return parts[-1] in things if parts and parts[:-1] in ([], ["id"], ["source"]) else False
+    return bool(parts) and parts[-1] in things and parts[:-1] in ([], ["id"], ["source"])
 
 
 def is_category_name(name: str) -> bool:
     stem = [word for word in words(name) if word not in _SUFFIXES]
-    return bool(stem) and stem[-1] in _CATEGORIES
+    return bool(stem) and (stem[-1] in _CATEGORIES or stem[-2:] == ["job", "title"])
 
 
 def is_event_name(name: str) -> bool:
-    """A date of birth is a feature of its row, and not the time at which the row came about."""
+    """A date of birth or a duration is a feature of its row, and not the time at which the row came about."""
     return not _NOT_EVENTS.intersection(words(name))
 
 
 def is_stamp_name(name: str) -> bool:
     parts = words(name)
-    return bool(parts) and (bool(_STAMPS.intersection([parts[0], parts[-1]])) or parts[-2:] == ["time", "stamp"])
+    return bool(parts) and (parts[0] in _STAMPS or parts[-1] in _STAMPS or parts[-2:] == ["time", "stamp"])
 
 
 def is_period_name(name: str) -> bool:
@@ -83,9 +107,9 @@ def is_period_name(name: str) -> bool:
 
 
 def is_clock_name(name: str) -> bool:
-    """A name that may mean a time, but as often means a duration, a season or a model year."""
+    """A name that may mean a time, but as often means a duration or a season."""
     parts = words(name)
-    return bool(parts) and (parts[-1] in _CLOCKS | {"at"} or parts[0] == "time")
+    return bool(parts) and (parts[-1] in _CLOCKS or parts[0] == "time")
 
 
 def are_two_sides(first: str, second: str) -> bool:
@@ -95,5 +119,5 @@ def are_two_sides(first: str, second: str) -> bool:
 
 
 def could_be_key(name: str) -> bool:
-    """Whether a column of a very wide table deserves a look. A short name with a number is a feature."""
+    """Whether a column of a very wide table deserves a look. A letter with a number is a feature."""
     return not re.fullmatch(r"[A-Za-z]?_?\d+", name) and (is_id_name(name) or is_stamp_name(name))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cached_property, reduce
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -18,13 +18,23 @@ from foldmaker.keys.fold_columns import all_folds
 from foldmaker.keys.ties.tie import merged_codes
 from foldmaker.messages import Log
 
-FIRST_COLUMNS, LAST_COLUMNS, NAMED_COLUMNS = 100, 20, 30  # of a wider table
+# The columns of a wide table that are looked at:
+FIRST_COLUMNS = 100
+LAST_COLUMNS = 20
+NAMED_COLUMNS = 30
 HEAD_ROWS = 200
 _FRACTION = r"^\s*[+-]?\d*[.,]\d*[1-9]\d*(?:[eE][+-]?\d+)?\s*$|^\s*[+-]?\d[eE]-\d+\s*$"
-_DATE = (
-    r"^\s*(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}"
-    r"|\d\d?[ -][A-Za-z]{3,9}[ -]\d{4}|[A-Za-z]{3,9} \d\d?, \d{4})(?:[ T]\d.*)?\s*$|^(?:19|20)\d\d-[01]\d$"
+_MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DAYS = (
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?",
+    r"\d\d?[-/.]\d\d?[-/.]\d{4}",
+    r"\d\d?/\d\d?/\d\d",
+    r"\d{8}T\d{6}",
+    rf"\d\d?[ -]{_MONTH}[ -]\d{{2,4}}",
+    rf"(?:[A-Za-z]{{3}},? )?{_MONTH} \d\d?(?:, \d{{4}})?",
 )
+_MONTHS = (r"(?:19|20)\d\d-[01]\d", rf"{_MONTH}[ -]\d{{2,4}}")
+_DATE = rf"^\s*(?:(?:{'|'.join(_DAYS)})(?:[ T]\d.*)?|{'|'.join(_MONTHS)})\s*$"
 
 
 class Sample:
@@ -32,13 +42,14 @@ class Sample:
 
     def __init__(self, reader: KeyReader, keys: Keys, folds: list[FoldColumn], thorough: bool) -> None:
         self.reader = reader
-        self.table = table = reader.table
-        self.heads = dict(zip(positions := self._positions(), self._read(positions, self._head_rows), strict=True))
+        self.table = reader.table
+        positions = self._positions()
+        self.heads = dict(zip(positions, self._read(positions, self._head_rows), strict=True))
         self.time_positions = [position for position, head in self.heads.items() if _could_be_time(head)]
         # Slow drift shows only across the whole table, so it is worth reading rows that are costly to reach.
         spread = thorough or bool(self.time_positions and (keys.targets or keys.labels))
-        self.rows = table.sample(THOROUGH if thorough else QUICK, spread)
-        self.is_whole = len(self.rows) == len(table)
+        self.rows = self.table.sample(THOROUGH if thorough else QUICK, spread)
+        self.is_whole = len(self.rows) == len(self.table)
         self.keys = keys if self.is_whole else keys.take(self.rows)
         self.folds = folds if self.is_whole else [column.take(self.rows) for column in folds]
         # Rows with one unit are known to be alike. Their agreement is no evidence of any further leak.
@@ -75,6 +86,11 @@ class Sample:
         flat = [position for position, head in self.heads.items() if not head.is_nested]
         return self.read([at for at in flat if at not in self.measurements or at in self.time_positions])
 
+    @property
+    def has_units(self) -> bool:
+        """Whether any two rows are one unit."""
+        return int(self.units.max()) + 1 < len(self.units)
+
     def tie(self, codes: Array) -> None:
         """From now on, rows that share one of these codes are one unit."""
         self.units = merged_codes([self.units, codes])
@@ -82,9 +98,9 @@ class Sample:
     def one_row_per_unit(self, codes: Array) -> Array:
         """For each code, one row of every unit that has it."""
         rows = np.flatnonzero(codes >= 0)
-        if self.units.max() + 1 == len(self.units):
+        if not self.has_units:
             return rows
-        pairs = reduce(combine, [self.units[rows], codes[rows]])
+        pairs = combine(self.units[rows], codes[rows])
         return rows[first_rows(pairs, int(pairs.max(initial=-1)) + 1)]
 
     @property
@@ -96,7 +112,8 @@ class Sample:
 def _has_fractions(head: Column) -> bool:
     if pa.types.is_floating(head.pool.type):
         values = to_numpy(head.pool)
-        return bool((values != np.trunc(values))[np.isfinite(values)].any())
+        finite = values[np.isfinite(values)]
+        return bool((finite != np.trunc(finite)).any())
     return head.is_text and bool(len(head.pool) < 5 * matches(head.pool, _FRACTION).sum())
 
 

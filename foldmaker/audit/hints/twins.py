@@ -18,6 +18,7 @@ from foldmaker.keys.ties.duplicates import equal_rows, equal_rows_tie
 from foldmaker.messages import listing, quote, spelled
 
 _JUDGED_COLUMNS = 30  # Equal rows in more columns than these are never chance.
+_RARE = 0.02  # A row is rare if independent columns would give fewer than this many like it.
 _LONG = 12  # characters
 _BEYOND_CHANCE = 4  # times as many equal pairs as independent columns would give
 
@@ -68,9 +69,14 @@ def _are_copies(sample: Sample, codes: Array, compared: list[int]) -> bool:
     # A lone column has no others to be judged against, but long texts and long numbers do not meet by chance.
     if any(map(_is_long_and_varied, coded)):
         return True
-    pairs = len(codes) * (len(codes) - 1) / 2
-    by_chance = pairs * np.prod([_equal_pairs(column.codes.astype(np.int32) + 1) / pairs for column in coded])
-    return bool(_equal_pairs(codes[codes >= 0]) > _BEYOND_CHANCE * by_chance)
+    rows = len(codes)
+    pairs = rows * (rows - 1) / 2
+    values = [column.codes.astype(np.int32) + 1 for column in coded]
+    by_chance = pairs * np.prod([_equal_pairs(column) / pairs for column in values])
+    # Related columns make more equal rows than independent ones would, but only of common values, such as zeros.
+    examples = np.unique(codes, return_index=True)[1][int(codes.min() < 0) :]
+    expected = rows * np.prod([tally(column, rows + 1)[column[examples]] / rows for column in values], axis=0)
+    return bool(_equal_pairs(codes[codes >= 0]) > _BEYOND_CHANCE * by_chance and np.median(expected) < _RARE)
 
 
 def _equal_pairs(codes: Array) -> float:

@@ -85,7 +85,7 @@ def _signatures() -> dict[bytes, str]:
         rb'\s*(\{\s*"|\[\s*[\[{]|\[\s*\]\s*$)': "JSON. Convert it to CSV or Parquet",
         rb"PAR1\x15": "Parquet. Pass it as a file named .parquet",
         rb"\x1f\x8b|BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd": "compressed. Pass it as a file named .gz, .bz2, .xz or .zst",
-        rb"ARROW1": "an Arrow (Feather) file. Convert it to CSV or Parquet",
+        rb"ARROW1": "an Arrow (Feather) file. Pass it as a file named .feather",
         rb"(?i)\s*<(\?xml|!doctype|html)": "HTML or XML. Convert it to CSV or Parquet",
         rb"\xff\xfe|\xfe\xff|[^\0]?\0[^\0]\0": f"UTF-16 text. Pass {flag('encoding', 'utf-16')}",
         rb"[^\0\r\n]{0,200}\0": f"binary, or text in another encoding. For text, pass {flag('encoding')}",

@@ -90,8 +90,6 @@ def totals_offset(file: IO[bytes], block: Block, sep: str) -> int | None:
 
 
 def _is_utf8_chunk(chunk: scan.Chunk) -> bool:
-    if chunk.data.isascii():
-        return True
     return is_utf8(from_offsets(chunk.data, np.array([0, chunk.size], np.int32)))
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from foldmaker.arrays import Array, from_offsets, shrunk, to_arrow
+from foldmaker.arrays import Array, from_offsets, to_arrow
 
 LINE_ENDS = ("\n", "\r", "\r\n")
 
@@ -32,9 +32,3 @@ def viewed_as_lines(data: bytes, spans: Spans) -> pa.Table:
     offsets = np.append(spans.starts, spans.ends[-1:]).astype(np.int32, copy=False)
     tails = offsets[1:] - spans.ends
     return as_lines(from_offsets(data, offsets), spans.line_ends, tails)
-
-
-def with_narrow_tails(lines: pa.Table) -> pa.Table:
-    """The same lines, in a form that is cheaper to gather."""
-    position = lines.schema.get_field_index("tail")
-    return lines.set_column(position, "tail", shrunk(lines["tail"].chunk(0)))

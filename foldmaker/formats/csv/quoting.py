@@ -6,8 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldmaker.arrays import Array, cells_holding, take, text, texts, to_arrow, to_numpy, to_offsets, used_bytes
-from foldmaker.formats.csv.ranges import positions
+from foldmaker.arrays import Array, cells_holding, take, text, texts, to_numpy, to_offsets, used_bytes
 
 QUOTE = ord('"')
 LF = ord("\n")
@@ -20,32 +19,16 @@ def quote_spans(data: bytes, sep: int) -> Array:
     if b'"' not in data:
         return np.empty(0, np.int64)
     buffer = np.frombuffer(data, np.uint8)
-    quotes = positions(buffer == QUOTE)
+    quotes = np.flatnonzero(buffer == QUOTE)
     before = buffer[quotes - 1]
     if quotes[0] == 0:
         before[0] = LF
     starts_cell = (before == sep) | (before == LF) | (before == CR)
-    follows_quote = before == QUOTE
-    if (starts_cell[::2] | follows_quote[::2]).all():
-        return _alternating_spans(quotes, follows_quote)
-    return _spans_among_literals(quotes, starts_cell, follows_quote)
-
-
-def _alternating_spans(quotes: Array, follows_quote: Array) -> Array:
-    """A quick way for data without literal quotes, in which quotes simply open and close in turn.
-
-    A doubled quote then looks like a close with an open right after it, and both are dropped.
-    """
-    reopens = follows_quote[::2]
-    if not reopens.any():
-        return quotes
-    # Each opening quote shares its fate with the closing quote before it. The first has none before it.
-    counts = np.append(np.repeat(~reopens, 2)[1:], True)
-    return quotes[counts[: len(quotes)]]
+    return _spans_among_literals(quotes, starts_cell, follows_quote=before == QUOTE)
 
 
 def _spans_among_literals(quotes: Array, starts_cell: Array, follows_quote: Array) -> Array:
-    """The general way, which allows for literal quotes, as in: 5" nail.
+    """Not every quote counts. Some are doubled, and some are literal, as in: 5" nail.
 
     It looks at runs of adjacent quotes. A run of even length changes nothing. An odd run at the start of a cell
     flips between inside and outside. Any other odd run leaves us outside, since it either closes a cell or is
@@ -84,6 +67,7 @@ def first_runaway(data: bytes, spans: Array, sep: int) -> int | None:
     ends_cell = np.zeros(256, bool)
     ends_cell[[sep, LF, CR]] = True
     closes = spans[1::2]
+    # Stopping here saves 26% on "make text.csv, --keep-order".
     if ends_cell[buffer[closes + 1]].all():
         return None
     opens = spans[::2][: len(closes)]
@@ -102,21 +86,7 @@ def first_runaway(data: bytes, spans: Array, sep: int) -> int | None:
 
 
 def unquoted(cells: pa.Array) -> pa.Array:
-    """The values of cells that start with a quote, and have doubled quotes or text after the closing quote."""
-    body = pc.binary_slice(cells.view(pa.binary()), 1, -1)
-    quotes = to_numpy(pc.count_substring(body, '"'))
-    pairs = to_numpy(pc.count_substring(body, '""'))
-    data, offsets = to_offsets(cells)
-    has_tail = (quotes != 2 * pairs) | (data[offsets[1:] - 1] != QUOTE)
-    values = _undoubled(body)
-    if not has_tail.any():
-        return values
-    mended = _unquoted_with_tail(take(cells, np.flatnonzero(has_tail)))
-    return pc.replace_with_mask(values, to_arrow(has_tail), mended)
-
-
-def _unquoted_with_tail(cells: pa.Array) -> pa.Array:
-    """Whatever follows the closing quote is literal."""
+    """The values of cells that start with a quote, and have doubled quotes or literal text after the closing one."""
     parts = pc.extract_regex(cells.view(pa.binary()), '(?s)^"(?P<body>(?:[^"]|"")*)"(?P<tail>.*)$')
     body = _undoubled(parts.field(0))
     tail = parts.field(1).view(pa.string())
@@ -134,6 +104,7 @@ def quoted_where_needed(cells: pa.Array, sep: str) -> pa.Array:
     _, offsets = to_offsets(cells)
     needs_quotes = (np.diff(offsets) == 0) & to_numpy(cells.is_valid())
     needs_quotes[cells_holding(cells, is_special)] = True
+    # Stopping here saves 9% on "make tall.parquet to csv".
     if not needs_quotes.any():
         return cells
     marks = take(texts(["", '"']), needs_quotes.view(np.int8))

@@ -38,6 +38,7 @@ class CsvWriter(Writer):
     @classmethod
     def prepare_to_shuffle(cls, table: Source, columns: Sequence[int]) -> None:
         if isinstance(table, CsvTable) and list(columns) == list(range(table.dialect.fields)):
+            # Reading while the folds are made saves 7% on "make tall.csv".
             table.preload()
 
     def loading_code(self) -> list[str]:

@@ -35,4 +35,6 @@ def as_frame(frame: Any) -> Frame:
     cure = "For a file, use make_file." if isinstance(frame, str) or hasattr(frame, "__fspath__") else ""
     cure = "Call .collect() first." if hasattr(frame, "collect") else cure
     cure = "Of Dask frames, only make_folds takes one: call .compute() first." if hasattr(frame, "dask") else cure
-    raise FoldError(f"Expected a pandas, Polars or Arrow table, not a {type(frame).__name__}. {cure}".strip())
+    raise FoldError(
+        f"Expected a pandas, Polars or Arrow table, not an object of type {type(frame).__name__}. {cure}".strip()
+    )

@@ -7,7 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from foldmaker.arrays import Array, gather, plain
+from foldmaker.arrays import Array, gather, movable, plain
 from foldmaker.folds import FoldColumn
 from foldmaker.formats.frames.frame import Frame
 from foldmaker.formats.pandas_metadata import extended
@@ -21,6 +21,8 @@ class ArrowFrame(Frame):
     def _stored(self, columns: Sequence[int]) -> pa.Table:
         part = self.frame.select(list(columns))
         arrays = [plain(column) for column in part.columns]
+        # Rows of a view type cannot be gathered, and no file format tells it from the plain type.
+        arrays = [array.cast(movable(array.type)) if "_view" in str(array.type) else array for array in arrays]
         fields = [field.with_type(array.type) for field, array in zip(part.schema, arrays, strict=True)]
         return pa.Table.from_arrays(arrays, schema=pa.schema(fields, part.schema.metadata))
 

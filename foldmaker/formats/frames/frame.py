@@ -6,9 +6,10 @@ from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
-from foldmaker.arrays import Array
+from foldmaker.arrays import Array, nullify, texts
 from foldmaker.folds import FoldColumn
 from foldmaker.formats.table import Source
 from foldmaker.messages import quote
@@ -58,4 +59,6 @@ class Frame(Source):
 
 def from_objects(values: Iterable[Any], missing: Iterable[bool]) -> pa.Array:
     """Python objects that Arrow has no one type for, as their text."""
-    return pa.array([None if gone else str(value) for value, gone in zip(values, missing, strict=True)], pa.string())
+    # A file name that is not UTF-8 has lone surrogates, which Arrow refuses.
+    spelled = texts(str(value).encode(errors="backslashreplace") for value in values)
+    return nullify(spelled, np.fromiter(missing, bool))

@@ -65,8 +65,6 @@ class Part:
 
     def conformed(self, batch: pa.Table, schema: pa.Schema, start: int) -> pa.Table:
         """The batch from this part's row `start` on, in the table's schema, with the columns that it does not store."""
-        if batch.schema == schema:
-            return batch
         stored: dict[str, list[pa.ChunkedArray]] = {}  # Names can be repeated.
         for name, array in zip(batch.schema.names, batch.columns, strict=True):
             stored.setdefault(name, []).append(array)

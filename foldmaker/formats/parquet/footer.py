@@ -40,14 +40,7 @@ class Piece:
         if shift:
             footer = thrift.shifted(footer, _FILE_METADATA, shift)
         size = len(footer).to_bytes(_SIZE_BYTES, "little")
-        return _parsed(pa.BufferReader(MAGIC + footer + size + MAGIC))
-
-
-def _parsed(file: pa.BufferReader) -> pq.FileMetaData:
-    """The same as pq.read_metadata, which would also list every column's path, in Python."""
-    reader = pq.ParquetReader()
-    reader.open(file)
-    return reader.metadata
+        return pq.read_metadata(pa.BufferReader(MAGIC + footer + size + MAGIC))
 
 
 def ending(metadata: pq.FileMetaData) -> pa.Buffer:

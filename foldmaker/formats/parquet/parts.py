@@ -25,7 +25,7 @@ def _refuse_logged(folder: Path) -> None:
         if os.path.exists(log_folder) and any(folder.glob(log)):  # noqa: PTH110
             raise FoldError(
                 f"{printable(str(folder))} is a table in the {kind} format, whose files also hold deleted and "
-                f"outdated rows.\nRead it with a {kind} library, then pass the frame or save it as Parquet."
+                f"outdated rows.\nRead it with a library for {kind}, then pass the frame or save it as Parquet."
             )
 
 
