@@ -54,7 +54,7 @@ def refused(run, here):
 @pytest.fixture
 def tiny_blocks(monkeypatch):
     """Makes a small file take the paths of a large one: many blocks, many buckets and a spill."""
-    monkeypatch.setattr("foldmaker.formats.csv.blocks.BLOCK", 512)
+    monkeypatch.setattr("foldmaker.formats.text.table.BLOCK", 512)
     monkeypatch.setattr("foldmaker.formats.parquet.table.BATCH", 2048)
-    monkeypatch.setattr("foldmaker.formats.csv.writer.CsvWriter.batch_bytes", 1024)
+    monkeypatch.setattr("foldmaker.formats.text.writer.TextWriter.batch_bytes", 1024)
     monkeypatch.setattr("foldmaker.formats.parquet.writer.ROW_GROUP", 4096)

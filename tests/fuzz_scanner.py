@@ -9,7 +9,7 @@ import time
 
 from test_csv import scanned
 
-from foldmaker.formats.csv.scan import Malformed
+from foldmaker.formats.text.scan import Malformed
 
 # A quoted cell that is never closed, or that spans lines and has text after its closing quote.
 CELL = re.compile(r'"((?:[^"]|"")*+)("?)([^,\r\n]*)|[^,\r\n]*')

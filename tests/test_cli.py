@@ -36,7 +36,8 @@ from foldmaker.cli import cli
         ("make iris.csv -o - --json", ["--json", "-o"]),
         ("make iris.csv --report r.pdf", ["--report", ".html"]),
         ("make iris.csv --encoding klingon", ["--encoding", "klingon"]),
-        ("make iris.csv --sep ab", ["--sep", "'ab'"]),
+        ("make iris.csv --sep '\"'", ["--sep", "whitespace"]),
+        ("make iris.csv --quoting all", ["--quoting", "standard, none or backslash"]),
         ("make iris.csv -g species --group-pattern '('", ["--group-pattern", "regular expression"]),
         ("make iris.csv --id species", ["--id", "repeats 'setosa'"]),
         ("make iris.csv --as-class petal_width --as-number petal_width", ["--as-class", "--as-number"]),
@@ -117,7 +118,7 @@ def test_a_wrong_column_lists_the_real_ones(refused):
         (lambda df: fm.fold_ids(df, repeats=2), "one kfold column"),
         (lambda df: fm.make_folds(df, time="species", time_format=5), "must be text"),
         (lambda df: fm.make_folds(df, group="species", group_pattern=b"x"), "regular expression"),
-        (lambda df: fm.check(df, sep=";"), "sep= is for"),
+        (lambda df: fm.check(df, sep=";"), "sep= would do nothing"),
     ],
 )
 def test_python_gets_the_same_validation(call, message):

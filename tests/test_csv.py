@@ -17,8 +17,10 @@ from helpers import read, write
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from foldmaker.formats.csv import scan
+from foldmaker.formats.text import scan
+from foldmaker.formats.text.syntax import Syntax
 
+COMMAS = Syntax(",")
 CLEAN = "id,x,y\n1,2,a\n2,3,b\n3,4,a\n4,5,b\n"
 FOLDED = "id,x,y,kfold\n1,2,a,0\n2,3,b,0\n3,4,a,1\n4,5,b,1\n"
 
@@ -32,10 +34,11 @@ def folded(run):
     return folded
 
 
-def scanned(data, fields, step):
+def scanned(data, fields, step, syntax=COMMAS):
     rows = []
-    for chunk in scan.chunks(io.BytesIO(data), 0, ord(","), b"\n", step):
-        cells = scan.Records(chunk, ord(","), fields, fields).cells(range(fields), slice(None)).to_pylist()
+    for chunk in scan.chunks(io.BytesIO(data), 0, syntax, b"\n", step):
+        records = scan.Records(chunk, scan.Layout(syntax, fields, fields))
+        cells = records.cells(range(fields), slice(None)).to_pylist()
         rows += [cells[row :: len(cells) // fields] for row in range(len(cells) // fields)]
     return rows
 
@@ -301,7 +304,7 @@ def test_a_cell_longer_than_many_blocks_and_very_many_columns(folded):
 
 
 def test_limits_give_a_refusal(refused, tiny_blocks, monkeypatch):
-    monkeypatch.setattr("foldmaker.formats.csv.scan.MAX_RECORD", 1 << 20)
+    monkeypatch.setattr("foldmaker.formats.text.scan.MAX_RECORD", 1 << 20)
     write("long.csv", 'x,y\n1,a\n2,"oops\n' + "3,b\n" * 500_000)
     refused("make long.csv", "line 3", "1 MiB", "never closed")
     refused(f"make {write('wide.csv', 'a,' * 250_001)}", "250,000 columns")

@@ -63,7 +63,7 @@ def test_ids(values, groups):
 
 
 def test_long_integer_ids_and_later_text_are_one_column(monkeypatch):
-    monkeypatch.setattr("foldmaker.formats.csv.blocks.BLOCK", 4096)
+    monkeypatch.setattr("foldmaker.formats.text.table.BLOCK", 4096)
     assert report(column(*range(10_000, 12_000), "x", "10000.0", "010000"), group="c").groups == 2002
 
 

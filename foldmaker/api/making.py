@@ -262,6 +262,7 @@ def make_file(
     report: PathLike | None = None,
     scheduler: str | None = None,
     sep: str | None = None,
+    quoting: str | None = None,
     encoding: str | None = None,
     skip: int | None = None,
     no_header: bool = False,
@@ -309,7 +310,8 @@ def make_file(
         holdout_output: The hold-out's file, by default <output stem>_holdout.
         report: Save the report as .html, .png, .svg or .json.
         scheduler: Fold a Parquet directory into the output directory on this Dask cluster.
-        sep: The separator, if not a comma, semicolon, tab or pipe as found.
+        sep: The separator, if it is not found: any text, tab or whitespace.
+        quoting: Whether quotes enclose cells, and how they are escaped.
         encoding: The encoding if it is not UTF-8, such as cp1252 or utf-16.
         skip: Pass over this many lines; the next is the header.
         no_header: The first line is data. Columns are named 0, 1, 2...

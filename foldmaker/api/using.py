@@ -81,6 +81,7 @@ def check(
     holdout_file: Source | None = None,
     report: PathLike | None = None,
     sep: str | None = None,
+    quoting: str | None = None,
     encoding: str | None = None,
     skip: int | None = None,
     no_header: bool = False,
@@ -110,7 +111,8 @@ def check(
         column: The name of the fold column.
         holdout_file: A hold-out, which must not overlap the folds. score also scores it.
         report: Save the report as .html, .png, .svg or .json.
-        sep: The separator, if not a comma, semicolon, tab or pipe as found.
+        sep: The separator, if it is not found: any text, tab or whitespace.
+        quoting: Whether quotes enclose cells, and how they are escaped.
         encoding: The encoding if it is not UTF-8, such as cp1252 or utf-16.
         skip: Pass over this many lines; the next is the header.
         no_header: The first line is data. Columns are named 0, 1, 2...
@@ -139,6 +141,7 @@ def score(
     column: str | None = "kfold",
     holdout_file: Source | None = None,
     sep: str | None = None,
+    quoting: str | None = None,
     encoding: str | None = None,
     skip: int | None = None,
     no_header: bool = False,
@@ -166,7 +169,8 @@ def score(
         seed: The random seed.
         column: The name of the fold column.
         holdout_file: A hold-out, which must not overlap the folds. score also scores it.
-        sep: The separator, if not a comma, semicolon, tab or pipe as found.
+        sep: The separator, if it is not found: any text, tab or whitespace.
+        quoting: Whether quotes enclose cells, and how they are escaped.
         encoding: The encoding if it is not UTF-8, such as cp1252 or utf-16.
         skip: Pass over this many lines; the next is the header.
         no_header: The first line is data. Columns are named 0, 1, 2...
@@ -188,6 +192,7 @@ def export(
     split: int | None = None,
     column: str | None = "kfold",
     sep: str | None = None,
+    quoting: str | None = None,
     encoding: str | None = None,
     skip: int | None = None,
     no_header: bool = False,
@@ -206,7 +211,8 @@ def export(
     Options:
         split: Only this split.
         column: The name of the fold column.
-        sep: The separator, if not a comma, semicolon, tab or pipe as found.
+        sep: The separator, if it is not found: any text, tab or whitespace.
+        quoting: Whether quotes enclose cells, and how they are escaped.
         encoding: The encoding if it is not UTF-8, such as cp1252 or utf-16.
         skip: Pass over this many lines; the next is the header.
         no_header: The first line is data. Columns are named 0, 1, 2...

@@ -66,7 +66,7 @@ class RowOrder:
 
     def __init__(self, table: Frame) -> None:
         self.rows = len(table)
-        self._table: Frame | None = as_frame(table.select(range(len(table.names)), None))
+        self._table: Frame | None = as_frame(table.select(table.others([]), None))
         self._digests: dict[str, _Digest] = {}
         self._labels: bytes | None = None
 

@@ -39,6 +39,8 @@ def _only(table: Table, options: Options, dropped: list[int]) -> list[int]:
     if options.folds.column in names and not options.scheme.no_folds:
         names.remove(options.folds.column)  # It is natural to list it, and it comes last in any case.
     kept = list(dict.fromkeys(position for name in names for position in table.glob(name)))
+    if inner := [table.names[position] for position in kept if position in table.inner]:
+        raise FoldError(f"{flag('only')} takes whole columns, and {quoted(inner)} is a key within one.")
     if stale := [table.names[position] for position in kept if position in dropped]:
         raise FoldError(f"{flag('only')} names {quoted(stale)}, which holds earlier folds. Leave it out.")
     return kept

@@ -36,9 +36,10 @@ def make(source: object, output: str | None, options: Options) -> Report:
         reader = KeyReader(table, options.keys, options.folds.column)
         kept = kept_columns(reader, options, scheme)
         if scheme.shuffles:
-            writer_type(paths.main).prepare_to_shuffle(table, kept)
+            writer_type(paths.main, table).prepare_to_shuffle(table, kept)
 
         plan = make_plan(reader, scheme)
+        kept = kept_columns(reader, options, scheme)  # Reading all rows may have shown more columns.
         refuse_name_clash(table, kept, plan.folds)
         report = plan.report(options)
         rows = plan.rows(scheme.shuffles)
@@ -50,9 +51,9 @@ def make(source: object, output: str | None, options: Options) -> Report:
         if held:
             write_masked(table, kept, [], held, outputs)
         _note_stale_holdout(paths, table)
-        report.notes = table.log.once_each()["notes"]
+        vars(report).update(table.log.once_each())  # Writing can add to the log.
         report.outputs = ["standard output" if path == STDIO else path for path in paths if path]
-        report.usage = usage(writer_type(paths.main)(table, kept, folds, paths.main))
+        report.usage = usage(writer_type(paths.main, table)(table, kept, folds, paths.main))
         write_report(report, outputs, options.output.report)
     return report
 

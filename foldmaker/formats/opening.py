@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import os
+import re
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from foldmaker.formats import signatures
 from foldmaker.formats.frames import as_frame
-from foldmaker.formats.registry import FORMATS, PARQUET, format_names, format_of
+from foldmaker.formats.registry import FORMATS, JSON, PARQUET, format_names, format_of
 from foldmaker.formats.streams import STDIO, FileName, Input, stdio_or, unpack
 from foldmaker.formats.table import Source
 from foldmaker.messages import FoldError, flag, printable, suggestion
@@ -17,7 +19,6 @@ from foldmaker.options import Reading
 
 _UNREAD_FORMATS = {
     "Excel": (".xlsx", ".xls", ".xlsm", ".xlsb", ".ods"),
-    "JSON": (".json", ".jsonl", ".ndjson"),
     "a tar archive": (".tar", ".tgz"),
 }
 
@@ -36,7 +37,7 @@ def open_table(source: Any, options: Reading) -> Source:
     for name in options.given:
         if name not in table.reading_options:
             table.resources.close()
-            raise FoldError(f"{flag(name)} is for reading CSV, and {table.name} is not CSV. Leave it out.")
+            raise FoldError(f"{flag(name)} would do nothing for {table.name}, which is not CSV. Leave it out.")
     return table
 
 
@@ -73,18 +74,22 @@ def _open_directory(directory: Path, name: str) -> Source:
 def _open_file(path: str, name: str, options: Reading) -> Source:
     with ExitStack() as stack:
         file_name = _true_name(path)
-        extensions = [extension for found in FORMATS for extension in found.extensions[:2]]
+        # A zip archive often has a readme.txt or a manifest.json beside its table.
+        extensions = [found.extensions[0] for found in FORMATS] + [".tsv", *PARQUET.extensions]
         file, extension = unpack(path, file_name, extensions, stack)
         for kind, unread in _UNREAD_FORMATS.items():
             if extension.lower() in unread:
                 raise FoldError(f"{name} is not {format_names()}, but {kind}. Save the table as one of those first.")
+        if path == STDIO and re.match(signatures.JSON, file.read(64)):  # It has no name to tell its format.
+            extension = JSON.extensions[0]
+        file.seek(0)
         found = format_of(extension)
-        table = found.read(Input(name, file, Path(path) if file.name == path else None, stack), options)
+        table = found.read(Input(name, extension, file, Path(path) if file.name == path else None, stack), options)
         table.files = [Path(path)]
         if path != STDIO and Path(path).is_file():
             table.folder = Path(path).parent
-        if format_of(file_name.format) is not found:  # Only a zip archive's member tells its format.
-            file_name = file_name._replace(format=found.extensions[0])
+        if format_of(file_name.format) is not found:  # The name of a zip archive or of a stream does not tell it.
+            file_name = file_name._replace(format=extension)
         table.file_name = file_name
         table.resources.enter_context(stack.pop_all())
     return table

@@ -20,6 +20,7 @@ class Format:
     name: str
     extensions: tuple[str, ...]  # the usual one first
     module: str
+    is_text: bool = False  # Standard output and other streams get a text input's own format.
 
     def read(self, source: Input, options: Reading) -> Source:
         table: Source = import_module(self.module).read(source, options)
@@ -31,10 +32,12 @@ class Format:
         return writer
 
 
-CSV = Format("CSV", (".csv", ".tsv", ".tab", ".psv", ".txt", ".data", ".dat"), "foldmaker.formats.csv")
+CSV = Format("CSV", (".csv", ".tsv", ".tab", ".psv", ".txt", ".data", ".dat"), "foldmaker.formats.csv", is_text=True)
+JSON = Format("JSON", (".jsonl", ".json", ".ndjson"), "foldmaker.formats.json", is_text=True)
 PARQUET = Format("Parquet", (".parquet", ".pq", ".parq"), "foldmaker.formats.parquet")
 FORMATS = (
     CSV,
+    JSON,
     PARQUET,
     Format("Feather", (".feather", ".arrow", ".ipc"), "foldmaker.formats.feather"),
 )

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldmaker.arrays import nullify, take, text, texts, to_numpy
+from foldmaker.arrays import nullify, take, text, texts, to_numpy, used_bytes
 
 
 def as_text(array: pa.Array) -> pa.Array:
@@ -24,6 +24,21 @@ def as_text(array: pa.Array) -> pa.Array:
     if pa.types.is_floating(kind):
         return _floats_as_text(array)
     return array.cast(pa.string())
+
+
+def checked_text(array: pa.Array) -> pa.Array:
+    """`as_text` for a file, where a value that has no spelling must be an error."""
+    cells = as_text(array)
+    if pa.types.is_temporal(array.type) and (used_bytes(cells) == ord("<")).any():
+        raise pa.ArrowInvalid  # Arrow spells such a value "<value out of range>".
+    return cells
+
+
+def refuse_unknown_extension(field: pa.Field) -> None:
+    """An extension type that Arrow does not know, such as a pandas Period, shows only in the field's metadata."""
+    name = (field.metadata or {}).get(b"ARROW:extension:name")
+    if name:
+        raise pa.ArrowNotImplementedError(name.decode())
 
 
 def _extension_as_text(array: pa.Array) -> pa.Array:

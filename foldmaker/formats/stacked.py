@@ -21,6 +21,7 @@ class Stacked(Table):
         self.bottom = bottom
         self.names = top.names
         self.index = top.index
+        self.inner = top.inner
         self.nbytes = top.nbytes + bottom.nbytes
         self.decimal_comma = top.decimal_comma
 
@@ -35,9 +36,20 @@ class Stacked(Table):
             top_rows = rows[:boundary]
             bottom_rows = rows[boundary:] - len(self.top)
         twins = [self._twin(column) for column in columns]
-        tops = self.top.read(columns, top_rows)
-        bottoms = self.bottom.read(twins, bottom_rows)
+        tops = self.top.read_keys(columns, top_rows)
+        bottoms = self.bottom.read_keys(twins, bottom_rows)
         return [joined(top, bottom) for top, bottom in zip(tops, bottoms, strict=True)]
+
+    read_keys = read
+
+    def exactly(self, name: str) -> list[int]:
+        return self.top.exactly(name)
+
+    def matches(self, name: str) -> list[int]:
+        return self.top.matches(name)
+
+    def inner_keys(self, column: int) -> list[tuple[str, ...]]:
+        return self.top.inner_keys(column)
 
     def _twin(self, column: int) -> int:
         """The bottom's column of the same name. The same position is tried first, since names can be repeated."""

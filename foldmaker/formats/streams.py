@@ -56,6 +56,7 @@ class Input(NamedTuple):
     """A file that a format is to read."""
 
     name: str  # for messages
+    extension: str  # which chose the format
     file: IO[bytes]  # its bytes, unpacked and seekable
     path: Path | None  # where those bytes lie, unless they had to be unpacked or spooled
     stack: ExitStack  # closes what is put on it when the table is closed

@@ -39,7 +39,7 @@ THOROUGH = SampleSize(4_000_000, 64 << 20, 40_000)
 
 
 def _loose(name: str) -> str:
-    return unicodedata.normalize("NFC", name).strip().strip('"').casefold()
+    return unicodedata.normalize("NFC", name).strip().strip('"').removeprefix("#").lstrip().casefold() or name.strip()
 
 
 def _matching(names: Iterable[str], pattern: str) -> list[int]:
@@ -62,6 +62,27 @@ def distinct_names(names: list[str]) -> list[str]:
         taken.add(candidate)
         distinct.append(candidate)
     return distinct
+
+
+def _struct_paths(kind: pa.DataType) -> Iterator[tuple[str, ...]]:
+    for field in kind if pa.types.is_struct(kind) else ():
+        yield (field.name,)
+        yield from ((field.name, *path) for path in _struct_paths(field.type))
+
+
+def _inner_values(values: pa.ChunkedArray, path: tuple[str, ...]) -> pa.ChunkedArray:
+    """A frame's dicts get their type from the rows that are read, which may all lack a key."""
+    for key in path:
+        place = values.type.get_field_index(key) if pa.types.is_struct(values.type) else -1
+        values = values.flatten()[place] if place >= 0 else pa.chunked_array([pa.nulls(len(values))])
+    return values
+
+
+class Inner(NamedTuple):
+    """Where a dotted name such as meta.source leads."""
+
+    column: int
+    path: tuple[str, ...]
 
 
 class Origin:
@@ -88,6 +109,7 @@ class Table(Origin, ABC):
         super().__init__(name)
         self.names: list[str] = []
         self.index: list[int] = []  # columns that label rows: a pandas index, R's row names
+        self.inner: dict[int, Inner] = {}  # names that stand for a key within another column, and are no columns
         self.files: list[Path] = []
         self.nbytes = 0  # an estimate of the size of all values
         self.resources = ExitStack()
@@ -105,6 +127,26 @@ class Table(Origin, ABC):
     def read(self, columns: Sequence[int], rows: Array | None = None) -> list[pa.ChunkedArray]:
         """Key columns as they are stored, for all rows or for ascending `rows`."""
 
+    def read_keys(self, columns: Sequence[int], rows: Array | None = None) -> list[pa.ChunkedArray]:
+        """`read`, for columns among which some may be inner keys."""
+        places = [self.inner.get(column, Inner(column, ())) for column in columns]
+        stored = self.read([place.column for place in places], rows)
+        return [_inner_values(stored.pop(0), place.path) for place in places]
+
+    def inner_keys(self, column: int) -> list[tuple[str, ...]]:
+        """The paths to the keys within a column of structs."""
+        [first] = self.read([column], np.arange(min(len(self), _LEAST_SAMPLE)))
+        return list(_struct_paths(first.type))
+
+    def complete_names(self) -> None:
+        """Make sure that `names` has every column. A format may know only some until it has read all rows."""
+
+    def add_names(self, names: list[str]) -> None:
+        for name in names:
+            places = self._exact.setdefault(name, [])
+            places.append(len(self.names))
+            self.names.append(name)
+
     @cached_property
     def _exact(self) -> dict[str, list[int]]:
         places: dict[str, list[int]] = {}
@@ -117,11 +159,33 @@ class Table(Origin, ABC):
 
     def matches(self, name: str) -> list[int]:
         """The columns with this name, or else those that have it but for case, outer spaces and quotes."""
-        exact = self.exactly(name)
-        if exact:
-            return exact
+        if not self.exactly(name):
+            self.complete_names()
+        return self.exactly(name) or self._loosely(name) or self._dotted(name)
+
+    def _loosely(self, name: str) -> list[int]:
         loose = _loose(name)
-        return [position for position, other in enumerate(self.names) if _loose(other) == loose]
+        found = [position for position, other in enumerate(self.names) if _loose(other) == loose]
+        if not found and name.startswith("Unnamed: "):  # what pandas calls a column with a blank name
+            found = [position for position, other in enumerate(distinct_names(self.names)) if other == name]
+        return found
+
+    def _dotted(self, name: str) -> list[int]:
+        """The inner key that a name such as meta.source stands for, which is given a position of its own."""
+        for cut in reversed([place for place, letter in enumerate(name) if letter == "."]):
+            for column in self.exactly(name[:cut]):
+                path = None if column in self.inner else self._inner_path(column, name[cut + 1 :])
+                if path:
+                    self.inner[len(self.names)] = Inner(column, path)
+                    self.add_names([name])
+                    return self.exactly(name)
+        return []
+
+    def _inner_path(self, column: int, dotted: str) -> tuple[str, ...] | None:
+        return next((path for path in self.inner_keys(column) if ".".join(path) == dotted), None)
+
+    def dotted_names(self, column: int) -> list[str]:
+        return [".".join([self.names[column], *path]) for path in self.inner_keys(column)]
 
     def find(self, name: str) -> int:
         found = self.matches(name)
@@ -136,8 +200,11 @@ class Table(Origin, ABC):
                 f"The name {quote(name)} is repeated in {self.name}: columns {places} have it.\n"
                 "Rename all but one of them."
             )
+        known = self.names[:_NAMES_SEARCHED]
+        for column in self.exactly(name.partition(".")[0]):
+            known = self.dotted_names(column) + known
         raise FoldError(
-            f"{self.name} has no column {quote(name)}.{suggestion(name, self.names[:_NAMES_SEARCHED])}\n"
+            f"{self.name} has no column {quote(name)}.{suggestion(name, known)}\n"
             f"Columns: {self.some_names()}{self.name_hint}"
         )
 
@@ -148,6 +215,8 @@ class Table(Origin, ABC):
             found = _matching(map(str.strip, self.names), pattern)
             if not found:
                 found = _matching(map(_loose, self.names), _loose(pattern))
+            for column in [] if found else self.exactly(pattern.partition(".")[0]):
+                found = [self.find(name) for name in fnmatch.filter(self.dotted_names(column), pattern)]
             if found:
                 return found
         return [self.find(pattern)]
@@ -157,7 +226,7 @@ class Table(Origin, ABC):
         return listing(shown, _NAMES_SHOWN, len(self.names))
 
     def others(self, columns: Sequence[int]) -> list[int]:
-        taken = set(columns)
+        taken = {*columns, *self.inner}
         return [position for position in range(len(self.names)) if position not in taken]
 
     def rows_in(self, nbytes: int) -> int:
@@ -212,6 +281,10 @@ class Source(Table):
 
         May raise `Retyped`, after which it must be called again.
         """
+
+    def flat_batches(self, columns: Sequence[int]) -> Iterator[pa.Table]:
+        """`batches` for a format whose cells are text, where the table knows a better text for some values."""
+        return self.batches(columns)
 
 
 class Retyped(Exception):

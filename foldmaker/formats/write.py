@@ -13,7 +13,7 @@ import pyarrow as pa
 from foldmaker.arrays import Array, take
 from foldmaker.folds import FoldColumn
 from foldmaker.formats.outputs import Outputs, is_stream
-from foldmaker.formats.registry import FORMATS, format_of, registered
+from foldmaker.formats.registry import CSV, FORMATS, format_of, registered
 from foldmaker.formats.shuffle import coalesce, numbered, reorder
 from foldmaker.formats.streams import FileName, archived
 from foldmaker.formats.table import Retyped, Source
@@ -22,8 +22,11 @@ from foldmaker.messages import FoldError, printable, quote
 from foldmaker.work import in_threads, progress
 
 
-def writer_type(path: str) -> type[Writer]:
-    return format_of(FileName.of(path).format).writer
+def writer_type(path: str, table: Source) -> type[Writer]:
+    """The writer of the format that the path names. A path that names none gets text, of the table's own kind."""
+    named = registered(FileName.of(path).format)
+    own = format_of(table.file_name.format) if table.file_name else CSV
+    return (named or (own if own.is_text else CSV)).writer
 
 
 def declare_table(outputs: Outputs, path: str, source: Source | None = None) -> None:
@@ -46,7 +49,7 @@ def write_rows(
 ) -> None:
     """Write these rows in this order, or all as they are. `folds` has a value for every row of the table."""
     if rows is not None and (rows[1:] < rows[:-1]).any():
-        writer = writer_type(path)(table, columns, folds, path)
+        writer = writer_type(path, table)(table, columns, folds, path)
         _until_typed(lambda: _write_reordered(writer, rows, outputs))
         return
     mask = np.zeros(len(table), bool)
@@ -59,7 +62,7 @@ def write_masked(
 ) -> None:
     """Write each path's rows in input order, in one pass. The paths have one format."""
     path = next(iter(masks))
-    writer = writer_type(path)(table, columns, folds, path)
+    writer = writer_type(path, table)(table, columns, folds, path)
     _until_typed(lambda: _write_filtered(writer, masks, outputs))
 
 

@@ -175,5 +175,5 @@ def read_columns(
     table: Table, positions: Sequence[int], rows: Array | None = None, log: Log | None = None
 ) -> list[Column]:
     """These columns, for all rows or for ascending `rows`. Each stored column is let go as soon as it is pooled."""
-    stored = table.read(positions, rows)
+    stored = table.read_keys(positions, rows)
     return [Column(table.names[position], stored.pop(0), table, log) for position in positions]

@@ -19,7 +19,7 @@ SECTIONS = (
     FOLDS := "Fold columns",
     TIME := "Time",
     HOLDOUT := "Hold-out",
-    READING := "Reading CSV",
+    READING := "Reading text",
     CLUSTER := "Cluster",
     REPORTING := "Reporting",
 )
@@ -31,7 +31,12 @@ class Reading(Group):
     """How to read a text file."""
 
     sep: str | None = option(
-        kinds.SEPARATOR, READING, "The separator, if not a comma, semicolon, tab or pipe as found."
+        kinds.SEPARATOR, READING, "The separator, if it is not found: any text, tab or whitespace."
+    )
+    quoting: str | None = option(
+        kinds.one_of("standard", "none", "backslash"),
+        READING,
+        "Whether quotes enclose cells, and how they are escaped.",
     )
     encoding: str | None = option(kinds.ENCODING, READING, "The encoding if it is not UTF-8, such as cp1252 or utf-16.")
     skip: int | None = option(whole_number(0), READING, "Pass over this many lines; the next is the header.")

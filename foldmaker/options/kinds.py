@@ -95,11 +95,20 @@ def _report_path(value: Any) -> str:
 
 
 def _separator(value: Any) -> str:
-    if value in ("\\t", "tab"):
+    if value == "tab":
         return "\t"
-    if not isinstance(value, str) or len(value) != 1 or not value.isascii() or value in '"\r\n':
-        raise Unfit("one ASCII character, or 'tab'")
-    return value
+    if not isinstance(value, str) or not value or set(value) & set('"\r\n'):
+        raise Unfit("one or more characters, 'tab' or 'whitespace'")
+    return "whitespace" if value == "\\s+" else value.replace("\\t", "\t")
+
+
+def one_of(*choices: str) -> Kind:
+    def check(value: Any) -> str:
+        if not isinstance(value, str) or value not in choices:
+            raise Unfit(f"{', '.join(choices[:-1])} or {choices[-1]}")
+        return value
+
+    return Kind("str", "|".join(choices), check)
 
 
 def _encoding(value: Any) -> str:
@@ -128,7 +137,7 @@ SWITCH = Kind("bool", "", _switch, bool)
 FRACTION = Kind("float", "FRACTION", _fraction, float)
 PATH = Kind("PathLike", "PATH", _path)
 REPORT_PATH = Kind("PathLike", "PATH", _report_path)
-SEPARATOR = Kind("str", "CHAR", _separator)
+SEPARATOR = Kind("str", "TEXT", _separator)
 ENCODING = Kind("str", "NAME", _encoding)
 PATTERN = Kind("str | re.Pattern[str]", "REGEX", _pattern)
 # These are checked where they are used, since that takes the table or scikit-learn.

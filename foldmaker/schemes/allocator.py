@@ -28,7 +28,7 @@ def require_units(k: int, units: int, noun: str) -> None:
 
 
 def balanced(units: Units, shares: Sequence[int], rng: RandomState, pinned: Array | None, sized: bool) -> Array:
-    from foldmaker.balance.balance import balance  # It brings SciPy, which takes longer than a small job.
+    from foldmaker.balance.balance import balance
 
     if len(shares) * len(units.totals) > MAX_CELLS:
         raise FoldError(

@@ -82,7 +82,7 @@ def _names_one_of(things: frozenset[str], parts: list[str]) -> bool:
     """A thing's word stands alone or before a suffix. Otherwise age_group and first_visit would pass."""
     if len(parts) > 1 and parts[-1] in _SUFFIXES:
         return parts[-2] in things
-    return bool(parts) and parts[-1] in things and parts[:-1] in ([], ["id"], ["source"])
+    return bool(parts) and parts[-1] in things and parts[:-1] in ([], ["id"], ["source"], ["meta"], ["metadata"])
 
 
 def is_category_name(name: str) -> bool:

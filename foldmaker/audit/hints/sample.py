@@ -45,6 +45,8 @@ class Sample:
         self.table = reader.table
         positions = self._positions()
         self.heads = dict(zip(positions, self._read(positions, self._head_rows), strict=True))
+        inner = self._inner_positions()
+        self.heads.update(zip(inner, self._read(inner, self._head_rows), strict=True))
         self.time_positions = [position for position, head in self.heads.items() if _could_be_time(head)]
         # Slow drift shows only across the whole table, so it is worth reading rows that are costly to reach.
         spread = thorough or bool(self.time_positions and (keys.targets or keys.labels))
@@ -67,6 +69,22 @@ class Sample:
         middle = others[FIRST_COLUMNS:-LAST_COLUMNS]
         named = [position for position in middle if names.could_be_key(table.names[position])]
         return sorted({*others[:FIRST_COLUMNS], *named[:NAMED_COLUMNS], *others[-LAST_COLUMNS:]})
+
+    def _inner_positions(self) -> list[int]:
+        """The keys within columns of objects that are named like ids or times, such as meta.patient_id."""
+        outer = [
+            at
+            for at, head in self.heads.items()
+            if head.is_nested or (head.is_text and matches(head.pool[:1], "^{").any())
+        ]
+        dotted = [name for position in outer for name in self.table.dotted_names(position)]
+        named = [name for name in dotted if names.could_be_key(name.rpartition(".")[2])]
+        found = [position for name in named[:NAMED_COLUMNS] for position in self.table.matches(name)]
+        return [
+            position
+            for position in found
+            if position not in (*self.reader.targets, *self.reader.labels, *self.reader.time)
+        ]
 
     def _read(self, positions: list[int], rows: Array | None) -> list[Column]:
         """What is guessed about these columns does not touch the folds, so it goes to a log that nobody prints."""

@@ -92,6 +92,9 @@ def _read(folded: KeyReader, holdout: Table | None, folds: list[int], drop: tupl
     unfit = {
         "the index": table.index,
         "folds": [*all_folds(table, folded.fold_column), *folds],
+        "holds a key column": [
+            table.inner[at].column for at in (*reader.described, *reader.grouped) if at in table.inner
+        ],
         "a group": reader.grouped,
         "an id": reader.id,
         "dropped": [position for name in drop for position in table.glob(name)],

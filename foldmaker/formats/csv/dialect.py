@@ -4,17 +4,22 @@ from __future__ import annotations
 
 import csv
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import IO, NamedTuple, NoReturn
 
 from foldmaker.formats.csv.first_lines import Record, read_first_lines, sample_records, usual_width
 from foldmaker.formats.csv.header import named_columns, numbered_columns
-from foldmaker.formats.csv.titles import NO_TITLE, Title, find_title
+from foldmaker.formats.csv.header_doubts import numeric_columns
+from foldmaker.formats.csv.titles import NO_TITLE, Title, find_comments, find_title, has_lone_hash
+from foldmaker.formats.text.scan import Layout
+from foldmaker.formats.text.syntax import STANDARD, WHITESPACE, Syntax
 from foldmaker.messages import FoldError, Log, count, flag, quote
 from foldmaker.options import Reading
 
 MAX_COLUMNS = 250_000
 _SEPARATORS = ("\t", ";", "|", ",")  # A tie goes to the earlier, since commas also occur in names and numbers.
+_LONG_SEPARATORS = ("::", "|||", "||")  # These and whitespace are tried if the others do not fit.
 _LINES_SEARCHED = 30  # A separator that none of these holds is not tried.
 _SEP_LINE = rb'(?i)"?sep=([ -~\t])"?[,;\t]*\s*'
 _DECIMAL_COMMA = r" *-?[\d.]+,\d+ *"
@@ -22,7 +27,7 @@ _DECIMAL_COMMA = r" *-?[\d.]+,\d+ *"
 
 @dataclass(frozen=True)
 class Dialect:
-    sep: str
+    syntax: Syntax
     names: list[str]
     fields: int  # in each record: one more than the names if records end with a separator
     start: int  # the offset of the first record
@@ -31,6 +36,13 @@ class Dialect:
     line_end: bytes
     has_decimal_commas: bool
     row_names: bool = False
+
+    @property
+    def layout(self) -> Layout:
+        measure = (
+            "the table" if self.header is None or self.fields != len(self.header) - self.row_names else "the header"
+        )
+        return Layout(self.syntax, self.fields, len(self.names), measure)
 
 
 class _Score(NamedTuple):
@@ -46,7 +58,7 @@ class _Score(NamedTuple):
 class _Parse(NamedTuple):
     """The first records as one separator gives them."""
 
-    sep: str
+    syntax: Syntax
     records: list[Record]
     title: Title
 
@@ -61,6 +73,14 @@ class _Parse(NamedTuple):
     @property
     def width(self) -> int:
         return self.header.width if self.records else 0
+
+    @property
+    def is_regular(self) -> bool:
+        """Whether it splits every record, and all alike."""
+        widths = {row.width for row in self.rows}
+        return self.width > 1 and (
+            widths <= {self.width} or (len(widths) == 1 and has_lone_hash(self.header, self.rows))
+        )
 
     def score(self) -> _Score:
         rows = self.rows
@@ -89,11 +109,11 @@ def sniff(file: IO[bytes], name: str, options: Reading, log: Log) -> Dialect:
     else:
         is_guessed = options.skip is None
         columns = named_columns(
-            header, raw_header, parse.rows, sep=parse.sep, is_guessed=is_guessed, name=name, log=log
+            header, raw_header, parse.rows, syntax=parse.syntax, is_guessed=is_guessed, name=name, log=log
         )
         lines_above_rows = lines[: header.stop]
     return Dialect(
-        sep=parse.sep,
+        syntax=parse.syntax,
         names=columns.names,
         fields=columns.fields,
         start=len(bom) + sum(map(len, lines_above_rows)),
@@ -113,18 +133,35 @@ def _chosen_parse(lines: list[bytes], name: str, options: Reading, log: Log) -> 
         first += 1
         log.guesses.append("Left out the sep= line.")
     given = options.sep or stated
-    separators = (given,) if given else _SEPARATORS
-    may_have_title = options.skip is None and not options.no_header
-    parse = _best_parse(lines, first, separators, may_have_title)
+
+    def parse_by(sep: str) -> _Parse:
+        syntax = Syntax(sep, options.quoting or STANDARD)
+        records = sample_records(lines, first, syntax)
+        return _Parse(syntax, records, _title(records, options))
+
+    searched = b"".join(lines[first : first + _LINES_SEARCHED])
+    parse = parse_by(given) if given else _best_parse(parse_by, searched, name)
     if not parse.records:
         _refuse_headless(name, lines[first:])
     if max(record.width for record in parse.records) > MAX_COLUMNS:
         raise FoldError(
             f"{name} has more than {MAX_COLUMNS:,} columns, the limit. Check {flag('sep')} and its line ends."
         )
-    if parse.sep != "," and not given:
-        log.guesses.append(f"Read {name} as separated by {quote(parse.sep)}; {flag('sep')} overrides that.")
+    sep = parse.syntax.sep
+    if sep != "," and not given:
+        shown = sep if sep == WHITESPACE else quote(sep)
+        log.guesses.append(f"Read {name} as separated by {shown}; {flag('sep')} overrides that.")
     return parse
+
+
+def _title(records: list[Record], options: Reading) -> Title:
+    if options.skip is not None or not records:
+        return NO_TITLE
+    if not options.no_header:
+        return find_title(records)
+    # Without a header, only a line that cannot be a row is left out. "#1 hit" can be one.
+    comments = find_comments(records)
+    return comments if all(re.match(r"#(\s|#|$)", line.cells[0]) for line in records[: comments.length]) else NO_TITLE
 
 
 def _stated_separator(lines: list[bytes], first: int) -> str | None:
@@ -134,19 +171,27 @@ def _stated_separator(lines: list[bytes], first: int) -> str | None:
     return match[1].decode() if match else None
 
 
-def _best_parse(lines: list[bytes], first: int, separators: tuple[str, ...], may_have_title: bool) -> _Parse:
-    """The parse in which most records agree with a header. Only the last separator may leave a single column."""
-
-    def parse(sep: str) -> _Parse:
-        records = sample_records(lines, first, sep)
-        title = find_title(records) if may_have_title else NO_TITLE
-        return _Parse(sep, records, title)
-
-    *others, fallback = separators
-    searched = lines[first : first + _LINES_SEARCHED]
-    present = [sep for sep in others if any(sep.encode() in line for line in searched)]
-    splitting = [found for found in map(parse, present) if found.width > 1]
-    return max([*splitting, parse(fallback)], key=_Parse.score)
+def _best_parse(parse_by: Callable[[str], _Parse], searched: bytes, name: str) -> _Parse:
+    """The parse in which most records agree with a header. Only the comma may leave a single column."""
+    *others, fallback = _SEPARATORS
+    present = [parse_by(sep) for sep in others if sep.encode() in searched]
+    best = max([*(parse for parse in present if parse.width > 1), parse_by(fallback)], key=_Parse.score)
+    for sep in _LONG_SEPARATORS:
+        # Split at single bars, a||b has a blank name between every two.
+        is_hidden = best.syntax.sep == sep[0] and not any(best.header.cells[1 :: len(sep)])
+        if sep.encode() in searched and (is_hidden or not best.is_regular) and (parse := parse_by(sep)).is_regular:
+            return parse
+    if best.is_regular or (best.width > 1 and best.score().most_rows_agree) or b" " not in searched:
+        return best
+    aligned = parse_by(WHITESPACE)
+    if not aligned.is_regular or not aligned.rows:
+        return best
+    if not numeric_columns(aligned.rows) and b"  " not in searched:
+        raise FoldError(
+            f"Each line of {name} has {len(aligned.rows[0].cells)} words, which could be columns or one piece of text.\n"
+            f"Pass {flag('sep', WHITESPACE)} for columns, or {flag('sep', ',')} for one."
+        )
+    return aligned
 
 
 def _report_title(parse: _Parse, name: str, log: Log) -> None:
@@ -172,7 +217,7 @@ def _line_end_of(record: bytes) -> bytes:
 
 
 def _has_decimal_commas(parse: _Parse) -> bool:
-    if parse.sep != ";":
+    if parse.syntax.sep != ";":
         return False
     return any(re.fullmatch(_DECIMAL_COMMA, cell) for row in parse.rows for cell in row.cells)
 

@@ -6,21 +6,27 @@ import codecs
 import csv
 import re
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
 from itertools import islice
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
-from foldmaker.formats.csv import scan
-from foldmaker.messages import FoldError, flag
+from foldmaker.formats.signatures import refuse_other_formats
+from foldmaker.formats.text import scan
+from foldmaker.formats.text.syntax import ESCAPED, UNQUOTED, WHITESPACE, Syntax
+from foldmaker.messages import FoldError
 
 _FIRST_READ = 1 << 16  # bytes; doubled until there are enough lines
 _ENOUGH_LINES = 8
 _LARGE_READ = 16 << 20  # From this many bytes on, one whole line is enough.
-_SIGNATURE_BYTES = 256
-_TAR_MAGIC = slice(257, 262)  # where a tar header says "ustar"
 _SAMPLE_RECORDS = 100
 _MAX_RECORDS_READ = 1000  # blank ones included
 _NUMBER = re.compile(r"\s*[+-]?(\d+[.,]?\d*|\.\d+)([eE][+-]?\d+)?\s*")
+_STAND_IN = "\x1f"  # for a separator of several characters, which the csv module does not take
+
+
+def is_number(cell: str) -> bool:
+    return _NUMBER.fullmatch(cell) is not None
 
 
 class FirstLines(NamedTuple):
@@ -34,6 +40,7 @@ class Record(NamedTuple):
     cells: list[str]
     first: int
     stop: int
+    is_spaced: bool = False  # whether spaces part its cells
 
     @property
     def width(self) -> int:
@@ -46,7 +53,7 @@ class Record(NamedTuple):
     @property
     def numbers(self) -> int:
         """How many of the cells are numbers."""
-        return sum(1 for cell in self.cells if _NUMBER.fullmatch(cell))
+        return sum(map(is_number, self.cells))
 
 
 def read_first_lines(file: IO[bytes], name: str, skip: int) -> FirstLines:
@@ -58,7 +65,7 @@ def read_first_lines(file: IO[bytes], name: str, skip: int) -> FirstLines:
         bom = b""
         if data.startswith(codecs.BOM_UTF8):
             bom = codecs.BOM_UTF8
-        _refuse_other_formats(data, bom, name)
+        refuse_other_formats(data[len(bom) :], name, "CSV")
         lines = data[len(bom) :].splitlines(keepends=True)
         if len(data) < size:
             return FirstLines(bom, lines)
@@ -70,44 +77,41 @@ def read_first_lines(file: IO[bytes], name: str, skip: int) -> FirstLines:
         size *= 2
 
 
-def _refuse_other_formats(data: bytes, bom: bytes, name: str) -> None:
-    if data[_TAR_MAGIC] == b"ustar" and b"\0" in data[: _TAR_MAGIC.start]:
-        raise FoldError(f"{name} is not CSV: it is a tar archive. Unpack it, and name the table to read.")
-    for pattern, kind in _signatures().items():
-        if re.match(pattern, data[len(bom) : _SIGNATURE_BYTES]):
-            raise FoldError(f"{name} is not CSV: it looks like {kind}.")
-
-
-def _signatures() -> dict[bytes, str]:
-    """How other kinds of file start, and what to say about each."""
-    return {
-        rb"PK\x03\x04|\xd0\xcf\x11\xe0": "an Excel workbook or a zip archive. Save it as CSV, or name it .zip",
-        rb'\s*(\{\s*"|\[\s*[\[{]|\[\s*\]\s*$)': "JSON. Convert it to CSV or Parquet",
-        rb"PAR1\x15": "Parquet. Pass it as a file named .parquet",
-        rb"\x1f\x8b|BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd": "compressed. Pass it as a file named .gz, .bz2, .xz or .zst",
-        rb"ARROW1": "an Arrow (Feather) file. Pass it as a file named .feather",
-        rb"(?i)\s*<(\?xml|!doctype|html)": "HTML or XML. Convert it to CSV or Parquet",
-        rb"\xff\xfe|\xfe\xff|[^\0]?\0[^\0]\0": f"UTF-16 text. Pass {flag('encoding', 'utf-16')}",
-        rb"[^\0\r\n]{0,200}\0": f"binary, or text in another encoding. For text, pass {flag('encoding')}",
-    }
-
-
-def sample_records(lines: list[bytes], first: int, sep: str) -> list[Record]:
+def sample_records(lines: list[bytes], first: int, syntax: Syntax) -> list[Record]:
     """The first records that are not blank, from the line `first` on."""
     # A record with an unclosed quote runs on into the added empty line, by which it is known and left out.
-    decoded = (line.decode("latin-1") for line in [*lines[first:], b""])
-    reader = csv.reader(decoded, delimiter=sep)
+    reader = _reader((line.decode("latin-1") for line in [*lines[first:], b""]), syntax)
     records = []
     start = first
     with suppress(csv.Error):  # A huge cell ends the sample.
         for cells in islice(reader, _MAX_RECORDS_READ):
             stop = first + reader.line_num
             if stop <= len(lines) and any(cell.strip() for cell in cells):
-                records.append(Record(cells, start, stop))
+                if syntax.width > 1:
+                    cells = [cell.replace(_STAND_IN, _in_latin_1(syntax.sep)) for cell in cells]
+                records.append(Record(cells, start, stop, syntax.joiner == " "))
             if len(records) == _SAMPLE_RECORDS:
                 break
             start = stop
     return records
+
+
+def _in_latin_1(text: str) -> str:
+    return text.encode().decode("latin-1")
+
+
+def _reader(lines: Iterable[str], syntax: Syntax) -> Any:
+    """The csv module's reader, with the lines put into a form that it knows."""
+    quoting: Any = csv.QUOTE_NONE if syntax.quoting == UNQUOTED else csv.QUOTE_MINIMAL
+    if syntax.quoting == ESCAPED:
+        lines = (re.sub(r'\\(["\\])', lambda escape: escape[1].replace('"', '""'), line) for line in lines)
+    if syntax.sep == WHITESPACE:
+        lines = (line.replace("\t", " ").strip(" \r\n") for line in lines)
+        return csv.reader(lines, delimiter=" ", skipinitialspace=True, quoting=quoting)
+    if syntax.width > 1:
+        lines = (line.replace(_in_latin_1(syntax.sep), _STAND_IN) for line in lines)
+        return csv.reader(lines, delimiter=_STAND_IN, quoting=quoting)
+    return csv.reader(lines, delimiter=syntax.sep, quoting=quoting)
 
 
 def usual_width(records: list[Record]) -> int:

@@ -9,29 +9,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldmaker.arrays import pieces, text, to_offsets, whole
-from foldmaker.formats.batches import size_of
-from foldmaker.formats.csv.lines import as_lines
-from foldmaker.formats.csv.quoting import quoted_where_needed
-from foldmaker.formats.spelling import as_text
+from foldmaker.arrays import pieces, text, whole
+from foldmaker.formats.batches import in_slices
+from foldmaker.formats.spelling import checked_text, refuse_unknown_extension
+from foldmaker.formats.text.lines import as_lines
+from foldmaker.formats.text.quoting import quoted_where_needed
 from foldmaker.messages import FoldError, flag, quote
 from foldmaker.work import in_threads
-
-_SLICE_BYTES = 6 << 20  # Formatting makes several copies, so it takes only this much at a time.
-_EXTENSION_NAME = b"ARROW:extension:name"
 
 
 def formatted(batches: Iterator[pa.Table], sep: str) -> Iterator[pa.Table]:
     """The rows of the batches, as `as_lines` holds them."""
-    return in_threads(partial(_lines, sep=sep), _in_slices(batches))
-
-
-def _in_slices(batches: Iterator[pa.Table]) -> Iterator[pa.Table]:
-    for batch in batches:
-        nbytes = max(size_of(batch), 1)
-        step = max(len(batch) * _SLICE_BYTES // nbytes, 1)
-        for start in range(0, len(batch), step):
-            yield batch.slice(start, step)
+    return in_threads(partial(_lines, sep=sep), in_slices(batches))
 
 
 def _lines(batch: pa.Table, sep: str) -> pa.Table:
@@ -39,7 +28,10 @@ def _lines(batch: pa.Table, sep: str) -> pa.Table:
     floats_by_type: dict[pa.DataType, dict[int, pa.Array]] = {}
     for position, column in enumerate(map(whole, batch.columns)):
         field = batch.field(position)
-        _refuse_unknown_extension(field)
+        try:
+            refuse_unknown_extension(field)
+        except pa.ArrowNotImplementedError as error:
+            raise _cannot_hold(field.name, error) from None
         if pa.types.is_floating(column.type):
             floats_by_type.setdefault(column.type, {})[position] = column
         else:
@@ -63,23 +55,12 @@ def _cells(name: str, array: pa.Array, sep: str) -> pa.Array:
         # Formatting each value once saves 6% on "make tall.parquet to csv".
         return _cells(name, array.dictionary, sep).take(array.indices)
     try:
-        cells = as_text(array)
+        cells = checked_text(array)
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
         raise _cannot_hold(name, array.type) from None
-    if pa.types.is_temporal(array.type):
-        data, _ = to_offsets(cells)
-        if (data == ord("<")).any():  # Arrow spells such a value "<value out of range>".
-            raise _cannot_hold(name, f"{array.type}, with a value out of range")
     if pa.types.is_primitive(array.type):
         return cells
     return quoted_where_needed(cells, sep)
-
-
-def _refuse_unknown_extension(field: pa.Field) -> None:
-    """An extension type that Arrow does not know, such as a pandas Period, shows only in the field's metadata."""
-    metadata = field.metadata or {}
-    if _EXTENSION_NAME in metadata:
-        raise _cannot_hold(field.name, metadata[_EXTENSION_NAME].decode())
 
 
 def _cannot_hold(name: str, kind: object) -> FoldError:

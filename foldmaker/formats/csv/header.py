@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from foldmaker.formats.csv import scan
 from foldmaker.formats.csv.first_lines import Record, usual_width
+from foldmaker.formats.csv.header_doubts import refuse_doubtful_header
+from foldmaker.formats.csv.titles import has_lone_hash
+from foldmaker.formats.text import scan
+from foldmaker.formats.text.syntax import Syntax
 from foldmaker.messages import FoldError, Log, flag
 
 
@@ -22,13 +25,15 @@ def numbered_columns(width: int) -> Columns:
 
 
 def named_columns(
-    header: Record, raw: bytes, rows: list[Record], *, sep: str, is_guessed: bool, name: str, log: Log
+    header: Record, raw: bytes, rows: list[Record], *, syntax: Syntax, is_guessed: bool, name: str, log: Log
 ) -> Columns:
     """The columns under a header whose bytes are `raw`. A header that was only guessed has to look like one."""
     if is_guessed:
-        _refuse_numeric_header(header, name)
+        refuse_doubtful_header(header, rows, name)
     names = [cell.encode("latin-1").decode(errors="surrogateescape") for cell in header.cells]
-    spellings = scan.raw_cells(raw.rstrip(b"\r\n"), ord(sep))
+    spellings = scan.raw_cells(raw.rstrip(b"\r\n"), syntax)
+    if has_lone_hash(header, rows):
+        del names[0], spellings[0]
     fields = usual_width(rows) or len(names)
     if fields < len(names) and _are_blank(names[fields:]):
         return Columns(names[:fields], spellings[:fields], fields)
@@ -40,7 +45,7 @@ def named_columns(
     if fields == len(names) + 1:
         if is_guessed:
             _refuse_header_among_rows(usual_rows, name)
-        if _have_row_names(usual_rows):
+        if len(usual_rows) == len(rows) and _have_row_names(rows):
             log.guesses.append("Records have one field more than the header: read the first as R's row names.")
             return Columns(["", *names], [b"", *spellings], fields, row_names=True)
     return Columns(names, spellings, len(names))
@@ -71,14 +76,4 @@ def _refuse_header_among_rows(rows: list[Record], name: str) -> None:
         raise FoldError(
             f"The first line of {name} is shorter than line {rows[0].stop}, which looks like the header.\n"
             f"If so, pass {flag('skip', rows[0].first)}. If the rows start with R's row names, pass {flag('skip', 0)}."
-        )
-
-
-def _refuse_numeric_header(header: Record, name: str) -> None:
-    cells = [cell.strip() for cell in header.filled]
-    counting = [str(position) for position in range(len(cells))]
-    if header.numbers == len(cells) and cells != counting:
-        raise FoldError(
-            f"The first line of {name} is all numbers, so it does not look like a header.\n"
-            f"Pass {flag('no_header', True)} if it is data, or {flag('skip', header.first)} if it is the header."
         )

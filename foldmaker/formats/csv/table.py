@@ -15,11 +15,11 @@ import pyarrow as pa
 from foldmaker.arrays import pieces, texts
 from foldmaker.formats import celltypes
 from foldmaker.formats.csv.blocks import CsvBlocks
-from foldmaker.formats.csv.first_pass import is_utf8
-from foldmaker.formats.csv.index import Block
 from foldmaker.formats.streams import Input
-from foldmaker.formats.table import Retyped, Source, distinct_names
-from foldmaker.messages import FoldError, flag, quote
+from foldmaker.formats.table import Retyped, distinct_names
+from foldmaker.formats.text.index import Block
+from foldmaker.formats.text.table import is_utf8
+from foldmaker.messages import quote
 from foldmaker.options import Reading
 
 _DIGITS_TO_ONES = bytes.maketrans(b"23456789", b"11111111")
@@ -40,12 +40,12 @@ class _Group(NamedTuple):
         return dict(zip(self.columns, pieces(values, len(self.columns)), strict=True))
 
 
-class CsvTable(CsvBlocks, Source):
-    reading_options = ("sep", "encoding", "skip", "no_header")
+class CsvTable(CsvBlocks):
+    reading_options = ("sep", "quoting", "encoding", "skip", "no_header")
 
     def __init__(self, source: Input, options: Reading) -> None:
         super().__init__(source, options)
-        self._choices = celltypes.kinds(self.dialect.sep == ";", self.decimal_comma)
+        self._choices = celltypes.kinds(self.dialect.syntax.sep == ";", self.decimal_comma)
         self._kinds: dict[int, int] = {}  # for each column, its place among the choices
 
     def schema(self, columns: Sequence[int]) -> pa.Schema:
@@ -55,7 +55,7 @@ class CsvTable(CsvBlocks, Source):
         fields = []
         for column in columns:
             if not is_utf8(names[column]):
-                raise self._undecodable("header")
+                raise self.undecodable("header")
             kind = self._choices[self._kinds[column]]
             fields.append((names[column], kind.type))
         return pa.schema(fields)
@@ -145,13 +145,7 @@ class CsvTable(CsvBlocks, Source):
             return
         for column, cells in group.by_column(group.cells).items():
             if not is_utf8(cells):
-                raise self._undecodable(f"column {quote(self.names[column])}")
-
-    def _undecodable(self, part: str) -> FoldError:
-        return FoldError(
-            f"The {part} of {self.name} is not UTF-8, and has to be read as text.\n"
-            f"Name the file's encoding with {flag('encoding')}, such as {flag('encoding', 'cp1252')}."
-        )
+                raise self.undecodable(f"column {quote(self.names[column])}")
 
 
 def _shape(cell: bytes) -> bytes:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from foldmaker.formats.csv.first_lines import Record, usual_width
+from foldmaker.formats.csv.header_doubts import looks_like_data
 
 _MAX_SEARCHED = 20  # records among which the header is looked for
 
@@ -20,6 +21,9 @@ NO_TITLE = Title(0, is_certain=True)
 def find_title(records: list[Record]) -> Title:
     """The header is the first record that could not be a title, if the rows under it form a table."""
     width = usual_width(records[len(records) // 2 :])
+    comments = find_comments(records).length
+    if comments and (title := _under_comments(records, comments, width)):
+        return title
     length = _leading_titles(records, width)
     if not length or width < 2:
         return NO_TITLE
@@ -28,6 +32,38 @@ def find_title(records: list[Record]) -> Title:
     if 5 * regular_rows < 3 * len(rows):  # A table has the usual width in three rows out of five.
         return NO_TITLE
     return _weigh(records[:length], records[length], rows, width)
+
+
+def find_comments(records: list[Record]) -> Title:
+    """The lines that start with #, unless later ones do too. Then they are data, such as colours or hashtags."""
+    length = next((position for position, record in enumerate(records) if not _starts_with_hash(record)), 0)
+    if any(map(_starts_with_hash, records[length:])):
+        return NO_TITLE
+    return Title(length, is_certain=True)
+
+
+def _starts_with_hash(record: Record) -> bool:
+    """A spreadsheet's first column is often named just #."""
+    return _is_comment(record) or (record.cells[0] == "#" and record.is_spaced)
+
+
+def has_lone_hash(header: Record, rows: list[Record]) -> bool:
+    """Whether the header is "# x y z" over three columns, as NumPy writes it."""
+    return header.is_spaced and header.cells[0] == "#" and header.width == usual_width(rows) + 1
+
+
+def _under_comments(records: list[Record], comments: int, width: int) -> Title | None:
+    """The last comment is the header if it fits and data follows it. If it does not fit, all are a title."""
+    last, following, *rows = records[comments - 1 :]
+    fits = len(last.filled) == last.width == width or has_lone_hash(last, records[comments:])
+    if following.width != width:
+        return None
+    if not fits:
+        return Title(comments, is_certain=True)
+    rows = [row for row in rows if row.width == width]
+    if following.numbers == len(following.filled) or looks_like_data(following, rows):
+        return Title(comments - 1, is_certain=True)
+    return None
 
 
 def _leading_titles(records: list[Record], width: int) -> int:

@@ -2,86 +2,74 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import IO
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from foldmaker.arrays import texts, to_arrow
+from foldmaker.arrays import take, text, texts, to_numpy, to_offsets
 from foldmaker.folds import FoldColumn
 from foldmaker.formats.csv.formatting import formatted
-from foldmaker.formats.csv.quoting import quoted_where_needed
-from foldmaker.formats.csv.stamping import stamped
 from foldmaker.formats.csv.table import CsvTable
-from foldmaker.formats.shuffle import numbered
-from foldmaker.formats.streams import STDIO, FileName, packer
+from foldmaker.formats.streams import FileName
 from foldmaker.formats.table import Source
-from foldmaker.formats.writer import Sink, Writer
-from foldmaker.messages import FoldError, flag
+from foldmaker.formats.text.lines import LINE_ENDS
+from foldmaker.formats.text.quoting import quoted_where_needed
+from foldmaker.formats.text.ranges import cut
+from foldmaker.formats.text.stamps import Inserts, kinds_of, spliced
+from foldmaker.formats.text.syntax import ESCAPED, UNQUOTED, WHITESPACE, Syntax
+from foldmaker.formats.text.writer import TextWriter
+from foldmaker.formats.writer import Sink
+from foldmaker.messages import FoldError, flag, quote
 
 _SEPARATORS = {".tsv": "\t", ".tab": "\t", ".psv": "|"}
 
 
-class CsvWriter(Writer):
-    batch_bytes = 2 << 20
+class CsvWriter(TextWriter):
+    own_format = CsvTable
 
     def __init__(self, table: Source, columns: Sequence[int], folds: Sequence[FoldColumn], path: str) -> None:
         super().__init__(table, columns, folds, path)
-        self.pack = packer(path)
-        self.sep = _SEPARATORS.get(FileName.of(path).format.lower(), ",")
-        self.encoding = None
+        self.syntax = Syntax(_SEPARATORS.get(FileName.of(path).format.lower(), ","))
         if isinstance(table, CsvTable):
-            self.sep = table.dialect.sep
-            self.encoding = table.encoding
-
-    @classmethod
-    def prepare_to_shuffle(cls, table: Source, columns: Sequence[int]) -> None:
-        if isinstance(table, CsvTable) and list(columns) == list(range(table.dialect.fields)):
-            # Reading while the folds are made saves 7% on "make tall.csv".
-            table.preload()
+            self.syntax = table.dialect.syntax
 
     def loading_code(self) -> list[str]:
-        table = self.table
-        imports = []
-        arguments = [repr(self.path)]
-        if self.path == STDIO:
-            imports = ["import sys"]
-            arguments = ["sys.stdin.buffer"]
-        elif FileName.of(self.path).packing.lower() == ".zst":  # pandas would need another package for it.
-            imports = ["import pyarrow"]
-            arguments = [f"pyarrow.input_stream({self.path!r}, 'zstd')"]
-        if self.sep != ",":
-            arguments.append(f"sep={self.sep!r}")
-        if isinstance(table, CsvTable):
-            if table.decimal_comma:
-                arguments.append("decimal=','")
-            if table.dialect.header is None:
-                arguments.append("header=None")
-            if table.encoding:
-                arguments.append(f"encoding={table.encoding!r}")
-            elif not table.is_utf8:
-                arguments.append("encoding_errors='backslashreplace'")
-        return [*imports, f"df = pd.read_csv({', '.join(arguments)})"]
+        sep, quoting = self.syntax
+        arguments = []
+        if sep == WHITESPACE:
+            arguments.append(r"sep=r'\s+'")
+        elif self.syntax.width > 1:
+            arguments += [f"sep={re.escape(sep)!r}", "engine='python'"]
+        elif sep != ",":
+            arguments.append(f"sep={sep!r}")
+        if quoting == UNQUOTED:
+            arguments.append("quoting=3")  # csv.QUOTE_NONE
+        elif quoting == ESCAPED:
+            arguments.append(r"escapechar='\\'")
+        if self.table.decimal_comma:
+            arguments.append("decimal=','")
+        if not self._has_header:
+            arguments.append("header=None")
+        return self._pandas_call("read_csv", arguments)
+
+    @property
+    def _has_header(self) -> bool:
+        return not isinstance(self.table, CsvTable) or self.table.dialect.header is not None
 
     def label_of(self, folds: FoldColumn) -> str | int:
-        if isinstance(self.table, CsvTable) and self.table.dialect.header is None:
-            return len(self.columns) + [column.name for column in self.folds].index(folds.name)
-        return folds.name
+        if self._has_header:
+            return folds.name
+        return len(self.columns) + [column.name for column in self.folds].index(folds.name)
 
-    def batches(self) -> Iterator[pa.Table]:
-        """Lines, as `as_lines` holds them, and their folds, in input order."""
-        if isinstance(self.table, CsvTable):
-            lines = self.table.lines(self.columns)
-        else:
-            lines = formatted(self.table.batches(self.columns), self.sep)
-        for rows, batch in numbered(lines):
-            folds = [to_arrow(column.values[rows]) for column in self.folds]
-            arrays = [*batch.columns, *folds]
-            yield pa.Table.from_arrays(arrays, [""] * len(arrays))
+    def _formatted(self) -> Iterator[pa.Table]:
+        return formatted(self.table.flat_batches(self.columns), self.syntax.sep)
 
     def _header(self) -> bytes:
-        sep = self.sep.encode()
+        sep = self.syntax.joiner.encode()
         fold_names = self._spelled([column.name for column in self.folds])
         if not isinstance(self.table, CsvTable):
             names = self._spelled([self.table.names[column] for column in self.columns])
@@ -95,26 +83,29 @@ class CsvWriter(Writer):
         return dialect.bom + sep.join(names + fold_names) + dialect.line_end
 
     def _spelled(self, names: Sequence[str]) -> list[bytes]:
-        cells = quoted_where_needed(texts(names), self.sep)
-        return [cell.encode() for cell in cells.to_pylist()]
-
-    def _packed(self, data: bytes | memoryview) -> Any:
-        """UTF-8 in the output's encoding and compression."""
-        if self.encoding:
-            try:
-                data = bytes(data).decode().encode(self.encoding)
-            except UnicodeError:
-                option = flag("encoding", self.encoding)
-                raise FoldError(f"The name of the fold column does not fit {option}.") from None
-        return self.pack(data)
+        cells = quoted_where_needed(texts(names), self.syntax.joiner).to_pylist()
+        for name, cell in zip(names, cells, strict=True):
+            if cell != name and self.syntax.quoting == UNQUOTED:
+                raise FoldError(f"A file without quoting cannot hold the name {quote(name)}. Change {flag('column')}.")
+        return [cell.encode() for cell in cells]
 
     def _finish(self, batch: pa.RecordBatch) -> memoryview:
-        return stamped(batch, self.folds, self.sep, is_one_column=len(self.columns) == 1)
-
-    def _encode(self, batch: pa.Table) -> list[Any]:
-        return [self._packed(self._finish(part)) for part in batch.to_batches() if len(part)]
+        lines = batch.column(0)
+        line_ends, tails, *values = map(to_numpy, batch.columns[1:])
+        data, offsets = to_offsets(lines)
+        ends = offsets[1:] - tails
+        if len(self.columns) == 1 and not self.folds and self.syntax.quoting != UNQUOTED:
+            # A blank line would not be read as a row.
+            lines = pc.replace_substring_regex(cut(data, offsets[:-1], ends).view(pa.binary()), r"^[ \t]*$", r'"\0"')
+            ends = to_offsets(lines)[1][1:]
+        kinds = kinds_of(self.folds, values, line_ends)
+        cells = [column.cast(pa.string()) for column in kinds.cells]
+        stamps = pc.binary_join_element_wise(text(""), *cells, text(self.syntax.joiner))
+        breaks = take(texts(LINE_ENDS), line_ends[kinds.examples])
+        endings = pc.binary_join_element_wise(stamps, breaks, text(""))
+        return spliced(lines, [ends], [Inserts(endings, kinds.of_rows)])
 
     @contextmanager
-    def open(self, file: Any, rows: int) -> Iterator[Sink]:
+    def open(self, file: IO[bytes], rows: int) -> Iterator[Sink]:
         file.write(self._packed(self._header()))
         yield Sink(self._encode, file.writelines)

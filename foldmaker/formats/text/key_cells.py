@@ -1,29 +1,18 @@
-"""Holds the key columns of a CSV file in a few bytes a row."""
+"""Holds the key columns of a text file in a few bytes a row."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import pyarrow as pa
 
-from foldmaker.arrays import Array, chunked, pieces, shrunk, texts, used_bytes
+from foldmaker.arrays import chunked, shrunk, texts, used_bytes
 from foldmaker.formats import celltypes
-from foldmaker.formats.csv import scan
 
 # Cells are tried as integers only if there are more than this many, and they average more than this many bytes.
 _FEW_CELLS = 256
 _SHORT_CELL = 3
 
 
-def key_cells(records: scan.Records, columns: Sequence[int], rows: slice | Array) -> list[pa.Array]:
-    """One compact array for each of the ascending columns."""
-    if not columns:
-        return []
-    cells = records.cells(columns, rows)
-    return [_compact(column) for column in pieces(cells, len(columns))]
-
-
-def _compact(cells: pa.Array) -> pa.Array:
+def compact(cells: pa.Array) -> pa.Array:
     """The cells as integers if they are long ones, and else as a dictionary of bytes."""
     # Parsing, and not hashing, saves 15% on "check tall.csv".
     if len(cells) > _FEW_CELLS and len(used_bytes(cells)) > _SHORT_CELL * len(cells):

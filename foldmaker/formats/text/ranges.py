@@ -27,3 +27,15 @@ def _odd_places(count: int, order: Array | None) -> Array:
     if order is None:
         return np.arange(1, 2 * count, 2, dtype=np.int32)
     return 2 * order + 1
+
+
+def past(buffer: Array, places: Array, skipped: bytes, step: int) -> Array:
+    """Move each place forwards or backwards for as long as it stands on one of the `skipped` bytes."""
+    is_skipped = np.zeros(256, bool)
+    is_skipped[list(skipped)] = True
+    moved = places.flatten()
+    moving = np.flatnonzero(is_skipped[buffer[moved]])
+    while len(moving):
+        moved[moving] += step
+        moving = moving[is_skipped[buffer[moved[moving]]]]
+    return moved.reshape(places.shape)

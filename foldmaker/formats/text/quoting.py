@@ -1,4 +1,4 @@
-"""The quoting rules of Python's csv module: which quotes count, and how a cell is quoted and unquoted."""
+"""The quoting rules of Python's csv module, and Spark's backslashes: which quotes count, and what they enclose."""
 
 from __future__ import annotations
 
@@ -7,24 +7,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldmaker.arrays import Array, cells_holding, take, text, texts, to_numpy, to_offsets, used_bytes
+from foldmaker.formats.text.ranges import past
+from foldmaker.formats.text.syntax import CR, ESCAPED, LF, QUOTE, STANDARD, UNQUOTED, Syntax, without_escapes
 
-QUOTE = ord('"')
-LF = ord("\n")
-CR = ord("\r")
-SPACE = ord(" ")
+_BODIES = {STANDARD: '(?:[^"]|"")*', ESCAPED: r'(?:[^"\\]|\\.|"")*'}
 
 
-def quote_spans(data: bytes, sep: int) -> Array:
+def quote_spans(data: bytes, syntax: Syntax) -> Array:
     """Positions of the quotes that open and close quoted cells, in turn. `data` starts with a record."""
-    if b'"' not in data:
+    if syntax.quoting == UNQUOTED or b'"' not in data:
         return np.empty(0, np.int64)
-    buffer = np.frombuffer(data, np.uint8)
+    buffer = np.frombuffer(without_escapes(data) if syntax.quoting == ESCAPED else data, np.uint8)
     quotes = np.flatnonzero(buffer == QUOTE)
-    before = buffer[quotes - 1]
-    if quotes[0] == 0:
-        before[0] = LF
-    starts_cell = (before == sep) | (before == LF) | (before == CR)
-    return _spans_among_literals(quotes, starts_cell, follows_quote=before == QUOTE)
+    is_first = quotes == 0
+    starts_cell = syntax.ends_cell(data, quotes - 1) | is_first
+    return _spans_among_literals(quotes, starts_cell, follows_quote=(buffer[quotes - 1] == QUOTE) & ~is_first)
 
 
 def _spans_among_literals(quotes: Array, starts_cell: Array, follows_quote: Array) -> Array:
@@ -58,49 +55,28 @@ def outside_quotes(spans: Array, size: int) -> Array:
     return np.repeat(stretch_is_outside, stretch_lengths)
 
 
-def first_runaway(data: bytes, spans: Array, sep: int) -> int | None:
-    """The position of the first unclosed quote that meets a later quote, and would swallow the rows between them.
-
-    It shows as a quoted cell of several lines with more text after its closing quote.
-    """
-    buffer = np.frombuffer(data, np.uint8)
-    ends_cell = np.zeros(256, bool)
-    ends_cell[[sep, LF, CR]] = True
-    closes = spans[1::2]
-    # Stopping here saves 26% on "make text.csv, --keep-order".
-    if ends_cell[buffer[closes + 1]].all():
-        return None
-    opens = spans[::2][: len(closes)]
-
-    breaks = np.flatnonzero((buffer == LF) | (buffer == CR))
-    spans_lines = np.searchsorted(breaks, opens) < np.searchsorted(breaks, closes)
-
-    non_spaces = np.flatnonzero((buffer != SPACE) | (sep == SPACE))
-    after_closes = non_spaces[np.searchsorted(non_spaces, closes + 1)]
-    has_tail = ~ends_cell[buffer[after_closes]]
-
-    runaways = opens[has_tail & spans_lines]
-    if not len(runaways):
-        return None
-    return int(runaways[0])
+def with_tails(data: bytes, spans: Array, syntax: Syntax) -> Array:
+    """Which quoted cells have more than spaces after their closing quote."""
+    following = spans[1::2] + 1
+    unended = np.flatnonzero(~syntax.ends_cell(data, following))
+    solid = past(np.frombuffer(data, np.uint8), following[unended], b" ", 1)
+    return unended[~syntax.ends_cell(data, solid)] if len(unended) else unended
 
 
-def unquoted(cells: pa.Array) -> pa.Array:
-    """The values of cells that start with a quote, and have doubled quotes or literal text after the closing one."""
-    parts = pc.extract_regex(cells.view(pa.binary()), '(?s)^"(?P<body>(?:[^"]|"")*)"(?P<tail>.*)$')
-    body = _undoubled(parts.field(0))
-    tail = parts.field(1).view(pa.string())
-    return pc.binary_join_element_wise(body, tail, text(""))
-
-
-def _undoubled(bodies: pa.Array) -> pa.Array:
-    return pc.replace_substring(bodies, '""', '"').view(pa.string())
+def unquoted(cells: pa.Array, quoting: str) -> pa.Array:
+    """The values of cells that start with a quote. Whatever follows the closing quote is literal."""
+    parts = pc.extract_regex(cells.view(pa.binary()), f'(?s)^"(?P<body>{_BODIES[quoting]})"(?P<tail>.*)$')
+    if quoting == ESCAPED:
+        body = pc.replace_substring_regex(parts.field(0), r'\\(["\\])|"(")', r"\1\2")
+    else:
+        body = pc.replace_substring(parts.field(0), '""', '"')
+    return pc.binary_join_element_wise(body.view(pa.string()), parts.field(1).view(pa.string()), text(""))
 
 
 def quoted_where_needed(cells: pa.Array, sep: str) -> pa.Array:
     """Quote the cells that hold a separator, a quote or a line end. Empty text is quoted to tell it from null."""
     data = used_bytes(cells)
-    is_special = (data == ord(sep)) | (data == QUOTE) | (data == LF) | (data == CR)
+    is_special = (data == sep.encode()[0]) | (data == QUOTE) | (data == LF) | (data == CR)
     _, offsets = to_offsets(cells)
     needs_quotes = (np.diff(offsets) == 0) & to_numpy(cells.is_valid())
     needs_quotes[cells_holding(cells, is_special)] = True

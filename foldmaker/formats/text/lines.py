@@ -1,4 +1,4 @@
-"""Rows as bytes, which is the form in which they are shuffled on their way to a CSV output."""
+"""Rows as bytes, which is the form in which they are shuffled on their way to a text output."""
 
 from __future__ import annotations
 

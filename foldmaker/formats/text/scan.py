@@ -1,28 +1,29 @@
-"""Finds the records and cells of CSV bytes with NumPy, by the rules of Python's csv module.
+"""Finds the records and cells of text with NumPy, by the rules of Python's csv module where quotes count.
 
 `chunks` cuts a file between records, `Records` finds the rows and cells of one chunk, and `raw_cells` splits a
-header. The other readers in this package know nothing of quotes.
+header. With the syntax `LINES`, a record is simply a line.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import IO
+from typing import IO, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldmaker.arrays import Array, cells_holding, to_arrow, to_offsets, used_bytes
-from foldmaker.formats.csv import quoting
-from foldmaker.formats.csv.quoting import CR, LF, QUOTE, quote_spans
-from foldmaker.formats.csv.ranges import cut
+from foldmaker.formats.text import quoting
+from foldmaker.formats.text.lines import Spans
+from foldmaker.formats.text.quoting import quote_spans
+from foldmaker.formats.text.ranges import cut, past
+from foldmaker.formats.text.syntax import BACKSLASH, CR, ESCAPED, LF, QUOTE, UNQUOTED, WHITESPACE, Syntax
 from foldmaker.messages import count, flag
 
 MAX_RECORD = 128 << 20  # in bytes
 _BLANKS = " \t\x1a"  # The last is DOS's end-of-file mark.
-_UNCLOSED = 'opens a quote that is never closed.\nClose it, or write a quote inside a quoted cell as "".'
 
 
 class Malformed(Exception):
@@ -31,6 +32,13 @@ class Malformed(Exception):
     def __init__(self, offset: int, problem: str) -> None:
         self.offset = offset
         self.problem = problem
+
+
+class Layout(NamedTuple):
+    syntax: Syntax
+    fields: int  # in each record
+    columns: int  # Any fields beyond these must be empty.
+    measure: str = "the table"  # what says how many fields there should be
 
 
 @dataclass(frozen=True)
@@ -43,31 +51,32 @@ class Chunk:
     quotes: Array
 
     @classmethod
-    def of(cls, offset: int, data: bytes, sep: int) -> Chunk:
+    def of(cls, offset: int, data: bytes, syntax: Syntax) -> Chunk:
         """The chunk of data that is known to hold whole records only."""
-        return cls(offset, data, len(data), quote_spans(data, sep))
+        return cls(offset, data, len(data), quote_spans(data, syntax))
 
 
-def raw_cells(record: bytes, sep: int) -> list[bytes]:
+def raw_cells(record: bytes, syntax: Syntax) -> list[bytes]:
     """The cells of one record as it spells them, quotes included."""
-    separators = np.flatnonzero(np.frombuffer(record, np.uint8) == sep)
-    quotes_passed = np.searchsorted(quote_spans(record, sep), separators)
+    line = record + b"\n"
+    separators = np.flatnonzero(syntax.separator_starts(line, np.frombuffer(line, np.uint8)))
+    quotes_passed = np.searchsorted(quote_spans(line, syntax), separators)
     cuts = separators[quotes_passed % 2 == 0].tolist()
-    starts = [0, *(at + 1 for at in cuts)]
+    starts = [0, *(at + syntax.width for at in cuts)]
     ends = [*cuts, len(record)]
     return [record[start:end] for start, end in zip(starts, ends, strict=True)]
 
 
-def chunks(file: IO[bytes], offset: int, sep: int, line_end: bytes, step: int) -> Iterator[Chunk]:
+def chunks(file: IO[bytes], offset: int, syntax: Syntax, line_end: bytes, step: int) -> Iterator[Chunk]:
     """The file from `offset` on, about `step` bytes at a time. A longer record is read again at twice the size."""
     size = step
     while True:
         file.seek(offset)
         data = file.read(size)
-        quotes = quote_spans(data, sep)
+        quotes = quote_spans(data, syntax)
         if len(data) < size:
             if data:
-                yield _last_chunk(offset, data, quotes, sep, line_end)
+                yield _last_chunk(offset, data, quotes, syntax, line_end)
             return
         end = _last_record_end(data, quotes)
         if end:
@@ -80,11 +89,12 @@ def chunks(file: IO[bytes], offset: int, sep: int, line_end: bytes, step: int) -
             raise Malformed(offset, _too_long(quotes))
 
 
-def _last_chunk(offset: int, data: bytes, quotes: Array, sep: int, line_end: bytes) -> Chunk:
+def _last_chunk(offset: int, data: bytes, quotes: Array, syntax: Syntax, line_end: bytes) -> Chunk:
     """The rest of the file, with a line end if it lacks one."""
     if len(quotes) % 2:
-        _refuse_runaway(Chunk(offset, data + b"\n", len(data), quotes), sep)
-        raise Malformed(offset + int(quotes[-1]), _UNCLOSED)
+        ended = Chunk(offset, data + b"\n", len(data), quotes)
+        _refuse_runaway(ended, quoting.with_tails(ended.data, quotes, syntax))
+        raise Malformed(offset + int(quotes[-1]), _unclosed())
     if data[-1] not in (LF, CR):
         data += line_end
     return Chunk(offset, data, len(data), quotes)
@@ -104,10 +114,18 @@ def _last_record_end(data: bytes, quotes: Array) -> int:
         stop = int(quotes[quotes_passed - 1])
 
 
-def _refuse_runaway(chunk: Chunk, sep: int) -> None:
-    position = quoting.first_runaway(chunk.data, chunk.quotes, sep)
-    if position is not None:
-        raise Malformed(chunk.offset + position, _UNCLOSED)
+def _refuse_runaway(chunk: Chunk, tailed: Array) -> None:
+    """An unclosed quote that meets a later quote would swallow the rows between them.
+
+    It shows as a quoted cell of several lines with more text after its closing quote. `tailed` are the cells with such text.
+    """
+    if len(tailed):
+        buffer = np.frombuffer(chunk.data, np.uint8)
+        breaks = np.flatnonzero((buffer == LF) | (buffer == CR))
+        opens = chunk.quotes[2 * tailed]
+        runaways = opens[np.searchsorted(breaks, opens) < np.searchsorted(breaks, chunk.quotes[2 * tailed + 1])]
+        if len(runaways):
+            raise Malformed(chunk.offset + int(runaways[0]), _unclosed())
 
 
 class Records:
@@ -121,33 +139,49 @@ class Records:
     ends: Array  # where each row's line end stands
     blank_lines: int
 
-    def __init__(self, chunk: Chunk, sep: int, fields: int, columns: int) -> None:
+    def __init__(self, chunk: Chunk, layout: Layout) -> None:
+        self._chunk = chunk
         self._data = chunk.data
         self._offset = chunk.offset
-        self._sep = sep
+        self._layout = layout
+        self._syntax = layout.syntax
         self._buffer = np.frombuffer(chunk.data, np.uint8, chunk.size)
-        self._has_quotes = b'"' in chunk.data
-        # Not looking for CRs where there are none saves 9% on "make tall.csv, --keep-order".
-        self._has_cr = b"\r" in chunk.data
+        self._has_quotes = layout.syntax.quoting != UNQUOTED and b'"' in chunk.data
+        self._has_cr = b"\r" in chunk.data  # Not looking for CRs where there are none saves 9% on "make tall.csv".
+        self.tailed = chunk.quotes[:0]  # the quoted cells with text after their closing quote
+        self.joined_at: int | None = None  # where in the file the first quoted cell of several lines starts
         self._marks = self._find_marks(chunk)
-        self._find_rows(fields)
-        if fields > columns:
-            self._refuse_spare_values(fields, columns)
+        self._find_rows(layout.fields)
+        if layout.fields > layout.columns:
+            self._refuse_spare_values(layout.fields, layout.columns)
 
     def _find_marks(self, chunk: Chunk) -> Array:
-        is_mark = self._buffer == self._sep
-        is_mark |= self._buffer == LF
+        is_break = self._buffer == LF
         if self._has_cr:
-            is_mark |= self._buffer == CR
+            is_break |= self._buffer == CR
+        is_mark = self._syntax.separator_starts(chunk.data, self._buffer)
+        is_mark |= is_break
         if len(chunk.quotes):
-            _refuse_runaway(chunk, self._sep)
+            self.tailed = quoting.with_tails(chunk.data, chunk.quotes, self._syntax)
+            _refuse_runaway(chunk, self.tailed)
             is_mark &= quoting.outside_quotes(chunk.quotes, chunk.size)
+            is_inner_break = is_break > is_mark
+            first = int(is_inner_break.argmax())
+            if is_inner_break[first]:
+                self.joined_at = chunk.offset + int(chunk.quotes[np.searchsorted(chunk.quotes, first) - 1])
         return np.flatnonzero(is_mark)
+
+    def refuse_escaped_closes(self) -> None:
+        """A closing quote with a backslash before it and text after it was not meant to close anything."""
+        quotes = self._chunk.quotes
+        escaped = self.tailed[self._buffer[quotes[2 * self.tailed + 1] - 1] == BACKSLASH]
+        if len(escaped):
+            raise Malformed(self._offset + int(quotes[2 * escaped[0] + 1]) - 1, "has a quote after a backslash.")
 
     def _find_rows(self, fields: int) -> None:
         """A line with the right number of marks is a row. Any other line must be blank."""
         mark_bytes = self._buffer.take(self._marks, mode="clip")
-        last_marks = np.flatnonzero(mark_bytes != self._sep)
+        last_marks = np.flatnonzero((mark_bytes == LF) | (mark_bytes == CR))
         widths = np.diff(last_marks, prepend=-1)
         ends = self._marks[last_marks]
         starts = np.concatenate([[0], ends[:-1] + 1])
@@ -173,16 +207,16 @@ class Records:
     def _refuse_ragged(self, starts: Array, ends: Array, widths: Array, fields: int) -> None:
         line = self._first_filled(starts, ends)
         if line is not None:
-            raise Malformed(self._offset + starts[line], _ragged(int(widths[line]), fields))
+            raise Malformed(self._offset + starts[line], _ragged(int(widths[line]), fields, self._layout.measure))
 
     def _refuse_spare_values(self, fields: int, columns: int) -> None:
         row = self._first_filled(self._end_of(columns - 1), self.ends)
         if row is not None:
-            raise Malformed(self._offset + self.starts[row], _ragged(fields, columns))
+            raise Malformed(self._offset + self.starts[row], _ragged(fields, columns, self._layout.measure))
 
     def _first_filled(self, starts: Array, ends: Array) -> int | None:
         """The first of these ranges that holds more than separators and spaces."""
-        trimmed = pc.ascii_trim(cut(self._data, starts, ends), characters=_BLANKS + chr(self._sep))
+        trimmed = pc.ascii_trim(cut(self._data, starts, ends), characters=_BLANKS + self._syntax.joiner)
         _, offsets = to_offsets(trimmed)
         filled = np.flatnonzero(np.diff(offsets))
         if not len(filled):
@@ -193,14 +227,17 @@ class Records:
         """How many of the last rows hold only separators and spaces."""
         if not len(self.starts):
             return 0
-        bare = _BLANKS.encode() + bytes([CR, LF, self._sep])
+        bare = f"{_BLANKS}\r\n{self._syntax.joiner}".encode()
         last_row = self._data[self.starts[-1] : self.ends[-1]]
         if last_row.strip(bare):
             return 0
         filled_size = len(self._data[: len(self._buffer)].rstrip(bare))
         return int((self.starts >= filled_size).sum())
 
-    def line_ends(self) -> Array:
+    def spans(self) -> Spans:
+        return Spans(self.starts, self.ends, self._line_ends())
+
+    def _line_ends(self) -> Array:
         """For each row: 0 for LF, 1 for CR, 2 for CRLF."""
         if not self._has_cr:
             return np.zeros(len(self.ends), np.int8)
@@ -211,7 +248,7 @@ class Records:
     def _start_of(self, column: int) -> Array:
         if column == 0:
             return self.starts
-        return self._end_of(column - 1) + 1
+        return self._end_of(column - 1) + self._syntax.width
 
     def _end_of(self, column: int) -> Array:
         return self._marks[self._first_marks + column]
@@ -225,10 +262,13 @@ class Records:
     def cells(self, columns: Sequence[int], rows: slice | Array) -> pa.Array:
         """The unquoted cells of ascending columns, one column after another, as unchecked text."""
         end_marks = self._first_marks[rows, None] + np.asarray(columns)
-        starts = self._marks[end_marks - 1] + 1
+        starts = self._marks[end_marks - 1] + self._syntax.width
         ends = self._marks[end_marks]
         if columns[0] == 0:
             starts[:, 0] = self.starts[rows]
+        if self._syntax.sep == WHITESPACE:
+            starts = past(self._buffer, starts, b" \t", 1)
+            ends = np.maximum(past(self._buffer, ends - 1, b" \t", -1) + 1, starts)
         by_column = np.arange(starts.size, dtype=np.int32).reshape(starts.shape).T.ravel()
         # This shortcut saves 6% on "make tall.csv to parquet".
         if not self._has_quotes:
@@ -240,27 +280,37 @@ class Records:
         is_opened = self._buffer[starts] == QUOTE
         is_wrapped = is_opened & (self._buffer[ends - 1] == QUOTE)
         cells = cut(self._data, starts + is_wrapped, ends - is_wrapped, order)
-        with_quotes = cells_holding(cells, used_bytes(cells) == QUOTE)
+        is_special = used_bytes(cells) == QUOTE
+        if self._syntax.quoting == ESCAPED:
+            is_special |= used_bytes(cells) == BACKSLASH
+        with_quotes = cells_holding(cells, is_special)
         is_unfinished = np.zeros(len(cells), bool)
         is_unfinished[with_quotes] = is_opened.ravel()[order[with_quotes]]
         if not is_unfinished.any():
             return cells
-        mended = quoting.unquoted(cut(self._data, starts, ends, order[is_unfinished]))
+        mended = quoting.unquoted(cut(self._data, starts, ends, order[is_unfinished]), self._syntax.quoting)
         return pc.replace_with_mask(cells, to_arrow(is_unfinished), mended)
+
+
+def _unclosed() -> str:
+    return (
+        'opens a quote that is never closed.\nClose it, or write a quote inside a quoted cell as "". '
+        f"If quotes are ordinary characters in this file, pass {flag('quoting', UNQUOTED)}."
+    )
 
 
 def _too_long(quotes: Array) -> str:
     problem = f"starts a record longer than the limit of {MAX_RECORD >> 20} MiB"
     if len(quotes) % 2:
-        return f"{problem}, or {_UNCLOSED}"
+        return f"{problem}, or {_unclosed()}"
     return f"{problem}."
 
 
-def _ragged(found: int, expected: int) -> str:
+def _ragged(found: int, expected: int, measure: str) -> str:
     cure = "Quote any cell that holds the separator, with no space before the quote"
     if found < expected:
         cure = "Fill the row up with separators, or remove it if it is a footer or was cut short"
     return (
-        f"has {count(found, 'field')}, but the table has {expected:,}.\n"
+        f"has {count(found, 'field')}, but {measure} has {expected:,}.\n"
         f"{cure}. If the separator or the header is wrong, pass {flag('sep')} or {flag('skip')}."
     )

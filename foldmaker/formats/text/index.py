@@ -1,4 +1,4 @@
-"""Remembers where the rows of a CSV file lie, block by block, so that later passes can go straight to them."""
+"""Remembers where the rows of a text file lie, block by block, so that later passes can go straight to them."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from foldmaker.arrays import Array, narrow
-from foldmaker.formats.csv import scan
-from foldmaker.formats.csv.lines import LINE_ENDS, Spans
+from foldmaker.formats.text import scan
+from foldmaker.formats.text.lines import LINE_ENDS, Spans
 
 
 @dataclass
@@ -24,10 +24,10 @@ class Block:
     first_row: int = 0
 
     @classmethod
-    def of(cls, chunk: scan.Chunk, records: scan.Records) -> Block:
-        gaps = _narrowed(records.starts - np.append(0, records.ends[:-1]))
-        lengths = _narrowed(records.ends - records.starts)
-        return cls(chunk.offset, chunk.size, gaps, lengths, records.line_ends(), rows=len(lengths))
+    def of(cls, chunk: scan.Chunk, spans: Spans) -> Block:
+        gaps = _narrowed(spans.starts - np.append(0, spans.ends[:-1]))
+        lengths = _narrowed(spans.ends - spans.starts)
+        return cls(chunk.offset, chunk.size, gaps, lengths, spans.line_ends, rows=len(lengths))
 
     @property
     def stop_row(self) -> int:

@@ -1,0 +1,125 @@
+"""Finds the keys and values of JSON objects with NumPy, as ranges of bytes. It parses no value, so any type will do."""
+
+from __future__ import annotations
+
+import json
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from foldmaker.arrays import Array, from_offsets, text, to_arrow, to_numpy, to_offsets, used_bytes
+from foldmaker.formats.text.ranges import cut
+from foldmaker.formats.text.syntax import QUOTE, without_escapes
+
+BLANKS = b" \t\r\n"
+OPEN = ord("{")
+CLOSE = ord("}")
+_COMMA = ord(",")
+_COLON = ord(":")
+_BRACKET_TO_BRACE = 0x20  # With this bit set, [ is { and ] is }.
+
+
+class Marks(NamedTuple):
+    """The brackets, braces, commas and colons that are outside strings."""
+
+    places: Array
+    kinds: Array  # the byte at each place
+    steps: Array  # 1 for one that opens, -1 for one that closes, and otherwise 0
+    depths: Array  # after each
+
+    @classmethod
+    def of(cls, data: bytes, size: int) -> Marks:
+        """`data` starts outside any string."""
+        buffer = np.frombuffer(without_escapes(data), np.uint8, size)
+        as_braces = buffer | _BRACKET_TO_BRACE
+        is_mark = (as_braces == OPEN) | (as_braces == CLOSE)
+        for byte in (QUOTE, _COMMA, _COLON):
+            is_mark |= buffer == byte
+        places = np.flatnonzero(is_mark)
+        kinds = buffer[places]
+        is_quote = kinds == QUOTE
+        outside = np.flatnonzero(~(np.logical_xor.accumulate(is_quote) | is_quote))
+        kinds = kinds[outside]
+        as_braces = kinds | _BRACKET_TO_BRACE
+        steps = (as_braces == OPEN).view(np.int8) - (as_braces == CLOSE).view(np.int8)
+        return cls(places[outside], kinds, steps, np.cumsum(steps, dtype=np.int32))
+
+    def outermost(self) -> tuple[Array, Array]:
+        """Where each outermost object or array starts, and where each ends."""
+        starts = self.places[(self.steps == 1) & (self.depths == 1)]
+        ends = self.places[(self.steps == -1) & (self.depths == 0)] + 1
+        return starts, ends
+
+
+class Members:
+    """The members of the outermost objects in some JSON. Those are its records."""
+
+    def __init__(self, data: bytes, marks: Marks) -> None:
+        self._data = data
+        # At the outermost level a member is a colon, and the marks on either side of it are its bounds.
+        is_opening = (marks.steps == 1) & (marks.depths == 1)
+        is_closing = (marks.steps == -1) & (marks.depths == 0)
+        outer = np.flatnonzero(is_opening | is_closing | ((marks.steps == 0) & (marks.depths == 1)))
+        places = marks.places[outer]
+        colons = np.flatnonzero(marks.kinds[outer] == _COLON)
+        self._starts = places[colons - 1] + 1
+        self._colons = places[colons]
+        self._ends = places[colons + 1]
+        self._owners = np.cumsum(is_opening[outer], dtype=np.int32)[colons] - 1
+        self.records = int(np.count_nonzero(is_opening))
+
+        # One key can be spelled in several ways, with blanks around it or escapes inside it.
+        spelled = cut(data, self._starts, self._colons).view(pa.binary()).dictionary_encode()
+        keys = [json.loads(key.decode(errors="surrogateescape")) for key in spelled.dictionary.to_pylist()]
+        self._numbers = {key: number for number, key in enumerate(dict.fromkeys(keys))}
+        self._codes = np.array([self._numbers[key] for key in keys], np.int32)[to_numpy(spelled.indices)]
+
+    @property
+    def keys(self) -> list[str]:
+        """In the order in which they first appear."""
+        return list(self._numbers)
+
+    @property
+    def are_complete(self) -> bool:
+        """Whether every record has every key."""
+        return len(self._codes) == self.records * len(self._numbers)
+
+    def values(self, key: str) -> pa.Array:
+        """Each record's value as it is spelled, or null if the record lacks the key. Of two, the later counts."""
+        own = np.flatnonzero(self._codes == self._numbers.get(key, -1))
+        padded = cut(self._data, self._colons[own] + 1, self._ends[own])
+        spelled = pc.ascii_trim_whitespace(padded)
+        places = np.full(self.records, -1, np.int32)
+        places[self._owners[own]] = np.arange(len(own))
+        return spelled.take(to_arrow(places, places >= 0))
+
+    def records_with(self, keys: list[str], comma: str) -> pa.Array:
+        """The records with only these keys, whose members keep their bytes and their order."""
+        is_kept = np.zeros(len(self._numbers), bool)
+        is_kept[[self._numbers[key] for key in keys if key in self._numbers]] = True
+        own = np.flatnonzero(is_kept[self._codes])
+        members = pc.ascii_trim_whitespace(cut(self._data, self._starts[own], self._ends[own]))
+        bounds = np.searchsorted(self._owners[own], np.arange(self.records + 1)).astype(np.int32)
+        bodies = pc.binary_join(pa.ListArray.from_arrays(to_arrow(bounds), members), text(comma))
+        return pc.binary_join_element_wise(text("{"), bodies, text("}"), text(""))
+
+
+def first_bytes(values: pa.Array) -> Array:
+    """The byte that tells each spelled value's type, or 0 for null and for a missing one."""
+    data, offsets = to_offsets(values)
+    if not len(data):
+        return np.zeros(len(values), np.uint8)
+    first = data.take(offsets[:-1], mode="clip")
+    return np.where((np.diff(offsets) > 0) & (first != ord("n")), first, 0).astype(np.uint8)
+
+
+def inner_values(values: pa.Array, key: str) -> pa.Array:
+    """The spelled values of a key within spelled values, with null for any that is no object or lacks the key."""
+    is_object = first_bytes(values) == OPEN
+    data = used_bytes(values.filter(to_arrow(is_object))).tobytes()
+    if not data:
+        return from_offsets(b"", np.zeros(2, np.int32)).take(to_arrow(np.zeros(len(values), np.int8), is_object))
+    found = Members(data, Marks.of(data, len(data))).values(key)
+    return found.take(to_arrow(np.cumsum(is_object) - 1, is_object))

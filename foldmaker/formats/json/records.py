@@ -1,0 +1,124 @@
+"""Finds and checks the records of a file of JSON lines, or of a JSON array."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from typing import IO, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.json
+
+from foldmaker.arrays import Array, to_offsets
+from foldmaker.formats.json.members import BLANKS, CLOSE, OPEN, Marks
+from foldmaker.formats.text import scan
+from foldmaker.formats.text.lines import Spans
+from foldmaker.formats.text.ranges import cut, past
+from foldmaker.formats.text.scan import Chunk, Malformed
+from foldmaker.formats.text.syntax import LINES, SPACE
+from foldmaker.messages import printable
+
+_NO_QUOTES = np.empty(0, np.int64)
+# With a field that no record has, Arrow checks the syntax of everything and converts nothing.
+_CHECK_ONLY = pa.json.ParseOptions(pa.schema([("\0", pa.null())]), True, "ignore")
+_WHAT = {dict: "an object", list: "an array", str: "a string", bool: "a boolean", type(None): "null"}
+
+
+class Found(NamedTuple):
+    spans: Spans
+    marks: Marks
+    blank_lines: int
+
+
+def what_is(value: object) -> str:
+    return _WHAT.get(type(value), "a number")
+
+
+def in_lines(chunk: Chunk) -> Found:
+    """Each line that is not blank must be one object."""
+    starts, ends, line_ends = scan.Records(chunk, scan.Layout(LINES, 1, 1)).spans()
+    buffer = np.frombuffer(chunk.data, np.uint8, chunk.size)
+    firsts = past(buffer, starts, b" \t\x1a", 1)
+    is_filled = firsts < ends
+    spans = Spans(starts[is_filled], ends[is_filled], line_ends[is_filled])
+    marks = Marks.of(chunk.data, chunk.size)
+    opens, closes = marks.outermost()
+    lasts = past(buffer, spans.ends - 1, b" \t", -1)
+    is_one_a_line = np.array_equal(opens, firsts[is_filled]) and np.array_equal(closes, lasts + 1)
+    if not (is_one_a_line and (buffer[opens] == OPEN).all() and _arrow_reads(buffer, len(opens))):
+        _refuse_first_bad(chunk, spans.starts, spans.ends, "Each line must be one JSON object. Mend or remove it.")
+    return Found(spans, marks, len(starts) - len(spans.starts))
+
+
+def array_chunks(file: IO[bytes], offset: int, step: int) -> Iterator[Chunk]:
+    """The inside of the array whose first element may start at `offset`, cut after whole elements."""
+    size = step
+    while True:
+        file.seek(offset)
+        data = file.read(size)
+        marks = Marks.of(data, len(data))
+        closing = marks.places[marks.depths < 0]
+        if len(closing):
+            end = int(closing[0])
+            file.seek(offset + end)
+            if not re.fullmatch(rb"\]\s*", file.read(step)):
+                raise Malformed(offset + end, "has more after the end of the array.\nThe file must be one JSON array.")
+            yield Chunk(offset, data, end + 1, _NO_QUOTES)
+            return
+        if len(data) < size:
+            raise Malformed(offset + len(data.rstrip()), "ends inside the array.\nCheck that the file is whole.")
+        # An element is cut off only if the comma after it has been read, which then ends the chunk.
+        commas = marks.places[(marks.depths == 0) & (marks.kinds == ord(","))]
+        if len(commas):
+            yield Chunk(offset, data, int(commas[-1]) + 1, _NO_QUOTES)
+            offset += int(commas[-1]) + 1
+            size = step
+        elif size < scan.MAX_RECORD:
+            size *= 2
+        else:
+            raise Malformed(offset, f"starts a record longer than the limit of {scan.MAX_RECORD >> 20} MiB.")
+
+
+def in_array(chunk: Chunk, is_first: bool) -> Found:
+    """Each element must be an object. The chunk ends with the comma or the bracket after its last."""
+    buffer = np.frombuffer(chunk.data, np.uint8, chunk.size)
+    marks = Marks.of(chunk.data, chunk.size - 1)
+    commas = marks.places[(marks.depths == 0) & (marks.kinds == ord(","))]
+    starts = past(buffer, np.append(0, commas + 1), BLANKS, 1)
+    ends = np.maximum(past(buffer, np.append(commas, chunk.size - 1) - 1, BLANKS, -1) + 1, starts)
+    if is_first and starts[0] == chunk.size - 1 and buffer[-1] == ord("]"):  # The array is empty.
+        starts = ends = starts[:0]
+    opens, closes = marks.outermost()
+    spaced = buffer[:-1].copy()
+    spaced[commas] = SPACE
+    are_objects = np.array_equal(opens, starts) and np.array_equal(closes, ends) and (buffer[ends - 1] == CLOSE).all()
+    if not (are_objects and _arrow_reads(spaced, len(starts))):
+        _refuse_first_bad(chunk, starts, ends, "Each element of the array must be an object. Mend or remove it.")
+    return Found(Spans(starts, ends, np.zeros(len(starts), np.int8)), marks, 0)
+
+
+def _arrow_reads(buffer: Array, records: int) -> bool:
+    if not records:
+        return True
+    options = pa.json.ReadOptions(use_threads=False, block_size=len(buffer) + 1)
+    try:
+        return len(pa.json.read_json(pa.BufferReader(pa.py_buffer(buffer)), options, _CHECK_ONLY)) == records
+    except pa.ArrowInvalid:
+        return False
+
+
+def _refuse_first_bad(chunk: Chunk, starts: Array, ends: Array, cure: str) -> None:
+    """Python's parser says what is wrong and where. It also has the last word, since it takes more than Arrow's."""
+    data, offsets = to_offsets(cut(chunk.data, starts, ends))
+    for start, low, high in zip(starts, offsets, offsets[1:], strict=False):
+        try:
+            value = json.loads(data[low:high].tobytes().decode("latin-1"), parse_int=float)
+        except json.JSONDecodeError as error:
+            problem = f"is not valid JSON: {printable(error.msg)}, at character {error.colno}.\n{cure}"
+            raise Malformed(chunk.offset + int(start) + min(error.pos, max(high - low - 1, 0)), problem) from None
+        except RecursionError:
+            raise Malformed(chunk.offset + int(start), f"is nested too deeply.\n{cure}") from None
+        if not isinstance(value, dict):
+            raise Malformed(chunk.offset + int(start), f"holds {what_is(value)}, not an object.\n{cure}")

@@ -1,0 +1,199 @@
+"""A file of JSON records as a table. Its columns are the keys that any record has."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Sequence
+from functools import partial
+from operator import or_
+
+import numpy as np
+import pyarrow as pa
+
+from foldmaker.arrays import Array, take
+from foldmaker.formats.json import records, values
+from foldmaker.formats.json.layout import sniff
+from foldmaker.formats.json.members import OPEN, Marks, Members, first_bytes, inner_values
+from foldmaker.formats.json.values import Shape
+from foldmaker.formats.streams import Input
+from foldmaker.formats.text import scan, table
+from foldmaker.formats.text.index import Block
+from foldmaker.formats.text.key_cells import compact
+from foldmaker.formats.text.lines import as_lines
+from foldmaker.formats.text.syntax import LINES
+from foldmaker.formats.text.table import TextTable, Visit, is_utf8
+from foldmaker.messages import FoldError, quote, quoted
+from foldmaker.options import Reading
+
+MAX_KEYS = 250_000
+_HEAD = 1 << 16  # bytes whose keys are known from the start
+
+
+class JsonTable(TextTable):
+    """Until the first pass, `names` has only the keys of the first records. Later keys are added after them."""
+
+    reading_options = ("encoding",)
+
+    def __init__(self, source: Input, options: Reading) -> None:
+        super().__init__(source, options)
+        self.layout = sniff(self.file, self.name, is_named_json=source.extension.lower() == ".json")
+        self._are_complete = True  # whether every record has every key
+        self._shapes: dict[int, Shape] = {}
+        try:
+            chunk = next(self._chunks(min(_HEAD, table.BLOCK)))
+            self._head = Members(chunk.data, self._found(chunk).marks)
+        except scan.Malformed as error:
+            raise self._malformed(error) from None
+        self.add_names(self._head.keys)
+
+    @property
+    def line_end(self) -> bytes:
+        return self.layout.line_end
+
+    def _chunks(self, step: int) -> Iterator[scan.Chunk]:
+        if self.layout.is_array:
+            return records.array_chunks(self.file, self.layout.start, step)
+        return scan.chunks(self.file, self.layout.start, LINES, self.line_end, step)
+
+    def _found(self, chunk: scan.Chunk) -> records.Found:
+        if self.layout.is_array:
+            return records.in_array(chunk, is_first=chunk.offset == self.layout.start)
+        return records.in_lines(chunk)
+
+    def _first_pass(self, columns: list[int]) -> list[Visit]:
+        def visit(chunk: scan.Chunk) -> tuple[Visit, list[str], bool]:
+            found = self._found(chunk)
+            members = Members(chunk.data, found.marks)
+            keys = self._key_cells(members, columns, slice(None))
+            block = Block.of(chunk, found.spans)
+            return Visit(block, keys, found.blank_lines, is_utf8(chunk)), members.keys, members.are_complete
+
+        results = self._visit_all(visit, self._chunks(table.BLOCK))
+        for _, keys, _ in results:
+            self.add_names([key for key in keys if not self.exactly(key) or self.exactly(key)[0] in self.inner])
+            if len(self.names) > MAX_KEYS:
+                raise FoldError(f"The records of {self.name} have more than {MAX_KEYS:,} keys between them, the limit.")
+        width = len(self.others([]))
+        self._are_complete = all(
+            are_complete and len(keys) == width for found, keys, are_complete in results if found.block.rows
+        )
+        return [found for found, _, _ in results]
+
+    def complete_names(self) -> None:
+        len(self)
+
+    def inner_keys(self, column: int) -> list[tuple[str, ...]]:
+        """Those in the first records. A path that is not among them may still be in later ones."""
+        spelled = self._head.values(self.names[column])
+        objects = take(spelled, np.flatnonzero(first_bytes(spelled) == OPEN)).view(pa.binary()).to_pylist()
+        found = (path for value in objects for path in _paths(json.loads(value.decode(errors="replace"))))
+        return list(dict.fromkeys(found))
+
+    def _inner_path(self, column: int, dotted: str) -> tuple[str, ...] | None:
+        known = super()._inner_path(column, dotted)
+        if known:
+            return known
+        path = tuple(dotted.split("."))
+
+        def has_it(block: Block, data: bytes) -> bool:
+            found = _at_path(self._members(block, data), self.names[column], path)
+            return bool(found.null_count < len(found))
+
+        return path if any(self._map_blocks(has_it, self.blocks)) else None
+
+    def read_keys(self, columns: Sequence[int], rows: Array | None = None) -> list[pa.ChunkedArray]:
+        """Inner keys are read block by block, so that their outer values are never held whole."""
+        return self.read(columns, rows)
+
+    def _members(self, block: Block, data: bytes) -> Members:
+        return Members(data, Marks.of(data, int(block.spans().ends[-1])))
+
+    def _keys(self, columns: list[int], rows: slice | Array, block: Block, data: bytes) -> list[pa.Array]:
+        return self._key_cells(self._members(block, data), columns, rows)
+
+    def _key_cells(self, members: Members, columns: list[int], rows: slice | Array) -> list[pa.Array]:
+        cells = []
+        for column in columns:
+            outer, path = self.inner.get(column, (column, ()))
+            spelled = _at_path(members, self.names[outer], path)
+            spelled = spelled[rows] if isinstance(rows, slice) else take(spelled, rows)
+            cells.append(compact(values.as_cells(spelled)))
+        return cells
+
+    def is_whole_record(self, columns: Sequence[int]) -> bool:
+        return set(columns) == set(self.others([]))
+
+    def _cut_lines(self, columns: Sequence[int], block: Block, data: bytes) -> pa.Table:
+        keys = [self.names[column] for column in columns]
+        return as_lines(self._members(block, data).records_with(keys, self.layout.comma), block.line_ends)
+
+    def _spelled(self, columns: Sequence[int], block: Block, data: bytes) -> list[pa.Array]:
+        members = self._members(block, data)
+        arrays = [members.values(self.names[column]) for column in columns]
+        for column, array in zip(columns, arrays, strict=True):
+            if not self.is_utf8 and not (is_utf8(array) and is_utf8(self.names[column])):
+                raise self.undecodable(f"key {quote(self.names[column])}")
+        return arrays
+
+    def flat_batches(self, columns: Sequence[int]) -> Iterator[pa.Table]:
+        """Numbers keep their spelling, and objects and arrays become their JSON text."""
+        names = [self.names[column] for column in columns]
+        nested = set()
+
+        def flattened(block: Block, data: bytes) -> pa.Table:
+            arrays = self._spelled(columns, block, data)
+            for name, array in zip(names, arrays, strict=True):
+                if np.isin(first_bytes(array), list(b"{[")).any():
+                    nested.add(name)
+            return pa.Table.from_arrays([values.as_cells(array) for array in arrays], names)
+
+        yield from self._map_blocks(flattened, self.blocks)
+        self._tell_of_absent_keys()
+        if nested:
+            self.log.guesses.append(f"Wrote the objects and arrays of {quoted(sorted(nested))} as JSON text.")
+
+    def schema(self, columns: Sequence[int]) -> pa.Schema:
+        unknown = [column for column in columns if column not in self._shapes]
+        if unknown:
+            self._find_shapes(unknown)
+        return pa.schema([(self.names[column], self._shapes[column].type or pa.string()) for column in columns])
+
+    def _find_shapes(self, columns: list[int]) -> None:
+        def shapes(block: Block, data: bytes) -> list[Shape]:
+            return [Shape.of(array) for array in self._spelled(columns, block, data)]
+
+        found: list[Shape] = []
+        for more in self._map_blocks(shapes, self.blocks):
+            found = list(map(or_, found, more)) if found else more
+        self._shapes.update(zip(columns, found, strict=True))
+        self._tell_of_absent_keys()
+        if untyped := [self.names[column] for column in columns if self._shapes[column].type is None]:
+            self.log.notes.append(
+                f"No one type holds all values of {quoted(untyped)}, so they are written as JSON text."
+            )
+
+    def _tell_of_absent_keys(self) -> None:
+        if not self._are_complete:
+            self.log.guesses.append("Wrote a null for each key that a record lacks.")
+
+    def batches(self, columns: Sequence[int]) -> Iterator[pa.Table]:
+        return self._map_blocks(partial(self._typed, columns, self.schema(columns)), self.blocks)
+
+    def _typed(self, columns: Sequence[int], schema: pa.Schema, block: Block, data: bytes) -> pa.Table:
+        spelled = zip(columns, self._spelled(columns, block, data), strict=True)
+        arrays = [values.typed(array, self._shapes[column].type) for column, array in spelled]
+        return pa.Table.from_arrays(arrays, schema=schema)
+
+
+def _at_path(members: Members, key: str, path: tuple[str, ...]) -> pa.Array:
+    spelled = members.values(key)
+    for inner in path:
+        spelled = inner_values(spelled, inner)
+    return spelled
+
+
+def _paths(value: dict[str, object]) -> Iterator[tuple[str, ...]]:
+    for key, inner in value.items():
+        yield (key,)
+        if isinstance(inner, dict):
+            yield from ((key, *path) for path in _paths(inner))

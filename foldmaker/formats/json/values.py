@@ -1,0 +1,158 @@
+"""Turns JSON values, as they are spelled, into text or into the Arrow type that loses nothing of them."""
+
+from __future__ import annotations
+
+import json
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.json
+
+from foldmaker.arrays import nullify, text, texts, to_arrow, to_numpy, used_bytes, whole
+from foldmaker.formats import celltypes
+from foldmaker.formats.json.members import first_bytes
+from foldmaker.formats.text.syntax import QUOTE
+
+_MOST_FIELDS = 1000  # Objects with more keys between them use keys as data, and would make a mostly empty struct.
+_LONG_INTEGER = r"[\[,:]\s*-?\d{16,}\s*[\],}]"  # A double may round it.
+_FAMILIES = {'"': "text", "t": "boolean", "f": "boolean", "{": "nested", "[": "nested"}
+_NUMBER_TYPES = (pa.int64(), pa.float64(), pa.uint64())
+
+
+def as_cells(values: pa.Array) -> pa.Array:
+    """Strings without their quotes and escapes, null as null, and anything else as it is spelled."""
+    first = first_bytes(values)
+    values = nullify(values, first == 0)
+    is_string = to_arrow(first == QUOTE)
+    if not is_string.true_count:
+        return values
+    return pc.replace_with_mask(values, is_string, _strings(values.filter(is_string)))
+
+
+def _strings(spelled: pa.Array) -> pa.Array:
+    if not (used_bytes(spelled) == ord("\\")).any():
+        return pc.binary_slice(spelled.view(pa.binary()), 1, -1).view(pa.string())
+    try:
+        return _parsed(spelled, pa.string())
+    except pa.ArrowInvalid:  # Half of a surrogate pair, as in a tweet that was cut short, stays an escape.
+        strings = (
+            json.loads(value.decode(errors="surrogateescape")) for value in spelled.view(pa.binary()).to_pylist()
+        )
+        return texts(string.encode(errors="backslashreplace") for string in strings)
+
+
+def _parsed(spelled: pa.Array, kind: pa.DataType | None) -> pa.Array:
+    """The values in this type, or in the one that Arrow finds for them."""
+    lines = pc.binary_join_element_wise(
+        text('{"v":'), spelled, text("}\n"), text(""), null_handling="replace", null_replacement="null"
+    )
+    data = used_bytes(lines)
+    reading = pa.json.ReadOptions(use_threads=False, block_size=len(data) + 1)
+    parsing = pa.json.ParseOptions(kind and pa.schema([("v", kind)]), newlines_in_values=True)
+    return whole(pa.json.read_json(pa.BufferReader(pa.py_buffer(data)), reading, parsing)["v"])
+
+
+class Shape(NamedTuple):
+    """What some values of one key are like."""
+
+    families: frozenset[str]  # of "text", "number", "boolean" and "nested"
+    number_types: frozenset[pa.DataType]  # those that hold all its numbers
+    nested_type: pa.DataType | None  # None if no one type holds its objects and arrays
+    has_long_integers: bool
+
+    @classmethod
+    def of(cls, values: pa.Array) -> Shape:
+        first = first_bytes(values)
+        families = frozenset(_FAMILIES.get(chr(byte), "number") for byte in np.unique(first[first > 0]))
+        values = nullify(values, first == 0)
+        number_types = frozenset(_NUMBER_TYPES)
+        nested_type = pa.null()
+        if families == {"number"}:
+            number_types = frozenset(kind for kind in _NUMBER_TYPES if _numbers(values, kind) is not None)
+        elif families == {"nested"}:
+            nested_type = _nested_type(values)
+        is_long = families == {"nested"} and bool(celltypes.matches(values.view(pa.binary()), _LONG_INTEGER).any())
+        return cls(families, number_types, nested_type, is_long)
+
+    def __or__(self, other: Shape) -> Shape:
+        return Shape(
+            self.families | other.families,
+            self.number_types & other.number_types,
+            _unified(self.nested_type, other.nested_type),
+            self.has_long_integers or other.has_long_integers,
+        )
+
+    @property
+    def type(self) -> pa.DataType | None:
+        """The type for all the values, or None if they have to stay JSON text."""
+        if self.families <= {"text"}:
+            return pa.string()
+        if self.families == {"boolean"}:
+            return pa.bool_()
+        if self.families == {"number"}:
+            return next((kind for kind in _NUMBER_TYPES if kind in self.number_types), None)
+        if self.families != {"nested"} or self.nested_type is None or not _is_storable(self.nested_type):
+            return None
+        return None if self.has_long_integers and ": double" in str(self.nested_type) else self.nested_type
+
+
+def typed(values: pa.Array, kind: pa.DataType | None) -> pa.Array:
+    """The values in the type of their `Shape`."""
+    values = nullify(values, first_bytes(values) == 0)
+    if kind is None:
+        return values
+    if kind == pa.string():
+        return as_cells(values)
+    if kind in _NUMBER_TYPES:
+        return _numbers(values, kind)
+    return values.cast(kind) if kind == pa.bool_() else _parsed(values, kind)
+
+
+def _numbers(values: pa.Array, kind: pa.DataType) -> pa.Array | None:
+    if kind != pa.float64():
+        return celltypes.cast(values, kind)
+    floats = values.cast(kind)
+    is_large = ~(np.abs(to_numpy(floats)) < 2**53) & ~np.isnan(to_numpy(floats))
+    large = values.filter(to_arrow(is_large))
+    is_overflow = np.isinf(to_numpy(floats)[is_large]) & celltypes.matches(large, r"\d")
+    return None if (celltypes.matches(large, r"^-?\d+$") | is_overflow).any() else floats
+
+
+def _nested_type(values: pa.Array) -> pa.DataType | None:
+    # Arrow makes a column for each key, and has no limit of its own.
+    keys = pc.split_pattern_regex(values[:: max(len(values) // _MOST_FIELDS, 1)].view(pa.binary()), r'"\s*:')
+    endings = pc.replace_substring_regex(keys.flatten(), r'(?s)^.*"|^[^"]*$', "")
+    if len(pc.unique(endings)) > _MOST_FIELDS:
+        return None
+    try:
+        return _without_times(_parsed(values, None).type)
+    except pa.ArrowInvalid:
+        return None
+
+
+def _without_times(kind: pa.DataType) -> pa.DataType:
+    """Arrow takes text that looks like a date for one, which would change it."""
+    if pa.types.is_struct(kind):
+        return pa.struct([field.with_type(_without_times(field.type)) for field in kind])
+    if pa.types.is_list(kind):
+        return pa.list_(_without_times(kind.value_type))
+    return pa.string() if pa.types.is_timestamp(kind) else kind
+
+
+def _unified(first: pa.DataType | None, second: pa.DataType | None) -> pa.DataType | None:
+    if first is None or second is None:
+        return None
+    try:
+        schemas = [pa.schema([("v", kind)]) for kind in (first, second)]
+        return pa.unify_schemas(schemas, promote_options="permissive").field("v").type
+    except pa.ArrowException:
+        return None
+
+
+def _is_storable(kind: pa.DataType) -> bool:
+    """Parquet has no struct without fields."""
+    if pa.types.is_struct(kind) and not 0 < kind.num_fields <= _MOST_FIELDS:
+        return False
+    return all(_is_storable(kind.field(place).type) for place in range(kind.num_fields))

@@ -1,0 +1,120 @@
+"""Writes JSON Lines, or an array of records. A JSON table's records keep their bytes, and gain the folds' keys."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import IO, Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from foldmaker.arrays import Array, take, text, texts, to_numpy, to_offsets
+from foldmaker.folds import FoldColumn
+from foldmaker.formats.batches import in_slices
+from foldmaker.formats.json.formatting import as_json, as_records
+from foldmaker.formats.json.layout import Layout
+from foldmaker.formats.json.members import BLANKS, OPEN
+from foldmaker.formats.json.table import JsonTable
+from foldmaker.formats.streams import FileName
+from foldmaker.formats.table import Source, distinct_names
+from foldmaker.formats.text.lines import LINE_ENDS, as_lines
+from foldmaker.formats.text.ranges import cut, past
+from foldmaker.formats.text.stamps import Inserts, kinds_of, spliced
+from foldmaker.formats.text.writer import TextWriter
+from foldmaker.formats.writer import Sink
+from foldmaker.work import in_threads
+
+
+class JsonWriter(TextWriter):
+    own_format = JsonTable
+
+    def __init__(self, table: Source, columns: Sequence[int], folds: Sequence[FoldColumn], path: str) -> None:
+        super().__init__(table, columns, folds, path)
+        self.layout = table.layout if isinstance(table, JsonTable) else Layout()
+        extension = FileName.of(path).format.lower()
+        # A file that is named as its input is gets the input's layout, since many a .json file holds lines.
+        is_named_alike = table.file_name is not None and extension in ("", table.file_name.format.lower())
+        self.is_array = (
+            self.layout.is_array if is_named_alike and isinstance(table, JsonTable) else extension == ".json"
+        )
+        self._joins_lines = self.layout.is_array and not self.is_array
+        if self._joins_lines and "\n" in self.layout.comma:
+            self.layout = self.layout._replace(comma=", ")
+
+    def loading_code(self) -> list[str]:
+        """Left to itself, pandas would turn the text "007" into 7, and round the last digit of a float."""
+        arguments = ["dtype=False", "precise_float=True"]
+        return self._pandas_call("read_json", arguments if self.is_array else ["lines=True", *arguments])
+
+    def _formatted(self) -> Iterator[pa.Table]:
+        def lines(batch: pa.Table) -> pa.Table:
+            records = as_records(batch.rename_columns(names), self.table.log)
+            return as_lines(records, np.zeros(len(batch), np.int8))
+
+        names = distinct_names([self.table.names[column] for column in self.columns])
+        return in_threads(lines, in_slices(self.table.batches(self.columns)))
+
+    def _finish(self, batch: pa.RecordBatch) -> memoryview:
+        lines = batch.column(0)
+        line_ends, tails, *values = map(to_numpy, batch.columns[1:])
+        data, offsets = to_offsets(lines)
+        ends = offsets[1:] - tails
+        if self._joins_lines:  # A string holds no raw line break, so every one is between values.
+            lines = pc.replace_substring_regex(cut(data, offsets[:-1], ends).view(pa.binary()), r"\s*[\r\n]\s*", " ")
+            data, offsets = to_offsets(lines)
+            ends = offsets[1:]
+        braces = past(data, ends - 1, BLANKS, -1)
+        last_bytes = past(data, braces - 1, BLANKS, -1)  # of the last value, or the opening brace if there is none
+        stamps = self._stamps(values, is_empty=data[last_bytes] == OPEN)
+        if self.is_array:
+            endings = Inserts(texts([self._between]), np.zeros(len(lines), np.int8))
+        else:
+            endings = Inserts(texts(LINE_ENDS), line_ends)
+        return spliced(lines, [last_bytes + 1, ends], [stamps, endings])
+
+    def _stamps(self, values: list[Array], is_empty: Array) -> Inserts:
+        if not self.folds:
+            return Inserts(texts([""]), np.zeros(len(is_empty), np.int8))
+        comma, colon = self.layout.comma, self.layout.colon
+        kinds = kinds_of(self.folds, values, is_empty.view(np.int8))
+        members = [
+            pc.binary_join_element_wise(
+                text(json.dumps(column.name)), as_json(cells, column.name, self.table.log), text(colon)
+            )
+            for column, cells in zip(self.folds, kinds.cells, strict=True)
+        ]
+        leads = take(texts([comma, ""]), is_empty[kinds.examples].view(np.int8))
+        stamps = pc.binary_join_element_wise(leads, pc.binary_join_element_wise(*members, text(comma)), text(""))
+        return Inserts(stamps, kinds.of_rows)
+
+    @property
+    def _between(self) -> bytes:
+        return b"," + self.layout.line_end + self.layout.indent
+
+    @contextmanager
+    def open(self, file: IO[bytes], rows: int) -> Iterator[Sink]:
+        layout = self.layout
+        if not self.is_array:
+            file.write(self._packed(layout.bom))
+            yield Sink(self._encode, file.writelines)
+            return
+        is_first = True
+
+        def encode(batch: pa.Table) -> list[Any]:
+            """No comma may follow the last record, so each piece leaves its last one to `write`."""
+            pieces = (self._finish(part) for part in batch.to_batches() if len(part))
+            return [self._packed(piece[: -len(self._between)]) for piece in pieces]
+
+        def write(pieces: list[Any]) -> None:
+            nonlocal is_first
+            for piece in pieces:
+                file.write(self._packed(layout.indent if is_first else self._between))
+                file.write(piece)
+                is_first = False
+
+        file.write(self._packed(layout.bom + b"[" + layout.line_end))
+        yield Sink(encode, write)
+        file.write(self._packed(layout.line_end + b"]" + layout.line_end))

@@ -1,0 +1,202 @@
+"""A text file whose rows are read in blocks: their key cells, or each record's own bytes."""
+
+from __future__ import annotations
+
+import io
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from foldmaker.arrays import Array, from_offsets
+from foldmaker.formats import shuffle
+from foldmaker.formats.streams import Input, to_utf8
+from foldmaker.formats.table import Source
+from foldmaker.formats.text.index import Block, spans_in_file, trimmed
+from foldmaker.formats.text.key_cells import in_one_type
+from foldmaker.formats.text.lines import viewed_as_lines
+from foldmaker.formats.text.scan import Chunk, Malformed
+from foldmaker.messages import FoldError, count, flag
+from foldmaker.options import Reading
+from foldmaker.work import in_threads, progress
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
+BLOCK = 2 << 20  # in bytes
+_PRELOAD_SHARE = 7 / 8  # how much of the shuffle's memory a file that is read whole may take
+
+T = TypeVar("T")
+
+
+class Visit(NamedTuple):
+    """What the first pass finds in one chunk."""
+
+    block: Block
+    keys: list[pa.Array]  # the cells of each key column
+    blank_lines: int
+    is_utf8: bool
+
+
+class TextTable(Source):
+    """The first pass checks every record, notes where it lies and reads the key columns. Later ones go by its index."""
+
+    has_types = False
+
+    def __init__(self, source: Input, options: Reading) -> None:
+        super().__init__(source.name)
+        self.file = source.file
+        self.encoding: str | None = None
+        if options.encoding and options.encoding not in ("utf-8", "utf-8-sig"):
+            self.file, self.encoding = to_utf8(source.file, options.encoding, source.name, source.stack)
+        self.nbytes = self.file.seek(0, io.SEEK_END)
+        self.is_utf8 = True  # for as much of the file as has been scanned
+        self._preloaded: Future[bytes] | None = None
+        self._blocks: list[Block] | None = None
+
+    @abstractmethod
+    def _first_pass(self, columns: list[int]) -> list[Visit]:
+        """Visit each chunk of the file, reading these ascending columns. May raise `Malformed`."""
+
+    @abstractmethod
+    def _keys(self, columns: list[int], rows: slice | Array, block: Block, data: bytes) -> list[pa.Array]:
+        """The cells of ascending columns in these rows of a block."""
+
+    @abstractmethod
+    def is_whole_record(self, columns: Sequence[int]) -> bool: ...
+
+    @abstractmethod
+    def _cut_lines(self, columns: Sequence[int], block: Block, data: bytes) -> pa.Table:
+        """A block's records with only these columns, as `as_lines` holds them."""
+
+    def __len__(self) -> int:
+        return sum(block.rows for block in self.blocks)
+
+    @property
+    def blocks(self) -> list[Block]:
+        if self._blocks is None:
+            self._scan([])
+        return self._blocks or []
+
+    def read(self, columns: Sequence[int], rows: Array | None = None) -> list[pa.ChunkedArray]:
+        wanted = sorted(set(columns))
+        # Reading keys in the first pass saves 12% on "check tall.csv".
+        if self._blocks is None and rows is None:
+            by_block = self._scan(wanted)
+        else:
+            by_block = self._revisit(wanted, rows)
+        found = {column: in_one_type([keys[place] for keys in by_block]) for place, column in enumerate(wanted)}
+        return [found[column] for column in columns]
+
+    def _scan(self, columns: list[int]) -> list[list[pa.Array]]:
+        try:
+            visits = self._first_pass(columns)
+        except Malformed as error:
+            raise self._malformed(error) from None
+        self.is_utf8 = self.is_utf8 and all(visit.is_utf8 for visit in visits)
+        if blank_lines := sum(visit.blank_lines for visit in visits):
+            self.log.guesses.append(f"Left out {count(blank_lines, 'blank line')}.")
+        visits = [visit for visit in visits if visit.block.rows]
+        next_row = 0
+        for visit in visits:
+            visit.block.first_row = next_row
+            next_row = visit.block.stop_row
+        self._blocks = [visit.block for visit in visits]
+        return [[cells[: visit.block.rows] for cells in visit.keys] for visit in visits]
+
+    def _visit_all(self, visit: Callable[[Chunk], T], chunks: Iterable[Chunk]) -> list[T]:
+        return list(in_threads(visit, progress(chunks, "Reading", self.nbytes, lambda chunk: chunk.size)))
+
+    def _malformed(self, error: Malformed) -> FoldError:
+        return FoldError(f"In {self.name}, line {self._line_at(error.offset)} {error.problem}")
+
+    def _revisit(self, columns: list[int], rows: Array | None) -> list[list[pa.Array]]:
+        def visit(block: Block, data: bytes) -> list[pa.Array]:
+            return self._keys(columns, block.own_rows(rows), block, data)
+
+        # Scanning only the sampled rows saves 7% on "make wide.csv".
+        blocks = self.blocks if rows is None else trimmed(self.blocks, rows)
+        return list(self._map_blocks(visit, blocks))
+
+    def _map_blocks(self, function: Callable[[Block, bytes], T], blocks: list[Block]) -> Iterator[T]:
+        """Call a function on threads with each block and its bytes. Only the calling thread reads the file."""
+        loaded = ((block, self._load(block)) for block in blocks)
+        return in_threads(lambda pair: function(*pair), loaded)
+
+    def _load(self, block: Block) -> bytes:
+        self.file.seek(block.offset)
+        data = self.file.read(block.size)
+        if block.offset + len(data) == self.nbytes:  # The first pass gave the last record a line end if it had none.
+            data += self.line_end[: block.size - len(data)]
+        if len(data) != block.size:
+            raise FoldError(f"{self.name} changed while it was being read. Run again once it is complete.")
+        return data
+
+    @property
+    @abstractmethod
+    def line_end(self) -> bytes:
+        """The end of the file's first line."""
+
+    def _line_at(self, offset: int) -> int:
+        """The number of the line that holds a byte. A CRLF counts once, even if it lies across two reads."""
+        self.file.seek(0)
+        line = 1
+        previous_byte = b""
+        remaining = offset
+        while remaining > 0:
+            data = self.file.read(min(remaining, BLOCK))
+            if not data:
+                break
+            line += data.count(b"\n") + data.count(b"\r")
+            line -= (previous_byte + data).count(b"\r\n")
+            remaining -= len(data)
+            previous_byte = data[-1:]
+        return line
+
+    def where(self, row: int) -> str:
+        block = next(block for block in self.blocks if row < block.stop_row)
+        start = block.spans().starts[row - block.first_row]
+        return f"line {self._line_at(block.offset + int(start))}"
+
+    def preload(self) -> None:
+        """Start to read a file that fits in memory, on a thread, while the folds are worked out."""
+        fits = BLOCK < self.nbytes < int(shuffle.MEMORY * _PRELOAD_SHARE)
+        if fits and isinstance(self.file.name, str) and not self.encoding:
+            from concurrent.futures import ThreadPoolExecutor
+
+            pool = self.resources.enter_context(ThreadPoolExecutor(1))
+            self._preloaded = pool.submit(Path(self.file.name).read_bytes)
+
+    def lines(self, columns: Sequence[int]) -> Iterator[pa.Table]:
+        """The bytes of each record, or of its chosen columns, as `as_lines` holds them."""
+        preloaded = self._preloaded
+        self._preloaded = None
+        if not self.is_whole_record(columns):
+            return self._map_blocks(partial(self._cut_lines, columns), self.blocks)
+        if preloaded and len(preloaded.result()) == self.nbytes:
+            return iter([viewed_as_lines(preloaded.result(), spans_in_file(self.blocks))])
+        # A block knows where its records lie. Not scanning again saves 24% on "make tall.csv, --keep-order".
+        return self._map_blocks(lambda block, data: viewed_as_lines(data, block.spans()), self.blocks)
+
+    def undecodable(self, part: str) -> FoldError:
+        return FoldError(
+            f"The {part} of {self.name} is not UTF-8, and has to be read as text.\n"
+            f"Name the file's encoding with {flag('encoding')}, such as {flag('encoding', 'cp1252')}."
+        )
+
+
+def is_utf8(value: str | pa.Array | Chunk) -> bool:
+    try:
+        if isinstance(value, str):
+            value.encode()
+        elif isinstance(value, Chunk):
+            from_offsets(value.data, np.array([0, value.size], np.int32)).validate(full=True)
+        else:
+            value.validate(full=True)
+    except (UnicodeError, pa.ArrowInvalid):
+        return False
+    return True

@@ -1,0 +1,81 @@
+"""The common part of the writers of text."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import Any, ClassVar
+
+import pyarrow as pa
+
+from foldmaker.arrays import to_arrow
+from foldmaker.folds import FoldColumn
+from foldmaker.formats.shuffle import numbered
+from foldmaker.formats.streams import STDIO, FileName, packer
+from foldmaker.formats.table import Source
+from foldmaker.formats.text.table import TextTable
+from foldmaker.formats.writer import Writer
+from foldmaker.messages import FoldError, flag
+
+
+class TextWriter(Writer):
+    """A table of the writer's own format keeps its records' bytes and its encoding. Any other is formatted."""
+
+    batch_bytes = 2 << 20
+    own_format: ClassVar[type[TextTable]]
+
+    def __init__(self, table: Source, columns: Sequence[int], folds: Sequence[FoldColumn], path: str) -> None:
+        super().__init__(table, columns, folds, path)
+        self.pack = packer(path)
+        self.encoding = table.encoding if isinstance(table, self.own_format) else None
+
+    @classmethod
+    def prepare_to_shuffle(cls, table: Source, columns: Sequence[int]) -> None:
+        if isinstance(table, cls.own_format) and table.is_whole_record(columns):
+            table.preload()  # Reading while the folds are made saves 7% on "make tall.csv".
+
+    @abstractmethod
+    def _formatted(self) -> Iterator[pa.Table]:
+        """The rows of a table of another format, as `as_lines` holds them."""
+
+    @abstractmethod
+    def _finish(self, batch: pa.RecordBatch) -> bytes | memoryview:
+        """The bytes of some rows of `batches`, with their folds and line ends."""
+
+    def batches(self) -> Iterator[pa.Table]:
+        """Lines, as `as_lines` holds them, and then the values of each fold column."""
+        table = self.table
+        lines = table.lines(self.columns) if isinstance(table, self.own_format) else self._formatted()
+        for rows, batch in numbered(lines):
+            folds = [to_arrow(column.values[rows]) for column in self.folds]
+            arrays = [*batch.columns, *folds]
+            yield pa.Table.from_arrays(arrays, [""] * len(arrays))
+
+    def _encode(self, batch: pa.Table) -> list[Any]:
+        return [self._packed(self._finish(part)) for part in batch.to_batches() if len(part)]
+
+    def _packed(self, data: bytes | memoryview) -> Any:
+        """UTF-8 in the output's encoding and compression."""
+        if self.encoding:
+            try:
+                data = bytes(data).decode().encode(self.encoding)
+            except UnicodeError:
+                option = flag("encoding", self.encoding)
+                raise FoldError(f"The name of the fold column does not fit {option}.") from None
+        return self.pack(data)
+
+    def _pandas_call(self, function: str, arguments: list[str]) -> list[str]:
+        """Code that loads the file with this pandas function."""
+        imports = []
+        source = repr(self.path)
+        if self.path == STDIO:
+            imports = ["import sys"]
+            source = "sys.stdin.buffer"
+        elif FileName.of(self.path).packing.lower() == ".zst":  # pandas would need another package for it.
+            imports = ["import io, pyarrow"]
+            source = f"io.BytesIO(pyarrow.input_stream({self.path!r}, 'zstd').read())"
+        if self.encoding:
+            arguments = [*arguments, f"encoding={self.encoding!r}"]
+        elif isinstance(self.table, self.own_format) and not self.table.is_utf8:
+            arguments = [*arguments, "encoding_errors='backslashreplace'"]
+        return [*imports, f"df = pd.{function}({', '.join([source, *arguments])})"]
