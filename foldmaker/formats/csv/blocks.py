@@ -88,8 +88,9 @@ class CsvBlocks(TextTable):
         # With two columns, the lines of a quoted cell often have one comma each by chance.
         is_doubtful = quoted.joined_at is not None and len(self.names) > (1 if may_be_unquoted else 2)
         if is_doubtful and (unquoted := self._unquoted_reading(columns)):
+            line = self._line_at(quoted.joined_at or 0)
             raise FoldError(
-                f"{self.name} has {count(quoted.rows, 'row')} if the quote on line {self._line_at(quoted.joined_at or 0)} "
+                f"{self.name} has {count(quoted.rows, 'row')} if the quote on line {line} "
                 f"starts a cell of several lines, and {unquoted.rows:,} if quotes are ordinary characters.\n"
                 f"Pass {flag('quoting', STANDARD)} for the first, or {flag('quoting', UNQUOTED)} for the second."
             )

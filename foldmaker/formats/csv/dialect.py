@@ -188,7 +188,7 @@ def _best_parse(parse_by: Callable[[str], _Parse], searched: bytes, name: str) -
         return best
     if not numeric_columns(aligned.rows) and b"  " not in searched:
         raise FoldError(
-            f"Each line of {name} has {len(aligned.rows[0].cells)} words, which could be columns or one piece of text.\n"
+            f"Each line of {name} has {len(aligned.rows[0].cells)} words, which could be columns or one text.\n"
             f"Pass {flag('sep', WHITESPACE)} for columns, or {flag('sep', ',')} for one."
         )
     return aligned

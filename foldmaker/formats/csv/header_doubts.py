@@ -91,10 +91,21 @@ def _refuse_second_header(header: Record, rows: list[Record], name: str) -> None
     if not lines or len(data) < _LEAST_ROWS:
         return
     columns = numeric_columns(data)
-    if columns and all(_is_word(rows[0].cells[position]) for position in columns):
+    if columns and _is_dashes(rows[0], data):
+        raise FoldError(
+            f"Line {rows[0].first + 1} of {name} has only dashes, so it looks like a line of units.\n"
+            f"Delete it, or pass {flag('skip', header.first)} if it is data."
+        )
+    cells = [rows[0].cells[position] for position in columns]
+    if any(map(_is_word, cells)) and all(_is_word(cell) or cell == "-" for cell in cells):
         last = rows[lines - 1]
         raise FoldError(
             f"Line {rows[0].first + 1} of {name} has words in all the columns of numbers, so it looks like a second "
             f"header.\nPass {flag('skip', last.first)} to take line {last.first + 1} as the header, or "
-            f"{flag('skip', header.first)} if it is data."
+            f"{flag('skip', header.first)} if it is data. If it gives units, delete it."
         )
+
+
+def _is_dashes(line: Record, rows: list[Record]) -> bool:
+    """Whether a line is nothing but dashes, in a table that does not write a missing value so."""
+    return {cell.strip() for cell in line.filled} == {"-"} and not any("-" in row.cells for row in rows)

@@ -8,21 +8,18 @@ from collections.abc import Iterator
 from typing import IO, NamedTuple
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.json
 
 from foldmaker.arrays import Array, to_offsets
+from foldmaker.formats.json.grammar import are_valid
 from foldmaker.formats.json.members import BLANKS, CLOSE, OPEN, Marks
 from foldmaker.formats.text import scan
 from foldmaker.formats.text.lines import Spans
 from foldmaker.formats.text.ranges import cut, past
 from foldmaker.formats.text.scan import Chunk, Malformed
-from foldmaker.formats.text.syntax import LINES, SPACE
+from foldmaker.formats.text.syntax import LINES
 from foldmaker.messages import printable
 
 _NO_QUOTES = np.empty(0, np.int64)
-# With a field that no record has, Arrow checks the syntax of everything and converts nothing.
-_CHECK_ONLY = pa.json.ParseOptions(pa.schema([("\0", pa.null())]), True, "ignore")
 _WHAT = {dict: "an object", list: "an array", str: "a string", bool: "a boolean", type(None): "null"}
 
 
@@ -47,7 +44,7 @@ def in_lines(chunk: Chunk) -> Found:
     opens, closes = marks.outermost()
     lasts = past(buffer, spans.ends - 1, b" \t", -1)
     is_one_a_line = np.array_equal(opens, firsts[is_filled]) and np.array_equal(closes, lasts + 1)
-    if not (is_one_a_line and (buffer[opens] == OPEN).all() and _arrow_reads(buffer, len(opens))):
+    if not (is_one_a_line and (buffer[opens] == OPEN).all() and are_valid(cut(chunk.data, opens, closes), marks)):
         _refuse_first_bad(chunk, spans.starts, spans.ends, "Each line must be one JSON object. Mend or remove it.")
     return Found(spans, marks, len(starts) - len(spans.starts))
 
@@ -63,7 +60,7 @@ def array_chunks(file: IO[bytes], offset: int, step: int) -> Iterator[Chunk]:
         if len(closing):
             end = int(closing[0])
             file.seek(offset + end)
-            if not re.fullmatch(rb"\]\s*", file.read(step)):
+            if not re.fullmatch(rb"\]\s*", file.read(scan.MAX_RECORD)):
                 raise Malformed(offset + end, "has more after the end of the array.\nThe file must be one JSON array.")
             yield Chunk(offset, data, end + 1, _NO_QUOTES)
             return
@@ -91,26 +88,14 @@ def in_array(chunk: Chunk, is_first: bool) -> Found:
     if is_first and starts[0] == chunk.size - 1 and buffer[-1] == ord("]"):  # The array is empty.
         starts = ends = starts[:0]
     opens, closes = marks.outermost()
-    spaced = buffer[:-1].copy()
-    spaced[commas] = SPACE
     are_objects = np.array_equal(opens, starts) and np.array_equal(closes, ends) and (buffer[ends - 1] == CLOSE).all()
-    if not (are_objects and _arrow_reads(spaced, len(starts))):
+    if not (are_objects and are_valid(cut(chunk.data, starts, ends), marks)):
         _refuse_first_bad(chunk, starts, ends, "Each element of the array must be an object. Mend or remove it.")
     return Found(Spans(starts, ends, np.zeros(len(starts), np.int8)), marks, 0)
 
 
-def _arrow_reads(buffer: Array, records: int) -> bool:
-    if not records:
-        return True
-    options = pa.json.ReadOptions(use_threads=False, block_size=len(buffer) + 1)
-    try:
-        return len(pa.json.read_json(pa.BufferReader(pa.py_buffer(buffer)), options, _CHECK_ONLY)) == records
-    except pa.ArrowInvalid:
-        return False
-
-
 def _refuse_first_bad(chunk: Chunk, starts: Array, ends: Array, cure: str) -> None:
-    """Python's parser says what is wrong and where. It also has the last word, since it takes more than Arrow's."""
+    """Python's parser says what is wrong and where."""
     data, offsets = to_offsets(cut(chunk.data, starts, ends))
     for start, low, high in zip(starts, offsets, offsets[1:], strict=False):
         try:

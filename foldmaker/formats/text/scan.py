@@ -117,7 +117,8 @@ def _last_record_end(data: bytes, quotes: Array) -> int:
 def _refuse_runaway(chunk: Chunk, tailed: Array) -> None:
     """An unclosed quote that meets a later quote would swallow the rows between them.
 
-    It shows as a quoted cell of several lines with more text after its closing quote. `tailed` are the cells with such text.
+    It shows as a quoted cell of several lines with more text after its closing quote.
+    `tailed` are the cells with such text.
     """
     if len(tailed):
         buffer = np.frombuffer(chunk.data, np.uint8)

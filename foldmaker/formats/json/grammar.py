@@ -1,0 +1,37 @@
+"""Checks that records are valid JSON, without building their values.
+
+Arrow's parser cannot do this: it either skips nested values unchecked, or needs each key to have one type.
+No regular expression can match brackets, so the check has two halves. One pattern says which token may follow
+which. Another looks at the marks of each object and array, once they are sorted to lie together.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+import pyarrow as pa
+
+from foldmaker.arrays import texts
+from foldmaker.formats.celltypes import matches
+from foldmaker.formats.json.members import Marks
+
+_DEEPEST = 500  # Python's parser is asked about anything deeper, and has a limit of its own.
+
+_GAP = r"[ \t\r\n]*"
+_STRING = r'"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*"'
+_NUMBER = r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?"
+_LEAF = rf"(?:{_STRING}|{_NUMBER}|true|false|null|NaN|-?Infinity|\{{{_GAP}\}}|\[{_GAP}\])"
+_KEY = rf"{_STRING}{_GAP}:{_GAP}"
+_ITEM = rf"(?:\[{_GAP}|\{{{_GAP}{_KEY})*{_LEAF}(?:{_GAP}[\]}}])*{_GAP}"
+_TOKENS = rf"^{_GAP}{_ITEM}(?:,{_GAP}(?:{_KEY})?{_ITEM})*$"
+_CONTAINERS = r"^(?:\{(?::(?:,:)*)?\}|\[,*\])*$"
+
+
+def are_valid(records: pa.Array, marks: Marks) -> bool:
+    """`marks` are those of all the records, and of any commas between them."""
+    levels = marks.depths + (marks.steps == -1)
+    if not 0 <= levels.min(initial=0) <= levels.max(initial=0) <= _DEEPEST:
+        return False
+    order = np.argsort(levels.astype(np.int16), kind="stable")
+    by_container = marks.kinds[order[np.count_nonzero(levels == 0) :]]
+    are_nested_well = matches(texts([by_container.tobytes()]).view(pa.binary()), _CONTAINERS)[0]
+    return bool(are_nested_well and matches(records.view(pa.binary()), _TOKENS).all())
