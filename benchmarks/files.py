@@ -28,6 +28,10 @@ CASES = [
     ("make", "text.csv", "csv", "target", False),
     ("make", "text.csv", "csv", "target", True),
     ("make", "text.parquet", "parquet", "target", False),
+    ("make", "tall.jsonl", "jsonl", "target", False),
+    ("make", "text.jsonl", "jsonl", "target", False),
+    ("make", "tall.jsonl", "parquet", "target", False),
+    ("make", "tall.parquet", "jsonl", "target", False),
     ("check", "tall.csv", "", "target", False),
     ("check", "tall.parquet", "", "target", False),
     ("export", "tall.csv", "", "target", False),
@@ -39,6 +43,8 @@ SLOW = 4  # seconds; a peer slower than this is timed once
 
 
 def _read(path, columns):
+    if path.suffix == ".jsonl":
+        return pl.scan_ndjson(path).select(columns).collect()
     return (pl.read_parquet if path.suffix == ".parquet" else pl.read_csv)(path, columns=columns)
 
 

@@ -103,10 +103,15 @@ def scheme_cases(scale):
     )
     fifth, few = {"test_size": 0.2, "random_state": 42}, df[:45]
     rank = pl.int_range(pl.len()).over("target") % 5
-    yield "make_folds, pandas", lambda: fm.make_folds(df, stratify="target"), "the pandas script", lambda: script(df)
+    yield (
+        "make_folds, pandas",
+        lambda: fm.make_folds(df, stratify="target", keep_order=False),
+        "the pandas script",
+        lambda: script(df),
+    )
     yield (
         "make_folds, Polars",
-        lambda: fm.make_folds(native, stratify="target"),
+        lambda: fm.make_folds(native, stratify="target", keep_order=False),
         "Polars",
         lambda: native.sample(fraction=1, shuffle=True, seed=42).with_columns(kfold=rank),
     )

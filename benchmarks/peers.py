@@ -14,12 +14,17 @@ def with_pandas(job, source, target, key, keep):
     def write(frame, path):
         if path.endswith(".parquet"):
             frame.to_parquet(path, index=False)
+        elif path.endswith(".jsonl"):
+            frame.to_json(path, orient="records", lines=True)
         else:
             frame.to_csv(
                 path, index=False, compression={"method": "infer", "compresslevel": 1} if ".gz" in path else None
             )
 
-    df = pd.read_parquet(source) if source.endswith(".parquet") else pd.read_csv(source)
+    if source.endswith(".jsonl"):
+        df = pd.read_json(source, lines=True)
+    else:
+        df = pd.read_parquet(source) if source.endswith(".parquet") else pd.read_csv(source)
     if job == "make":
         from sklearn.model_selection import StratifiedKFold
 
@@ -51,12 +56,17 @@ def with_polars(job, source, target, key, keep, as_text=False):
     def write(frame, path):
         if path.endswith(".parquet"):
             frame.write_parquet(path, compression="snappy")
+        elif path.endswith(".jsonl"):
+            frame.write_ndjson(path)
         elif path.endswith(".gz"):
             frame.write_csv(path, compression="gzip", compression_level=1)
         else:
             frame.write_csv(path)
 
-    scan = pl.scan_parquet(source) if source.endswith(".parquet") else pl.scan_csv(source, infer_schema=not as_text)
+    if source.endswith(".jsonl"):
+        scan = pl.scan_ndjson(source)
+    else:
+        scan = pl.scan_parquet(source) if source.endswith(".parquet") else pl.scan_csv(source, infer_schema=not as_text)
     if job == "make":
         rank = pl.int_range(pl.len())
         if keep:

@@ -54,6 +54,8 @@ def path_of(folder, name, scale=1.0):
         if extension == "csv.gz":
             with path_of(folder, f"{shape}.csv", scale).open("rb") as source, gzip.open(path, "wb", 6) as packed:
                 shutil.copyfileobj(source, packed)
+        elif extension == "jsonl":
+            make(max(int(rows * scale), 1000)).write_ndjson(path)
         else:
             frame = make(max(int(rows * scale), 1000))
             frame.write_csv(path) if extension == "csv" else frame.to_pandas().to_parquet(path, index=False)

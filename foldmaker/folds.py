@@ -87,7 +87,9 @@ class Folds(FoldColumn):
 
     def sides(self, split: int) -> Sides:
         valid = self.values == split
-        return Sides(self.used() & ~valid, valid)
+        train = self.used()
+        train ^= valid  # Every valid row is a used one.
+        return Sides(train, valid)
 
     def fold_id(self, fold: int) -> str:
         return self.ids[fold] if self.ids else str(fold)

@@ -29,8 +29,7 @@ def in_threads(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """`map` on threads, in order, reading only a few items ahead."""
     items = iter(items)
     head = deque(islice(items, 2))
-    # Not importing a pool saves 5% on "make small.csv".
-    if len(head) < 2:  # A single item is not worth a pool, nor importing one.
+    if len(head) < 2:  # A single item needs no pool. Not importing one saves 5% on "make small.csv".
         yield from map(function, head)
         return
     from concurrent.futures import Future, ThreadPoolExecutor

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, fields
+from functools import cache
 from typing import Any
 
 from foldmaker.messages import FoldError, flag, quote
@@ -41,5 +42,6 @@ class Group:
     given: tuple[str, ...] = ()
 
     @classmethod
+    @cache
     def declared(cls) -> list[Option]:
         return [Option(item.name, item.default, **item.metadata) for item in fields(cls) if item.metadata]
