@@ -106,7 +106,32 @@ def test_negatives_and_units_as_spreadsheets_show_them(values):
 def test_numbers_that_cannot_be_read_are_named(refused):
     refused(f"make {write('a.csv', column(1, 2, '?', 4))} -k2 --as-number c", "'?' at line 4")
     refused(f"make {write('b.csv', column(*np.arange(40) / 7, '#DIV/0!'))} -y c", "'#DIV/0!' at line 42", "--as-class")
-    refused(f"make {write('c.csv', column(950, chr(34) + '1,234' + chr(34)))} -k2 --as-number c", "thousands")
+    write("c.csv", 'c,price\n950,"1,5"\n"1,234",2\n')
+    refused("make c.csv -k2 --as-number c", "thousands")
+
+
+def test_a_comma_marks_thousands_where_no_decimal_comma_is_in_sight():
+    result = report(column(950, '"1,234"'), as_number="c")
+    assert sorted(result.targets[0]["means"]) == pytest.approx([950, 1234]) and "thousands" in result.guesses[0]
+
+
+@pytest.mark.parametrize("limit", ["<", ">= ", "\u2264"])
+def test_censored_measurements_are_named_however_many_there_are(refused, limit):
+    write("in.csv", column(*np.arange(30) / 7, *(f"{limit}{number}.5" for number in range(30))))
+    refused("make in.csv -y c", f"'{limit}0.5' at line 32", "--as-class")
+
+
+@pytest.mark.parametrize("space", ["\u00a0", "\u202f", "\u2009", " \u200b"])
+def test_every_kind_of_space_is_one(space):
+    assert report(column("Ann Lee", f"Ann{space}Lee{space}", "Bo", "Cy"), group="c").groups == 3
+
+
+def test_intervals_are_classes_in_a_frame_and_in_parquet(run):
+    bands = pd.cut(np.arange(40.0), [0, 5, 10, 40])
+    frame = pd.DataFrame({"band": pd.arrays.IntervalArray(bands)})
+    assert "(5.0, 10.0]" in run(f"make {save(frame.astype('interval[float64]'), 'in.parquet')} -y band -o o.parquet")
+    run(f"make {save(frame, 'in.parquet')} -y band --keep-order -o out.parquet")
+    assert (read("out.parquet").kfold == folds({"band": bands}, stratify="band")).all()
 
 
 @pytest.mark.parametrize(
@@ -130,7 +155,7 @@ def test_every_spelling_of_tags_gives_the_folds_of_indicator_columns(spell):
     assert (folds({"t": [spell(value.split()) for value in tags]}, labels="t") == expected).all()
 
 
-def test_the_first_separator_present_wins_and_is_printed():
+def test_the_separator_with_the_fewest_labels_wins_and_is_printed():
     result = report(column("sci fi|drama; war", "sci fi"), labels="c")
     assert result.targets[0]["names"] == ["drama; war", "sci fi"] and "'|'" in result.guesses[0]
     assert report(column("\"['a, b', 'c']\"", "[]"), labels="c").targets[0]["names"] == ["a, b", "c"]

@@ -22,14 +22,18 @@ import foldmaker as fm
 def test_time_splits_follow_their_definition(times, k, gap, window):
     t, expected = np.array(times), []
     starts = [np.sort(t)[valid[0]] for _, valid in ms.TimeSeriesSplit(k).split(t)]
+    distinct = np.unique(t)
+    if len({t.min(), *starts}) <= k < len(distinct):
+        starts = [distinct[valid[0]] for _, valid in ms.TimeSeriesSplit(k).split(distinct)]
     for start, stop in zip(starts, [*starts[1:], np.inf], strict=True):
         train = (t < start) & (t <= start - gap) & (t >= start - gap - (window or np.inf))
         expected.append((list(np.flatnonzero(train)), list(np.flatnonzero((t >= start) & (t < stop)))))
     frame, options = pd.DataFrame({"t": t}), {"time": "t", "gap": gap, "window": window}
     if all(train and valid for train, valid in expected):
-        assert as_lists(fm.splits(fm.make_folds(frame, k, **options))) == expected
+        with notes():
+            assert as_lists(fm.splits(fm.make_folds(frame, k, **options))) == expected
     else:
-        with pytest.raises(fm.FoldError, match="has no (training|validation) rows"):
+        with pytest.raises(fm.FoldError, match="has no training rows|share a time"):
             fm.make_folds(frame, k, **options)
 
 
@@ -136,3 +140,25 @@ def test_offsets_in_a_format_compare_as_instants():
     times = ["01.01.2024 12:00 +0900", "01.01.2024 06:00 +0000", "01.01.2024 02:00 -0500"]
     result = fm.make_folds(pd.DataFrame({"t": times}), 2, time="t", time_format="%d.%m.%Y %H:%M %z")
     assert result.split_0.tolist() == ["train", "valid", "unused"]
+
+
+@pytest.mark.parametrize("form", ["%B-%Y", "%b-%Y", "%b. %Y", "%B, %Y", "%Y %B", "%Y-%b", "%b%Y", "%d-%B-%Y"])
+def test_named_months_are_in_the_order_of_the_calendar(form):
+    months = pd.date_range("2018-05-01", periods=18, freq="MS")
+    expected = fm.make_folds(pd.DataFrame({"t": months}), time="t").drop(columns="t")
+    assert fm.make_folds(pd.DataFrame({"t": months.strftime(form)}), time="t").drop(columns="t").equals(expected)
+
+
+def test_boundaries_fall_on_the_distinct_times_where_ties_would_empty_a_split(run, refused):
+    pd.DataFrame({"year": np.repeat([2016, 2017, 2018, 2019], [2, 3, 5, 90])}).to_csv("in.csv", index=False)
+    refused("make in.csv --time year", "4 distinct times", "to 3")
+    assert "distinct times" in run("make in.csv --time year -k 3 -o out.csv")
+    out = pd.read_csv("out.csv")
+    assert [set(out.year[out[f"split_{split}"] == "valid"]) for split in range(3)] == [{2017}, {2018}, {2019}]
+
+
+@pytest.mark.parametrize("name", ["", "Unnamed: 0"])
+def test_a_column_with_a_blank_name_can_be_the_time(run, name):
+    pd.DataFrame({"v": range(12)}, pd.date_range("2021-03-01", periods=12)).to_csv("in.csv")
+    run(f"make in.csv --time '{name}' -o out.csv")
+    assert pd.read_csv("out.csv").equals(fm.make_folds(pd.read_csv("in.csv"), time=name))

@@ -168,6 +168,8 @@ class Table(Origin, ABC):
         found = [position for position, other in enumerate(self.names) if _loose(other) == loose]
         if not found and name.startswith("Unnamed: "):  # what pandas calls a column with a blank name
             found = [position for position, other in enumerate(distinct_names(self.names)) if other == name]
+        if not found and not name:  # The table has been through pandas, or through a format that needs names.
+            found = [position for position, other in enumerate(self.names) if other == f"Unnamed: {position}"]
         return found
 
     def _dotted(self, name: str) -> list[int]:

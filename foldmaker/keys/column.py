@@ -14,6 +14,7 @@ from foldmaker.formats import celltypes
 from foldmaker.formats.celltypes import MISSING, NUMBER, all_match, cast, is_in, is_text
 from foldmaker.formats.table import Origin, Table
 from foldmaker.keys.coded import Coded, translated
+from foldmaker.keys.intervals import named_intervals
 from foldmaker.keys.pool import pooled
 from foldmaker.keys.text import canonical
 from foldmaker.messages import FoldError, Log, flag, quote
@@ -32,6 +33,7 @@ class Column:
         self.index, self.pool = pooled(stored)
         self.is_text = pa.types.is_string(self.pool.type)
         self.is_nested = pa.types.is_nested(self.pool.type)
+        self._closed_side = getattr(stored.type, "closed", "right")  # of intervals
         holds_text = is_text(getattr(stored.type, "value_type", stored.type))
         self.is_stored_as_text = holds_text and origin.has_types
         # The pool forgets that values were decimals or float32, which `distinct` has to know.
@@ -78,6 +80,10 @@ class Column:
     def as_ids(self) -> Coded:
         """12 and 12.0 are one id; 007 and 07 are two."""
         if self.is_nested:
+            intervals = named_intervals(self.pool, self._closed_side)
+            if intervals is not None:
+                named = self.with_values(intervals).as_ids()
+                return Coded(self.per_row(named.codes), named.values)
             raise FoldError(
                 f"The column {quote(self.name)} holds {quote(self.pool.type)}, not single values.\n"
                 f"For lists of tags, use {flag('labels')}."

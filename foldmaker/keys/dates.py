@@ -15,6 +15,10 @@ from foldmaker.messages import FoldError, flag, quote
 
 _OFFSET = r"\d:\d\d(?::\d\d)?(?:\.\d+)?\s*(?:Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)$"
 _TWELVE_HOURS = re.compile(r"(?i)(?P<date>.*\S)\s+\d+:\d\d(?P<seconds>:\d\d)?(?P<space>\s*)[AP]M")
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
+_MONTH_YEAR = rf"(?i)^{_MONTH}[-\s.,/_]*(\d{{4}})$"
+_YEAR_MONTH = rf"(?i)^(\d{{4}})[-\s.,/_]*{_MONTH}\.?$"
+_NAMED_MONTHS = "%b %Y"
 _ISO_TYPES = [pa.timestamp(unit, zone) for unit in ("us", "ns") for zone in (None, "UTC")]
 
 
@@ -33,6 +37,11 @@ def guessed_dates(column: Column) -> pa.Array:
             return instants
     _refuse_mixed_offsets(column)
     readings = {form: _parsed(text, form) for form in [*_likely_formats(text.drop_null()[0].as_py()), "ISO8601"]}
+    if matches(text.drop_null()[:1], f"{_MONTH_YEAR}|{_YEAR_MONTH}").any():
+        readings[_NAMED_MONTHS] = _named_months(text)
+        if readings[_NAMED_MONTHS].null_count == text.null_count:
+            column.log.guesses.append(f"Read {quote(column.name)} as months.")
+            return readings[_NAMED_MONTHS]
     fitting = [form for form, instants in readings.items() if instants.null_count == text.null_count]
     if not fitting:
         best = min(readings.values(), key=lambda instants: instants.null_count)
@@ -60,6 +69,12 @@ def dates_in_format(column: Column, form: str) -> pa.Array:
             "Mend the value or the format."
         )
     return instants
+
+
+def _named_months(text: pa.Array) -> pa.Array:
+    """The first instants of months such as January-2018, Sept. 2018 or 2018 MAR."""
+    text = pc.replace_substring_regex(text, _MONTH_YEAR, r"\1 \2")
+    return _parsed(pc.replace_substring_regex(text, _YEAR_MONTH, r"\2 \1"), _NAMED_MONTHS)
 
 
 def _refuse_mixed_offsets(column: Column) -> None:
@@ -94,7 +109,7 @@ def _likely_formats(first: str) -> list[str]:
         guesses = [guess_datetime_format(first, dayfirst=day_first) for day_first in (False, True)]
     forms = [form for form in guesses if form and not re.match(r"%Y.?%d", form)]  # Nobody writes year, day, month.
     # A guess from one value cannot tell May from a short month name, or 12 hours from 24.
-    forms += [form.replace("%B", "%b") for form in forms]
+    forms += [form.replace("%B", "%b") for form in forms] + [form.replace("%b", "%B") for form in forms]
     if clock := _TWELVE_HOURS.fullmatch(first):
         time = "%I:%M:%S" if clock["seconds"] else "%I:%M"
         forms += [f"{date} {time}{clock['space']}%p" for date in _likely_formats(clock["date"])]

@@ -20,6 +20,11 @@ MISSING_NAME = "(missing)"
 MOST_CLASSES = 20  # Up to this many distinct numbers are always classes.
 ROWS_A_CLASS = 10  # More whole numbers than that are still classes if they average this many rows.
 FIXED_POINT = 2**24  # steps between the least and the greatest number, which leaves room to sum 2**31 rows
+# A measurement beyond an instrument's limit is written as <0.5 or >=100.
+_LIMIT = r"[<>\x{2264}\x{2265}]=?\s*"
+_DIGITS = r"[+-]?[\d.,]*\d(?:[eE][+-]?\d+)?"
+_CENSORED = f"^{_LIMIT}{_DIGITS}$"
+_MEASURED = f"^(?:{_LIMIT})?{_DIGITS}$"
 
 
 def reads_as_number(distinct: Array, rows: int | None) -> bool:
@@ -159,7 +164,7 @@ def _numbers(column: Column, stated: str | None) -> pa.Array | None:
     if stated == "number" and column.pool.type == pa.bool_():
         return column.pool.cast(pa.int8())
     try:
-        return as_numbers(column)
+        return as_numbers(column, may_guess=stated != "class")
     except FoldError:
         if stated == "class":  # What number 1,234 is does not matter to a class.
             return None
@@ -186,13 +191,17 @@ def _is_mostly_numbers(column: Column, coded: Coded) -> bool:
     distinct = len(coded.values)
     if not column.is_text or distinct <= MOST_CLASSES or column.rows >= ROWS_A_CLASS * distinct:
         return False
-    return bool(matches(coded.values[:1000], NUMBER).mean() > 0.8)
+    is_censored = matches(coded.values, _CENSORED).any()
+    return bool(matches(coded.values[:1000], _MEASURED if is_censored else NUMBER).mean() > 0.8)
 
 
 def _stray_word(column: Column, stated: str | None) -> FoldError:
     found = f"values of type {column.pool.type}"
     if column.is_text:
         words = ~matches(column.present, NUMBER) & to_numpy(column.present.is_valid())
+        censored = matches(column.present, _CENSORED)
+        if censored.any():
+            words = censored
         found = column.example(words) if words.any() else "no number that a double can hold"
     verb = "must hold" if stated else "mostly holds"
     return FoldError(

@@ -13,6 +13,8 @@ from foldmaker.formats.celltypes import MISSING, NUMBER, all_match, cast, is_in
 
 _DATE = r"^\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}(?:[ T].*)?$"
 _BOOLEAN = "^(?i:true|false)$"
+_OTHER_SPACE = r"[^\P{Zs} ]"  # The no-break space and its like look the same as an ordinary one.
+_ZERO_WIDTH_SPACE = r"[\x{200b}\x{2060}\x{feff}]"
 _MOST_BOOLEAN_SPELLINGS = 20
 
 
@@ -29,11 +31,13 @@ def is_ascii(values: pa.Array) -> bool:
 
 
 def normalized(values: pa.Array) -> pa.Array:
-    """Text without outer spaces, in Unicode NFC, with nulls for blanks."""
+    """Text without outer spaces, in Unicode NFC, with one kind of space, and with nulls for blanks."""
     values = pc.utf8_trim_whitespace(values)
     if not is_ascii(values):
         foreign = to_arrow(~to_numpy(pc.string_is_ascii(values), True))
-        composed = (unicodedata.normalize("NFC", value) for value in values.filter(foreign).to_pylist())
+        spaced = pc.replace_substring_regex(values.filter(foreign), _OTHER_SPACE, " ")
+        visible = pc.utf8_trim_whitespace(pc.replace_substring_regex(spaced, _ZERO_WIDTH_SPACE, ""))
+        composed = (unicodedata.normalize("NFC", value) for value in visible.to_pylist())
         values = pc.replace_with_mask(values, foreign, texts(composed))
     lengths = np.diff(to_offsets(values)[1])
     return nullify(values, lengths == 0)

@@ -31,7 +31,7 @@ class Times:
 
     def show(self, value: Any) -> str:
         if self.unit is None:
-            return str(value)
+            return str(value).removesuffix(".0")
         instant = np.array(int(value)).astype(f"datetime64[{self.unit}]")
         return re.sub(r"(T00:00:00)?(\.0+)?$", "", str(instant)).replace("T", " ")
 

@@ -29,7 +29,7 @@ class Forward(Scheme):
         times = _times(allocator.keys)
         refuse_too_many("k", self.options.k)
         window = times.span("window", self.options.window)
-        starts = _starts(times, self.options.k)
+        starts = _starts(times, self.options.k, log)
         stops = [*starts[1:], None]
         bounds = enumerate(zip(starts, stops, strict=True))
         return [_split(number, times, start, stop, window) for number, (start, stop) in bounds]
@@ -73,18 +73,37 @@ def before(times: Times, start: Any, window: Span | None = None) -> Array:
     return np.asarray(allowed)
 
 
-def _starts(times: Times, k: int) -> Array:
+def _starts(times: Times, k: int, log: Log) -> Array:
     """TimeSeriesSplit's boundaries. Taken as times, and not as positions, they keep ties together."""
     rows = len(times.values)
     if k >= rows:
         raise FoldError(
             f"{flag('time')} needs more rows than splits, but {flag('k')} is {k:,} for {count(rows, 'row')}. Lower it."
         )
-    size = rows // (k + 1)
     # Not sorting again saves 18% on "make_folds, time".
     is_sorted = (times.values[1:] >= times.values[:-1]).all()
     ordered = times.values if is_sorted else np.sort(times.values)
-    return ordered[rows - k * size :: size]
+    starts = _boundaries(ordered, k)
+    if starts[0] > ordered[0] and (starts[1:] > starts[:-1]).all():
+        return starts
+    # So many rows share a time that a split would have an empty side. Each time then counts once.
+    distinct = ordered[np.append(True, ordered[1:] != ordered[:-1])]
+    if len(distinct) <= k:
+        cure = f"Lower {flag('k')} to {len(distinct) - 1:,}." if len(distinct) > 2 else "Choose a finer time column."
+        raise FoldError(
+            f"Too many rows share a time: {quote(times.name)} has {count(len(distinct), 'distinct time')}, and "
+            f"{k:,} splits need {k + 1:,}.\n{cure}"
+        )
+    log.notes.append(
+        f"Too many rows share a time in {quote(times.name)} for splits of equal size, so each split validates on "
+        f"{len(distinct) // (k + 1):,} of its {len(distinct):,} distinct times."
+    )
+    return _boundaries(distinct, k)
+
+
+def _boundaries(ordered: Array, k: int) -> Array:
+    size = len(ordered) // (k + 1)
+    return ordered[len(ordered) - k * size :: size]
 
 
 def _split(number: int, times: Times, start: Any, stop: Any, window: Span | None) -> Roles:
@@ -92,14 +111,12 @@ def _split(number: int, times: Times, start: Any, stop: Any, window: Span | None
     valid = times.values >= start
     if stop is not None:
         valid &= times.values < stop
-    if train.any() and valid.any():
+    if train.any():
         return Roles.of_sides(f"split_{number}", train, valid)
-    if valid.any() and times.values.min() < start:
-        cure = f"Shorten {flag('gap')}, lengthen {flag('window')} or lower {flag('k')}."
-    else:
-        cure = f"Too many rows share a time: lower {flag('k')}."
-    side = "training" if valid.any() else "validation"
-    raise FoldError(f"Split {number} by {quote(times.name)}, from {times.show(start)}, has no {side} rows.\n{cure}")
+    raise FoldError(
+        f"Split {number} by {quote(times.name)}, from {times.show(start)}, has no training rows.\n"
+        f"Shorten {flag('gap')}, lengthen {flag('window')} or lower {flag('k')}."
+    )
 
 
 def _latest(keys: Keys, fraction: float, log: Log) -> Roles:
