@@ -26,6 +26,7 @@ def make_folds(
     as_class: Columns | None = None,
     as_number: Columns | None = None,
     labels: Columns | None = None,
+    label_sep: str | None = None,
     group: Columns | None = None,
     group_pattern: str | re.Pattern[str] | None = None,
     duplicates: bool = False,
@@ -61,6 +62,7 @@ def make_folds(
         as_class: A target, read as classes.
         as_number: A target, read as numbers.
         labels: A column of tags, or 0/1 columns by name or by a glob: 'Class*'.
+        label_sep: What stands between tags: any text, tab or whitespace.
         group: Rows that share a value stay together. a+b is one key; in a|b, both name the same things.
         group_pattern: The group is this capture from the one group= column.
         duplicates: Rows equal in all but their id, targets and labels stay together.
@@ -103,6 +105,7 @@ def fold_ids(
     as_class: Columns | None = None,
     as_number: Columns | None = None,
     labels: Columns | None = None,
+    label_sep: str | None = None,
     group: Columns | None = None,
     group_pattern: str | re.Pattern[str] | None = None,
     duplicates: bool = False,
@@ -137,6 +140,7 @@ def fold_ids(
         as_class: A target, read as classes.
         as_number: A target, read as numbers.
         labels: A column of tags, or 0/1 columns by name or by a glob: 'Class*'.
+        label_sep: What stands between tags: any text, tab or whitespace.
         group: Rows that share a value stay together. a+b is one key; in a|b, both name the same things.
         group_pattern: The group is this capture from the one group= column.
         duplicates: Rows equal in all but their id, targets and labels stay together.
@@ -174,6 +178,7 @@ def split_holdout(
     as_class: Columns | None = None,
     as_number: Columns | None = None,
     labels: Columns | None = None,
+    label_sep: str | None = None,
     group: Columns | None = None,
     group_pattern: str | re.Pattern[str] | None = None,
     duplicates: bool = False,
@@ -205,6 +210,7 @@ def split_holdout(
         as_class: A target, read as classes.
         as_number: A target, read as numbers.
         labels: A column of tags, or 0/1 columns by name or by a glob: 'Class*'.
+        label_sep: What stands between tags: any text, tab or whitespace.
         group: Rows that share a value stay together. a+b is one key; in a|b, both name the same things.
         group_pattern: The group is this capture from the one group= column.
         duplicates: Rows equal in all but their id, targets and labels stay together.
@@ -235,6 +241,7 @@ def make_file(
     as_class: Columns | None = None,
     as_number: Columns | None = None,
     labels: Columns | None = None,
+    label_sep: str | None = None,
     group: Columns | None = None,
     group_pattern: str | re.Pattern[str] | None = None,
     duplicates: bool = False,
@@ -284,6 +291,7 @@ def make_file(
         as_class: A target, read as classes.
         as_number: A target, read as numbers.
         labels: A column of tags, or 0/1 columns by name or by a glob: 'Class*'.
+        label_sep: What stands between tags: any text, tab or whitespace.
         group: Rows that share a value stay together. a+b is one key; in a|b, both name the same things.
         group_pattern: The group is this capture from the one group= column.
         duplicates: Rows equal in all but their id, targets and labels stay together.

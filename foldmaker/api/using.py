@@ -69,6 +69,7 @@ def check(
     as_class: Columns | None = None,
     as_number: Columns | None = None,
     labels: Columns | None = None,
+    label_sep: str | None = None,
     group: Columns | None = None,
     group_pattern: str | re.Pattern[str] | None = None,
     duplicates: bool = False,
@@ -100,6 +101,7 @@ def check(
         as_class: A target, read as classes.
         as_number: A target, read as numbers.
         labels: A column of tags, or 0/1 columns by name or by a glob: 'Class*'.
+        label_sep: What stands between tags: any text, tab or whitespace.
         group: Rows that share a value stay together. a+b is one key; in a|b, both name the same things.
         group_pattern: The group is this capture from the one group= column.
         duplicates: Rows equal in all but their id, targets and labels stay together.

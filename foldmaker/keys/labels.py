@@ -12,12 +12,12 @@ from foldmaker.arrays import Array, lookup, to_numpy
 from foldmaker.formats.celltypes import matches
 from foldmaker.keys.column import Column
 from foldmaker.keys.numbers import as_numbers
-from foldmaker.keys.tags import flattened, split_items
-from foldmaker.keys.text import normalized
+from foldmaker.keys.tags.nested import nested_tags
+from foldmaker.keys.tags.spelling import text_tags
+from foldmaker.keys.tags.tagged import SWITCH
 from foldmaker.messages import FoldError, count, flag, quote
 
 _SWITCHES = {"0": False, "1": True, "false": False, "true": True}
-_SWITCH = r"^(?:[01]\.?0*|(?i:true|false))$"
 
 
 @dataclass(frozen=True)
@@ -32,10 +32,11 @@ class Labels:
         return replace(self, matrix=self.matrix[rows])
 
 
-def read_labels(columns: list[Column], globbed: set[str]) -> list[Labels]:
+def read_labels(columns: list[Column], globbed: set[str], sep: str | None = None) -> list[Labels]:
     """One set for each column of tags, and one for all 0/1 columns together. `globbed` were matched by a pattern."""
     sets = []
     indicators = []
+    splits_text = False
     for column in columns:
         is_on = _indicator(column)
         if is_on is not None:
@@ -43,7 +44,10 @@ def read_labels(columns: list[Column], globbed: set[str]) -> list[Labels]:
             continue
         if column.name in globbed:
             _refuse_measurement(column)
-        sets.append(_tags(column))
+        sets.append(_tags(column, sep))
+        splits_text |= not column.is_nested
+    if sep is not None and not splits_text:
+        raise FoldError(f"{flag('label_sep')} would do nothing: no {flag('labels')} column holds text. Leave it out.")
     if indicators:
         sets.append(_of_indicators(indicators, columns[0].rows))
     for labels in sets:
@@ -62,7 +66,7 @@ def _indicator(column: Column) -> Array | None:
         if values.min() < 0 or values.max() > 1:
             return None
         return np.asarray(column.per_row(values.astype(np.int8)) == 1)
-    if column.is_text and not matches(column.present[:16].drop_null(), _SWITCH).all():
+    if column.is_text and not matches(column.present[:16].drop_null(), SWITCH).all():
         return None
     coded = column.as_ids()
     if len(coded.values) > len(_SWITCHES):
@@ -94,31 +98,19 @@ def _of_indicators(indicators: list[tuple[str, Array]], rows: int) -> Labels:
     return Labels(title, list(names), matrix.tocsr())
 
 
-def _tags(column: Column) -> Labels:
+def _tags(column: Column, sep: str | None) -> Labels:
     from scipy.sparse import csr_array
 
-    lists = _lists(column)
-    items, owners = flattened(lists)
-    tags = column.with_values(items).as_ids()
+    if column.is_nested:
+        tagged = nested_tags(column, column.pool)
+    else:
+        tagged = text_tags(column, sep)
+        column.origin.verbatim.add(column.name)
+    tags = tagged.tags
     names = tags.names()
     place_of_tag = np.argsort(sorted(range(len(names)), key=names.__getitem__)).astype(np.int32)
     is_real = tags.codes >= 0
-    cells = (owners[is_real], lookup(place_of_tag, tags.codes[is_real]))
+    cells = (tagged.owners[is_real], lookup(place_of_tag, tags.codes[is_real]))
     # A last, empty row serves the index -1. Booleans add up to True, so a repeated tag counts once.
-    matrix = csr_array((np.ones(len(cells[0]), bool), cells), shape=(len(lists) + 1, len(names)))
+    matrix = csr_array((np.ones(len(cells[0]), bool), cells), shape=(len(column.pool) + 1, len(names)))
     return Labels(column.name, sorted(names), matrix[:-1] if column.index is None else matrix[column.index])
-
-
-def _lists(column: Column) -> pa.Array:
-    """The tags of each value of the pool."""
-    if not column.is_nested:
-        lists, how = split_items(normalized(column.pool.cast(pa.string())), "|;, ")
-        column.origin.verbatim.add(column.name)
-        column.log.guesses.append(f"Split the tags of {quote(column.name)} by {how}.")
-        return lists
-    if "list" not in str(column.pool.type).partition("<")[0]:
-        raise FoldError(
-            f"{flag('labels')} needs text, lists or 0/1 values, but {quote(column.name)} holds "
-            f"{quote(column.pool.type)}."
-        )
-    return column.pool

@@ -66,7 +66,7 @@ class KeyReader:
             if position in columns
         ]
         label_columns = [columns[position] for position in self.labels if position in columns]
-        labels = read_labels(label_columns, self._globbed) if label_columns else []
+        labels = read_labels(label_columns, self._globbed, options.label_sep) if label_columns else []
         times = read_times(columns[self.time[0]], options.time_format, options.gap) if self.time else None
         ids = columns[self.id[0]] if self.id else None
         material = Material(columns, ids, lambda: self.compared(ignored), as_stored, is_part)

@@ -51,6 +51,9 @@ class KeyOptions(Group):
     as_class: tuple[str, ...] = option(COLUMNS, DATA, "A target, read as classes.")
     as_number: tuple[str, ...] = option(COLUMNS, DATA, "A target, read as numbers.")
     labels: tuple[str, ...] = option(COLUMNS, DATA, "A column of tags, or 0/1 columns by name or by a glob: 'Class*'.")
+    label_sep: str | None = option(
+        kinds.SEPARATOR, DATA, "What stands between tags: any text, tab or whitespace.", needs="labels"
+    )
     group: tuple[str, ...] = option(
         COLUMNS, DATA, "Rows that share a value stay together. a+b is one key; in a|b, both name the same things."
     )

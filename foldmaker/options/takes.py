@@ -17,7 +17,7 @@ TAKES = {
     "fold_ids": (*_KEYS, *_FOLD_SCHEMES, "column", "keep_order", "replace"),
     "split_holdout": (*_KEYS, "seed", "no_shuffle", "column", "only", "replace"),
     "make_file": (*_KEYS, *_all(SchemeOptions), "column", *_all(OutputOptions), *_READING),
-    "splits": ("column", "leave_out", *_all(KeyOptions, but=(*TARGETS, "time", "gap", "time_format"))),
+    "splits": ("column", "leave_out", *_all(KeyOptions, but=(*TARGETS, "label_sep", "time", "gap", "time_format"))),
     "check": (*_KEYS, "column", "holdout_file", "report", *_READING),
     "score": (*_all(ModelOptions), "as_class", "as_number", "group", "id", "seed", "column", "holdout_file", *_READING),
     "export": ("split", "column", *_READING),

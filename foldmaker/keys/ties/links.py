@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from foldmaker.arrays import Array, texts
 from foldmaker.formats.matching import joined
 from foldmaker.keys.coded import Coded, translated
-from foldmaker.keys.tags import flattened, split_items
+from foldmaker.keys.items import flattened, split_items
 from foldmaker.keys.text import decoded, normalized
 from foldmaker.keys.ties.tie import Material, Tie, Way, components
 from foldmaker.messages import FoldError, count, flag, printable, quote, quoted

@@ -10,13 +10,13 @@ from foldmaker.arrays import Array, nullify, to_numpy, to_offsets
 from foldmaker.formats.celltypes import MISSING, is_in, matches
 from foldmaker.messages import quote
 
-_LIST = r"(?s)^(?:\[.*\]|\(\s*['\"].*\)|\{.*\})$"
+LIST = r"(?s)^(?:\[.*\]|\(\s*['\"].*\)|\{.*\})$"
 
 
 def split_items(text: pa.Array, separators: str) -> tuple[pa.Array, str]:
     """Each value as a list, by list syntax or else the first separator present, and which that was."""
     if _is_list_syntax(text.drop_null()):
-        return _split_lists(text), "list syntax"
+        return split_lists(text), "list syntax"
     data = to_offsets(text)[0].tobytes()
     sep = next((sep for sep in separators if sep.encode() in data), " ")
     if sep == " ":
@@ -25,10 +25,10 @@ def split_items(text: pa.Array, separators: str) -> tuple[pa.Array, str]:
 
 
 def _is_list_syntax(filled: pa.Array) -> bool:
-    return bool(matches(filled[:16], _LIST).any() and (matches(filled, _LIST) | is_in(filled, MISSING)).all())
+    return bool(matches(filled[:16], LIST).any() and (matches(filled, LIST) | is_in(filled, MISSING)).all())
 
 
-def _split_lists(text: pa.Array) -> pa.Array:
+def split_lists(text: pa.Array) -> pa.Array:
     inner = pc.utf8_trim_whitespace(pc.utf8_slice_codeunits(nullify(text, is_in(text, MISSING)), 1, -1))
     if not matches(inner, "^['\"]").any():
         return split_items(inner, ", ")[0]

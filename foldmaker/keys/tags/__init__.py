@@ -1,0 +1,1 @@
+"""Finds the tags in a column, however its cells spell them."""
