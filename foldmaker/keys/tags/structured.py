@@ -17,11 +17,12 @@ from foldmaker.messages import FoldError, quote
 def structured_tags(column: Column, cells: list[Any]) -> Tagged:
     """`cells` has a parsed value for each value of the column's pool."""
     cells = [_as_dict_if_pairs(cell) or None for cell in cells]
-    if all(cell is None or isinstance(cell, dict) for cell in cells):
-        return nested_tags(column, _maps(cells))
+    holds_dicts = isinstance(next(filter(None, cells), None), dict)
     for place, cell in enumerate(cells):
-        if cell is not None and not isinstance(cell, list | tuple):
+        if cell is not None and not isinstance(cell, dict if holds_dicts else list | tuple):
             raise _unlike_the_others(column, place)
+    if holds_dicts:
+        return nested_tags(column, _maps(cells))
     lists = [[item for item in cell or () if item is not None] for cell in cells]
     items = [item for cell in lists for item in cell]
     owners = np.repeat(np.arange(len(lists), dtype=np.int32), [len(cell) for cell in lists])
@@ -68,6 +69,6 @@ def _spelled(values: list[Any]) -> pa.Array:
 def _unlike_the_others(column: Column, place: int) -> FoldError:
     return FoldError(
         f"The column {quote(column.name)} has {quote(column.pool[place].as_py())} at "
-        f"{example(column, np.array([place]))}, which is no flat list of labels.\n"
-        "Make every cell a list of labels, or every cell a dict."
+        f"{example(column, np.array([place]))}, which cannot be read as labels.\n"
+        "Make every cell a flat list of labels, or every cell a dict."
     )
