@@ -11,7 +11,7 @@ from typing import IO, Any, ClassVar, NamedTuple
 import pyarrow as pa
 
 from foldmaker.folds import FoldColumn
-from foldmaker.formats import pandas_metadata
+from foldmaker.formats import huggingface_metadata, pandas_metadata
 from foldmaker.formats.shuffle import numbered
 from foldmaker.formats.streams import ARROW_CODECS, FileName
 from foldmaker.formats.table import Source
@@ -67,7 +67,8 @@ class TypedWriter(Writer):
     def schema(self, rows: int) -> pa.Schema:
         """The schema of a file with this many rows. A batch may hold a column in a more compact type."""
         added = [pa.field(column.name, column.cells(slice(0)).type) for column in self.folds]
-        return pandas_metadata.extended(self.table.schema(self.columns), added, rows)
+        schema = pandas_metadata.extended(self.table.schema(self.columns), added, rows)
+        return huggingface_metadata.described(schema, added)
 
     def batches(self) -> Iterator[pa.Table]:
         names = self.schema(0).names

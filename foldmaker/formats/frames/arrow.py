@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from foldmaker.arrays import Array, gather, movable, plain
 from foldmaker.folds import FoldColumn
+from foldmaker.formats import huggingface_metadata
 from foldmaker.formats.frames.frame import Frame
 from foldmaker.formats.pandas_metadata import extended
 
@@ -32,4 +33,5 @@ class ArrowFrame(Frame):
         cells = [column.cells(slice(None) if rows is None else rows) for column in folds]
         added = [pa.field(column.name, values.type) for column, values in zip(folds, cells, strict=True)]
         schema = extended(part.schema, added, None if rows is None else len(rows))
+        schema = huggingface_metadata.described(schema, added)
         return type(part).from_arrays([*arrays, *cells], schema=schema)
