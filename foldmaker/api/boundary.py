@@ -9,7 +9,10 @@ import warnings
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, ParamSpec, TypeVar
 
+import numpy as np
+
 from foldmaker.audit.hints import Hint
+from foldmaker.formats.frames import as_frame, collected, is_frame
 from foldmaker.messages import FoldError, FoldWarning, printable, quote, suggestion
 from foldmaker.options import Options
 from foldmaker.options.bundle import DECLARED
@@ -59,7 +62,19 @@ def _wrong_keyword(function: str, name: str) -> FoldError:
 
 def options_of(function: Callable[..., Any], arguments: Mapping[str, Any], **implied: Any) -> Options:
     """The options among a public function's `locals()`."""
-    return Options.parse({name: arguments[name] for name in TAKES[function.__name__]} | implied)
+    given = {name: collected(arguments[name]) for name in TAKES[function.__name__]}
+    links = given.get("links")
+    if is_frame(links) and not hasattr(links, "to_numpy"):
+        given["links"] = _lines_of_ids(links)
+    return Options.parse(given | implied)
+
+
+def _lines_of_ids(links: Any) -> Any:
+    """The ids in each row of an Arrow table or a Dataset. Iterating over those gives columns or dicts instead."""
+    table = as_frame(links)
+    columns = [column.to_pylist() for column in table.read(table.others([]))]
+    lines = ([cell for cell in row if cell is not None] for row in zip(*columns, strict=True))
+    return np.fromiter(lines, object)  # A list would be spelled out in the report, ids and all.
 
 
 def output_path(output: Any) -> str:

@@ -53,7 +53,7 @@ def make_folds(
     [['a', 1], ['a', 0], ['b', 1], ['b', 0]]
 
     Args:
-        frame: A pandas, Polars, Arrow or Dask table. It comes back as the same type.
+        frame: A pandas, Polars, Arrow or Dask table, or a Hugging Face Dataset. It comes back as the same type.
         keep_order: With False, the rows are shuffled as those of a file are.
 
     Options:
@@ -130,7 +130,7 @@ def fold_ids(
     [1, 0, 1, 0]
 
     Args:
-        frame: A pandas, Polars or Arrow table.
+        frame: A pandas, Polars or Arrow table, or a Hugging Face Dataset.
 
     Options:
         stratify: Balance this column's classes or numbers.
@@ -196,7 +196,7 @@ def split_holdout(
     [4]
 
     Args:
-        frame: A pandas, Polars or Arrow table.
+        frame: A pandas, Polars or Arrow table, or a Hugging Face Dataset.
         fraction: The share of the rows to hold out.
         keep_order: With False, a default index is numbered afresh in each part.
 

@@ -15,11 +15,17 @@ Span = str | float | timedelta | np.timedelta64
 Scorer = Callable[..., float]
 
 
-class Frame(Protocol):
-    """A pandas, Polars, Arrow or Dask table."""
+class ShapedFrame(Protocol):
+    """A pandas, Polars, Arrow or Dask table, or a Hugging Face Dataset."""
 
     @property
     def shape(self) -> Any: ...
+
+
+class LazyFrame(Protocol):
+    """A Polars query."""
+
+    def collect_schema(self) -> Any: ...
 
 
 class Splitter(Protocol):
@@ -30,6 +36,7 @@ class Estimator(Protocol):
     def fit(self, *args: Any, **kwargs: Any) -> Any: ...
 
 
+Frame = ShapedFrame | LazyFrame
 FrameT = TypeVar("FrameT", bound=Frame)
 Source = PathLike | Frame
 Links = Source | Iterable[Iterable[Any]]

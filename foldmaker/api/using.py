@@ -40,7 +40,7 @@ def splits(
     [[1], [0, 2]]
 
     Args:
-        frame: A pandas, Polars or Arrow table.
+        frame: A pandas, Polars or Arrow table, or a Hugging Face Dataset.
 
     Options:
         column: The name of the fold column.

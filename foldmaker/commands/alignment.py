@@ -94,6 +94,8 @@ class RowOrder:
         for name, data in (("X", x), ("y", y)):
             if data is None:
                 continue
+            if is_frame(data):
+                data = as_frame(data).frame  # A LazyFrame has no length until it has run.
             rows = data.shape[0] if hasattr(data, "shape") else len(data)
             if rows != self.rows:
                 raise FoldError(f"{name} has {rows:,} rows, but the folds are for {self.rows:,}.\n{_CURE}")

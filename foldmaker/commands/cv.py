@@ -21,6 +21,7 @@ from foldmaker.schemes.leave_out import count_choices, left_out
 
 
 def splits_of(table: Frame, options: Options) -> Splits:
+    table.note_unstable_order()
     size = options.scheme.leave_out
     if size is None:
         for name in options.keys.given:

@@ -43,6 +43,7 @@ def fold_ids(frame: Any, options: Options) -> Outcome:
         table = as_frame(frame)
         column = make_plan(KeyReader(table, options.keys, options.folds.column), scheme).folds[0]
         if isinstance(column, Folds):
+            table.note_unstable_order()
             return Outcome(column.values.astype(np.int64), table.log.notes, [])
     raise FoldError(
         f"fold_ids gives one kfold column, and this {flag(scheme.chosen_by[0])} does not make one.\n"

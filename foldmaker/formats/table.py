@@ -70,7 +70,7 @@ def _struct_paths(kind: pa.DataType) -> Iterator[tuple[str, ...]]:
         yield from ((field.name, *path) for path in _struct_paths(field.type))
 
 
-def _inner_values(values: pa.ChunkedArray, path: tuple[str, ...]) -> pa.ChunkedArray:
+def inner_values(values: pa.ChunkedArray, path: tuple[str, ...]) -> pa.ChunkedArray:
     """A frame's dicts get their type from the rows that are read, which may all lack a key."""
     for key in path:
         place = values.type.get_field_index(key) if pa.types.is_struct(values.type) else -1
@@ -131,7 +131,7 @@ class Table(Origin, ABC):
         """`read`, for columns among which some may be inner keys."""
         places = [self.inner.get(column, Inner(column, ())) for column in columns]
         stored = self.read([place.column for place in places], rows)
-        return [_inner_values(stored.pop(0), place.path) for place in places]
+        return [inner_values(stored.pop(0), place.path) for place in places]
 
     def inner_keys(self, column: int) -> list[tuple[str, ...]]:
         """The paths to the keys within a column of structs."""

@@ -41,6 +41,9 @@ class Frame(Source):
         """A frame from `select`, with its rows numbered afresh if their labels only count them."""
         return part
 
+    def note_unstable_order(self) -> None:
+        """For a result that refers to rows by position: say so if the caller may not get them in this order again."""
+
     def read(self, columns: Sequence[int], rows: Array | None = None) -> list[pa.ChunkedArray]:
         arrays = (self._key(position, rows) for position in columns)
         return [array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array]) for array in arrays]

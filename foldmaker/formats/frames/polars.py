@@ -1,7 +1,8 @@
-"""A Polars frame as a table."""
+"""A Polars DataFrame or LazyFrame as a table."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,6 +12,9 @@ import pyarrow as pa
 from foldmaker.arrays import Array
 from foldmaker.folds import FoldColumn
 from foldmaker.formats.frames.frame import Frame, from_objects
+
+# How `explain` starts for a query that only reads a frame or files, and so always gives one order.
+_PLAIN_READ = re.compile(r"DF \[|(Csv|Parquet|Ipc|NDJson) SCAN ")
 
 
 class PolarsFrame(Frame):
@@ -40,6 +44,25 @@ class PolarsFrame(Frame):
         picked = slice(None) if rows is None else rows
         added = [pl.Series(column.name, column.cells(picked)) for column in folds]
         return self.frame[:, list(columns)][picked].hstack(added)
+
+
+class LazyPolarsFrame(PolarsFrame):
+    """The query runs once, and results are built on the rows of that run. Another run might order them otherwise."""
+
+    def __init__(self, query: Any) -> None:
+        frame = query.collect()
+        super().__init__(frame, frame.columns)
+        self._query = query
+
+    def select(self, columns: Sequence[int], rows: Array | None, folds: Sequence[FoldColumn] = ()) -> Any:
+        return super().select(columns, rows, folds).lazy()
+
+    def note_unstable_order(self) -> None:
+        if not _PLAIN_READ.match(self._query.explain(optimized=False)):
+            self.log.notes.append(
+                "These folds go by row position, and the LazyFrame may give its rows in another order when it runs "
+                "again. Call .collect() first and keep that frame, or use the result of make_folds."
+            )
 
 
 def _without_int128(kind: Any, substitute: Any) -> Any:

@@ -1,0 +1,134 @@
+"""A Hugging Face `Dataset` as a table.
+
+A Dataset is an Arrow table, often memory-mapped, and after `shuffle`, `select` or `filter` also an indices mapping that
+says which stored row each of its rows is. Both are read directly, so that no format, transform or decoder ever runs.
+"""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from datasets import Dataset, Features
+from datasets.table import InMemoryTable, concat_tables
+
+from foldmaker.arrays import Array, to_arrow
+from foldmaker.folds import FoldColumn
+from foldmaker.formats.frames.arrow import ArrowFrame
+from foldmaker.formats.frames.chunks import Chunks
+from foldmaker.formats.frames.frame import Frame
+from foldmaker.formats.table import Inner, inner_values
+
+_BATCH_BYTES = 64 << 20  # A Dataset may be larger than memory, so writers get it in parts.
+_FINGERPRINT_DIGITS = 16  # as in the fingerprints that `datasets` makes
+
+
+class DatasetFrame(Frame):
+    def __init__(self, dataset: Any) -> None:
+        super().__init__(dataset, dataset.column_names)
+        self._table = dataset.data.table
+        self._mapping: Array | None = None
+        if dataset._indices is not None:  # `datasets` has no public way to ask for the mapping.
+            self._mapping = dataset._indices.column(0).to_numpy().astype(np.int64)
+        self.nbytes = self._table.nbytes * len(dataset) // max(len(self._table), 1)
+
+    def _stored_rows(self, rows: Array | None) -> Array | None:
+        """Where these rows lie in the Arrow table. None stands for all rows, in order."""
+        if self._mapping is None:
+            return rows
+        return self._mapping if rows is None else self._mapping[rows]
+
+    def _picked(self, column: pa.ChunkedArray, rows: Array | None) -> pa.ChunkedArray:
+        stored_rows = self._stored_rows(rows)
+        return column if stored_rows is None else Chunks(column).take(stored_rows)
+
+    def _key(self, position: int, rows: Array | None) -> pa.ChunkedArray:
+        return self._picked(self._table.column(position), rows)
+
+    def read_keys(self, columns: Sequence[int], rows: Array | None = None) -> list[pa.ChunkedArray]:
+        """An inner key is found before rows are taken, so that reading image.path does not copy image.bytes."""
+        places = [self.inner.get(column, Inner(column, ())) for column in columns]
+        return [self._picked(inner_values(self._table.column(place.column), place.path), rows) for place in places]
+
+    def _stored(self, columns: Sequence[int]) -> pa.Table:
+        """All stored rows, whatever the mapping."""
+        return next(ArrowFrame(self._table, self._table.column_names).batches(columns))
+
+    def schema(self, columns: Sequence[int]) -> pa.Schema:
+        return self._stored(columns).schema
+
+    def batches(self, columns: Sequence[int]) -> Iterator[pa.Table]:
+        stored = self._stored(columns)
+        batch_rows = max(self.rows_in(_BATCH_BYTES), 1)
+        starts = range(0, len(self), batch_rows)
+        if self._mapping is None:
+            yield from (stored.slice(start, batch_rows) for start in starts)
+            return
+        chunked_columns = [Chunks(column) for column in stored.columns]
+        for start in starts:
+            stored_rows = self._mapping[start : start + batch_rows]
+            yield pa.Table.from_arrays([column.take(stored_rows) for column in chunked_columns], schema=stored.schema)
+
+    def select(self, columns: Sequence[int], rows: Array | None, folds: Sequence[FoldColumn] = ()) -> Any:
+        """The result shares the input's Arrow table. `Dataset.add_column` would copy that to be rid of the mapping."""
+        owners = self._owners()
+        if self._mapping is not None and _differ_within_a_stored_row(folds, owners[self._mapping]):
+            source = DatasetFrame(self.frame.with_format("arrow").flatten_indices())
+            owners = source._owners()
+        else:
+            source = self
+        names = [self.names[position] for position in columns]
+        added = pa.table({column.name: column.cells(owners) for column in folds})
+        result = source._assembled(names, rows, added, self._fingerprint(names, rows, folds))
+        self._pass_on_format(result, added.column_names)
+        return result
+
+    def _owners(self) -> Array:
+        """For each stored row, a row that maps to it. One that the mapping hides gets row 0, whose fold it borrows."""
+        if self._mapping is None:
+            return np.arange(len(self))
+        owners = np.zeros(len(self._table), np.int64)
+        owners[self._mapping] = np.arange(len(self))
+        return owners
+
+    def _assembled(self, names: list[str], rows: Array | None, added: pa.Table, fingerprint: str) -> Any:
+        """A Dataset of these columns and rows. `added` has more columns, with a value for each stored row."""
+        data = self.frame.data.select(names)
+        if added.num_columns:
+            data = concat_tables([data, InMemoryTable(added)], axis=1)
+        info = self.frame.info.copy()
+        info.features = Features({name: info.features[name] for name in names})
+        info.features.update(Features.from_arrow_schema(added.schema))
+        stored_rows = self._stored_rows(rows)
+        mapping = None
+        if stored_rows is not None:
+            mapping = InMemoryTable(pa.table({"indices": to_arrow(stored_rows.astype(np.uint64))}))
+        return Dataset(data, info=info, split=self.frame.split, indices_table=mapping, fingerprint=fingerprint)
+
+    def _fingerprint(self, names: list[str], rows: Array | None, folds: Sequence[FoldColumn]) -> str:
+        """`datasets` finds cached results by this. It is the same for the same result, and differs for any other."""
+        kinds = [(column.name, type(column).__name__) for column in folds]
+        digest = hashlib.sha256(repr((self.frame._fingerprint, names, kinds, rows is None)).encode())
+        if rows is not None:
+            digest.update(rows.tobytes())
+        for column in folds:
+            digest.update(column.values.tobytes())
+        return digest.hexdigest()[:_FINGERPRINT_DIGITS]
+
+    def _pass_on_format(self, result: Any, added: list[str]) -> None:
+        """Give the result the input's format or transform. As with `add_column`, that covers the new columns too."""
+        settings = self.frame.format
+        if settings["columns"] == self.names:
+            settings["columns"] = None
+        else:
+            covered = dict.fromkeys([*settings["columns"], *added])
+            settings["columns"] = [name for name in covered if name in result.column_names]
+        result.set_format(**settings)
+
+
+def _differ_within_a_stored_row(folds: Sequence[FoldColumn], owner_of_row: Array) -> bool:
+    """A mapping can repeat a stored row, as oversampling does, and one cell cannot hold the copies' different folds."""
+    return any((column.values != column.values[owner_of_row]).any() for column in folds)
