@@ -200,6 +200,16 @@ def test_the_result_shares_a_memory_mapped_table_and_can_be_saved():
     assert stored(datasets.load_from_disk("folded")).equals(stored(result))
 
 
+def test_splits_and_score_leave_the_images_unread(monkeypatch):
+    folded = fm.make_folds(photos(), group="patient")
+    monkeypatch.setattr("foldmaker.commands.score.command.find_hints", lambda *_: [])  # Hints read a small sample.
+    picked = "foldmaker.formats.frames.huggingface.DatasetFrame._picked"
+    monkeypatch.setattr(picked, lambda _, column, rows: never_run() if pa.types.is_struct(column.type) else column)
+    cv = fm.splits(folded)
+    assert len(list(cv.split(folded))) == len(pickle.loads(pickle.dumps(cv))) == 5
+    assert fm.score(folded, "label", model="tree").left_out["image"] == "nested"
+
+
 def test_the_cache_never_serves_the_result_of_other_folds():
     source = on_disk(photos())
     results = [fm.make_folds(source, group="patient", seed=seed) for seed in (1, 2, 1)]

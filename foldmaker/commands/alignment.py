@@ -71,8 +71,9 @@ class RowOrder:
         self._labels: bytes | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        for name in self._table.names[:PICKLED_COLUMNS] if self._table is not None else []:
-            self._own_digest(name)
+        if self._table is not None:
+            for position in self._table.others(self._table.media)[:PICKLED_COLUMNS]:
+                self._own_digest(self._table.names[position])
         return {"rows": self.rows, "_table": None, "_digests": self._digests, "_labels": self._own_labels()}
 
     def __deepcopy__(self, _: Any) -> RowOrder:
@@ -117,7 +118,7 @@ class RowOrder:
         if not is_frame(data):
             return None
         theirs = as_frame(data)
-        for position in theirs.others(theirs.index):
+        for position in theirs.others([*theirs.index, *theirs.media]):
             name = theirs.names[position]
             if self._is_unchanged(theirs, position) or (own := self._own_digest(name)) is None:
                 continue

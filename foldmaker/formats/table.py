@@ -110,6 +110,7 @@ class Table(Origin, ABC):
         self.names: list[str] = []
         self.index: list[int] = []  # columns that label rows: a pandas index, R's row names
         self.inner: dict[int, Inner] = {}  # names that stand for a key within another column, and are no columns
+        self.media: list[int] = []  # columns known to hold images, audio or the like, which are costly to read
         self.files: list[Path] = []
         self.nbytes = 0  # an estimate of the size of all values
         self.resources = ExitStack()

@@ -90,6 +90,7 @@ def _read(folded: KeyReader, holdout: Table | None, folds: list[int], drop: tupl
         both.log = table.log
         reader = KeyReader(both, folded.options, folded.fold_column)
     unfit = {
+        "nested": table.media,
         "the index": table.index,
         "folds": [*all_folds(table, folded.fold_column), *folds],
         "holds a key column": [

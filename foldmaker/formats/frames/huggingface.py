@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 from datasets import Dataset, Features
+from datasets.features.features import require_decoding
 from datasets.table import InMemoryTable, concat_tables
 
 from foldmaker.arrays import Array, to_arrow
@@ -33,6 +34,9 @@ class DatasetFrame(Frame):
         self._mapping: Array | None = None
         if dataset._indices is not None:  # `datasets` has no public way to ask for the mapping.
             self._mapping = dataset._indices.column(0).to_numpy().astype(np.int64)
+        for position, name in enumerate(self.names):
+            if require_decoding(dataset.features[name], ignore_decode_attribute=True):
+                self.media.append(position)
         self.nbytes = self._table.nbytes * len(dataset) // max(len(self._table), 1)
 
     def _stored_rows(self, rows: Array | None) -> Array | None:
