@@ -34,6 +34,9 @@ def in_threads(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         return
     from concurrent.futures import Future, ThreadPoolExecutor
 
+    # Freeing one large block teaches glibc to keep batch-sized ones, and not to ask the system for each afresh.
+    # That saves 20% on "check tall.csv".
+    bytes(8 << 20)
     with ThreadPoolExecutor(THREADS) as pool:
         pending: deque[Future[R]] = deque()
         for item in chain(_drained(head), items):

@@ -1,5 +1,7 @@
 """Frames keep their order, index and types, and any column can pass through."""
 
+import subprocess
+import sys
 import uuid
 from pathlib import Path
 
@@ -165,5 +167,25 @@ def test_odd_columns_that_are_not_keys_do_no_harm():
     if int(pa.__version__.partition(".")[0]) >= 18:  # Earlier versions cannot cast views.
         fm.make_file(views, "o.parquet")
         assert sorted(read("o.parquet").s) == list("abcdefghij")
+
+
+@pytest.mark.skipif(int(pa.__version__.partition(".")[0]) < 18, reason="This pyarrow does not notice the overflow.")
+def test_a_time_that_overflows_parquet_is_refused():
     with pytest.raises(fm.FoldError, match="Parquet cannot hold the column 't'"):
         fm.make_file(pa.table({"t": pa.array(2**62 + np.arange(10), pa.timestamp("s"))}), "o.parquet")
+
+
+@pytest.mark.parametrize("kind", [pd.DataFrame, pl.DataFrame, pl.LazyFrame, pa.table])
+def test_a_blank_among_links_ties_nothing(kind):
+    frame = pd.DataFrame({"id": list("abcdef")})
+    links = kind({"first": ["a", "c", "e"], "second": ["b", "d", "f"], "third": [None, None, "e"]})
+    folds = fm.fold_ids(frame, 3, id="id", links=links)
+    assert sorted(folds[::2]) == [0, 1, 2] and (folds[::2] == folds[1::2]).all()
+
+
+def test_intervals_and_periods_are_spelled_by_a_process_that_has_not_loaded_pandas():
+    bands = pd.interval_range(0, 4, closed="left")
+    pd.DataFrame({"band": bands, "month": pd.period_range("2020-01", periods=4, freq="M")}).to_parquet("in.parquet")
+    command = [sys.executable, "-m", "foldmaker", "make", "in.parquet", "-k", "2", "--keep-order", "-o", "o.csv"]
+    subprocess.run(command, check=True, capture_output=True)
+    assert read("o.csv").iloc[1, :2].tolist() == ["[1, 2)", "2020-02"]

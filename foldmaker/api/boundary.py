@@ -64,7 +64,7 @@ def options_of(function: Callable[..., Any], arguments: Mapping[str, Any], **imp
     """The options among a public function's `locals()`."""
     given = {name: collected(arguments[name]) for name in TAKES[function.__name__]}
     links = given.get("links")
-    if is_frame(links) and not hasattr(links, "to_numpy"):
+    if is_frame(links) and not hasattr(links, "iloc"):
         given["links"] = _lines_of_ids(links)
     return Options.parse(given | implied)
 

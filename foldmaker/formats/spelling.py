@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from importlib import import_module
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldmaker.arrays import nullify, take, text, texts, to_numpy, used_bytes
+
+_PANDAS_TYPES = ("pandas.period", "pandas.interval")  # Only pandas knows how to spell them.
 
 
 def as_text(array: pa.Array) -> pa.Array:
@@ -34,16 +38,21 @@ def checked_text(array: pa.Array) -> pa.Array:
     return cells
 
 
-def refuse_unknown_extension(field: pa.Field) -> None:
-    """An extension type that Arrow does not know, such as a pandas Period, shows only in the field's metadata."""
-    name = (field.metadata or {}).get(b"ARROW:extension:name")
-    if name:
-        raise pa.ArrowNotImplementedError(name.decode())
+def in_declared_type(field: pa.Field, array: pa.Array) -> pa.Array:
+    """An extension type that Arrow did not know when it read the array shows only in the field's metadata."""
+    name = (field.metadata or {}).get(b"ARROW:extension:name", b"").decode()
+    if not name:
+        return array
+    if name not in _PANDAS_TYPES:
+        raise pa.ArrowNotImplementedError(name)
+    import_module("pandas.core.arrays.arrow.extension_types")  # Importing registers them.
+    kind = pa.ipc.read_schema(pa.schema([field]).serialize()).field(0).type
+    return pa.ExtensionArray.from_storage(kind, array.cast(kind.storage_type))
 
 
 def _extension_as_text(array: pa.Array) -> pa.Array:
     name = array.type.extension_name
-    if name in ("pandas.period", "pandas.interval"):  # Only pandas knows how to spell them.
+    if name in _PANDAS_TYPES:
         spelled = array.type.to_pandas_dtype().__from_arrow__(array).astype(str)
         return nullify(texts(map(str, spelled)), to_numpy(array.is_null()))
     if name == "arrow.json":

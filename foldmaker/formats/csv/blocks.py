@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -103,6 +104,9 @@ class CsvBlocks(TextTable):
                 options = replace(self._options, sep=self.dialect.syntax.sep, quoting=UNQUOTED)
                 dialect = sniff(self.file, self.name, options, Log())
                 if dialect.names == self.dialect.names:
+                    # Prose with line breaks is found ragged within its first lines, which spares a pass on threads.
+                    for chunk in islice(scan.chunks(self.file, dialect.start, dialect.syntax, b"\n", _NEARBY), 1):
+                        scan.Records(chunk, dialect.layout)
                     return self._read_as(dialect, columns)
         return None
 

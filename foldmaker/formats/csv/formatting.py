@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from foldmaker.arrays import pieces, text, whole
 from foldmaker.formats.batches import in_slices
-from foldmaker.formats.spelling import checked_text, refuse_unknown_extension
+from foldmaker.formats.spelling import checked_text, in_declared_type
 from foldmaker.formats.text.lines import as_lines
 from foldmaker.formats.text.quoting import quoted_where_needed
 from foldmaker.messages import FoldError, flag, quote
@@ -26,10 +26,10 @@ def formatted(batches: Iterator[pa.Table], sep: str) -> Iterator[pa.Table]:
 def _lines(batch: pa.Table, sep: str) -> pa.Table:
     cells = {}
     floats_by_type: dict[pa.DataType, dict[int, pa.Array]] = {}
-    for position, column in enumerate(map(whole, batch.columns)):
+    for position, stored in enumerate(map(whole, batch.columns)):
         field = batch.field(position)
         try:
-            refuse_unknown_extension(field)
+            column = in_declared_type(field, stored)
         except pa.ArrowNotImplementedError as error:
             raise _cannot_hold(field.name, error) from None
         if pa.types.is_floating(column.type):

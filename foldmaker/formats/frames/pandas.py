@@ -40,6 +40,9 @@ class PandasFrame(Frame):
         level = position - self.frame.shape[1]
         return self.frame.iloc[:, position] if level < 0 else self.frame.index.get_level_values(level)
 
+    def _part(self, real: list[int]) -> Any:
+        return self.frame if real == list(range(self.frame.shape[1])) else self.frame.iloc[:, real]
+
     def _key(self, position: int, rows: Array | None) -> pa.Array | pa.ChunkedArray:
         values = _plain(self._values(position))
         values = values if rows is None else values.take(rows)
@@ -61,7 +64,7 @@ class PandasFrame(Frame):
 
     def _stored(self, columns: Sequence[int]) -> pa.Table:
         real = [position for position in columns if position not in self.index]
-        part = self.frame.iloc[:, real]
+        part = self._part(real).copy(deep=False)
         if not part.columns.is_unique:
             part = part.set_axis(distinct_names([self.names[position] for position in real]), axis=1)
         storable = {place: self._storable(self.names[at], part.iloc[:, place]) for place, at in enumerate(real)}
@@ -94,7 +97,7 @@ class PandasFrame(Frame):
 
     def select(self, columns: Sequence[int], rows: Array | None, folds: Sequence[FoldColumn] = ()) -> Any:
         real = [position for position in columns if position not in self.index]
-        part = self.frame if real == list(range(self.frame.shape[1])) else self.frame.iloc[:, real]
+        part = self._part(real)
         # From pandas 3, a shallow copy is safe: either side copies when it is written to.
         part = part.copy(deep=pd.__version__ < "3") if rows is None else part.take(rows)
         if not folds:

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldmaker.arrays import nullify, text, to_arrow, to_numpy, used_bytes, whole
-from foldmaker.formats.spelling import as_text, checked_text, refuse_unknown_extension
+from foldmaker.formats.spelling import as_text, checked_text, in_declared_type
 from foldmaker.messages import FoldError, Log, flag, quote
 
 _FIRST_PRINTABLE = 0x20
@@ -21,8 +21,7 @@ def as_records(batch: pa.Table, log: Log) -> pa.Array:
     values = []
     for field, column in zip(batch.schema, batch.columns, strict=True):
         try:
-            refuse_unknown_extension(field)
-            values.append(as_json(whole(column), field.name, log))
+            values.append(as_json(in_declared_type(field, whole(column)), field.name, log))
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
             found = str(error) if isinstance(error, _Infinite) else f"of type {quote(field.type)}"
             raise FoldError(

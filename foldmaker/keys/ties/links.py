@@ -68,10 +68,15 @@ def _read_links(links: Any) -> tuple[str, pa.Array]:
         text = normalized(decoded(texts(lines).view(pa.binary())))
         return printable(os.fspath(links)), split_items(text, "\t|;, ")[0]
     if hasattr(links, "iloc"):
-        links = links.astype(object)  # Otherwise integers beside floats would become floats.
+        links = links.astype(object).where(links.notna(), None)  # As objects, integers beside floats stay exact.
     if hasattr(links, "to_numpy"):
         links = links.to_numpy()
     lines_of_ids = list(links) if np.iterable(links) else [""]
     if any(isinstance(line, str) or not np.iterable(line) for line in lines_of_ids):
         raise FoldError("links must be a path, or lists of ids such as [['a', 'b'], ['c', 'd', 'e']].")
-    return "the links", pa.array([list(map(str, line)) for line in lines_of_ids], pa.list_(pa.string()))
+    spelled = [[str(item) for item in line if not _is_missing(item)] for line in lines_of_ids]
+    return "the links", pa.array(spelled, pa.list_(pa.string()))
+
+
+def _is_missing(item: Any) -> bool:
+    return item is None or (isinstance(item, float) and np.isnan(item))
