@@ -179,7 +179,8 @@ def test_a_time_that_overflows_parquet_is_refused():
 def test_a_blank_among_links_ties_nothing(kind):
     frame = pd.DataFrame({"id": list("abcdef")})
     links = kind({"first": ["a", "c", "e"], "second": ["b", "d", "f"], "third": [None, None, "e"]})
-    folds = fm.fold_ids(frame, 3, id="id", links=links)
+    with notes():
+        folds = fm.fold_ids(frame, 3, id="id", links=links)
     assert sorted(folds[::2]) == [0, 1, 2] and (folds[::2] == folds[1::2]).all()
 
 

@@ -27,7 +27,7 @@ def main() -> None:
         sys.exit(_run())
     _tune()
     status = _run()
-    # Every file is closed by now, and taking Python apart could only do harm: it would add a fifth to "make
+    # Every file is closed by now, and taking Python apart could only do harm: it would add 13% to "make
     # small.csv", and Arrow crashes when it joins threads that never got their memory.
     with suppress(OSError):
         sys.stdout.flush()

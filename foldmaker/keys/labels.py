@@ -12,8 +12,6 @@ from foldmaker.arrays import Array, lookup, to_numpy
 from foldmaker.formats.celltypes import matches
 from foldmaker.keys.column import Column
 from foldmaker.keys.numbers import as_numbers
-from foldmaker.keys.tags.nested import nested_tags
-from foldmaker.keys.tags.spelling import text_tags
 from foldmaker.keys.tags.tagged import SWITCH
 from foldmaker.messages import FoldError, count, flag, quote
 
@@ -100,6 +98,9 @@ def _of_indicators(indicators: list[tuple[str, Array]], rows: int) -> Labels:
 
 def _tags(column: Column, sep: str | None) -> Labels:
     from scipy.sparse import csr_array
+
+    from foldmaker.keys.tags.nested import nested_tags
+    from foldmaker.keys.tags.spelling import text_tags
 
     if column.is_nested:
         tagged = nested_tags(column, column.pool)

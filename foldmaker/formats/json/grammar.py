@@ -28,7 +28,7 @@ _CONTAINERS = r"^(?:\{(?::(?:,:)*)?\}|\[,*\])*$"
 
 def are_valid(records: pa.Array, marks: Marks) -> bool:
     """`marks` are those of all the records, and of any commas between them."""
-    levels = marks.depths + (marks.steps == -1)
+    levels = marks.levels
     if not 0 <= levels.min(initial=0) <= levels.max(initial=0) <= _DEEPEST:
         return False
     order = np.argsort(levels.astype(np.int16), kind="stable")

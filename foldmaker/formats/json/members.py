@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldmaker.arrays import Array, from_offsets, text, to_arrow, to_numpy, to_offsets, used_bytes
-from foldmaker.formats.text.ranges import cut
+from foldmaker.formats.text.ranges import cut, places_of
 from foldmaker.formats.text.syntax import QUOTE, without_escapes
 
 BLANKS = b" \t\r\n"
@@ -32,12 +32,12 @@ class Marks(NamedTuple):
     @classmethod
     def of(cls, data: bytes, size: int) -> Marks:
         """`data` starts outside any string."""
-        buffer = np.frombuffer(without_escapes(data), np.uint8, size)
+        buffer = without_escapes(np.frombuffer(data, np.uint8, size))
         as_braces = buffer | _BRACKET_TO_BRACE
         is_mark = (as_braces == OPEN) | (as_braces == CLOSE)
         for byte in (QUOTE, _COMMA, _COLON):
             is_mark |= buffer == byte
-        places = np.flatnonzero(is_mark)
+        places = places_of(is_mark)
         kinds = buffer[places]
         is_quote = kinds == QUOTE
         outside = np.flatnonzero(~(np.logical_xor.accumulate(is_quote) | is_quote))
@@ -45,6 +45,11 @@ class Marks(NamedTuple):
         as_braces = kinds | _BRACKET_TO_BRACE
         steps = (as_braces == OPEN).view(np.int8) - (as_braces == CLOSE).view(np.int8)
         return cls(places[outside], kinds, steps, np.cumsum(steps, dtype=np.int32))
+
+    @property
+    def levels(self) -> Array:
+        """The depth of the object or array that each mark belongs to."""
+        return np.asarray(self.depths + (self.steps == -1))
 
     def outermost(self) -> tuple[Array, Array]:
         """Where each outermost object or array starts, and where each ends."""
@@ -60,8 +65,9 @@ class Members:
         self._data = data
         # At the outermost level a member is a colon, and the marks on either side of it are its bounds.
         is_opening = (marks.steps == 1) & (marks.depths == 1)
-        is_closing = (marks.steps == -1) & (marks.depths == 0)
-        outer = np.flatnonzero(is_opening | is_closing | ((marks.steps == 0) & (marks.depths == 1)))
+        outer: slice | Array = slice(None)
+        if marks.depths.max(initial=0) > 1:
+            outer = np.flatnonzero(marks.levels == 1)
         places = marks.places[outer]
         colons = np.flatnonzero(marks.kinds[outer] == _COLON)
         self._starts = places[colons - 1] + 1

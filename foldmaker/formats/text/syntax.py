@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from foldmaker.arrays import Array
+from foldmaker.formats.text.ranges import places_of
 
 QUOTE = ord('"')
 BACKSLASH = ord("\\")
@@ -81,8 +82,16 @@ def _inner_blank_runs(buffer: Array) -> Array:
     return mask
 
 
-def without_escapes(data: bytes) -> bytes:
-    """The data with other bytes in place of each escaped quote, so that all that remain count."""
-    if b"\\" not in data:
-        return data
-    return data.replace(b"\\\\", b"__").replace(b'\\"', b"__")
+def without_escapes(buffer: Array) -> Array:
+    """The bytes with a space in place of each escaped quote, so that all that remain count."""
+    backslashes = places_of(buffer[:-1] == BACKSLASH)
+    # In a run of backslashes, the first escapes the second, the third escapes the fourth, and so on.
+    starts_run = np.diff(backslashes, prepend=-2) > 1
+    run_starts = np.maximum.accumulate(np.where(starts_run, backslashes, 0))
+    escaped = backslashes[(backslashes - run_starts) % 2 == 0] + 1
+    quotes = escaped[buffer[escaped] == QUOTE]
+    if not len(quotes):
+        return buffer
+    cleared = buffer.copy()
+    cleared[quotes] = SPACE
+    return cleared
