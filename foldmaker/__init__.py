@@ -9,9 +9,12 @@ from foldmaker.messages import FoldError, FoldWarning
 
 if TYPE_CHECKING:
     from foldmaker.api import Report, check, export, fold_ids, make_file, make_folds, score, split_holdout, splits
+    from foldmaker.api.splitters import BalancedKFold, BalancedShuffleSplit
 
 __version__ = "0.1.0"
 __all__ = [
+    "BalancedKFold",
+    "BalancedShuffleSplit",
     "FoldError",
     "FoldWarning",
     "Report",
@@ -30,7 +33,8 @@ def __getattr__(name: str) -> Any:
     """NumPy and Arrow load on first use, so that `--help` and usage errors are instant."""
     if name not in __all__:
         raise AttributeError(f"module 'foldmaker' has no attribute {name!r}")
-    return getattr(import_module("foldmaker.api"), name)
+    needs_sklearn = name in ("BalancedKFold", "BalancedShuffleSplit")
+    return getattr(import_module("foldmaker.api.splitters" if needs_sklearn else "foldmaker.api"), name)
 
 
 def __dir__() -> list[str]:

@@ -83,7 +83,7 @@ def output_path(output: Any) -> str:
     return os.fsdecode(output)
 
 
-def warn(notes: Iterable[str], hints: Iterable[Hint] = ()) -> None:
+def warn(notes: Iterable[str], hints: Iterable[Hint] = (), stacklevel: int = 4) -> None:
     """Each warning points at the line that called the public function."""
     for message in dict.fromkeys([*map(str, hints), *notes]):
-        warnings.warn(message, FoldWarning, stacklevel=4)
+        warnings.warn(message, FoldWarning, stacklevel=stacklevel)

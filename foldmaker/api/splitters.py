@@ -1,0 +1,96 @@
+"""Cross-validators for scikit-learn. Importing this module imports it."""
+
+from __future__ import annotations
+
+import copy
+import math
+from abc import abstractmethod
+from collections.abc import Iterator
+from numbers import Integral, Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.random import RandomState
+from numpy.typing import NDArray
+from sklearn.model_selection import BaseCrossValidator
+from sklearn.utils import check_random_state
+
+from foldmaker.api.boundary import warn
+from foldmaker.commands.on_arrays import k_folds, shuffle_splits
+from foldmaker.folds import Sides
+from foldmaker.formats.table import Origin
+from foldmaker.keys import Keys
+from foldmaker.keys.bare import keys_of, length_of
+from foldmaker.messages import FoldError, Log, quote
+
+Positions = NDArray[np.intp]
+Seed = int | RandomState | None
+
+
+class _Balanced(BaseCrossValidator):
+    __metadata_request__split: ClassVar[dict[str, bool]] = {"groups": True}
+
+    def __init__(self, n_splits: int, least_splits: int, random_state: Seed) -> None:
+        if not isinstance(n_splits, Integral) or n_splits < least_splits:
+            raise FoldError(f"n_splits must be a whole number, {least_splits} or more, not {quote(n_splits)}.")
+        self.n_splits = n_splits
+        self.random_state = random_state
+
+    @abstractmethod
+    def _sides(self, keys: Keys, seed: int, log: Log) -> Iterator[Sides]: ...
+
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Positions, Positions]]:
+        """The training and validation positions of each split.
+
+        `y` is balanced. It is classes, numbers, several columns of those, or a dense or sparse matrix of 0/1 labels.
+        Rows with one value in `groups` stay on one side.
+        """
+        if X is None:
+            raise FoldError("split needs X, for its number of rows.")
+        origin = Origin("the arrays")
+        keys = keys_of(length_of(X), y, None if _is_placeholder(X, groups) else groups, origin)
+        all_sides = self._sides(keys, self._seed(), origin.log)
+        warn(origin.log.notes, stacklevel=3)
+        return ((np.flatnonzero(train), np.flatnonzero(valid)) for train, valid in all_sides)
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        return self.n_splits
+
+    def _seed(self) -> int:
+        """As in scikit-learn, a number gives the same splits on every call, and None or a generator new ones."""
+        if isinstance(self.random_state, int | np.integer):
+            return int(self.random_state)
+        return int(check_random_state(self.random_state).randint(2**31 - 1))
+
+    def __sklearn_clone__(self) -> Self:
+        return copy.deepcopy(self)
+
+
+class BalancedKFold(_Balanced):
+    """k folds that balance `y` and keep `groups` whole. They are the folds of `fold_ids` with the same seed."""
+
+    def __init__(self, n_splits: int = 5, random_state: Seed = 42) -> None:
+        super().__init__(n_splits, 2, random_state)
+
+    def _sides(self, keys: Keys, seed: int, log: Log) -> Iterator[Sides]:
+        return map(k_folds(keys, int(self.n_splits), seed, log).sides, range(self.n_splits))
+
+
+class BalancedShuffleSplit(_Balanced):
+    """Random splits that balance `y` and keep `groups` whole. `test_size` is a share of the rows, or their number."""
+
+    def __init__(self, n_splits: int = 5, test_size: float = 0.2, random_state: Seed = 42) -> None:
+        super().__init__(n_splits, 1, random_state)
+        if not isinstance(test_size, Real) or not 0 < test_size < (math.inf if isinstance(test_size, Integral) else 1):
+            raise FoldError(f"test_size must be a share between 0 and 1, or a number of rows, not {quote(test_size)}.")
+        self.test_size = test_size
+
+    def _sides(self, keys: Keys, seed: int, log: Log) -> Iterator[Sides]:
+        size = math.ceil(self.test_size * keys.rows) if self.test_size < 1 else int(self.test_size)
+        return (roles.sides() for roles in shuffle_splits(keys, self.n_splits, size, seed))
+
+
+def _is_placeholder(X: Any, groups: Any) -> bool:
+    """For data without groups, `lightgbm.cv` passes a flat, empty X and a group of 0 for every row."""
+    is_flat = isinstance(X, np.ndarray) and X.ndim == 1 and X.dtype == np.float64
+    return is_flat and isinstance(groups, np.ndarray) and groups.dtype == np.int32 and not groups.any()
