@@ -32,6 +32,7 @@ CASES = [
     ("make", "text.jsonl", "jsonl", "target", False),
     ("make", "tall.jsonl", "parquet", "target", False),
     ("make", "tall.parquet", "jsonl", "target", False),
+    ("split", "tall.csv", "", "target", False),
     ("check", "tall.csv", "", "target", False),
     ("check", "tall.parquet", "", "target", False),
     ("export", "tall.csv", "", "target", False),
@@ -51,11 +52,12 @@ def _read(path, columns):
 def _commands(job, source, target, key, keep):
     own = {
         "make": ["-y", key, "-o", target, *["--keep-order"] * keep],
+        "split": ["-y", key, "-o", target],
         "check": ["-y", key, "-g", "patient"],
         "export": ["-o", target],
         "score": ["-y", key, "--drop", "city"],
     }[job]
-    peers = ["pandas"] + ["polars", "duckdb"] * (job != "score")
+    peers = ["pandas"] + ["polars"] * (job != "score") + ["duckdb"] * (job not in ("score", "split"))
     peers += ["polars_text"] * (job != "score" and ".csv" in source.name and not target.name.endswith(".parquet"))
     script = [sys.executable, Path(__file__).with_name("peers.py")]
     commands = {peer: [*script, peer, job, source.name, target.name, key, *["keep"] * keep] for peer in peers}
@@ -66,8 +68,11 @@ def _checked(job, source, target, key, keep):
     """Stop if the output is wrong. Returns its imbalance."""
     ids = _read(source, ["id"])["id"]
     if job == "export":
-        parts = [_read(path, ["id"])["id"] for path in target.iterdir()]
+        parts = [_read(path, ["id"])["id"] for path in target.glob("[!.]*")]
         assert len(parts) == 10 and (pl.concat(parts).value_counts()["count"] == 5).sum() == len(ids)
+    if job == "split":
+        parts = [_read(target / f"{name}.csv", ["id"])["id"] for name in ("train", "valid", "test")]
+        assert pl.concat(parts).sort().equals(ids) and abs(len(parts[2]) / len(ids) - 0.1) < 0.01
     if job != "make":
         return None
     found = _read(target, ["id", key, "kfold"])
@@ -77,7 +82,7 @@ def _checked(job, source, target, key, keep):
 
 def _clear(target, job):
     shutil.rmtree(target) if target.is_dir() else target.unlink(missing_ok=True)
-    if job == "export":
+    if job in ("export", "split"):
         target.mkdir()
 
 
@@ -89,7 +94,7 @@ def main(folder, scale, runs, match, without):
         if not match.search(title):
             continue
         source, target = path_of(folder, name, scale), folder / f"out.{extension}".strip(".")
-        if job != "make":
+        if job not in ("make", "split"):
             source, plain = folder / f"folded_{name}", source
             run([*FOLDMAKER, "make", plain, "-y", key, "-g", "patient", "-o", source])
         commands = {

@@ -6,6 +6,7 @@ Each imports only what it needs, since start-up is part of what is timed.
 import sys
 
 K, SEED = 5, 42
+PARTS = ("train", "valid", "test")
 
 
 def with_pandas(job, source, target, key, keep):
@@ -35,6 +36,13 @@ def with_pandas(job, source, target, key, keep):
         for fold, (_, valid) in enumerate(splitter.split(df, df[key])):
             df.loc[valid, "kfold"] = fold
         write(df, target)
+    elif job == "split":
+        from sklearn.model_selection import train_test_split
+
+        train, rest = train_test_split(df, test_size=0.2, stratify=df[key], random_state=SEED)
+        valid, test = train_test_split(rest, test_size=0.5, stratify=rest[key], random_state=SEED)
+        for name, part in zip(PARTS, (train, valid, test), strict=True):
+            write(part, f"{target}/{name}.csv")
     elif job == "check":
         print((df.groupby("patient").kfold.nunique() > 1).sum(), pd.crosstab(df.kfold, df[key]))
     elif job == "export":
@@ -76,6 +84,11 @@ def with_polars(job, source, target, key, keep, as_text=False):
                 scan.collect().sample(fraction=1, shuffle=True, seed=SEED).with_columns(kfold=rank.over(key) % K),
                 target,
             )
+    elif job == "split":
+        df = scan.collect().sample(fraction=1, shuffle=True, seed=SEED)
+        tenth = df.select(pl.int_range(pl.len()).over(key) % 10).to_series()
+        for name, rows in zip(PARTS, (tenth < 8, tenth == 8, tenth == 9), strict=True):
+            write(df.filter(rows), f"{target}/{name}.csv")
     elif job == "check":
         df = scan.select("patient", "kfold", key).collect()
         print(

@@ -8,7 +8,7 @@ from foldmaker.messages import with_flags
 from foldmaker.options.bundle import DECLARED
 from foldmaker.options.takes import TAKES
 
-MODULES = [Path(__file__).parent.parent / "foldmaker/api" / name for name in ("making.py", "using.py")]
+MODULES = [Path(__file__).parent.parent / "foldmaker/api" / name for name in ("making.py", "splitting.py", "using.py")]
 FUNCTION = re.compile(
     r"(?P<own>^def (?P<name>\w+)\(.*?    # Written by `make docs`:\n).*?"
     r"(?P<text>^\) -> .*?    Args:\n.*?\n)(?:\n    Options:\n.*?\n)?(?=    \"\"\")",

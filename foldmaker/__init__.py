@@ -8,7 +8,19 @@ from typing import TYPE_CHECKING, Any
 from foldmaker.messages import FoldError, FoldWarning
 
 if TYPE_CHECKING:
-    from foldmaker.api import Report, check, export, fold_ids, make_file, make_folds, score, split_holdout, splits
+    from foldmaker.api import (
+        Report,
+        check,
+        export,
+        fold_ids,
+        make_file,
+        make_folds,
+        score,
+        split_file,
+        split_holdout,
+        split_parts,
+        splits,
+    )
     from foldmaker.api.splitters import BalancedKFold, BalancedShuffleSplit
 
 __version__ = "0.1.0"
@@ -24,7 +36,9 @@ __all__ = [
     "make_file",
     "make_folds",
     "score",
+    "split_file",
     "split_holdout",
+    "split_parts",
     "splits",
 ]
 

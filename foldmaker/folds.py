@@ -1,4 +1,4 @@
-"""The columns that say which rows train and which validate. There are two kinds: `Folds` and `Roles`."""
+"""The columns that say which rows train and which validate. They are `Folds`, `Roles` or `Parts`."""
 
 from __future__ import annotations
 
@@ -15,7 +15,6 @@ from foldmaker.arrays import Array, first_rows, take, texts, to_arrow
 
 ROLES = ("train", "valid", "unused")
 TRAIN, VALID, UNUSED = range(3)
-# Found only in other people's files:
 ALWAYS_TRAINED = -1
 NO_FOLD = -2
 HELD_OUT = -3  # a test set, which no split trains or validates on
@@ -73,6 +72,11 @@ class FoldColumn(ABC):
         if self.values.min(initial=0) > HELD_OUT:
             return None
         return Roles.of_sides(self.name, self.used(), self.values == HELD_OUT)
+
+    def boundaries(self) -> list[FoldColumn]:
+        """The splits across which nothing may leak."""
+        test = self.test_split()
+        return [self] if test is None else [self, test]
 
 
 @dataclass(frozen=True)
@@ -154,6 +158,28 @@ class Roles(FoldColumn):
 
     def compact(self, rows: slice) -> pa.Array:
         return pa.DictionaryArray.from_arrays(to_arrow(self.values[rows]), texts(ROLES))
+
+
+@dataclass(frozen=True)
+class Parts(Folds):
+    """Parts of any sizes, such as train, valid and test, which `ids` names. A row in none of them is HELD_OUT."""
+
+    def sides(self, split: int) -> Sides:
+        return Sides((self.values >= 0) & (self.values < split), self.values == split)
+
+    def boundaries(self) -> list[FoldColumn]:
+        """Each part against those before it."""
+        return [Roles.of_sides(self.ids[part], *self.sides(part)) for part in range(1, self.k)]
+
+    def cells(self, rows: slice | Array) -> pa.Array:
+        return take(texts([*self.ids, ROLES[UNUSED]]), self._codes(rows))
+
+    def compact(self, rows: slice) -> pa.Array:
+        return pa.DictionaryArray.from_arrays(to_arrow(self._codes(rows)), texts([*self.ids, ROLES[UNUSED]]))
+
+    def _codes(self, rows: slice | Array) -> Array:
+        values = self.values[rows]
+        return np.where(values < 0, self.k, values).astype(values.dtype)
 
 
 class Split(NamedTuple):

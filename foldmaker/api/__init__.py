@@ -5,7 +5,20 @@ the marker comment and as the docstrings' "Options", so that editors and type ch
 """
 
 from foldmaker.api.making import fold_ids, make_file, make_folds, split_holdout
+from foldmaker.api.splitting import split_file, split_parts
 from foldmaker.api.using import check, export, score, splits
 from foldmaker.report.report import Report
 
-__all__ = ["Report", "check", "export", "fold_ids", "make_file", "make_folds", "score", "split_holdout", "splits"]
+__all__ = [
+    "Report",
+    "check",
+    "export",
+    "fold_ids",
+    "make_file",
+    "make_folds",
+    "score",
+    "split_file",
+    "split_holdout",
+    "split_parts",
+    "splits",
+]

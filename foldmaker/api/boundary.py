@@ -11,6 +11,7 @@ from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
+from foldmaker.api.arrays import take_arrays
 from foldmaker.audit.hints import Hint
 from foldmaker.formats.frames import as_frame, collected, is_frame
 from foldmaker.messages import FoldError, FoldWarning, printable, quote, suggestion
@@ -66,7 +67,8 @@ def options_of(function: Callable[..., Any], arguments: Mapping[str, Any], **imp
     links = given.get("links")
     if is_frame(links) and not hasattr(links, "iloc"):
         given["links"] = _lines_of_ids(links)
-    return Options.parse(given | implied)
+    arrays = take_arrays(given, arguments.get("frame", arguments.get("source")))
+    return Options.parse(given | implied, arrays)
 
 
 def _lines_of_ids(links: Any) -> Any:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import NDArray
 
 from foldmaker.api.boundary import options_of, output_path, public, warn
-from foldmaker.api.types import Columns, Frame, FrameT, Links, PathLike, Source, Span, Splitter
+from foldmaker.api.types import Columns, Frame, FrameT, Links, Moment, PathLike, Source, Span, Splitter
 from foldmaker.commands import in_memory
 from foldmaker.commands.make import make
 from foldmaker.formats.frames import library_of
@@ -34,6 +35,7 @@ def make_folds(
     id: str | int | None = None,
     time: str | int | None = None,
     gap: Span | None = None,
+    label_end: str | int | None = None,
     time_format: str | None = None,
     seed: int | None = 42,
     no_shuffle: bool = False,
@@ -42,6 +44,8 @@ def make_folds(
     shuffle_split: float | None = None,
     splitter: str | Splitter | None = None,
     extend: Source | None = None,
+    pin: str | Iterable[str] | None = None,
+    horizon: Span | None = None,
     window: Span | None = None,
     column: str | None = "kfold",
     only: Columns | None = None,
@@ -69,8 +73,9 @@ def make_folds(
         links: Each line lists ids whose rows stay together.
         id: The column that names a row.
         time: Training rows come before validation rows in this column.
-        gap: Time between training and validation: 7d, 12h, or a number.
-        time_format: How to read the dates: %d/%m/%Y.
+        gap: Time between training and validation: 7d, 12h, 1mo, or a number.
+        label_end: A row trains only if this time is before validation.
+        time_format: How to read the dates: %d/%m/%Y, or s, ms, us or ns since 1970.
         k: Folds, or splits for shuffle_split= and time=.
         seed: The random seed.
         no_shuffle: No randomness, and input order.
@@ -79,6 +84,8 @@ def make_folds(
         shuffle_split: k random splits that each validate on this share.
         splitter: Run this scikit-learn splitter on the rows in input order.
         extend: Rows whose id is in this earlier output keep their fold.
+        pin: Put these rows on one side: a fold, a part, holdout or train.
+        horizon: Each split validates on this much time, and the last on the end.
         window: Train on this much time only, and not on all the past.
         column: The name of the fold column.
         only: Keep just these columns and the fold.
@@ -113,6 +120,7 @@ def fold_ids(
     id: str | int | None = None,
     time: str | int | None = None,
     gap: Span | None = None,
+    label_end: str | int | None = None,
     time_format: str | None = None,
     seed: int | None = 42,
     no_shuffle: bool = False,
@@ -121,6 +129,8 @@ def fold_ids(
     shuffle_split: float | None = None,
     splitter: str | Splitter | None = None,
     extend: Source | None = None,
+    pin: str | Iterable[str] | None = None,
+    horizon: Span | None = None,
     window: Span | None = None,
     column: str | None = "kfold",
     keep_order: bool = False,
@@ -147,8 +157,9 @@ def fold_ids(
         links: Each line lists ids whose rows stay together.
         id: The column that names a row.
         time: Training rows come before validation rows in this column.
-        gap: Time between training and validation: 7d, 12h, or a number.
-        time_format: How to read the dates: %d/%m/%Y.
+        gap: Time between training and validation: 7d, 12h, 1mo, or a number.
+        label_end: A row trains only if this time is before validation.
+        time_format: How to read the dates: %d/%m/%Y, or s, ms, us or ns since 1970.
         k: Folds, or splits for shuffle_split= and time=.
         seed: The random seed.
         no_shuffle: No randomness, and input order.
@@ -157,6 +168,8 @@ def fold_ids(
         shuffle_split: k random splits that each validate on this share.
         splitter: Run this scikit-learn splitter on the rows in input order.
         extend: Rows whose id is in this earlier output keep their fold.
+        pin: Put these rows on one side: a fold, a part, holdout or train.
+        horizon: Each split validates on this much time, and the last on the end.
         window: Train on this much time only, and not on all the past.
         column: The name of the fold column.
         keep_order: The same folds, with the rows in input order.
@@ -170,7 +183,7 @@ def fold_ids(
 @public
 def split_holdout(
     frame: FrameT,
-    fraction: float,
+    fraction: Span | Moment,
     *,
     keep_order: bool = True,
     # Written by `make docs`:
@@ -186,9 +199,11 @@ def split_holdout(
     id: str | int | None = None,
     time: str | int | None = None,
     gap: Span | None = None,
+    label_end: str | int | None = None,
     time_format: str | None = None,
     seed: int | None = 42,
     no_shuffle: bool = False,
+    pin: str | Iterable[str] | None = None,
     column: str | None = "kfold",
     only: Columns | None = None,
     replace: bool = False,
@@ -217,10 +232,12 @@ def split_holdout(
         links: Each line lists ids whose rows stay together.
         id: The column that names a row.
         time: Training rows come before validation rows in this column.
-        gap: Time between training and validation: 7d, 12h, or a number.
-        time_format: How to read the dates: %d/%m/%Y.
+        gap: Time between training and validation: 7d, 12h, 1mo, or a number.
+        label_end: A row trains only if this time is before validation.
+        time_format: How to read the dates: %d/%m/%Y, or s, ms, us or ns since 1970.
         seed: The random seed.
         no_shuffle: No randomness, and input order.
+        pin: Put these rows on one side: a fold, a part, holdout or train.
         column: The name of the fold column.
         only: Keep just these columns and the fold.
         replace: Drop the input's earlier folds.
@@ -249,6 +266,7 @@ def make_file(
     id: str | int | None = None,
     time: str | int | None = None,
     gap: Span | None = None,
+    label_end: str | int | None = None,
     time_format: str | None = None,
     k: int | None = 5,
     seed: int | None = 42,
@@ -258,12 +276,15 @@ def make_file(
     shuffle_split: float | None = None,
     splitter: str | Splitter | None = None,
     extend: Source | None = None,
+    pin: str | Iterable[str] | None = None,
+    horizon: Span | None = None,
     window: Span | None = None,
-    holdout: float | None = None,
+    holdout: Span | Moment | None = None,
     no_folds: bool = False,
     column: str | None = "kfold",
     keep_order: bool = False,
     only: Columns | None = None,
+    format: str | None = None,
     replace: bool = False,
     holdout_output: PathLike | None = None,
     report: PathLike | None = None,
@@ -298,8 +319,9 @@ def make_file(
         links: Each line lists ids whose rows stay together.
         id: The column that names a row.
         time: Training rows come before validation rows in this column.
-        gap: Time between training and validation: 7d, 12h, or a number.
-        time_format: How to read the dates: %d/%m/%Y.
+        gap: Time between training and validation: 7d, 12h, 1mo, or a number.
+        label_end: A row trains only if this time is before validation.
+        time_format: How to read the dates: %d/%m/%Y, or s, ms, us or ns since 1970.
         k: Folds, or splits for shuffle_split= and time=.
         seed: The random seed.
         no_shuffle: No randomness, and input order.
@@ -308,12 +330,15 @@ def make_file(
         shuffle_split: k random splits that each validate on this share.
         splitter: Run this scikit-learn splitter on the rows in input order.
         extend: Rows whose id is in this earlier output keep their fold.
+        pin: Put these rows on one side: a fold, a part, holdout or train.
+        horizon: Each split validates on this much time, and the last on the end.
         window: Train on this much time only, and not on all the past.
-        holdout: Set this share of the rows aside first, in a file of its own.
+        holdout: Set this share aside first; with time=, also a span or a first date.
         no_folds: Hold-out only. The output is the training part, by default <stem>_train.
         column: The name of the fold column.
         keep_order: The same folds, with the rows in input order.
         only: Keep just these columns and the fold.
+        format: The format of a directory's files.
         replace: Drop the input's earlier folds.
         holdout_output: The hold-out's file, by default <output stem>_holdout.
         report: Save the report as .html, .png, .svg or .json.

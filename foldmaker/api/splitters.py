@@ -6,7 +6,6 @@ import copy
 import math
 from abc import abstractmethod
 from collections.abc import Iterator
-from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -29,9 +28,11 @@ Seed = int | RandomState | None
 
 class _Balanced(BaseCrossValidator):
     __metadata_request__split: ClassVar[dict[str, bool]] = {"groups": True}
+    n_splits: int
+    random_state: Seed
 
     def __init__(self, n_splits: int, least_splits: int, random_state: Seed) -> None:
-        if not isinstance(n_splits, Integral) or n_splits < least_splits:
+        if not isinstance(n_splits, int | np.integer) or n_splits < least_splits:
             raise FoldError(f"n_splits must be a whole number, {least_splits} or more, not {quote(n_splits)}.")
         self.n_splits = n_splits
         self.random_state = random_state
@@ -79,9 +80,12 @@ class BalancedKFold(_Balanced):
 class BalancedShuffleSplit(_Balanced):
     """Random splits that balance `y` and keep `groups` whole. `test_size` is a share of the rows, or their number."""
 
+    test_size: float
+
     def __init__(self, n_splits: int = 5, test_size: float = 0.2, random_state: Seed = 42) -> None:
         super().__init__(n_splits, 1, random_state)
-        if not isinstance(test_size, Real) or not 0 < test_size < (math.inf if isinstance(test_size, Integral) else 1):
+        is_share = isinstance(test_size, float | np.floating) and 0 < test_size < 1
+        if not is_share and not (isinstance(test_size, int | np.integer) and test_size > 0):
             raise FoldError(f"test_size must be a share between 0 and 1, or a number of rows, not {quote(test_size)}.")
         self.test_size = test_size
 

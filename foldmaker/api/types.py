@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable
-from datetime import timedelta
+from collections.abc import Callable, Iterable, Mapping
+from datetime import date, timedelta
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -12,6 +12,8 @@ import numpy as np
 PathLike = str | os.PathLike[str]
 Columns = str | int | Iterable[str | int]
 Span = str | float | timedelta | np.timedelta64
+Moment = str | float | date | np.datetime64
+Sizes = str | Iterable[float | str] | Mapping[str, float | str]
 Scorer = Callable[..., float]
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -62,7 +63,7 @@ def splits(
 
 @public
 def check(
-    source: Source,
+    source: Source | Sequence[Source],
     *,
     # Written by `make docs`:
     stratify: Columns | None = None,
@@ -77,6 +78,7 @@ def check(
     id: str | int | None = None,
     time: str | int | None = None,
     gap: Span | None = None,
+    label_end: str | int | None = None,
     time_format: str | None = None,
     column: str | None = "kfold",
     holdout_file: Source | None = None,
@@ -108,8 +110,9 @@ def check(
         links: Each line lists ids whose rows stay together.
         id: The column that names a row.
         time: Training rows come before validation rows in this column.
-        gap: Time between training and validation: 7d, 12h, or a number.
-        time_format: How to read the dates: %d/%m/%Y.
+        gap: Time between training and validation: 7d, 12h, 1mo, or a number.
+        label_end: A row trains only if this time is before validation.
+        time_format: How to read the dates: %d/%m/%Y, or s, ms, us or ns since 1970.
         column: The name of the fold column.
         holdout_file: A hold-out, which must not overlap the folds. score also scores it.
         report: Save the report as .html, .png, .svg or .json.
@@ -127,7 +130,7 @@ def check(
 
 @public
 def score(
-    source: Source,
+    source: Source | Sequence[Source],
     target: str | int | None = None,
     *,
     # Written by `make docs`:
@@ -193,6 +196,7 @@ def export(
     # Written by `make docs`:
     split: int | None = None,
     column: str | None = "kfold",
+    format: str | None = None,
     sep: str | None = None,
     quoting: str | None = None,
     encoding: str | None = None,
@@ -213,6 +217,7 @@ def export(
     Options:
         split: Only this split.
         column: The name of the fold column.
+        format: The format of a directory's files.
         sep: The separator, if it is not found: any text, tab or whitespace.
         quoting: Whether quotes enclose cells, and how they are escaped.
         encoding: The encoding if it is not UTF-8, such as cp1252 or utf-16.

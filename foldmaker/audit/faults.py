@@ -41,7 +41,7 @@ def leaks(keys: Keys, columns: list[FoldColumn]) -> list[Fault]:
 
 
 def _with_test_splits(columns: list[FoldColumn]) -> list[FoldColumn]:
-    return [*columns, *filter(None, (column.test_split() for column in columns))]
+    return [boundary for column in columns for boundary in column.boundaries()]
 
 
 def crossing(codes: Array, columns: list[FoldColumn]) -> Array:
@@ -94,18 +94,18 @@ def future(times: Times, columns: list[FoldColumn]) -> Fault | None:
         if not valid.any():
             continue
         start = times.values[valid].min()
-        too_late = times.values >= start
-        if times.gap_length:
-            too_late |= times.values > times.minus(start, times.gap_length)
-        too_late &= train
+        too_late = times.too_late(start) & train
         if too_late.any():
             late |= too_late
-            until = times.show(times.values[too_late].max())
+            reach = times.values if times.ends is None else np.maximum(times.values, times.ends)
+            until = times.show(reach[too_late].max())
             examples.append(f"split {split.name} trains up to {until} and validates from {times.show(start)}")
     if not examples:
         return None
     rows = np.count_nonzero(late)
-    when = "later than the gap allows" if times.gap_length else "no earlier than a validation row"
+    when = "later than the gap allows" if times.has_gap else "no earlier than a validation row"
+    if times.ends is not None:
+        when += ", or with a label that has not ended by then"
     message = f"Training on the future: {count(rows, 'row')} with {quote(times.name)} {when}"
     return Fault("future", int(rows), message, examples[:EXAMPLES])
 

@@ -14,8 +14,8 @@ class Scope(NamedTuple):
     not_checked: list[str]
 
 
-def scope(options: KeyOptions, has_holdout: bool) -> Scope:
-    result = Scope(["every row has a fold"], [])
+def scope(options: KeyOptions, has_holdout: bool, is_in_parts: bool = False) -> Scope:
+    result = Scope(["no row is in two parts" if is_in_parts else "every row has a fold"], [])
     for way in WAYS:
         if way.option in options.given:
             result.checked.append(way.promise(options))
@@ -25,6 +25,8 @@ def scope(options: KeyOptions, has_holdout: bool) -> Scope:
         result.not_checked.append(f"time order ({flag('time')})")
     else:
         result.checked.append(f"training comes first in {quote(options.time)}")
+    if options.label_end is not None:
+        result.checked.append(f"training labels end in time ({quote(options.label_end)})")
     if has_holdout:
         result.checked.append("the hold-out is apart")
     return result

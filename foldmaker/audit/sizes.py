@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from foldmaker.arrays import Array, narrow, pair_codes, ranks, tally
-from foldmaker.folds import HELD_OUT, TRAIN, UNUSED, VALID, FoldColumn, Folds
+from foldmaker.folds import HELD_OUT, TRAIN, UNUSED, VALID, FoldColumn, Folds, Parts
 from foldmaker.keys import Keys
 from foldmaker.keys.times import Times
 
@@ -24,7 +24,7 @@ class Listed(NamedTuple):
 
     @property
     def is_whole_kfold(self) -> bool:
-        return isinstance(self.column, Folds) and self.column.k == self.splits > 1
+        return type(self.column) is Folds and self.column.k == self.splits > 1
 
 
 def listed(columns: list[FoldColumn]) -> Iterator[Listed]:
@@ -61,6 +61,8 @@ def _rows(column: FoldColumn, splits: int, is_alone: bool) -> list[Size]:
     counts = totals[-HELD_OUT:]
     if not isinstance(column, Folds):
         return [size_entry(column.name, counts[TRAIN], counts[VALID], counts[UNUSED] + held)]
+    if isinstance(column, Parts):
+        return [size_entry(name, 0, rows) for name, rows in zip(column.ids, counts, strict=False)]
     used = len(column.values) - held
     return [
         size_entry(column.split_name(fold, is_alone), used - counts[fold], counts[fold], held) for fold in range(splits)

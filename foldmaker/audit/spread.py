@@ -11,7 +11,7 @@ import numpy as np
 
 from foldmaker.arrays import Array, pair_codes, ranks, recode, tally
 from foldmaker.audit.sizes import listed
-from foldmaker.folds import HELD_OUT, FoldColumn, Folds
+from foldmaker.folds import HELD_OUT, FoldColumn, Folds, Parts
 from foldmaker.keys import Keys
 from foldmaker.keys.labels import Labels
 from foldmaker.keys.targets import Target
@@ -55,6 +55,7 @@ class Spread:
     totals: Array  # rows of each class
     shown: Array  # the classes that the tables have
     k: int  # of the first column, or 0 if that is not k-fold
+    noun = "fold"
 
     @property
     def tables(self) -> list[Array]:
@@ -77,13 +78,13 @@ class Spread:
             return
         rare = np.flatnonzero((self.totals > 0) & (self.totals < self.k))
         if len(rare):
-            log.notes.append(f"With fewer than {self.k:,} rows, {self.some(rare)} cannot reach every fold.")
+            log.notes.append(f"With fewer than {self.k:,} rows, {self.some(rare)} cannot reach every {self.noun}.")
         if only_rare or not self.tables:
             return
         is_absent = np.logical_or.reduce([(table == 0).any(0) for table in self.tables])
         absent = self.shown[is_absent & (self.totals[self.shown] >= self.k)]
         if len(absent):
-            log.notes.append(f"Some {'folds' if self.k else 'validation sets'} have no row of {self.some(absent)}.")
+            log.notes.append(f"Some {self.noun if self.k else 'validation set'}s have no row of {self.some(absent)}.")
 
     def as_json(self) -> dict[str, Any]:
         result = {
@@ -122,6 +123,7 @@ class RowSpread(Spread):
     def __init__(self, source: Target | Labels, columns: list[FoldColumn], groups: Array | None) -> None:
         self.name = source.name
         self.k = columns[0].k if columns and isinstance(columns[0], Folds) else 0
+        self.noun = "part" if columns and isinstance(columns[0], Parts) else "fold"
         self._source = source
         self._listed = list(listed(columns))
         self._groups = groups

@@ -28,14 +28,19 @@ LARGE_FACTOR = 4
 
 
 def balance(
-    units: Units, shares: Sequence[int], rng: RandomState, pinned: Array | None = None, sized: bool = False
+    units: Units,
+    shares: Sequence[int],
+    rng: RandomState,
+    pinned: Array | None = None,
+    sized: bool = False,
+    cover: bool = False,
 ) -> Array:
     """Each unit's part. `pinned` holds a part for the units that have one, and -1 for the rest.
 
     With `sized`, the shares are numbers of rows, to be met as nearly as the units allow. Otherwise the first
-    aim is to bring each class to every part.
+    aim is to bring each class to every part. With `cover`, that is the second aim after the sizes.
     """
-    layout = _starting_layout(units, shares, pinned, sized)
+    layout = _starting_layout(units, shares, pinned, sized, cover)
     if len(layout.free) <= EXACT_UNITS:
         solve_exactly(layout, rng.permutation(layout.free))
         return layout.parts
@@ -49,7 +54,7 @@ def balance(
     return layout.parts
 
 
-def _starting_layout(units: Units, shares: Sequence[int], pinned: Array | None, sized: bool) -> Layout:
+def _starting_layout(units: Units, shares: Sequence[int], pinned: Array | None, sized: bool, cover: bool) -> Layout:
     """A layout in which only the pinned units have a part."""
     dtype = narrow(len(shares))
     parts = np.full(len(units), -1, dtype)
@@ -58,7 +63,7 @@ def _starting_layout(units: Units, shares: Sequence[int], pinned: Array | None, 
 
     # Single rows can make up any size, so for them the sizes are always required.
     exact_sizes = sized or units.sizes[parts < 0].max(initial=1) == 1
-    return Layout(units, shares, parts, exact_sizes=exact_sizes, cover=not sized)
+    return Layout(units, shares, parts, exact_sizes=exact_sizes, cover=cover or not sized)
 
 
 def _settle_largest(layout: Layout, rng: RandomState) -> None:

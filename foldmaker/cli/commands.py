@@ -21,6 +21,7 @@ def cli() -> None:
     \b
     Examples:
       foldmaker make train.csv -y target -g patient_id
+      foldmaker split data.csv -y target -g patient_id
       foldmaker check train_folds.csv -y target -g patient_id
       foldmaker score train_folds.csv -y target
       foldmaker export train_folds.csv -o folds/
@@ -47,7 +48,9 @@ def _refuse_shared_stdout(*outputs: str | None) -> None:
     cls=SectionedCommand,
     like="make_file",
     own=[
-        output_option("PATH", "Its extension names the format; - is standard output.  [default: <stem>_folds.<ext>]"),
+        output_option(
+            "PATH", "A file, whose extension names the format; a directory; or -.  [default: <stem>_folds.<ext>]"
+        ),
         JSON,
         QUIET,
     ],
@@ -73,14 +76,43 @@ def make(file: str, output: str | None, json: bool, quiet: bool, **options: Any)
 
 @cli.command(
     cls=SectionedCommand,
+    like="split_file",
+    own=[
+        output_option("PATH", "A directory, or one file with a split column.  [default: <stem>_split/]"),
+        JSON,
+        QUIET,
+    ],
+    examples=[
+        "data.csv -y target -g patient_id",
+        "data.jsonl --sizes 90/5/5 -o parts/",
+        "data.csv --sizes 'train=*,dev=500,test=500' -o one.csv",
+        "sales.csv --time date --at 2024-10-01 --at 2024-12-01 --gap 7d",
+    ],
+)
+def split(file: str, output: str | None, json: bool, quiet: bool, **options: Any) -> None:
+    """Cut a table into train, valid and test.
+
+    The parts are balanced together, and groups stay whole. The summary goes to standard error.
+    """
+    with running(quiet):
+        if json:
+            _refuse_shared_stdout(output)
+        report = foldmaker.split_file(file, output, **options)
+    _tell(report, json, quiet, summary_to_stderr=True)
+
+
+@cli.command(
+    cls=SectionedCommand,
     like="check",
+    files=True,
     own=[JSON, QUIET],
     examples=["train_folds.csv -y target -g patient_id", "theirs.csv --column fold -y target --report folds.html"],
 )
-def check(file: str, json: bool, quiet: bool, **options: Any) -> None:
+def check(file: tuple[str, ...], json: bool, quiet: bool, **options: Any) -> None:
     """Audit any fold column for leaks and balance.
 
     Without --column it takes kfold, its repeats and split columns, or else fold or split.
+    FILE may also be a directory of parts, or several files such as train.csv test.csv.
     It exits with status 1 if it finds a fault.
     """
     with running(quiet):
@@ -92,10 +124,11 @@ def check(file: str, json: bool, quiet: bool, **options: Any) -> None:
 @cli.command(
     cls=SectionedCommand,
     like="score",
+    files=True,
     own=[JSON, QUIET],
     examples=["train_folds.csv -y target", "train_folds.csv -y target --model linear --metric auc --oof oof.csv"],
 )
-def score(file: str, json: bool, quiet: bool, **options: Any) -> None:
+def score(file: tuple[str, ...], json: bool, quiet: bool, **options: Any) -> None:
     """Cross-validate a model on the file's own splits.
 
     The -g, --id and fold columns are not features.

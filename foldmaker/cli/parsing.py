@@ -53,12 +53,21 @@ class SectionedCommand(click.Command):
     """A command with the options of a public function. Its help opens with examples, and groups the options."""
 
     def __init__(
-        self, *args: Any, like: str, own: Iterable[SectionOption], examples: Iterable[str], **kwargs: Any
+        self,
+        *args: Any,
+        like: str,
+        own: Iterable[SectionOption],
+        examples: Iterable[str],
+        files: bool = False,
+        **kwargs: Any,
     ) -> None:
         super().__init__(*args, **kwargs)
         self.examples = examples
         self.options = [*own, *((DECLARED[name].section, _as_click(DECLARED[name])) for name in TAKES[like])]
-        self.params += [click.Argument(["file"]), *(option for _, option in self.options)]
+        self.params += [
+            click.Argument(["file"], nargs=-1 if files else 1, required=True),
+            *(option for _, option in self.options),
+        ]
 
     def format_help(self, context: click.Context, formatter: click.HelpFormatter) -> None:
         self.format_usage(context, formatter)

@@ -13,8 +13,9 @@ from foldmaker.audit.overlap import overlap
 from foldmaker.audit.spread import spreads
 from foldmaker.commands.reporting import declare_report, write_report
 from foldmaker.folds import ALWAYS_TRAINED, FoldColumn, Folds, split_count
-from foldmaker.formats.opening import open_companion, open_table, paths_among
+from foldmaker.formats.opening import open_companion, paths_among
 from foldmaker.formats.outputs import Outputs
+from foldmaker.formats.parted import open_splits
 from foldmaker.formats.table import Table
 from foldmaker.keys import KeyReader, Keys
 from foldmaker.keys.fold_columns import find_folds, read_folds
@@ -28,7 +29,7 @@ _MOST_LOOPED = 1000  # Nobody writes a loop by hand over more folds than this.
 
 
 def check(source: Any, options: Options) -> Report:
-    with Outputs() as outputs, open_table(source, options.reading) as table:
+    with Outputs() as outputs, open_splits(source, options.reading) as table:
         outputs.watch([*table.files, *paths_among(options.keys.links, options.folds.holdout_file)])
         declare_report(outputs, options.output.report)
         report = _audit(table, options)

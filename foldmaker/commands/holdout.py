@@ -15,7 +15,8 @@ from foldmaker.commands.verify import verify
 from foldmaker.folds import Roles
 from foldmaker.keys import Keys
 from foldmaker.messages import FoldError, Log, flag
-from foldmaker.schemes.scheme import Pins, Scheme
+from foldmaker.schemes.pins import Pins
+from foldmaker.schemes.scheme import Scheme
 
 
 @dataclass(frozen=True)

@@ -62,3 +62,18 @@ def split_holdout(frame: Any, options: Options, keep_order: bool) -> Outcome:
     if not keep_order:
         parts = [table.renumbered(part) for part in parts]
     return Outcome(tuple(parts), table.log.notes, plan.hints())
+
+
+def split_parts(frame: Any, options: Options, keep_order: bool) -> Outcome:
+    scheme = choose_scheme(options)
+    table = as_frame(frame)
+    reader = KeyReader(table, options.keys, options.folds.column)
+    kept = kept_columns(reader, options, scheme)
+    plan = make_plan(reader, scheme)
+    [column] = plan.folds
+    order = np.arange(len(table)) if keep_order or not scheme.shuffles else plan.allocator.order
+    in_order = column.values[order]
+    parts = [table.select(kept, order[in_order == part]) for part in range(len(column))]
+    if not keep_order:
+        parts = [table.renumbered(part) for part in parts]
+    return Outcome(tuple(parts), table.log.notes, plan.hints())

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from foldmaker.folds import FoldColumn
+from foldmaker.folds import FoldColumn, Parts
 from foldmaker.formats.table import Table
 from foldmaker.keys import KeyReader
 from foldmaker.keys.fold_columns import earlier_folds, refuse_earlier
 from foldmaker.messages import FoldError, flag, quote, quoted
 from foldmaker.options import Options
+from foldmaker.schemes.parts import InParts
 from foldmaker.schemes.scheme import Scheme
 
 
@@ -19,25 +20,32 @@ def dropped_columns(table: Table, options: Options, names_column: bool = True) -
     return []
 
 
+def _dropped(table: Table, options: Options, scheme: Scheme) -> list[int]:
+    """Parts may be cut from a table that has folds, which they then keep."""
+    if isinstance(scheme, InParts):
+        return earlier_folds(table, scheme.column) if options.output.replace else []
+    return dropped_columns(table, options, scheme.names_column)
+
+
 def kept_columns(reader: KeyReader, options: Options, scheme: Scheme) -> list[int]:
     table = reader.table
-    dropped = dropped_columns(table, options, scheme.names_column)
+    dropped = _dropped(table, options, scheme)
     for position in dropped:
         if position in reader.described:
             raise FoldError(
                 f"{flag('replace', True)} would drop {quote(table.names[position])}, which the folds rest on. "
                 f"Change {flag('column')}."
             )
-    kept = _only(table, options, dropped) if options.output.only else table.others(dropped)
+    kept = _only(table, options, dropped, scheme.column) if options.output.only else table.others(dropped)
     if not kept:
         raise FoldError(f"No column of {table.name} is left to write beside the folds. Keep at least one.")
     return kept
 
 
-def _only(table: Table, options: Options, dropped: list[int]) -> list[int]:
+def _only(table: Table, options: Options, dropped: list[int], column: str) -> list[int]:
     names = list(options.output.only)
-    if options.folds.column in names and not options.scheme.no_folds:
-        names.remove(options.folds.column)  # It is natural to list it, and it comes last in any case.
+    if column in names and not options.scheme.no_folds:
+        names.remove(column)  # It is natural to list it, and it comes last in any case.
     kept = list(dict.fromkeys(position for name in names for position in table.glob(name)))
     if inner := [table.names[position] for position in kept if position in table.inner]:
         raise FoldError(f"{flag('only')} takes whole columns, and {quoted(inner)} is a key within one.")
@@ -53,4 +61,5 @@ def refuse_name_clash(table: Table, kept: list[int], folds: list[FoldColumn]) ->
             raise FoldError(
                 f"{table.name} has a column {quote(column.name)} of its own, which the splits would repeat.\n"
                 f"Rename it, or leave it out with {flag('only')}."
+                + (f" {flag('replace', True)} drops it." if isinstance(column, Parts) else "")
             )

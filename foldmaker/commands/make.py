@@ -1,7 +1,8 @@
-"""`make` for files."""
+"""`make` and `split` for files."""
 
 from __future__ import annotations
 
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,7 +10,8 @@ from foldmaker.commands.kept import kept_columns, refuse_name_clash
 from foldmaker.commands.plan import make_plan
 from foldmaker.commands.reporting import declare_report, write_report
 from foldmaker.commands.usage import usage
-from foldmaker.formats.naming import default_output, holdout_name
+from foldmaker.formats.directory import names_directory
+from foldmaker.formats.naming import default_directory, default_output, holdout_name
 from foldmaker.formats.opening import open_table, paths_among
 from foldmaker.formats.outputs import Outputs, is_stream
 from foldmaker.formats.streams import STDIO, stdio_or
@@ -19,6 +21,7 @@ from foldmaker.keys import KeyReader
 from foldmaker.messages import FoldError, flag, printable
 from foldmaker.options import Options
 from foldmaker.report.report import Report
+from foldmaker.schemes.parts import InParts
 from foldmaker.schemes.registry import choose_scheme
 from foldmaker.schemes.scheme import Scheme
 
@@ -31,34 +34,50 @@ class Paths(NamedTuple):
 def make(source: object, output: str | None, options: Options) -> Report:
     scheme = choose_scheme(options)
     with Outputs() as outputs, open_table(source, options.reading) as table:
-        paths = _paths(table, output, options)
-        _declare(outputs, paths, table, scheme, options)
-        reader = KeyReader(table, options.keys, options.folds.column)
-        kept = kept_columns(reader, options, scheme)
-        if scheme.shuffles:
-            writer_type(paths.main, table).prepare_to_shuffle(table, kept)
+        outputs.watch([*table.files, *paths_among(options.keys.links)])
+        if not output and isinstance(scheme, InParts):
+            output = default_directory(table, "_split")
+        if output and names_directory(output):
+            from foldmaker.commands.make_directory import fill_directory
 
-        plan = make_plan(reader, scheme)
-        kept = kept_columns(reader, options, scheme)  # Reading all rows may have shown more columns.
-        refuse_name_clash(table, kept, plan.folds)
-        report = plan.report(options)
-        rows = plan.rows(scheme.shuffles)
-        folds = plan.input_folds
-        held = {paths.holdout: plan.holdout.held} if paths.holdout and plan.holdout else {}
-        del plan  # Its keys are as large as a column, and writing needs the memory.
-
-        write_rows(table, kept, folds, rows, outputs, paths.main)
-        if held:
-            write_masked(table, kept, [], held, outputs)
-        _note_stale_holdout(paths, table)
+            outputs.watch(chain(*scheme.predecessors()))
+            report = fill_directory(table, output, scheme, options, outputs)
+            declare_report(outputs, options.output.report)
+        else:
+            report = _write_table(table, _paths(table, output, options), scheme, options, outputs)
         vars(report).update(table.log.once_each())  # Writing can add to the log.
-        report.outputs = ["standard output" if path == STDIO else path for path in paths if path]
-        report.usage = usage(writer_type(paths.main, table)(table, kept, folds, paths.main))
         write_report(report, outputs, options.output.report)
     return report
 
 
+def _write_table(table: Source, paths: Paths, scheme: Scheme, options: Options, outputs: Outputs) -> Report:
+    _declare(outputs, paths, table, scheme, options)
+    reader = KeyReader(table, options.keys, options.folds.column)
+    kept = kept_columns(reader, options, scheme)
+    if scheme.shuffles:
+        writer_type(paths.main, table).prepare_to_shuffle(table, kept)
+
+    plan = make_plan(reader, scheme)
+    kept = kept_columns(reader, options, scheme)  # Reading all rows may have shown more columns.
+    refuse_name_clash(table, kept, plan.folds)
+    report = plan.report(options)
+    rows = plan.rows(scheme.shuffles)
+    folds = plan.input_folds
+    held = {paths.holdout: plan.holdout.held} if paths.holdout and plan.holdout else {}
+    del plan  # Its keys are as large as a column, and writing needs the memory.
+
+    write_rows(table, kept, folds, rows, outputs, paths.main)
+    if held:
+        write_masked(table, kept, [], held, outputs)
+    _note_stale_holdout(paths, table)
+    report.outputs = ["standard output" if path == STDIO else path for path in paths if path]
+    report.usage = usage(writer_type(paths.main, table)(table, kept, folds, paths.main))
+    return report
+
+
 def _paths(table: Source, output: str | None, options: Options) -> Paths:
+    if options.output.format is not None:
+        raise FoldError(f"{flag('format')} needs a directory as {flag('output')}. A file's extension names its format.")
     tag = "_train" if options.scheme.no_folds else "_folds"
     main = stdio_or(output) if output else default_output(table, tag)
     if options.scheme.holdout is None:
@@ -74,7 +93,6 @@ def _paths(table: Source, output: str | None, options: Options) -> Paths:
 
 def _declare(outputs: Outputs, paths: Paths, table: Source, scheme: Scheme, options: Options) -> None:
     """Refuse an output that cannot work, before the work is done."""
-    outputs.watch([*table.files, *paths_among(options.keys.links)])
     predecessors = scheme.predecessors()
     outputs.watch(predecessors.folds, successor=paths.main)
     outputs.watch(predecessors.holdout, successor=paths.holdout)

@@ -12,14 +12,15 @@ from foldmaker.audit.hints import Hint, find_hints
 from foldmaker.audit.spread import Spread, spreads
 from foldmaker.commands.holdout import Holdout, set_aside
 from foldmaker.commands.verify import verify
-from foldmaker.folds import HELD_OUT, FoldColumn
+from foldmaker.folds import HELD_OUT, FoldColumn, Parts
 from foldmaker.keys import KeyReader, Keys
 from foldmaker.messages import count, listing
 from foldmaker.options import Options
 from foldmaker.report.build import Measures, build_report, headline
 from foldmaker.report.report import Report
 from foldmaker.schemes.allocator import Allocator
-from foldmaker.schemes.scheme import Pins, Scheme
+from foldmaker.schemes.pins import Pins
+from foldmaker.schemes.scheme import Scheme
 
 
 def make_plan(reader: KeyReader, scheme: Scheme) -> Plan:
@@ -38,7 +39,7 @@ def make_plan(reader: KeyReader, scheme: Scheme) -> Plan:
     plan = Plan(reader, scheme, allocator, folds, holdout)
     if scheme.balances_classes:
         for spread in plan.spreads:
-            spread.note_gaps(log, only_rare=scheme.deals_evenly and allocator.folds_directly)
+            spread.note_gaps(log, only_rare=scheme.deals_evenly and allocator.folds_directly and pins.folds is None)
     return plan
 
 
@@ -94,7 +95,7 @@ class Plan:
     def report(self, options: Options) -> Report:
         held = self.holdout.held if self.holdout else None
         return build_report(
-            "make",
+            "split" if self.folds and isinstance(self.folds[0], Parts) else "make",
             self._headline(),
             self.reader.table,
             options,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from foldmaker.folds import Folds
+from foldmaker.folds import Folds, Parts
 from foldmaker.formats.writer import Writer
 
 
@@ -11,7 +11,9 @@ def usage(writer: Writer) -> str:
     if writer.folds:
         first = writer.folds[0]
         column = _column(writer.label_of(first))
-        if isinstance(first, Folds):
+        if isinstance(first, Parts):
+            lines.append(f"parts = dict(list(df.groupby({writer.label_of(first)!r})))")
+        elif isinstance(first, Folds):
             lines.append(f"train, valid = df[{column} != fold], df[{column} == fold]")
         else:
             lines.append(f"train, valid = df[{column} == 'train'], df[{column} == 'valid']")

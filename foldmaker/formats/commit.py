@@ -10,7 +10,7 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -80,13 +80,13 @@ def signals_waiting() -> Iterator[None]:
             signal.raise_signal(number)
 
 
-def replace_all(staged: dict[Path, Path]) -> None:
-    """Replace each target with its staged file or directory. If any step fails, undo the others.
+def replace_all(staged: dict[Path, Path], stale: Sequence[Path] = ()) -> None:
+    """Replace each target with its staged file or directory, and remove `stale`. If a step fails, undo the others.
 
     The first target leaves first and arrives last. While it is there, Make can trust that the others are too.
     """
-    is_one_file = len(staged) == 1 and not any(path.is_dir() for path in staged.values())
-    aside = {target: hidden_name(target, ".old") for target in staged if target.exists() and not is_one_file}
+    is_one_file = len(staged) == 1 and not stale and not any(path.is_dir() for path in staged.values())
+    aside = {target: hidden_name(target, ".old") for target in (*staged, *stale) if target.exists() and not is_one_file}
     steps = [(target, target, place) for target, place in aside.items()]
     steps += [(target, new, target) for target, new in reversed(staged.items())]
     done: list[tuple[Path, Path]] = []

@@ -8,7 +8,7 @@ from pathlib import Path
 from foldmaker.formats.registry import CSV, PARQUET, registered
 from foldmaker.formats.streams import STDIO, FileName
 from foldmaker.formats.table import Source
-from foldmaker.messages import FoldError
+from foldmaker.messages import FoldError, flag
 
 
 def default_output(table: Source, tag: str) -> str:
@@ -20,8 +20,16 @@ def default_output(table: Source, tag: str) -> str:
     return str(table.folder / table.file_name.tagged(tag))
 
 
-def default_extension(table: Source) -> str:
+def default_directory(table: Source, tag: str) -> str:
+    if table.file_name is None or table.folder is None:
+        raise FoldError(f"{table.name.capitalize()} has no name to give the parts' directory. Pass {flag('output')}.")
+    return f"{table.folder / table.file_name.stem}{tag}{os.sep}"
+
+
+def default_extension(table: Source, format: str | None = None) -> str:
     """The extension of the files that a table is cut into: its own, if that names a format."""
+    if format is not None:
+        return f".{format}"
     name = table.file_name
     if name is None:
         return PARQUET.extensions[0]

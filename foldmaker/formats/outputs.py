@@ -51,6 +51,7 @@ class Outputs:
         self._inputs: dict[Path, tuple[int, ...] | None] = {}
         self._protected: list[tuple[Path, str | None]] = []
         self._staged: dict[Path, Path] = {}
+        self._stale: list[Path] = []
         self._new_directories: list[Path] = []
         self._closed_pipe: BrokenPipeError | None = None
 
@@ -77,6 +78,15 @@ class Outputs:
         if target in self._staged:
             raise FoldError(f"Two outputs are the same file, {shown}. Give each its own name.")
         self._staged[target] = hidden_name(target, ".tmp")
+
+    def retire(self, path: Path) -> None:
+        """Remove an earlier run's file, as a part of this run's change."""
+        self.refuse_inputs(str(path))
+        self._stale.append(path)
+
+    def staged(self, path: Path) -> Path:
+        """Where an output lies until the run ends."""
+        return self._staged[Path(os.path.realpath(path))]
 
     def make_directory(self, directory: Path) -> None:
         """Make a directory for outputs, with its parents. If the run fails, those that are new go again."""
@@ -153,7 +163,7 @@ class Outputs:
             self.refuse_changed_inputs()
             for target, staged in self._staged.items():
                 _copy_permissions(target, staged)
-            replace_all(self._staged)
+            replace_all(self._staged, self._stale)
 
     def refuse_changed_inputs(self) -> None:
         for path, identity in self._inputs.items():

@@ -6,11 +6,11 @@ import fnmatch
 import unicodedata
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
-from typing import ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -111,6 +111,7 @@ class Table(Origin, ABC):
         self.index: list[int] = []  # columns that label rows: a pandas index, R's row names
         self.inner: dict[int, Inner] = {}  # names that stand for a key within another column, and are no columns
         self.media: list[int] = []  # columns known to hold images, audio or the like, which are costly to read
+        self.own_folds: list[int] = []  # columns that the table itself adds, to say how it is split
         self.files: list[Path] = []
         self.nbytes = 0  # an estimate of the size of all values
         self.resources = ExitStack()
@@ -138,6 +139,9 @@ class Table(Origin, ABC):
         """The paths to the keys within a column of structs."""
         [first] = self.read([column], np.arange(min(len(self), _LEAST_SAMPLE)))
         return list(_struct_paths(first.type))
+
+    def attach(self, arrays: Mapping[str, Any]) -> None:
+        """Let these names stand for values that are given beside the table. Only a frame is ever given any."""
 
     def complete_names(self) -> None:
         """Make sure that `names` has every column. A format may know only some until it has read all rows."""

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from foldmaker.arrays import Array, take
+from foldmaker.arrays import Array, lookup, take
 from foldmaker.folds import FoldColumn
 from foldmaker.formats.outputs import Outputs, is_stream
 from foldmaker.formats.registry import CSV, FORMATS, format_of, registered
@@ -22,8 +22,12 @@ from foldmaker.messages import FoldError, printable, quote
 from foldmaker.work import in_threads, progress
 
 
-def writer_type(path: str, table: Source) -> type[Writer]:
+def writer_type(path: str, table: Source, format: str | None = None) -> type[Writer]:
     """The writer of the format that the path names. A path that names none gets text, of the table's own kind."""
+    if format == "txt":  # Its extension does not tell it, since many a .txt file is a table.
+        from foldmaker.formats.value_list import ValueListWriter
+
+        return ValueListWriter
     named = registered(FileName.of(path).format)
     own = format_of(table.file_name.format) if table.file_name else CSV
     return (named or (own if own.is_text else CSV)).writer
@@ -58,12 +62,22 @@ def write_rows(
 
 
 def write_masked(
-    table: Source, columns: Sequence[int], folds: Sequence[FoldColumn], masks: dict[str, Array], outputs: Outputs
+    table: Source,
+    columns: Sequence[int],
+    folds: Sequence[FoldColumn],
+    masks: dict[str, Array],
+    outputs: Outputs,
+    order: Array | None = None,
+    format: str | None = None,
 ) -> None:
-    """Write each path's rows in input order, in one pass. The paths have one format."""
+    """Write each path's rows in one pass, in input order or as they come in `order`. The paths have one format."""
     path = next(iter(masks))
-    writer = writer_type(path, table)(table, columns, folds, path)
-    _until_typed(lambda: _write_filtered(writer, masks, outputs))
+    writer = writer_type(path, table, format)(table, columns, folds, path)
+    if order is None:
+        _until_typed(lambda: _write_filtered(writer, writer.batches(), masks, outputs))
+        return
+    in_order = {path: lookup(mask, order) for path, mask in masks.items()}
+    _until_typed(lambda: _write_filtered(writer, _reordered(writer, order, lambda batch: batch), in_order, outputs))
 
 
 def _until_typed(work: Callable[[], None]) -> None:
@@ -79,25 +93,39 @@ def _opened(writer: Writer, outputs: Outputs, path: str, rows: int) -> Iterator[
         yield sink
 
 
-def _write_reordered(writer: Writer, order: Array, outputs: Outputs) -> None:
+def _reordered(writer: Writer, order: Array, encode: Callable[[pa.Table], Any]) -> Iterator[Any]:
     table = writer.table
     folder = None if is_stream(writer.path) else Path(writer.path).resolve().parent
     shape = len(table), table.nbytes * len(writer.columns) // len(table.names)
+    return reorder(writer.batches(), order, shape, writer.batch_bytes, encode, folder)
+
+
+def _write_reordered(writer: Writer, order: Array, outputs: Outputs) -> None:
     with (
         _opened(writer, outputs, writer.path, len(order)) as sink,
-        closing(reorder(writer.batches(), order, shape, writer.batch_bytes, sink.encode, folder)) as encoded,
+        _ending(_reordered(writer, order, sink.encode)) as encoded,
     ):
         for piece in encoded:
             sink.write(piece)
 
 
-def _write_filtered(writer: Writer, masks: dict[str, Array], outputs: Outputs) -> None:
-    with ExitStack() as stack:
+@contextmanager
+def _ending(pieces: Iterator[Any]) -> Iterator[Iterator[Any]]:
+    """A generator that has spilled to disk removes its files when it is closed."""
+    try:
+        yield pieces
+    finally:
+        if isinstance(pieces, Generator):
+            pieces.close()
+
+
+def _write_filtered(writer: Writer, batches: Iterator[pa.Table], masks: dict[str, Array], outputs: Outputs) -> None:
+    with _ending(batches), ExitStack() as stack:
         sinks = [
             (stack.enter_context(_opened(writer, outputs, path, int(np.count_nonzero(mask)))), mask)
             for path, mask in masks.items()
         ]
-        batches = progress(writer.batches(), "Writing", len(writer.table), len)
+        batches = progress(batches, "Writing", len(writer.table), len)
         jobs = (
             (sink, batch, mask[rows])
             for rows, batch in numbered(coalesce(batches, writer.batch_bytes))

@@ -74,7 +74,7 @@ def all_folds(table: Table, name: str, ignored: Sequence[int] = ()) -> list[int]
     No command compares these for equal rows, offers them as a group or takes them as features. They are the columns
     `name` and `kfold` with their repeats, and any named like folds (fold, cv_2, split) that holds folds or roles.
     """
-    certain = {*_named(table, name), *_named(table, "kfold")}
+    certain = {*table.own_folds, *_named(table, name), *_named(table, "kfold")}
     likely = [at for at in table.others([*certain, *ignored]) if _FOLD_NAME.fullmatch(table.names[at].strip())]
     columns = read_columns(table, likely, np.arange(min(len(table), _FIRST_ROWS))) if likely else []
     return sorted(certain | {at for at, column in zip(likely, columns, strict=True) if _could_be_folds(column)})
@@ -106,6 +106,8 @@ def refuse_earlier(table: Table, options: FoldOptions, writes_folds: bool) -> No
 
 def find_folds(table: Table, options: FoldOptions) -> list[int]:
     """The columns that say how the table is split, whoever made them."""
+    if table.own_folds and "column" not in options.given:
+        return table.own_folds
     if "column" in options.given:
         repeats = [] if table.matches(options.column) else _numbered(table, options.column)
         return repeats or [table.find(options.column)]

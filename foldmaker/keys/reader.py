@@ -24,6 +24,7 @@ class KeyReader:
         self.table = table
         self.options = options
         self.fold_column = fold_column
+        table.attach(options.arrays)
         self.targets = _target_readings(table, options)
         matched = [table.glob(pattern) for pattern in options.labels]
         self.labels = list(dict.fromkeys(position for found in matched for position in found))
@@ -31,7 +32,7 @@ class KeyReader:
         self._ways = [way(table, options) for way in WAYS if way.option in options.given]
         self.grouped = [position for way in self._ways for position in way.positions]
         self.id = [] if options.id is None else [table.find(options.id)]
-        self.time = [] if options.time is None else [table.find(options.time)]
+        self.time = [table.find(name) for name in (options.time, options.label_end) if name is not None]
 
     @property
     def described(self) -> list[int]:
@@ -67,7 +68,10 @@ class KeyReader:
         ]
         label_columns = [columns[position] for position in self.labels if position in columns]
         labels = read_labels(label_columns, self._globbed, options.label_sep) if label_columns else []
-        times = read_times(columns[self.time[0]], options.time_format, options.gap) if self.time else None
+        times = None
+        if self.time:
+            time, *label_end = (columns[position] for position in self.time)
+            times = read_times(time, options.time_format, options.gap, *label_end)
         ids = columns[self.id[0]] if self.id else None
         material = Material(columns, ids, lambda: self.compared(ignored), as_stored, is_part)
         ties = [tie for way in self._ways for tie in way.ties(material)]

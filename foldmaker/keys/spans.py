@@ -26,28 +26,54 @@ _SPELLINGS = {
     7 * _DAY: "w W week weeks",
 }
 NANOSECONDS = {name: size for size, names in _SPELLINGS.items() for name in names.split()}
+_MONTHS = {**dict.fromkeys(["mo", "month", "months"], 1), **dict.fromkeys(["y", "yr", "year", "years"], 12)}
 _TERM = r"\s*(\d+(?:\.\d+)?)\s*([A-Za-z]+)\s*"
 
 
 class Span(NamedTuple):
     text: str  # as the user gave it
     length: Fraction  # in the time column's own unit
+    months: int = 0  # calendar months besides, which have no fixed length
+
+    @property
+    def is_zero(self) -> bool:
+        return not (self.length or self.months)
+
+    def plus(self, other: Span | None) -> Span:
+        return self if other is None else Span(self.text, self.length + other.length, self.months + other.months)
+
+    def repeated(self, times: int) -> Span:
+        return Span(self.text, self.length * times, self.months * times)
 
 
 def read_span(option: str, value: Any, column: str, unit: str | None) -> Span | None:
     """`unit` is that of the column's instants, or None if it holds plain numbers."""
     if value is None:
         return None
+    if unit is not None and (months := _months(value)):
+        return Span(str(value), Fraction(), months)
     length = _number(value)
     if unit is not None and length != 0:  # No unit is needed to say 0.
         nanoseconds = _nanoseconds(value)
         length = None if nanoseconds is None else nanoseconds / NANOSECONDS[unit]
     if length is None or length < 0:
-        wanted = "dates, so give a duration such as 7d, 12h or 30min" if unit else "numbers, so give a number"
+        wanted = "dates, so give a duration such as 7d, 12h, 30min or 3mo" if unit else "numbers, so give a number"
         raise FoldError(
             f"{flag(option)} cannot be {quote(value)}: the time column {quote(column)} holds {wanted}, 0 or more."
         )
     return Span(str(value), length)
+
+
+def is_span(value: Any) -> bool:
+    return bool(_months(value)) or _nanoseconds(value) is not None
+
+
+def _months(value: Any) -> int:
+    """The months of a span that is whole months and years, and otherwise 0."""
+    terms = re.findall(_TERM, str(value)) if re.fullmatch(f"(?:{_TERM})+", str(value)) else []
+    if not all(number.isdecimal() and unit in _MONTHS for number, unit in terms):
+        return 0
+    return sum(int(number) * _MONTHS[unit] for number, unit in terms)
 
 
 def _number(value: Any) -> Fraction | None:

@@ -5,18 +5,26 @@ from __future__ import annotations
 import math
 import re
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
 from fractions import Fraction
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from foldmaker.arrays import Array, to_numpy
+from foldmaker.formats.celltypes import cast
 from foldmaker.keys.column import Column
 from foldmaker.keys.dates import dates_in_format, guessed_dates
+from foldmaker.keys.months import monthly_stamps, months_before, on_stamp
 from foldmaker.keys.numbers import as_numbers
-from foldmaker.keys.spans import Span, read_span
+from foldmaker.keys.spans import NANOSECONDS, Span, read_span
 from foldmaker.messages import FoldError, count, flag, quote
+
+_EPOCH_UNITS = ("s", "ms", "us", "ns")
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 @dataclass(frozen=True)
@@ -25,9 +33,10 @@ class Times:
     values: Array
     unit: str | None  # of the instants, or None for plain numbers
     gap: Span | None = None  # the least time between a training row and a validation row
+    ends: Array | None = None  # when each row's label ends, in the unit of `values`
 
     def take(self, rows: Array) -> Times:
-        return replace(self, values=self.values[rows])
+        return replace(self, values=self.values[rows], ends=None if self.ends is None else self.ends[rows])
 
     def show(self, value: Any) -> str:
         if self.unit is None:
@@ -38,29 +47,82 @@ class Times:
     def span(self, option: str, value: Any) -> Span | None:
         return read_span(option, value, self.name, self.unit)
 
-    @property
-    def gap_length(self) -> Fraction:
-        return self.gap.length if self.gap else Fraction()
+    def moment(self, option: str, value: Any) -> Any:
+        """A time that an option gives, as the first value of the column's type that is not before it."""
+        try:
+            if self.unit is None:
+                return float(value) if self.values.dtype.kind == "f" else math.ceil(Fraction(str(value)))
+            moment = datetime.fromisoformat(re.sub(r"^(\d{4}-\d\d)$", r"\1-01", str(value).strip()))
+        except (ValueError, TypeError):
+            wanted = "dates, so give one such as 2024-10-01" if self.unit else "numbers, so give a number"
+            raise FoldError(
+                f"{flag(option)} cannot be {quote(value)}: the time column {quote(self.name)} holds {wanted}."
+            ) from None
+        microseconds = (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(microseconds=1)
+        return math.ceil(Fraction(microseconds * NANOSECONDS["us"], NANOSECONDS[self.unit]))
 
-    def minus(self, time: Any, length: Fraction, up: bool = False) -> Any:
-        """time - length, as the nearest value of the column's type below it, or above it."""
+    @property
+    def has_gap(self) -> bool:
+        return self.gap is not None and not self.gap.is_zero
+
+    def too_late(self, start: Any) -> Array:
+        """The rows that may not train a model which is validated from `start` on."""
+        late = self.values >= start
+        if self.gap and self.has_gap:
+            late |= self.values > self.minus(start, self.gap)
+        if self.ends is not None:
+            late |= self.ends >= start
+        return np.asarray(late)
+
+    def minus(self, time: Any, span: Span, up: bool = False) -> Any:
+        """time - span, as the nearest value of the column's type below it, or above it."""
         if self.values.dtype.kind == "f":
             if not np.isfinite(time):
                 return time
-            return float(Fraction(str(time)) - length)  # in decimal, so that 0.3 - 0.1 is 0.2
-        exact = int(time) - length
+            return float(Fraction(str(time)) - span.length)  # in decimal, so that 0.3 - 0.1 is 0.2
+        whole = int(time)
+        if span.months:
+            whole = on_stamp(months_before(whole, span.months, self._day), self._stamps, self._day, earliest=up)
+        exact = whole - span.length
         rounded = math.ceil(exact) if up else math.floor(exact)
         return max(rounded, np.iinfo(self.values.dtype).min)
 
+    @property
+    def _day(self) -> int:
+        return NANOSECONDS["d"] // NANOSECONDS[self.unit or "d"]
 
-def read_times(column: Column, time_format: str | None, gap: Any) -> Times:
+    @cached_property
+    def _stamps(self) -> Array:
+        return monthly_stamps(self.values, self._day)
+
+
+def read_times(column: Column, time_format: str | None, gap: Any, label_end: Column | None = None) -> Times:
+    times = _without_blanks(column, time_format)
+    ends = None if label_end is None else _in_unit_of(times, _without_blanks(label_end, time_format))
+    return replace(times, gap=times.span("gap", gap), ends=ends)
+
+
+def _without_blanks(column: Column, time_format: str | None) -> Times:
     times, missing = parse_times(column, time_format)
     if missing.any():
         raise FoldError(
             f"The time column {quote(column.name)} is blank in {count(int(missing.sum()), 'row')}, first at "
             f"{column.origin.where(int(missing.argmax()))}.\nA row without a time has no safe side: fill or remove it."
         )
-    return replace(times, gap=times.span("gap", gap))
+    return times
+
+
+def _in_unit_of(times: Times, ends: Times) -> Array:
+    """Rounding an end down does not change whether it is before one of the times."""
+    if times.unit == ends.unit:
+        return ends.values
+    if times.unit is None or ends.unit is None:
+        raise FoldError(f"{quote(times.name)} and {quote(ends.name)} must both hold dates, or both numbers.")
+    own, other = NANOSECONDS[times.unit], NANOSECONDS[ends.unit]
+    if own > other:
+        return ends.values // (own // other)
+    latest = np.iinfo(np.int64).max // (other // own)  # An open end is often written as the year 9999.
+    return np.asarray(np.minimum(ends.values, latest) * (other // own))
 
 
 def parse_times(column: Column, time_format: str | None) -> tuple[Times, Array]:
@@ -85,7 +147,22 @@ def _instants_or_numbers(column: Column, time_format: str | None) -> pa.Array:
         return pool.cast(pa.timestamp("s")) if pa.types.is_date(pool.type) else pool
     if not column.is_text and as_numbers(column) is None:
         raise FoldError(f"{flag('time')} needs dates or numbers, but {quote(column.name)} holds {quote(pool.type)}.")
+    if time_format in _EPOCH_UNITS:
+        return _since_epoch(column, time_format)
     if time_format:
         return dates_in_format(column, time_format)
     numbers = as_numbers(column)
     return guessed_dates(column) if numbers is None else numbers
+
+
+def _since_epoch(column: Column, unit: str) -> pa.Array:
+    numbers = as_numbers(column)
+    if numbers is not None and pa.types.is_floating(numbers.type):
+        finer = "ns" if unit in ("us", "ns") else "us"
+        scaled = pc.multiply(numbers.cast(pa.float64()), NANOSECONDS[unit] // NANOSECONDS[finer])
+        numbers = pc.round(pc.if_else(pc.is_nan(scaled), None, scaled))
+        unit = finer
+    whole = None if numbers is None else cast(numbers, pa.int64())
+    if whole is None:
+        raise FoldError(f"{flag('time_format')} says that {quote(column.name)} holds epoch times, but it does not.")
+    return whole.cast(pa.timestamp(unit))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from foldmaker.messages import FoldError, flag
@@ -34,7 +34,7 @@ class Options:
     model: ModelOptions
 
     @classmethod
-    def parse(cls, values: Mapping[str, Any]) -> Options:
+    def parse(cls, values: Mapping[str, Any], arrays: Mapping[str, Any] | None = None) -> Options:
         """Check each value. None, False and an empty list mean that the option was not given."""
         checked = {name: DECLARED[name].checked(value) for name, value in values.items() if value is not None}
         given = {name: value for name, value in checked.items() if _is_set(value)}
@@ -46,6 +46,8 @@ class Options:
         for field, group in _GROUPS.items():
             own = {option.name: given[option.name] for option in group.declared() if option.name in given}
             groups[field] = group(tuple(own), **own)
+        if arrays:
+            groups["keys"] = replace(groups["keys"], arrays=dict(arrays))
         return cls(given, **groups)
 
     def as_json(self, defaults: Iterable[str] = ()) -> dict[str, Any]:

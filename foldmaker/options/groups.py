@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from foldmaker.options import kinds
@@ -64,8 +64,12 @@ class KeyOptions(Group):
     links: Any = option(kinds.LINKS, DATA, "Each line lists ids whose rows stay together.", needs="id")
     id: str | None = option(COLUMN, DATA, "The column that names a row.")
     time: str | None = option(COLUMN, TIME, "Training rows come before validation rows in this column.")
-    gap: Any = option(SPAN, TIME, "Time between training and validation: 7d, 12h, or a number.", needs="time")
-    time_format: str | None = option(kinds.text("FORMAT"), TIME, "How to read the dates: %d/%m/%Y.", needs="time")
+    gap: Any = option(SPAN, TIME, "Time between training and validation: 7d, 12h, 1mo, or a number.", needs="time")
+    label_end: str | None = option(COLUMN, TIME, "A row trains only if this time is before validation.", needs="time")
+    time_format: str | None = option(
+        kinds.text("FORMAT"), TIME, "How to read the dates: %d/%m/%Y, or s, ms, us or ns since 1970.", needs="time"
+    )
+    arrays: dict[str, Any] = field(default_factory=dict)  # values that stand in for columns, by their made-up names
 
 
 @dataclass(frozen=True)
@@ -80,8 +84,14 @@ class SchemeOptions(Group):
     shuffle_split: float | None = option(FRACTION, SCHEME, "k random splits that each validate on this share.")
     splitter: Any = option(kinds.SPLITTER, SCHEME, "Run this scikit-learn splitter on the rows in input order.")
     extend: Any = option(TABLE, SCHEME, "Rows whose id is in this earlier output keep their fold.", needs="id")
+    pin: tuple[str, ...] = option(kinds.PINS, SCHEME, "Put these rows on one side: a fold, a part, holdout or train.")
+    sizes: Any = option(kinds.SIZES, SCHEME, "The parts: 80/10/10 (the default), or 'train=*,dev=500,test=500'.")
+    at: tuple[Any, ...] = option(kinds.MOMENTS, TIME, "The next part starts at this time.", needs="time")
+    horizon: Any = option(SPAN, TIME, "Each split validates on this much time, and the last on the end.", needs="time")
     window: Any = option(SPAN, TIME, "Train on this much time only, and not on all the past.", needs="time")
-    holdout: float | None = option(FRACTION, HOLDOUT, "Set this share of the rows aside first, in a file of its own.")
+    holdout: Any = option(
+        kinds.HOLDOUT, HOLDOUT, "Set this share aside first; with {time}, also a span or a first date."
+    )
     no_folds: bool = option(
         SWITCH, HOLDOUT, "Hold-out only. The output is the training part, by default <stem>_train.", needs="holdout"
     )
@@ -102,6 +112,9 @@ class OutputOptions(Group):
 
     keep_order: bool = option(SWITCH, OUTPUT, "The same folds, with the rows in input order.")
     only: tuple[str, ...] = option(COLUMNS, OUTPUT, "Keep just these columns and the fold.")
+    format: str | None = option(
+        kinds.one_of("csv", "parquet", "jsonl", "json", "feather", "txt"), OUTPUT, "The format of a directory's files."
+    )
     replace: bool = option(SWITCH, OUTPUT, "Drop the input's earlier folds.")
     holdout_output: str | None = option(
         PATH, HOLDOUT, "The hold-out's file, by default <output stem>_holdout.", needs="holdout"

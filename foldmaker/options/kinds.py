@@ -6,6 +6,7 @@ import codecs
 import os
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Integral, Real
 from pathlib import Path
@@ -67,6 +68,17 @@ def _fraction(value: Any) -> float:
     if not isinstance(value, Real) or not 0 < float(value) < 1:
         raise Unfit("a fraction between 0 and 1, such as 0.2")
     return float(value)
+
+
+def _holdout(value: Any) -> Any:
+    """A number is a share. Anything else is a span or a date, which only the time column can check."""
+    with suppress(ValueError, TypeError):
+        return _fraction(float(value))
+    return value
+
+
+def _several(value: Any) -> tuple[Any, ...]:
+    return tuple(value) if isinstance(value, Iterable) and not isinstance(value, str) else (value,)
 
 
 def text(metavar: str) -> Kind:
@@ -135,6 +147,7 @@ COLUMN = Kind("str | int", "COL", _column)
 NEW_COLUMN = Kind("str", "NAME", _new_column)
 SWITCH = Kind("bool", "", _switch, bool)
 FRACTION = Kind("float", "FRACTION", _fraction, float)
+HOLDOUT = Kind("Span | Moment", "SIZE", _holdout)
 PATH = Kind("PathLike", "PATH", _path)
 REPORT_PATH = Kind("PathLike", "PATH", _report_path)
 SEPARATOR = Kind("str", "TEXT", _separator)
@@ -147,3 +160,6 @@ SPAN = Kind("Span", "SPAN")
 SPLITTER = Kind("str | Splitter", "NAME")
 MODEL = Kind("str | Estimator", "NAME")
 METRIC = Kind("str | Scorer", "NAME")
+SIZES = Kind("Sizes", "SIZES")
+PINS = Kind("str | Iterable[str]", "SIDE:COL=VALUE", _several, repeats=True)
+MOMENTS = Kind("Moment | Iterable[Moment]", "TIME", _several, repeats=True)

@@ -60,7 +60,7 @@ def build_report(
     **findings: Any,
 ) -> Report:
     """`findings` are the fields of a report that only some commands fill, such as `faults`."""
-    checked, not_checked = scope(options.keys, has_holdout="holdout_file" in options.given)
+    checked, not_checked = scope(options.keys, "holdout_file" in options.given, command == "split")
     return Report(
         command=command,
         input=table.name,

@@ -48,7 +48,8 @@ class Contents:
         if self.faults:
             sentences.append(f"Found {count(len(self.faults), 'fault')}.")
         elif self.hints:
-            sentences.append(f"The folds may leak: see {'the hint' if len(self.hints) == 1 else 'the hints'} above.")
+            noun = "parts" if self.command == "split" else "folds"
+            sentences.append(f"The {noun} may leak: see {'the hint' if len(self.hints) == 1 else 'the hints'} above.")
         elif self.command == "check":
             sentences.append("Found no fault.")
         sentences.append(f"Checked: {', '.join(self.checked)}.")

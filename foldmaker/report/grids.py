@@ -61,7 +61,11 @@ def grids(report: Contents, most_splits: int, most_classes: int) -> list[Grid]:
         splits = [*splits, {"name": "holdout", "valid": report.holdout["rows"], "groups": report.holdout["groups"]}]
         targets = [_with_holdout(*pair) for pair in zip(targets, report.holdout["targets"], strict=True)]
     corner = "fold" if len(report.columns) < report.split_count else "split"
+    if report.command == "split":
+        corner = "part"
     sizes = _sizes_grid(corner, splits)
+    if report.command == "split":  # A part's own rows are listed as its valid side.
+        sizes.header = [{"valid": "rows", "valid time": "time"}.get(word, word) for word in sizes.header]
     if hidden:
         sizes.remarks.append(f"... and {count(hidden, 'more split')}.")
     return [sizes, *(_target_grid(corner, target, splits, report.rows, most_classes) for target in targets)]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from foldmaker.messages import clip, flag, printable
+from foldmaker.messages import clip, flag, listing, printable
 from foldmaker.report.contents import Contents
 from foldmaker.report.grids import Grid, grids
 
@@ -29,6 +29,10 @@ def _tables(sizes: Grid, targets: list[Grid]) -> list[str]:
     return [line for table in tables for line in ["", *aligned(table)]]
 
 
+def _named(outputs: list[str]) -> str:
+    return " and ".join(outputs) if len(outputs) <= 2 else listing(outputs, 4)
+
+
 def render(report: Contents) -> str:
     sizes, *targets = grids(report, most_splits=10, most_classes=7)
     lines = [report.scheme, *_tables(sizes, targets), ""]
@@ -43,6 +47,6 @@ def render(report: Contents) -> str:
     if report.shuffled:
         lines.append(f"The rows are shuffled; {flag('keep_order', True)} leaves them in place.")
     if report.outputs:
-        lines.append(f"Wrote {' and '.join(report.outputs)}. To train:")
+        lines.append(f"Wrote {_named(report.outputs)}. To train:")
         lines += [f"  {line}" for line in (report.usage or "").splitlines()]
     return "\n".join(map(printable, lines))

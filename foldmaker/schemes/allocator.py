@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.random import RandomState
 
-from foldmaker.arrays import Array, lookup, ranks, scatter
+from foldmaker.arrays import Array, lookup, marked, narrow, ranks, scatter
+from foldmaker.folds import ALWAYS_TRAINED
 from foldmaker.keys import Keys
 from foldmaker.messages import FoldError, count, flag
 from foldmaker.schemes import direct
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
     from foldmaker.balance.units import Units
 
 MAX_CELLS = 50_000_000  # of the balancer's table of parts by classes
+ONLY_TRAINS = -2  # a pin: the row is in no fold
+_FREE_ROWS = 2  # of each class and part, which are left to the balancer when the others are dealt
 SIDE_DRAW = 1 << 31  # Draws from here on are never those of a repeat, so they serve a scheme's other choices.
 
 
@@ -27,7 +30,9 @@ def require_units(k: int, units: int, noun: str) -> None:
         raise FoldError(f"Cannot make {k:,} folds from {count(units, noun)}: a fold would be empty.\n{cure}")
 
 
-def balanced(units: Units, shares: Sequence[int], rng: RandomState, pinned: Array | None, sized: bool) -> Array:
+def balanced(
+    units: Units, shares: Sequence[int], rng: RandomState, pinned: Array | None, sized: bool, cover: bool = False
+) -> Array:
     from foldmaker.balance.balance import balance
 
     if len(shares) * len(units.totals) > MAX_CELLS:
@@ -35,7 +40,7 @@ def balanced(units: Units, shares: Sequence[int], rng: RandomState, pinned: Arra
             f"{len(shares):,} folds times {len(units.totals) - 1:,} classes and labels is over the limit of "
             f"{MAX_CELLS:,}.\nUse fewer folds, or check that {flag('stratify')} is not an id."
         )
-    return balance(units, shares, rng, pinned, sized)
+    return balance(units, shares, rng, pinned, sized, cover)
 
 
 class Allocator:
@@ -72,6 +77,8 @@ class Allocator:
     def folds(self, k: int, draw: int = 0, pinned: Array | None = None) -> Array:
         """Each row's fold. `pinned` has the fold of each row that must keep one, and -1 elsewhere."""
         require_units(k, self.keys.units, self.keys.unit_noun)
+        if pinned is not None and pinned.min() == ONLY_TRAINS:
+            return self._folds_of_the_rest(k, draw, pinned)
         if not self.folds_directly or pinned is not None:
             return self._balanced([1] * k, draw, pinned, sized=False)
         order = direct.shuffled(self.rng(draw), self.keys.rows) if draw else self.order
@@ -82,6 +89,38 @@ class Allocator:
             dealt = direct.by_number(lookup(target.codes, order), target.centred, k, self.rng(SIDE_DRAW + draw))
         else:
             dealt = direct.by_class(lookup(target.codes, order), target.strata()[1], k)
+        return scatter(np.empty_like(dealt), order, dealt)
+
+    def _folds_of_the_rest(self, k: int, draw: int, pinned: Array) -> Array:
+        """The rows that may validate get the folds that they would get as a table of their own."""
+        groups = self.keys.groups
+        only_trains = pinned == ONLY_TRAINS
+        if groups is not None:
+            only_trains = marked(groups[only_trains], self.keys.units)[groups]
+        rest = np.flatnonzero(~only_trains)
+        if len(rest) < k:
+            raise FoldError(f"The rows that only train leave {count(len(rest), 'row')} for {k:,} folds. Pin fewer.")
+        own_pins = pinned[rest] if pinned.max() >= 0 else None
+        folds = Allocator(self.keys.take(rest), self.seed).folds(k, draw, own_pins)
+        return scatter(np.full(len(pinned), ALWAYS_TRAINED, folds.dtype), rest, folds)
+
+    def parts(self, sizes: list[int], pinned: Array | None = None) -> Array:
+        """Each row's part. The parts have these numbers of rows, as near as groups and pins allow."""
+        if self.picks_directly and pinned is None:
+            pinned = self._mostly_dealt(sizes)
+        return self._balanced(sizes, 0, pinned, sized=True, cover=True)
+
+    def _mostly_dealt(self, sizes: list[int]) -> Array:
+        """Each class's share of each part, less a few rows. Only the rounding is then left to the balancer."""
+        order = self.order
+        totals = np.array([len(order)])
+        if self._target is not None:
+            order = order[np.argsort(lookup(self._target.codes, order), kind="stable")]
+            totals = self._target.totals
+        shares = np.maximum(np.outer(totals, sizes) // len(order) - _FREE_ROWS, 0)
+        lengths = np.column_stack([shares, totals - shares.sum(1)])
+        parts = np.array([*range(len(sizes)), -1], narrow(len(sizes)))
+        dealt = np.repeat(np.tile(parts, len(totals)), lengths.ravel())
         return scatter(np.empty_like(dealt), order, dealt)
 
     def pick(self, size: int, draw: int = 0, pinned: Array | None = None) -> Array:
@@ -108,15 +147,15 @@ class Allocator:
 
         return units_of(self.keys, self.keys.groups)
 
-    def _balanced(self, shares: list[int], draw: int, pinned: Array | None, sized: bool) -> Array:
+    def _balanced(self, shares: list[int], draw: int, pinned: Array | None, sized: bool, cover: bool = False) -> Array:
         from foldmaker.schemes.counting import units_of
 
         if pinned is None:
             unit_of = self.keys.groups
-            parts = balanced(self._units, shares, self.rng(draw), None, sized)
+            parts = balanced(self._units, shares, self.rng(draw), None, sized, cover)
         else:
             unit_of, unit_pins = self._with_pins_merged(pinned, len(shares))
-            parts = balanced(units_of(self.keys, unit_of), shares, self.rng(draw), unit_pins, sized)
+            parts = balanced(units_of(self.keys, unit_of), shares, self.rng(draw), unit_pins, sized, cover)
         return parts if unit_of is None else lookup(parts, unit_of)
 
     def _with_pins_merged(self, pinned: Array, parts: int) -> tuple[Array, Array]:

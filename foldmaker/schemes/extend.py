@@ -9,7 +9,7 @@ import numpy as np
 from foldmaker.arrays import Array, marked
 from foldmaker.audit.faults import crossing
 from foldmaker.audit.hints.forgotten import forgotten_group
-from foldmaker.folds import FoldColumn, Folds
+from foldmaker.folds import ALWAYS_TRAINED, FoldColumn, Folds
 from foldmaker.formats.naming import holdout_name
 from foldmaker.formats.opening import is_path, open_companion, paths_among
 from foldmaker.formats.table import Table
@@ -20,11 +20,12 @@ from foldmaker.messages import FoldError, count, flag, printable, quote, spelled
 from foldmaker.options import Options
 from foldmaker.schemes.kfold import KFold
 from foldmaker.schemes.old_rows import OldPlaces, OldRows
-from foldmaker.schemes.scheme import USUAL, Pins, Predecessors
+from foldmaker.schemes.pins import Pins, fold_sides, pinned_places
+from foldmaker.schemes.scheme import USUAL, Predecessors
 
 
 class Extend(KFold):
-    """A row's place is its old fold, or k if it was held out, or -1 if it is new."""
+    """A row's place is its old fold, or k if it was held out, or k + 1 if it only trained, or -1 if it is new."""
 
     chosen_by = ("extend",)
     noun = "extended folds"
@@ -39,7 +40,7 @@ class Extend(KFold):
         self.old_holdout = next((path for path in candidates if Path(path).is_file()), None)
 
     def accepts(self) -> frozenset[str]:
-        return USUAL
+        return USUAL | {"pin"}
 
     def defaults_used(self) -> list[str]:
         return ["seed"]
@@ -60,7 +61,7 @@ class Extend(KFold):
         old_rows = OldRows(reader, columns[reader.id[0]])
         with open_companion(self.options.extend, self.reading) as old:
             folds = self._old_folds(old)
-            places = old_rows.places(old, folds.values)
+            places = old_rows.places(old, np.where(folds.values < 0, folds.k + 1, folds.values.astype(np.int32)))
         log.guesses.append(f"Kept the fold of {count(np.count_nonzero(places.own >= 0), 'row')} from {old.name}.")
         if self.old_holdout:
             places = self._with_holdout(places, old_rows, old.name, folds.k)
@@ -72,8 +73,8 @@ class Extend(KFold):
         _refuse_forgotten_group(reader, keys, places.own, folds.k, old.name)
         _refuse_torn_groups(keys, places.own, folds.k, old_rows)
         final = _with_inherited(places, keys)
-        is_held = final == folds.k
-        return Pins(folds.k, np.where(is_held, -1, final), np.where(final < 0, -1, is_held))
+        sides = fold_sides(folds.k, has_holdout=self.options.holdout is not None)
+        return Pins.of_places(pinned_places(self.options.pin, sides, reader, keys, final), folds.k)
 
     def _old_folds(self, old: Table) -> Folds:
         if not old.matches(self.column):
@@ -105,7 +106,7 @@ class Extend(KFold):
 
 
 def _is_plain(folds: Folds) -> bool:
-    return folds.k >= 2 and folds.ids == [str(fold) for fold in range(folds.k)] and folds.values.min() >= 0
+    return folds.k >= 2 and folds.ids == [str(fold) for fold in range(folds.k)] and folds.values.min() >= ALWAYS_TRAINED
 
 
 def _with_inherited(places: OldPlaces, keys: Keys) -> Array:
@@ -119,7 +120,7 @@ def _with_inherited(places: OldPlaces, keys: Keys) -> Array:
 
 
 def _refuse_forgotten_group(reader: KeyReader, keys: Keys, places: Array, k: int, old_name: str) -> None:
-    forgotten = forgotten_group(reader, keys, places, k)
+    forgotten = forgotten_group(reader, keys, places, k + 1 if places.max() > k else k)
     if forgotten:
         raise FoldError(
             f"{forgotten.title} was kept whole by the folds of {old_name}, and new rows would break that.\n"
@@ -133,13 +134,15 @@ def _refuse_torn_groups(keys: Keys, places: Array, k: int, old_rows: OldRows) ->
     if keys.groups is None:
         return
     is_old = places >= 0
-    torn = crossing(keys.groups[is_old], [Folds("old", places[is_old], k + 1)])
+    torn = crossing(keys.groups[is_old], [Folds("old", places[is_old], k + 2)])
     if not len(torn):
         return
     members = keys.groups == torn[0]
     old_members = members & is_old
     ends = places[old_members].min(), places[old_members].max()
-    sides = " and ".join("the hold-out" if place == k else f"fold {place}" for place in ends)
+    sides = " and ".join(
+        {k: "the hold-out", k + 1: "the rows that only train"}.get(place, f"fold {place}") for place in ends
+    )
     bridge = _bridge(keys, places, members, k)
     if bridge is None:
         problem = f"The group of the old row {old_rows.point_at(int(old_members.argmax()))} lies in {sides}"
@@ -156,7 +159,7 @@ def _bridge(keys: Keys, places: Array, members: Array, k: int) -> int | None:
     ties_to_old = np.zeros(keys.rows, np.int64)
     for tie in keys.ties:
         tied = members & (places >= 0) & (tie.codes >= 0)
-        if len(crossing(tie.codes[tied], [Folds("old", places[tied], k + 1)])):
+        if len(crossing(tie.codes[tied], [Folds("old", places[tied], k + 2)])):
             return None
         ties_to_old += np.isin(tie.codes, tie.codes[tied])
     new = np.flatnonzero(members & (places < 0))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -9,12 +11,15 @@ import numpy as np
 from foldmaker.arrays import Array
 from foldmaker.folds import FoldColumn, Roles
 from foldmaker.keys import Keys
-from foldmaker.keys.spans import Span
+from foldmaker.keys.spans import Span, is_span
+from foldmaker.keys.ties.registry import TIES
 from foldmaker.keys.times import Times
 from foldmaker.messages import FoldError, Log, count, flag, quote
 from foldmaker.schemes.allocator import Allocator
 from foldmaker.schemes.holdout_only import HoldoutOnly
-from foldmaker.schemes.scheme import Pins, Scheme, note_other_size, refuse_too_many, share_of
+from foldmaker.schemes.past import Past, times_of
+from foldmaker.schemes.pins import Pins
+from foldmaker.schemes.scheme import Scheme, note_other_size, refuse_too_many, share_of
 
 
 class Forward(Scheme):
@@ -23,28 +28,31 @@ class Forward(Scheme):
     keeps_order = True
 
     def accepts(self) -> frozenset[str]:
-        return frozenset({"k", "window", "holdout"})
+        return frozenset({"k", "window", "horizon", "holdout", *TIES})
 
     def assign(self, allocator: Allocator, pins: Pins, log: Log) -> list[FoldColumn]:
-        times = _times(allocator.keys)
+        times = times_of(allocator.keys)
         refuse_too_many("k", self.options.k)
-        window = times.span("window", self.options.window)
-        starts = _starts(times, self.options.k, log)
-        stops = [*starts[1:], None]
-        bounds = enumerate(zip(starts, stops, strict=True))
-        return [_split(number, times, start, stop, window) for number, (start, stop) in bounds]
+        past = Past(allocator.keys, times.span("window", self.options.window))
+        horizon = times.span("horizon", self.options.horizon)
+        periods = _horizons(times, self.options.k, horizon) if horizon else _equal_periods(times, self.options.k, log)
+        splits: list[FoldColumn] = [_split(number, times, valid, past) for number, valid in enumerate(periods)]
+        past.note_unused("a validation set", log)
+        return splits
 
     def describe(self, keys: Keys, columns: list[FoldColumn]) -> str:
-        times = _times(keys)
+        times = times_of(keys)
         parts = [f"{len(columns)} forward splits by {quote(times.name)}"]
         if times.gap:
             parts.append(f"gap {times.gap.text}")
+        if self.options.horizon is not None:
+            parts.append(f"horizon {self.options.horizon}")
         if self.options.window is not None:
             parts.append(f"window {self.options.window}")
         return ", ".join(parts)
 
     def hold_out(self, keys: Keys, pins: Pins, log: Log) -> Roles:
-        return _latest(keys, self.options.holdout or 0, log)
+        return _latest(keys, self.options.holdout, log)
 
 
 class LatestHeldOut(HoldoutOnly):
@@ -52,25 +60,31 @@ class LatestHeldOut(HoldoutOnly):
     noun = "a hold-out by time and its rest"
 
     def accepts(self) -> frozenset[str]:
-        return frozenset({"holdout"})
+        return frozenset({"holdout", *TIES})
 
     def hold_out(self, keys: Keys, pins: Pins, log: Log) -> Roles:
-        return _latest(keys, self.options.holdout or 0, log)
+        return _latest(keys, self.options.holdout, log)
 
 
-def _times(keys: Keys) -> Times:
-    assert keys.times is not None
-    return keys.times
+def _horizons(times: Times, k: int, horizon: Span) -> Iterator[Array]:
+    """Periods of equal length that end with the last time. Each is counted from there, so that months do not drift."""
+    last = times.values.max()
+    for number in range(k):
+        after, until = (times.minus(last, horizon.repeated(back)) for back in (k - number, k - number - 1))
+        valid = (times.values > after) & (times.values <= until)
+        if not valid.any():
+            raise FoldError(
+                f"Split {number} has nothing to validate on: no {quote(times.name)} is after {times.show(after)} and "
+                f"up to {times.show(until)}.\nChange {flag('horizon')}, or lower {flag('k')}."
+            )
+        yield valid
 
 
-def before(times: Times, start: Any, window: Span | None = None) -> Array:
-    """The rows that may train a model which is validated from `start` on."""
-    allowed = times.values < start
-    if times.gap_length:
-        allowed &= times.values <= times.minus(start, times.gap_length)
-    if window is not None:
-        allowed &= times.values >= times.minus(start, window.length + times.gap_length, up=True)
-    return np.asarray(allowed)
+def _equal_periods(times: Times, k: int, log: Log) -> Iterator[Array]:
+    starts = _starts(times, k, log)
+    for start, stop in pairwise(starts):
+        yield (times.values >= start) & (times.values < stop)
+    yield times.values >= starts[-1]
 
 
 def _starts(times: Times, k: int, log: Log) -> Array:
@@ -106,33 +120,45 @@ def _boundaries(ordered: Array, k: int) -> Array:
     return ordered[len(ordered) - k * size :: size]
 
 
-def _split(number: int, times: Times, start: Any, stop: Any, window: Span | None) -> Roles:
-    train = before(times, start, window)
-    valid = times.values >= start
-    if stop is not None:
-        valid &= times.values < stop
+def _split(number: int, times: Times, valid: Array, past: Past) -> Roles:
+    train = past.of(valid)
     if train.any():
         return Roles.of_sides(f"split_{number}", train, valid)
     raise FoldError(
-        f"Split {number} by {quote(times.name)}, from {times.show(start)}, has no training rows.\n"
-        f"Shorten {flag('gap')}, lengthen {flag('window')} or lower {flag('k')}."
+        f"Split {number} by {quote(times.name)}, from {times.show(times.values[valid].min())}, has no training rows.\n"
+        f"Shorten {flag('gap')}, lengthen {flag('window')} or lower {flag('k')}.{past.why_none()}"
     )
 
 
-def _latest(keys: Keys, fraction: float, log: Log) -> Roles:
+def _latest(keys: Keys, amount: Any, log: Log) -> Roles:
     """The last rows, with their ties, are held out. Those in the gap before them are on neither side."""
-    times = _times(keys)
-    size = share_of(keys, "holdout", fraction)
-    start = np.partition(times.values, -size)[-size]
-    held = times.values >= start
-    rest = before(times, start)
+    times = times_of(keys)
+    held = _held(keys, amount, log)
+    if not held.any():
+        last = times.show(times.values.max())
+        raise FoldError(f"{flag('holdout', str(amount))} has no rows: {quote(times.name)} ends at {last}.")
+    past = Past(keys)
+    rest = past.of(held)
     if not rest.any():
-        lowered = f"{flag('holdout')} or {flag('gap')}" if times.gap_length else flag("holdout")
+        lowered = f"{flag('holdout')} or {flag('gap')}" if times.has_gap else flag("holdout")
         raise FoldError(
-            f"{flag('holdout')} leaves no rows: it starts at {times.show(start)}, and no {quote(times.name)} is early "
-            f"enough to come before that.\nLower {lowered}."
+            f"{flag('holdout')} leaves no rows: it starts at {times.show(times.values[held].min())}, and no "
+            f"{quote(times.name)} is early enough to come before that.\nLower {lowered}.{past.why_none()}"
         )
-    note_other_size(held, size, "equal times stay together", log)
+    past.note_unused("the hold-out", log)
     if between := np.count_nonzero(~held & ~rest):
         log.notes.append(f"The gap before the hold-out covers {count(between, 'row')}, left out of both parts.")
     return Roles.of_sides("holdout", rest, held)
+
+
+def _held(keys: Keys, amount: Any, log: Log) -> Array:
+    """`amount` is a share of the rows, a span or the first time."""
+    times = times_of(keys)
+    if isinstance(amount, float):
+        size = share_of(keys, "holdout", amount)
+        held = np.asarray(times.values >= np.partition(times.values, -size)[-size])
+        note_other_size(held, size, "equal times stay together", log)
+        return held
+    if is_span(amount) and (span := times.span("holdout", amount)):
+        return np.asarray(times.values > times.minus(times.values.max(), span))
+    return np.asarray(times.values >= times.moment("holdout", amount))

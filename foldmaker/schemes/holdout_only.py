@@ -8,7 +8,8 @@ from foldmaker.folds import FoldColumn
 from foldmaker.keys import Keys
 from foldmaker.messages import Log
 from foldmaker.schemes.allocator import Allocator
-from foldmaker.schemes.scheme import USUAL, Pins, Scheme
+from foldmaker.schemes.pins import Pins
+from foldmaker.schemes.scheme import USUAL, Scheme
 
 
 class HoldoutOnly(Scheme):
@@ -17,7 +18,7 @@ class HoldoutOnly(Scheme):
     keeps_order = True
 
     def accepts(self) -> frozenset[str]:
-        return (USUAL | {"no_shuffle"}) - {"k", "column"}
+        return (USUAL | {"no_shuffle", "pin"}) - {"k", "column"}
 
     def assign(self, allocator: Allocator, pins: Pins, log: Log) -> list[FoldColumn]:
         return []

@@ -12,7 +12,8 @@ from foldmaker.keys import Keys
 from foldmaker.keys.ties.groups import large_note
 from foldmaker.messages import Log, count, listing, quote
 from foldmaker.schemes.allocator import Allocator
-from foldmaker.schemes.scheme import USUAL, Pins, Scheme
+from foldmaker.schemes.pins import Pins
+from foldmaker.schemes.scheme import USUAL, Scheme
 
 SOLVED_EXACTLY = 8  # groups; see balance/exact.py, which cannot be imported without SciPy
 
@@ -25,7 +26,7 @@ class KFold(Scheme):
     deals_evenly = True
 
     def accepts(self) -> frozenset[str]:
-        return USUAL | {"no_shuffle"}
+        return USUAL | {"no_shuffle", "pin"}
 
     def assign(self, allocator: Allocator, pins: Pins, log: Log) -> list[FoldColumn]:
         k = pins.k or self.options.k

@@ -15,7 +15,8 @@ from foldmaker.messages import FoldError, Log, count, flag
 from foldmaker.options import Options
 from foldmaker.options.groups import TARGETS
 from foldmaker.schemes.allocator import Allocator
-from foldmaker.schemes.scheme import USUAL, Pins, Scheme, refuse_too_many
+from foldmaker.schemes.pins import Pins
+from foldmaker.schemes.scheme import USUAL, Scheme, refuse_too_many
 
 
 class LeaveOut(Scheme):

@@ -8,6 +8,8 @@ from foldmaker.schemes.forward import Forward, LatestHeldOut
 from foldmaker.schemes.holdout_only import HoldoutOnly
 from foldmaker.schemes.kfold import KFold
 from foldmaker.schemes.leave_out import LeaveOut
+from foldmaker.schemes.parts import InParts
+from foldmaker.schemes.parts_in_time import PartsAtTimes, PartsInTime
 from foldmaker.schemes.repeats import Repeats
 from foldmaker.schemes.scheme import Scheme
 from foldmaker.schemes.shuffle_split import ShuffleSplit
@@ -15,6 +17,9 @@ from foldmaker.schemes.splitter import BySplitter
 
 # The first whose `chosen_by` options are all given is used, so k-fold, which needs none, comes last.
 SCHEMES: tuple[type[Scheme], ...] = (
+    PartsAtTimes,
+    PartsInTime,
+    InParts,
     LatestHeldOut,
     Forward,
     HoldoutOnly,

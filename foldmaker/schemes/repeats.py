@@ -8,7 +8,8 @@ from foldmaker.keys import Keys
 from foldmaker.messages import Log, count
 from foldmaker.schemes.allocator import Allocator
 from foldmaker.schemes.kfold import has_few_groups, note_few_groups, note_large_group
-from foldmaker.schemes.scheme import USUAL, Pins, Scheme, refuse_too_many
+from foldmaker.schemes.pins import Pins
+from foldmaker.schemes.scheme import USUAL, Scheme, refuse_too_many
 
 
 class Repeats(Scheme):
@@ -18,7 +19,7 @@ class Repeats(Scheme):
     deals_evenly = True
 
     def accepts(self) -> frozenset[str]:
-        return USUAL
+        return USUAL | {"pin"}
 
     def assign(self, allocator: Allocator, pins: Pins, log: Log) -> list[FoldColumn]:
         keys = allocator.keys

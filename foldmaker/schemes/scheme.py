@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
@@ -13,10 +12,11 @@ from foldmaker.folds import FoldColumn, Roles
 from foldmaker.keys import KeyReader, Keys
 from foldmaker.keys.column import Column
 from foldmaker.keys.ties.registry import TIES
-from foldmaker.messages import FoldError, Log, count, flag
+from foldmaker.messages import FoldError, Log, count, flag, quote
 from foldmaker.options import Options, SchemeOptions
 from foldmaker.options.groups import TARGETS
 from foldmaker.schemes.allocator import Allocator
+from foldmaker.schemes.pins import Pins, fold_sides, pinned_places
 
 MAX_COLUMNS = 1000
 _FEW_GROUPS = 64  # Among more, two draws that give the same hold-out are too unlikely to look for.
@@ -30,25 +30,15 @@ _WHY_NOT = {
     "seed": "have no randomness",
     "no_shuffle": "decide for themselves whether to shuffle",
     "window": "have no training window",
+    "horizon": "have no horizon",
+    "pin": "cannot take pins",
     "holdout": "cannot set a hold-out aside",
     "keep_order": "always keep the input order",
     "column": "write no fold column to name",
 }
 # What most schemes accept.
 USUAL = frozenset({*TARGETS, *TIES, "k", "seed", "holdout", "keep_order", "column"})
-_NEED_RANDOMNESS = (*TIES, "labels", "as_number")
-
-
-@dataclass(frozen=True)
-class Pins:
-    """The rows that are not free. Each array has a value for every row, which is -1 for a free one."""
-
-    k: int | None = None  # the number of folds, if the pins settle it
-    folds: Array | None = None
-    held: Array | None = None  # 1 for the hold-out, and 0 for the rest
-
-    def take(self, rows: Array) -> Pins:
-        return Pins(self.k, None if self.folds is None else self.folds[rows])
+_NEED_RANDOMNESS = (*TIES, "labels", "as_number", "pin")
 
 
 class Predecessors(NamedTuple):
@@ -114,7 +104,11 @@ class Scheme(ABC):
         return Predecessors([], [])
 
     def pins(self, reader: KeyReader, columns: dict[int, Column], keys: Keys) -> Pins:
-        return Pins()
+        if not self.options.pin:
+            return Pins()
+        k = self.options.k if "k" in self.accepts() else 0
+        sides = fold_sides(k, has_holdout=self.options.holdout is not None)
+        return Pins.of_places(pinned_places(self.options.pin, sides, reader, keys), k)
 
     def hold_out(self, keys: Keys, pins: Pins, log: Log) -> Roles:
         """The split in which the held-out rows validate, and the rows to be folded train."""
@@ -124,7 +118,7 @@ class Scheme(ABC):
         if not held.any():
             raise FoldError(f"{flag('holdout')} has no rows to take: every row already has a fold.")
         if pins.held is not None:
-            note_other_size(held, size, "earlier rows keep their side", log)
+            note_other_size(held, size, f"{'pinned' if self.options.pin else 'earlier'} rows keep their side", log)
         elif keys.groups is not None:
             if keys.units <= _FEW_GROUPS and (held == allocator.pick(size, draw=1)).all():
                 log.notes.append("The seed has little or no effect on the hold-out: few sets of groups fit its size.")
@@ -138,6 +132,12 @@ class Scheme(ABC):
         for name in rivals:
             if name not in self.accepts():
                 raise clash(self.chosen_by[-1], name, f"{self.noun} {_WHY_NOT[name]}", self.given)
+        holdout = self.options.holdout
+        if not isinstance(holdout, float | None) and "time" not in self.given:
+            raise FoldError(
+                f"{flag('holdout')} must be a fraction between 0 and 1, such as 0.2, not {quote(holdout)}. "
+                f"A span or a date needs {flag('time')}."
+            )
         if self.options.no_shuffle:
             self._refuse_beside_no_shuffle()
 

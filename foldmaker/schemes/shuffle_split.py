@@ -11,7 +11,8 @@ from foldmaker.folds import FoldColumn, Roles
 from foldmaker.keys import Keys
 from foldmaker.messages import Log
 from foldmaker.schemes.allocator import SIDE_DRAW, Allocator
-from foldmaker.schemes.scheme import USUAL, Pins, Scheme, refuse_too_many, share_of
+from foldmaker.schemes.pins import Pins
+from foldmaker.schemes.scheme import USUAL, Scheme, refuse_too_many, share_of
 
 FEW_UNITS = 500  # Among so few, the balancer finds much the same best pick each time.
 

@@ -20,7 +20,8 @@ from foldmaker.options import Options
 from foldmaker.options.groups import TARGETS
 from foldmaker.schemes.allocator import Allocator
 from foldmaker.schemes.kfold import note_large_group
-from foldmaker.schemes.scheme import MAX_COLUMNS, USUAL, Pins, Scheme, refuse_too_many
+from foldmaker.schemes.pins import Pins
+from foldmaker.schemes.scheme import MAX_COLUMNS, USUAL, Scheme, refuse_too_many
 
 
 class BySplitter(Scheme):

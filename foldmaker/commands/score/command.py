@@ -16,8 +16,9 @@ from foldmaker.commands.score.features import Features, build_features
 from foldmaker.commands.score.loop import Loop
 from foldmaker.commands.score.predictions import predictions_table
 from foldmaker.formats.frames import as_frame
-from foldmaker.formats.opening import open_companion, open_table
+from foldmaker.formats.opening import open_companion
 from foldmaker.formats.outputs import Outputs
+from foldmaker.formats.parted import open_splits
 from foldmaker.formats.stacked import Stacked
 from foldmaker.formats.streams import stdio_or
 from foldmaker.formats.table import Table
@@ -33,7 +34,7 @@ from foldmaker.report.scores import Scores
 def score(source: Any, options: Options) -> Scores:
     oof = options.model.oof and stdio_or(options.model.oof)
     with Outputs() as outputs, ExitStack() as stack:
-        table = stack.enter_context(open_table(source, options.reading))
+        table = stack.enter_context(open_splits(source, options.reading))
         outputs.watch(table.files)
         holdout = None
         if options.folds.holdout_file is not None:

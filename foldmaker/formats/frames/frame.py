@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from foldmaker.arrays import Array, nullify, texts
 from foldmaker.folds import FoldColumn
-from foldmaker.formats.table import Source
+from foldmaker.formats.table import Inner, Source
 from foldmaker.messages import quote
 
 
@@ -20,7 +20,15 @@ class Frame(Source):
         super().__init__("the frame")
         self.frame = frame
         self.names = [str(name) for name in names]
+        self._attached: dict[int, Frame] = {}  # frames of one column, which are read but never written
         self._converted: tuple[list[int], pa.Table] | None = None  # Writers ask for the same columns several times.
+
+    def attach(self, arrays: Mapping[str, Any]) -> None:
+        for name, values in arrays.items():
+            if not self.exactly(name):
+                self._attached[len(self.names)] = values
+                self.inner[len(self.names)] = Inner(len(self.names), ())
+                self.add_names([name])
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -45,7 +53,7 @@ class Frame(Source):
         """For a result that refers to rows by position: say so if the caller may not get them in this order again."""
 
     def read(self, columns: Sequence[int], rows: Array | None = None) -> list[pa.ChunkedArray]:
-        arrays = (self._key(position, rows) for position in columns)
+        arrays = (self._attached[at]._key(0, rows) if at in self._attached else self._key(at, rows) for at in columns)
         return [array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array]) for array in arrays]
 
     def schema(self, columns: Sequence[int]) -> pa.Schema:

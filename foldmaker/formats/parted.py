@@ -1,0 +1,150 @@
+"""The files of a split, read as one table whose last columns say which side each row is on."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Sequence
+from functools import cached_property, reduce
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from foldmaker.arrays import Array, texts, to_arrow
+from foldmaker.formats.directory import EXPORTED, listed_files
+from foldmaker.formats.matching import joined
+from foldmaker.formats.opening import is_path, open_table
+from foldmaker.formats.registry import registered
+from foldmaker.formats.streams import FileName
+from foldmaker.formats.table import Table
+from foldmaker.messages import FoldError, listing, printable, quote, quoted
+from foldmaker.options import Reading
+
+_ROLE = re.compile(r"(?i)(?<![a-z])(train|valid|val|dev|test|holdout)(?:ing|ation)?(?![a-z])")
+_BY_POSITION = {2: ["train", "test"], 3: ["train", "valid", "test"]}
+
+
+def open_splits(source: Any, options: Reading) -> Table:
+    """One table with folds, or the sides of a split: a list of tables, or a directory of them."""
+    sources = list(source) if isinstance(source, list | tuple) else [source]
+    if not sources:
+        raise FoldError("The list of tables is empty.")
+    if len(sources) == 1 and is_path(sources[0]) and Path(sources[0]).is_dir():
+        sources = [*_sides_in(Path(sources[0]))] or sources
+    return open_table(sources[0], options) if len(sources) == 1 else Parted(sources, options)
+
+
+def _sides_in(directory: Path) -> list[Path]:
+    """The files that foldmaker wrote there, or else those named like sides, if train is among them."""
+    if listed := listed_files(directory):
+        return [directory / name for name in listed]
+    tables = sorted(path for path in directory.iterdir() if registered(FileName.of(path).format))
+    sides = [path for path in tables if _ROLE.fullmatch(FileName.of(path).stem) or EXPORTED.fullmatch(path.name)]
+    return sides if len(sides) > 1 and any(path.name.lower().startswith("train") for path in sides) else []
+
+
+class Parted(Table):
+    """It has the columns that all its tables have."""
+
+    def __init__(self, sources: list[Any], options: Reading) -> None:
+        labels = [os.fspath(one) if is_path(one) else f"frame {place + 1}" for place, one in enumerate(sources)]
+        super().__init__(listing(list(map(printable, labels)), 3))
+        self._labels = labels
+        with self.resources:
+            self._tables = [self.resources.enter_context(open_table(source, options)) for source in sources]
+            self._find_columns()
+            self.resources = self.resources.pop_all()
+        first = self._tables[0]
+        self.has_types = any(table.has_types for table in self._tables)
+        self.decimal_comma = first.decimal_comma
+        self.files = [path for table in self._tables for path in table.files]
+        self.nbytes = sum(table.nbytes for table in self._tables)
+
+    def _find_columns(self) -> None:
+        first = self._tables[0]
+        for table in self._tables:
+            table.complete_names()
+        own = first.others([])
+        self._twins = [[at if table is first else _twin(table, first, at) for table in self._tables] for at in own]
+        if lacking := [first.names[twins[0]] for twins in self._twins if -1 in twins]:
+            self.log.notes.append(f"Left out {quoted(lacking)}, which not every file has.")
+            self.name_hint = f"\nNot every file has {quoted(lacking)}."
+        self._twins = [twins for twins in self._twins if -1 not in twins]
+        if not self._twins:
+            raise FoldError(f"{self.name} have no column in common. Each needs a header, and the same names.")
+        self.names = [first.names[twins[0]] for twins in self._twins]
+        self.index = [place for place, twins in enumerate(self._twins) if twins[0] in first.index]
+        self._sides = self._sides_of_tables()
+        self.own_folds = list(range(len(self.names), len(self.names) + len(self._sides)))
+        self.names += self._sides
+
+    def _sides_of_tables(self) -> dict[str, list[str]]:
+        """For each split, the side of each table."""
+        names = [Path(label).name for label in self._labels]
+        numbered = [EXPORTED.fullmatch(name) for name in names]
+        if any(numbered):
+            others = ["unused" if found else "holdout" for found in numbered]
+            return {
+                f"split_{number}": [
+                    found[1] if found and int(found[2]) == number else other
+                    for found, other in zip(numbered, others, strict=True)
+                ]
+                for number in sorted({int(found[2]) for found in numbered if found})
+            }
+        roles = [found[-1].lower() for name in names if (found := _ROLE.findall(FileName.of(name).stem))]
+        if len(set(roles)) < len(names) or "train" not in roles:
+            roles = _BY_POSITION.get(len(names), [f"part {place + 1}" for place in range(len(names))])
+        pairs = [f"{quote(name)} as {role}" for name, role in zip(names, roles, strict=True)]
+        self.log.guesses.append(f"Took {listing(pairs)}.")
+        return {"side": roles}
+
+    @cached_property
+    def _starts(self) -> Array:
+        return np.cumsum([0, *map(len, self._tables)])
+
+    def __len__(self) -> int:
+        return int(self._starts[-1])
+
+    def read(self, columns: Sequence[int], rows: Array | None = None) -> list[pa.ChunkedArray]:
+        real = [column for column in columns if column not in self.own_folds]
+        pieces = []
+        for place, table in enumerate(self._tables if real else []):
+            own = None
+            if rows is not None:
+                low, high = np.searchsorted(rows, self._starts[place : place + 2])
+                own = rows[low:high] - self._starts[place]
+                if low == high and len(rows):
+                    continue
+            pieces.append(table.read_keys([self._position(column, place) for column in real], own))
+        found = {column: reduce(joined, parts) for column, parts in zip(real, zip(*pieces, strict=True), strict=True)}
+        return [found[column] if column in found else self._side_cells(column, rows) for column in columns]
+
+    read_keys = read
+
+    def _position(self, column: int, place: int) -> int:
+        """Where one of the tables has a column."""
+        return self._tables[place].find(self.names[column]) if column in self.inner else self._twins[column][place]
+
+    def inner_keys(self, column: int) -> list[tuple[str, ...]]:
+        return [] if column in self.own_folds else self._tables[0].inner_keys(self._twins[column][0])
+
+    def _side_cells(self, column: int, rows: Array | None) -> pa.ChunkedArray:
+        words, codes = np.unique(self._sides[self.names[column]], return_inverse=True)
+        cells = np.repeat(codes.astype(np.int16), np.diff(self._starts))
+        indices = to_arrow(cells if rows is None else cells[rows])
+        return pa.chunked_array([pa.DictionaryArray.from_arrays(indices, texts(words.tolist()))])
+
+    def where(self, row: int) -> str:
+        place = int(np.searchsorted(self._starts, row, "right")) - 1
+        return f"{self._tables[place].where(row - int(self._starts[place]))} of {printable(self._labels[place])}"
+
+
+def _twin(table: Table, first: Table, column: int) -> int:
+    """The table's column of the same name, or -1. The same position is tried first, since names can be repeated."""
+    name = first.names[column]
+    if table.names[column : column + 1] == [name]:
+        return column
+    found = table.matches(name)
+    return found[0] if len(found) == 1 else -1

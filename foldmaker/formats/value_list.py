@@ -1,0 +1,42 @@
+"""Writes one column as a plain list, with a value on each line and no header."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from foldmaker.arrays import plain, text, used_bytes, whole
+from foldmaker.formats.celltypes import matches
+from foldmaker.formats.spelling import checked_text
+from foldmaker.formats.writer import Sink, Writer
+from foldmaker.messages import FoldError, flag, quote
+
+
+class ValueListWriter(Writer):
+    batch_bytes = 4 << 20
+
+    def batches(self) -> Iterator[pa.Table]:
+        columns = [column for column in self.columns if column not in self.table.index] or self.columns
+        if len(columns) != 1:
+            raise FoldError(f"{flag('format', 'txt')} writes one column. Name it with {flag('only')}.")
+        name = quote(self.table.names[columns[0]])
+        for chunk in self.table.read(columns)[0].chunks:
+            try:
+                cells = checked_text(whole(plain(pa.chunked_array([chunk]))))
+            except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+                raise FoldError(f"A list cannot hold the column {name}, of type {quote(chunk.type)}.") from None
+            if matches(cells.view(pa.binary()), r"[\r\n]").any():
+                raise FoldError(f"A value of {name} has a line break, so it cannot be one line of a list.")
+            lines = pc.binary_join_element_wise(cells, text(""), text("\n"), null_handling="replace")
+            yield pa.Table.from_arrays([lines], ["line"])
+
+    @contextmanager
+    def open(self, file: IO[bytes], rows: int) -> Iterator[Sink]:
+        yield Sink(lambda batch: used_bytes(whole(batch.column(0))), file.write)
+
+    def loading_code(self) -> list[str]:
+        return [f"df = pd.Series(open({self.path!r}, encoding='utf-8').read().splitlines())"]

@@ -1,0 +1,61 @@
+"""Parts such as train, valid and test, which are balanced together."""
+
+from __future__ import annotations
+
+from typing import ClassVar
+
+from foldmaker.arrays import Array, tally
+from foldmaker.folds import FoldColumn, Parts
+from foldmaker.keys import KeyReader, Keys
+from foldmaker.keys.column import Column
+from foldmaker.messages import FoldError, Log, count, flag, listing, quote
+from foldmaker.options import Options
+from foldmaker.schemes.allocator import Allocator
+from foldmaker.schemes.pins import Pins, pinned_places
+from foldmaker.schemes.scheme import USUAL, Scheme
+from foldmaker.schemes.sizes import Sizes, read_sizes, rows_of
+
+
+class InParts(Scheme):
+    chosen_by: ClassVar[tuple[str, ...]] = ("sizes",)
+    noun = "parts"
+    names_column = True
+
+    def __init__(self, options: Options) -> None:
+        super().__init__(options)
+        self.sizes = self._read_sizes()
+        self.names = list(self.sizes)
+        self.column = self.column if "column" in self.given else "split"
+
+    def _read_sizes(self) -> Sizes:
+        return read_sizes(self.options.sizes)
+
+    def accepts(self) -> frozenset[str]:
+        return (USUAL | {"pin"}) - {"k", "holdout"}
+
+    def pins(self, reader: KeyReader, columns: dict[int, Column], keys: Keys) -> Pins:
+        if not self.options.pin:
+            return Pins()
+        sides = {name: place for place, name in enumerate(self.names)}
+        return Pins(folds=pinned_places(self.options.pin, sides, reader, keys))
+
+    def assign(self, allocator: Allocator, pins: Pins, log: Log) -> list[FoldColumn]:
+        keys = allocator.keys
+        if keys.units < len(self.names):
+            raise FoldError(f"Cannot make {len(self.names)} parts from {count(keys.units, keys.unit_noun)}.")
+        wanted = rows_of(self.sizes, keys.rows)
+        parts = allocator.parts(wanted, pins.folds)
+        self._note_other_sizes(parts, wanted, "pins hold" if keys.groups is None else "groups stay whole", log)
+        return [Parts(self.column, parts, len(self.names), self.names)]
+
+    def _note_other_sizes(self, parts: Array, wanted: list[int], reason: str, log: Log) -> None:
+        found = tally(parts, len(wanted)).tolist()
+        if 0 in found:
+            empty = self.names[found.index(0)]
+            raise FoldError(f"The part {quote(empty)} would be empty, since {reason}. Change {flag('sizes')}.")
+        if found != wanted:
+            actual, asked = ("/".join(f"{size:,}" for size in sizes) for sizes in (found, wanted))
+            log.notes.append(f"The parts have {actual} rows, not {asked}, since {reason}.")
+
+    def describe(self, keys: Keys, columns: list[FoldColumn]) -> str:
+        return f"{len(self.names)} parts ({listing(self.names)})"

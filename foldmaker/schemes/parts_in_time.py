@@ -1,0 +1,75 @@
+"""Parts that follow each other in time."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+from foldmaker.folds import HELD_OUT, FoldColumn, Parts
+from foldmaker.keys import Keys
+from foldmaker.keys.ties.registry import TIES
+from foldmaker.keys.times import Times
+from foldmaker.messages import FoldError, Log, count, flag, quote
+from foldmaker.schemes.allocator import Allocator
+from foldmaker.schemes.parts import InParts
+from foldmaker.schemes.past import Past, times_of
+from foldmaker.schemes.pins import Pins
+from foldmaker.schemes.sizes import USUAL_NAMES, Sizes, rows_of
+
+
+class PartsInTime(InParts):
+    chosen_by: ClassVar[tuple[str, ...]] = ("sizes", "time")
+    noun = "parts that time alone decides"
+    keeps_order = True
+
+    def accepts(self) -> frozenset[str]:
+        return frozenset({"column", *TIES})
+
+    def _starts(self, times: Times) -> list[Any]:
+        """The first time of each part but the first."""
+        places = np.cumsum(rows_of(self.sizes, len(times.values)))[:-1]
+        return list(np.partition(times.values, places)[places])
+
+    def assign(self, allocator: Allocator, pins: Pins, log: Log) -> list[FoldColumn]:
+        keys = allocator.keys
+        times = times_of(keys)
+        parts = np.zeros(keys.rows, np.int8)
+        for start in self._starts(times):
+            parts += times.values >= start
+        if self.options.sizes is not None:
+            self._note_other_sizes(parts, rows_of(self.sizes, keys.rows), "equal times stay together", log)
+        past = Past(keys)
+        # From the last part back, so that a row which is left out rules out no earlier one.
+        for part, name in reversed(list(enumerate(self.names))):
+            own = parts == part
+            if not own.any():
+                raise FoldError(
+                    f"The part {quote(name)} would be empty. {quote(times.name)} runs from "
+                    f"{times.show(times.values.min())} to {times.show(times.values.max())}.\n"
+                    f"Change {flag(self.chosen_by[0])}, or shorten any {flag('gap')}.{past.why_none()}"
+                )
+            if part:
+                parts[(parts < part) & ~past.of(own)] = HELD_OUT
+        past.note_unused("a part", log)
+        if unused := np.count_nonzero(parts == HELD_OUT):
+            log.notes.append(f"Keeping the parts apart leaves {count(unused, 'row')} in none of them.")
+        return [Parts(self.column, parts, len(self.names), self.names)]
+
+    def describe(self, keys: Keys, columns: list[FoldColumn]) -> str:
+        times = times_of(keys)
+        gap = f", gap {times.gap.text}" if times.gap else ""
+        return f"{super().describe(keys, columns)} by {quote(times.name)}{gap}"
+
+
+class PartsAtTimes(PartsInTime):
+    chosen_by = ("at",)
+
+    def _read_sizes(self) -> Sizes:
+        names = USUAL_NAMES.get(len(self.options.at) + 1)
+        if names is None:
+            raise FoldError(f"{flag('at')} takes one time, for train and test, or two, for train, valid and test.")
+        return dict.fromkeys(names)
+
+    def _starts(self, times: Times) -> list[Any]:
+        return [times.moment("at", moment) for moment in self.options.at]

@@ -1,0 +1,53 @@
+"""Which rows may train a model that is validated on later rows."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from foldmaker.arrays import Array, marked
+from foldmaker.keys import Keys
+from foldmaker.keys.spans import Span
+from foldmaker.keys.times import Times
+from foldmaker.messages import Log, count, flag
+
+
+def times_of(keys: Keys) -> Times:
+    assert keys.times is not None
+    return keys.times
+
+
+class Past:
+    """Finds training rows, and counts the earlier rows that a label or a group rules out."""
+
+    def __init__(self, keys: Keys, window: Span | None = None) -> None:
+        self._keys = keys
+        self._times = times_of(keys)
+        self._window = window
+        self._purged = 0
+        self._tied = 0
+
+    def of(self, valid: Array) -> Array:
+        times, groups = self._times, self._keys.groups
+        start = times.values[valid].min()
+        train = ~times.too_late(start)
+        if self._window is not None:
+            train &= times.values >= times.minus(start, self._window.plus(times.gap), up=True)
+        if times.ends is not None:
+            self._purged = max(self._purged, int(np.count_nonzero((times.values < start) & (times.ends >= start))))
+        if groups is not None:
+            is_tied = train & marked(groups[valid], self._keys.units)[groups]
+            self._tied = max(self._tied, int(np.count_nonzero(is_tied)))
+            train &= ~is_tied
+        return np.asarray(train)
+
+    def note_unused(self, split: str, log: Log) -> None:
+        if self._purged:
+            log.notes.append(f"Up to {count(self._purged, 'row')} before {split} go unused: their labels end too late.")
+        if self._tied:
+            log.notes.append(f"Up to {count(self._tied, 'row')} before {split} go unused: their groups are in it.")
+
+    def why_none(self) -> str:
+        """What to add to the advice when no row is left to train."""
+        if self._tied:
+            return f" Each earlier row's group comes again: if that is meant, leave {flag('group')} out."
+        return " The labels of the earlier rows end too late." if self._purged else ""

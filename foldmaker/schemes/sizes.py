@@ -1,0 +1,86 @@
+"""The names and sizes of parts, as `sizes` gives them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+from fractions import Fraction
+from typing import Any
+
+from foldmaker.folds import ROLES, UNUSED
+from foldmaker.messages import FoldError, count, flag, quote
+
+DEFAULT_SIZES = "80/10/10"
+USUAL_NAMES = {2: ["train", "test"], 3: ["train", "valid", "test"]}
+MOST_PARTS = 100
+_REST = "*"
+
+Sizes = dict[str, Fraction | None]  # None is the part that takes the rest.
+
+
+def read_sizes(value: Any) -> Sizes:
+    names, amounts = _entries(value)
+    if not any(names):
+        names = USUAL_NAMES.get(len(amounts), [])
+    problem = _problem_with_names(names, len(amounts))
+    try:
+        numbers = [None if amount == _REST else Fraction(amount.removesuffix("%")) for amount in amounts]
+    except (ValueError, ZeroDivisionError):
+        raise _unfit(value, "each size must be a number, or * for the rest") from None
+    if any(number is not None and number <= 0 for number in numbers):
+        problem = "each size must be above 0"
+    elif numbers.count(None) > 1:
+        problem = "only one part can take the rest"
+    elif None in numbers and not all(amount == _REST or amount.isdecimal() for amount in amounts):
+        problem = "beside a *, each size is a whole number of rows"
+    if problem:
+        raise _unfit(value, problem)
+    return dict(zip(names, numbers, strict=True))
+
+
+def _entries(value: Any) -> tuple[list[str], list[str]]:
+    if isinstance(value, Mapping):
+        entries = [f"{name}={amount}" for name, amount in value.items()]
+    elif isinstance(value, Iterable) and not isinstance(value, str):
+        entries = list(map(str, value))
+    else:
+        entries = re.split("[/,:]", str(value))
+    pairs = [entry.rpartition("=") for entry in entries]
+    return [name.strip() for name, _, _ in pairs], [amount.strip() for _, _, amount in pairs]
+
+
+def _problem_with_names(names: list[str], parts: int) -> str | None:
+    if not 2 <= parts <= MOST_PARTS:
+        return f"there must be from 2 to {MOST_PARTS} parts"
+    if not names or not all(names):
+        return "name every part, or leave two or three parts without names"
+    if not all(re.fullmatch(r"\w[\w-]*", name) for name in names):
+        return "a name becomes a file's, so it may have only letters, digits, - and _"
+    if len({name.casefold() for name in names} - {ROLES[UNUSED]}) < parts:
+        return f"the names must differ from each other, and from {quote(ROLES[UNUSED])}"
+    return None
+
+
+def _unfit(value: Any, problem: str) -> FoldError:
+    return FoldError(
+        f"{flag('sizes')} cannot be {quote(value)}: {problem}.\nWrite it as 80/10/10, or as train=*,dev=500,test=500."
+    )
+
+
+def rows_of(sizes: Sizes, rows: int) -> list[int]:
+    """How many rows each part gets. Shares are rounded so that the greatest remainders round up."""
+    stated = sum(size for size in sizes.values() if size is not None)
+    if None in sizes.values():
+        counts = [int(rows - stated if size is None else size) for size in sizes.values()]
+    else:
+        exact = [Fraction(size or 0) * rows / stated for size in sizes.values()]
+        counts = [int(share) for share in exact]
+        by_need = sorted(range(len(exact)), key=lambda part: (counts[part] > 0, counts[part] - exact[part]))
+        for part in by_need[: rows - sum(counts)]:
+            counts[part] += 1
+    for name, size in zip(sizes, counts, strict=True):
+        if size <= 0:
+            raise FoldError(
+                f"Of {count(rows, 'row')}, none is left for the part {quote(name)}. Change {flag('sizes')}."
+            )
+    return counts

@@ -1,0 +1,163 @@
+"""`split`, and directories as outputs."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import foldmaker as fm
+
+pytestmark = pytest.mark.filterwarnings("ignore::foldmaker.FoldWarning")
+NAMES = ("train", "valid", "test")
+
+
+def parts_in(directory, names=NAMES):
+    return [pd.read_csv(f"{directory}/{name}.csv") for name in names]
+
+
+def visible(directory):
+    return sorted(path.name for path in Path(directory).glob("[!.]*"))
+
+
+def test_the_default_is_three_balanced_files_with_groups_whole(run, tiny_blocks):
+    assert "3 parts (train, valid, test)" in run("split patients.csv -y target -g patient_id")
+    parts = parts_in("patients_split")
+    assert [len(part) for part in parts] == [440, 55, 55]
+    assert sum(part.patient_id.nunique() for part in parts) == 80
+    assert [part.target.sum() for part in parts] in ([148, 18, 19], [148, 19, 18])
+    written = [line for name in NAMES for line in Path(f"patients_split/{name}.csv").read_text().splitlines()[1:]]
+    assert sorted(written) == sorted(Path("patients.csv").read_text().splitlines()[1:])
+
+
+def test_files_one_table_and_frames_get_the_same_parts(run):
+    run("split patients.csv -y target --sizes 'train=*,dev=50,test=60' -o parts/")
+    run("split patients.csv -y target --sizes 'train=*,dev=50,test=60' -o one.parquet")
+    table = pd.read_csv("patients.csv")
+    sizes = {"train": "*", "dev": 50, "test": 60}
+    frames = fm.split_parts(table, sizes, stratify="target", keep_order=False)
+    one = pd.read_parquet("one.parquet")
+    for name, from_file, frame in zip(sizes, parts_in("parts", sizes), frames, strict=True):
+        pd.testing.assert_frame_equal(from_file, frame)
+        assert one.scan[one.split == name].tolist() == frame.scan.tolist()
+    assert [len(frame) for frame in frames] == [440, 50, 60]
+    kept = fm.split_parts(table, sizes, stratify="target")[1]
+    assert kept.equals(table[table.scan.isin(frames[1].scan)])
+    assert fm.split_parts(pl.from_pandas(table), sizes, stratify="target")[1]["scan"].to_list() == kept.scan.tolist()
+
+
+@given(st.lists(st.integers(3, 60), min_size=1, max_size=6), st.sampled_from([(1, 1, 1), (2, 1, 1), (3, 1)]))
+def test_sizes_are_exact_and_each_class_is_near_its_share(totals, shares):
+    table = pd.DataFrame({"y": np.repeat(np.arange(len(totals)), np.array(totals) * sum(shares))})
+    for part, share in zip(fm.split_parts(table, shares, stratify="y"), shares, strict=True):
+        assert np.bincount(part.y).tolist() == [total * share for total in totals]
+
+
+def test_a_class_of_three_rows_reaches_each_part():
+    table = pd.DataFrame({"y": [0] * 191 + [1, 2, 3] * 3})
+    parts = fm.split_parts(table, stratify="y")
+    assert [len(part) for part in parts] == [160, 20, 20]
+    assert all(part.y.nunique() == 4 for part in parts)
+
+
+@pytest.mark.parametrize(
+    ("sizes", "words"),
+    [
+        ("80", "from 2"),
+        ("1/1/1/1", "name every part"),
+        ("a=1,a=2", "differ"),
+        ("../a=1,b=2", "sizes"),
+        ("80/0/20", "above 0"),
+        ("a=*,b=0.1", "whole number"),
+        ("a=*,b=550", "none is left"),
+        ("x/y", "must be a number"),
+    ],
+)
+def test_unfit_sizes_are_refused(refused, sizes, words):
+    refused(f"split patients.csv --sizes '{sizes}'", words)
+
+
+def test_parts_follow_each_other_in_time(run, refused):
+    days = pd.date_range("2024-01-01", periods=100)
+    pd.DataFrame({"day": days[::-1], "x": range(100)}).to_csv("days.csv", index=False)
+    run("split days.csv --time day --at 2024-03-01 --at 2024-04-01 --gap 7d")
+    ranges = [(part.day.min(), part.day.max()) for part in parts_in("days_split")]
+    assert ranges == [("2024-01-01", "2024-02-23"), ("2024-03-01", "2024-03-25"), ("2024-04-01", "2024-04-09")]
+    assert "Found no fault" in run("check days_split --time day --gap 7d")
+    assert "future" in run("check days_split --time day --gap 8d", status=1)
+    run("split days.csv --time day --sizes 3/1 --gap 3d -o one.csv")
+    assert pd.read_csv("one.csv").split.tolist() == ["test"] * 25 + ["unused"] * 2 + ["train"] * 73
+    refused("split days.csv --time day --at 2030-01-01", "'test' would be empty")
+    refused("split days.csv --time day --at 2024-03-01 --sizes 1/1", "cannot be used with")
+
+
+def test_a_leak_between_any_two_parts_is_caught_before_writing(refused, monkeypatch):
+    def leaky(self, sizes, pinned):
+        return np.where(self.keys.groups == 0, 1 + np.arange(self.keys.rows) % 2, 0).astype(np.int8)
+
+    monkeypatch.setattr("foldmaker.schemes.allocator.Allocator.parts", leaky)
+    refused("split patients.csv -g patient_id", "would break -g")
+
+
+@pytest.mark.parametrize("output", ["parts/", "one.csv", "parts/ --format parquet", "parts/ --sizes a=8,b=1,c=1"])
+def test_check_and_score_understand_a_split(run, output):
+    path = output.split()[0]
+    run(f"split patients.csv -y target -g patient_id -o {output}")
+    assert "Found no fault" in run(f"check {path} -y target -g patient_id")
+    assert len(json.loads(run(f"score {path} -y target -g patient_id --model linear --json"))["scores"]) == 1
+    run(f"split patients.csv -y target -o {output}")
+    assert "on both sides" in run(f"check {path} -g patient_id", status=1)
+    assert "-g patient_id" in run(f"check {path} -y target")
+
+
+def test_check_takes_files_that_differ_in_columns_and_format(run):
+    table = pd.read_csv("patients.csv")
+    table[:300].to_csv("a.csv", index=False)
+    table[299:].drop(columns="target").iloc[:, ::-1].to_parquet("b.parquet")
+    assert table.patient_id[299] in run("check a.csv b.parquet -g patient_id", status=1)
+    assert not fm.check([table[:300], table[299:]], group="patient_id").ok
+
+
+@pytest.mark.parametrize("options", ["", "--keep-order", "--holdout 0.2", "--shuffle-split 0.3"])
+def test_a_directory_gets_what_make_and_export_would_write(run, tiny_blocks, options):
+    run(f"make patients.csv -k 3 -y target -g patient_id {options} -o direct/")
+    run(f"make patients.csv -k 3 -y target -g patient_id {options}")
+    run("export patients_folds.csv -o exported")
+    assert len(visible("exported")) == 6
+    for name in visible("exported"):
+        assert Path("direct", name).read_bytes() == Path("exported", name).read_bytes()
+    if "holdout" in options:
+        assert Path("direct/holdout.csv").read_bytes() == Path("patients_folds_holdout.csv").read_bytes()
+    assert "3 splits" in run("check direct -g patient_id")
+
+
+def test_a_rerun_leaves_nothing_stale_and_touches_no_file_of_the_users(run, refused):
+    run("make patients.csv -o out/")
+    Path("out/notes.txt").write_text("mine")
+    Path("out/train_4.csv").write_text("edited")
+    run("make patients.csv -k 2 -o out --format jsonl")
+    theirs = ["notes.txt", "train_4.csv"]
+    assert visible("out") == sorted([*theirs, "train_0.jsonl", "train_1.jsonl", "valid_0.jsonl", "valid_1.jsonl"])
+    run("split patients.csv --sizes a=1,b=1 -o out")
+    assert visible("out") == ["a.csv", "b.csv", *theirs]
+    Path("out/test.csv").write_text("mine")
+    refused("split patients.csv -o out", "not written by foldmaker")
+    refused("split out/a.csv --sizes x=1,y=1 -o out", "input")
+
+
+def test_a_failed_run_keeps_the_old_directory_whole(run, refused):
+    run("split patients.csv -o out/")
+    refused("split patients.csv -o out/ --format txt", "one column")
+    refused("split patients.csv -o new/deep/ --format txt", "one column")
+
+
+def test_a_list_has_one_value_a_line(run, refused):
+    run("split patients.csv -o lists/ --format txt --only scan")
+    run("split patients.csv")
+    for name, part in zip(NAMES, parts_in("patients_split"), strict=True):
+        assert Path(f"lists/{name}.txt").read_text() == "".join(part.scan + "\n")
+    refused("split patients.csv -o one.csv --format txt", "needs a directory")
