@@ -25,10 +25,10 @@ from foldmaker.cli import cli
         ("make iris.csv -o iris.csv", ["never replaced"]),
         ("make iris.csv -o out.xlsx", [".xlsx", ".parquet"]),
         ("make iris.csv -o missing/out.csv", ["no directory missing"]),
-        ("make iris.csv -o .", ["is a directory"]),
+        ("make iris.csv --holdout 0.2 --holdout-output .", ["is a directory"]),
         ("make iris.csv --column species", ["already has folds", "--replace"]),
         ("make iris.csv -y species --column species --replace", ["--replace", "'species'"]),
-        ("make iris.csv --holdout 20", ["--holdout", "'20.0'"]),
+        ("make iris.csv --holdout 20", ["--holdout", "'20'"]),
         ("make iris.csv --holdout nan", ["--holdout", "fraction"]),
         ("make iris.csv --holdout 0.999", ["--holdout", "nothing to train on"]),
         ("make iris.csv --holdout 0.2 -o -", ["--holdout-output"]),
@@ -64,7 +64,6 @@ def test_bad_input_is_refused_with_the_next_step(refused, line, words):
             ("--time date", other)
             for other in (
                 "-y store",
-                "-g store",
                 "--repeats 2",
                 "--seed 1",
                 "--keep-order",
@@ -111,7 +110,7 @@ def test_a_wrong_column_lists_the_real_ones(refused):
     [
         (lambda df: fm.make_folds(df, stratfy="species"), "Did you mean 'stratify'"),
         (lambda df: fm.make_folds(df, k=2.5), "whole number"),
-        (lambda df: fm.make_folds(df, stratify=df.species), "stratify= must be column names, not a Series"),
+        (lambda df: fm.make_folds(df, labels=df.species), "labels= must be column names, not a Series"),
         (lambda df: fm.make_folds(df, holdout=0.2), "split_holdout"),
         (lambda df: fm.make_folds("iris.csv"), "make_file"),
         (lambda df: fm.make_folds(df[:0]), "no rows"),

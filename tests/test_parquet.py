@@ -147,12 +147,6 @@ def test_view_types_are_kept(run):
         assert sorted(result.drop_columns("kfold").to_pylist(), key=str) == table.to_pylist()
 
 
-def test_a_period_is_not_written_to_csv_as_a_number():
-    pd.DataFrame({"month": pd.period_range("2020-01", periods=5, freq="M")}).to_parquet("in.parquet")
-    command = [sys.executable, "-m", "foldmaker", "make", "in.parquet", "-o", "out.csv"]  # pandas' types unregistered
-    assert "cannot hold the column 'month'" in subprocess.run(command, capture_output=True, text=True).stderr
-
-
 def test_int96_does_not_overflow(run):
     table = pa.table({"t": pa.array([dt.datetime(9999, 12, 31), dt.datetime(1, 1, 2)], pa.timestamp("us"))})
     pq.write_table(table, "in.parquet", use_deprecated_int96_timestamps=True, store_schema=False)

@@ -181,7 +181,7 @@ def test_export_writes_each_split_without_the_fold_columns(run, tiny_blocks, her
     run(f"export {source} -o all/deep")
     run(f"export {source} -o one --split 1")
     frame, extension = read(source), source[1:]
-    assert sorted(path.name for path in (here / "one").iterdir()) == [f"train_1{extension}", f"valid_1{extension}"]
+    assert sorted(path.name for path in (here / "one").glob("[!.]*")) == [f"train_1{extension}", f"valid_1{extension}"]
     for number, sides in enumerate(fm.splits(frame)):
         for side, rows in zip(("train", "valid"), sides, strict=True):
             pd.testing.assert_frame_equal(

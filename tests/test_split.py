@@ -161,3 +161,31 @@ def test_a_list_has_one_value_a_line(run, refused):
     for name, part in zip(NAMES, parts_in("patients_split"), strict=True):
         assert Path(f"lists/{name}.txt").read_text() == "".join(part.scan + "\n")
     refused("split patients.csv -o one.csv --format txt", "needs a directory")
+
+
+@given(st.lists(st.integers(12_000, 20_000), min_size=1, max_size=5))
+def test_large_classes_are_within_a_row_of_their_shares(totals):
+    table = pl.DataFrame({"y": np.repeat(np.arange(len(totals)), totals)})
+    sizes = {"a": "*", "b": len(table) // 7, "c": len(table) // 9}
+    parts = fm.split_parts(table, sizes, stratify="y")
+    assert [len(part) for part in parts[1:]] == [sizes["b"], sizes["c"]]
+    for part in parts:
+        assert np.abs(np.bincount(part["y"]) - np.array(totals) * len(part) / len(table)).max() <= 1
+
+
+def test_the_code_for_a_directory_loads_its_sides():
+    space = {"pd": pd}
+    exec(fm.split_file("patients.csv").usage, space)
+    assert [len(space[name]) for name in NAMES] == [440, 55, 55]
+    exec(fm.make_file("patients.csv", "folds/", k=2).usage, space)
+    assert len(space["train"]) == len(space["valid"]) == 275
+
+
+def test_only_export_replaces_numbered_files_that_no_list_names(run, refused):
+    Path("out").mkdir()
+    Path("out/train_0.csv").write_text("from an earlier release")
+    refused("make patients.csv -o out", "not written by foldmaker")
+    run("make patients.csv")
+    run("export patients_folds.csv -o out")
+    Path("out/train_0.csv").write_text("edited")
+    refused("export patients_folds.csv -o out", "has changed")

@@ -28,7 +28,7 @@ def export(source: Any, path: Path, options: Options) -> tuple[list[Path], Log]:
                 raise FoldError(f"{table.name} has no column besides its folds, so there is nothing to export.")
             format = options.output.format
             files = files_of_splits(_chosen(folds, options.folds.split), default_extension(table, format))
-            paths = directory.declare(files)
+            paths = directory.declare(files, replace_unlisted=True)  # Version 0.1 kept no list of its exports.
             write_files(table, kept, dict(zip(paths, files.values(), strict=True)), outputs, None, format)
         # Splits are often exported one at a time, into one directory.
         directory.finish(table.log, keep_earlier=options.folds.split is not None)

@@ -10,6 +10,7 @@ from foldmaker.arrays import lookup
 from foldmaker.commands.kept import kept_columns
 from foldmaker.commands.plan import Plan, make_plan
 from foldmaker.commands.sides import Files, files_of_parts, files_of_splits, refuse_too_many_splits, write_files
+from foldmaker.commands.usage import usage_of_sides
 from foldmaker.folds import Parts, each_split, split_count
 from foldmaker.formats.directory import Directory
 from foldmaker.formats.naming import default_extension
@@ -51,7 +52,8 @@ def fill_directory(table: Source, path: str, scheme: Scheme, options: Options, o
         report.outputs += directory.declare([f"holdout{extension}"])
         write_masked(table, kept, [], {report.outputs[-1]: held}, outputs, format=format)
     directory.finish(table.log)
-    report.usage = "\n".join(writer(table, kept, [], report.outputs[0]).loading_code())
+    shown = report.outputs if report.command == "split" else report.outputs[:2]
+    report.usage = usage_of_sides([writer(table, kept, [], path) for path in shown])
     return report
 
 

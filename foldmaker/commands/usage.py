@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import re
+from keyword import iskeyword
+
 from foldmaker.folds import Folds, Parts
+from foldmaker.formats.streams import FileName
 from foldmaker.formats.writer import Writer
 
 
@@ -18,6 +22,17 @@ def usage(writer: Writer) -> str:
         else:
             lines.append(f"train, valid = df[{column} == 'train'], df[{column} == 'valid']")
     return "\n".join(lines)
+
+
+def usage_of_sides(writers: list[Writer]) -> str:
+    """Each file is loaded under the name of its side."""
+    lines = []
+    for writer in writers:
+        name = FileName.of(writer.path).stem.removesuffix("_0").replace("-", "_")
+        if not name.isidentifier() or iskeyword(name):
+            name = f"part_{name}"
+        lines += [re.sub(r"^df\b", name, line) for line in writer.loading_code()]
+    return "\n".join(dict.fromkeys(lines))
 
 
 def _column(label: str | int) -> str:

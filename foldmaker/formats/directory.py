@@ -51,12 +51,13 @@ class Directory:
         self._earlier = {name: mark for name, mark in listed_files(path).items() if _mark(path / name) == mark}
         self._files: list[Path] = []
 
-    def declare(self, names: Iterable[str]) -> list[str]:
-        """The paths of these files. Numbered ones, such as train_0.csv, are taken to be ours even without a list."""
+    def declare(self, names: Iterable[str], replace_unlisted: bool = False) -> list[str]:
+        """The paths of these files. With `replace_unlisted`, a directory that has no list may have them already."""
+        may_replace = replace_unlisted and not (self.path / LIST).exists()
         paths = [self.path / name for name in names]
         for path in paths:
             self._outputs.declare(str(path))
-            if path.exists() and path.name not in self._earlier and not EXPORTED.fullmatch(path.name):
+            if path.exists() and path.name not in self._earlier and not may_replace:
                 raise FoldError(
                     f"{printable(str(path))} was not written by foldmaker, or has changed since, so it is not "
                     "replaced.\nMove it away, or choose another directory."

@@ -202,3 +202,17 @@ def _folds_by_seat(seat_of: Array) -> Array:
     fold_of = np.empty(seat_of.shape, folds.dtype)
     np.put_along_axis(fold_of, seat_of, folds[None], axis=1)
     return fold_of
+
+
+def rounded_up(shares: Array, totals: Array, sizes: list[int]) -> Array:
+    """Rows by class and part, from shares that were rounded down.
+
+    Each class gives its spare rows, one each, to the parts that lack most. By the Gale-Ryser theorem, that fills all.
+    """
+    counts = shares.copy()
+    lacking = np.array(sizes) - counts.sum(0)
+    for code, spare in enumerate(totals - counts.sum(1)):
+        takers = np.argsort(-lacking, kind="stable")[:spare]
+        counts[code, takers] += 1
+        lacking[takers] -= 1
+    return counts
