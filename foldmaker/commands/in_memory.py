@@ -1,4 +1,4 @@
-"""`make` for frames."""
+"""`make` and `split` for frames."""
 
 from __future__ import annotations
 
@@ -8,9 +8,10 @@ import numpy as np
 
 from foldmaker.audit.hints import Hint
 from foldmaker.commands.kept import kept_columns, refuse_name_clash
-from foldmaker.commands.plan import make_plan
+from foldmaker.commands.plan import Plan, make_plan
 from foldmaker.folds import Folds
 from foldmaker.formats.frames import as_frame
+from foldmaker.formats.frames.frame import Frame
 from foldmaker.keys import KeyReader
 from foldmaker.messages import FoldError, flag
 from foldmaker.options import Options
@@ -23,14 +24,19 @@ class Outcome(NamedTuple):
     hints: list[Hint]
 
 
-def make_folds(frame: Any, options: Options, keep_order: bool) -> Outcome:
+def _planned(frame: Any, options: Options) -> tuple[Frame, list[int], Plan]:
+    """The frame as a table, the columns to hand back, and the plan for its rows."""
     scheme = choose_scheme(options)
     table = as_frame(frame)
     reader = KeyReader(table, options.keys, options.folds.column)
     kept = kept_columns(reader, options, scheme)
-    plan = make_plan(reader, scheme)
+    return table, kept, make_plan(reader, scheme)
+
+
+def make_folds(frame: Any, options: Options, keep_order: bool) -> Outcome:
+    table, kept, plan = _planned(frame, options)
     refuse_name_clash(table, kept, plan.folds)
-    if keep_order or not scheme.shuffles:
+    if keep_order or not plan.scheme.shuffles:
         result = table.select(kept, None, plan.folds)
     else:
         result = table.renumbered(table.select(kept, plan.rows(shuffled=True), plan.folds))
@@ -52,11 +58,7 @@ def fold_ids(frame: Any, options: Options) -> Outcome:
 
 
 def split_holdout(frame: Any, options: Options, keep_order: bool) -> Outcome:
-    scheme = choose_scheme(options)
-    table = as_frame(frame)
-    reader = KeyReader(table, options.keys, options.folds.column)
-    kept = kept_columns(reader, options, scheme)
-    plan = make_plan(reader, scheme)
+    table, kept, plan = _planned(frame, options)
     assert plan.holdout is not None
     parts = [table.select(kept, rows) for rows in (plan.holdout.rest, np.flatnonzero(plan.holdout.held))]
     if not keep_order:
@@ -65,13 +67,9 @@ def split_holdout(frame: Any, options: Options, keep_order: bool) -> Outcome:
 
 
 def split_parts(frame: Any, options: Options, keep_order: bool) -> Outcome:
-    scheme = choose_scheme(options)
-    table = as_frame(frame)
-    reader = KeyReader(table, options.keys, options.folds.column)
-    kept = kept_columns(reader, options, scheme)
-    plan = make_plan(reader, scheme)
+    table, kept, plan = _planned(frame, options)
     [column] = plan.folds
-    order = np.arange(len(table)) if keep_order or not scheme.shuffles else plan.allocator.order
+    order = np.arange(len(table)) if keep_order or not plan.scheme.shuffles else plan.allocator.order
     in_order = column.values[order]
     parts = [table.select(kept, order[in_order == part]) for part in range(len(column))]
     if not keep_order:
