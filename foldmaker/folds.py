@@ -73,8 +73,8 @@ class FoldColumn(ABC):
             return None
         return Roles.of_sides(self.name, self.used(), self.values == HELD_OUT)
 
-    def boundaries(self) -> list[FoldColumn]:
-        """The splits across which nothing may leak."""
+    def boundaries(self, in_time: bool) -> list[FoldColumn]:
+        """The splits across which nothing may leak. With `in_time`, those whose training side must come first."""
         test = self.test_split()
         return [self] if test is None else [self, test]
 
@@ -167,7 +167,7 @@ class Parts(Folds):
     def sides(self, split: int) -> Sides:
         return Sides((self.values >= 0) & (self.values < split), self.values == split)
 
-    def boundaries(self) -> list[FoldColumn]:
+    def boundaries(self, in_time: bool) -> list[FoldColumn]:
         """Each part against those before it."""
         return [Roles.of_sides(self.ids[part], *self.sides(part)) for part in range(1, self.k)]
 
@@ -180,6 +180,23 @@ class Parts(Folds):
     def _codes(self, rows: slice | Array) -> Array:
         values = self.values[rows]
         return np.where(values < 0, self.k, values).astype(values.dtype)
+
+
+@dataclass(frozen=True)
+class RolesOfParts(Roles):
+    """One split, read from parts of which some have names that tell no role, such as calib. Those are `UNUSED`."""
+
+    parts: Parts
+
+    def take(self, rows: Array) -> Self:
+        return replace(self, values=self.values[rows], parts=self.parts.take(rows))
+
+    def boundaries(self, in_time: bool) -> list[FoldColumn]:
+        """All parts must be apart. In time, a part without a role is only known to follow train."""
+        if not in_time:
+            return self.parts.boundaries(in_time)
+        roleless = (self.values == UNUSED) & (self.parts.values >= 0)
+        return [*super().boundaries(in_time), Roles.of_sides(self.name, self.values == TRAIN, roleless)]
 
 
 class Split(NamedTuple):

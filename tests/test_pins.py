@@ -65,6 +65,7 @@ def test_a_value_is_read_as_the_column_is(values, text):
         ("--pin male", "SIDE:COLUMN=VALUE"),
         ("--pin 0:scan=P00_000 --pin 1:scan=P00_001 -g patient_id", "one side only"),
         ("--pin train:sex=male,female", "Pin fewer"),
+        ("--pin 0:sex=male,female", "The pins leave no rows"),
         ("--pin 0:sex=male --leave-out 1", "cannot take pins"),
     ],
 )
@@ -73,7 +74,16 @@ def test_unfit_pins_are_refused(refused, options, words):
 
 
 @pytest.mark.parametrize(
-    "form", [lambda values: values, np.asarray, pl.from_pandas, lambda values: values.rename(None)]
+    "form",
+    [
+        lambda values: values,
+        np.asarray,
+        pl.from_pandas,
+        list,
+        pd.Index,
+        pd.Categorical,
+        lambda values: values.rename(None),
+    ],
 )
 def test_arrays_stand_in_for_columns(form):
     table = pd.read_csv("patients.csv")

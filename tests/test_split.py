@@ -1,6 +1,7 @@
 """`split`, and directories as outputs."""
 
 import json
+import os
 from pathlib import Path
 
 import numpy as np
@@ -189,3 +190,50 @@ def test_only_export_replaces_numbered_files_that_no_list_names(run, refused):
     run("export patients_folds.csv -o out")
     Path("out/train_0.csv").write_text("edited")
     refused("export patients_folds.csv -o out", "has changed")
+
+
+def test_a_directory_of_folds_scores_as_its_table_does(run):
+    noise = np.random.RandomState(0).normal(size=200)
+    pd.DataFrame({"id": range(200), "x": noise, "y": np.repeat([0, 1], 100)}).to_csv("s.csv", index=False)
+    run("make s.csv -y y")
+    run("make s.csv -y y -o folds/")
+    table, directory = (fm.score(source, "y", model="linear") for source in ("s_folds.csv", "folds"))
+    assert directory.features == ["x"] and np.allclose(directory.scores, table.scores)
+    assert not any("alone fixes" in note for note in directory.notes)
+
+
+@pytest.mark.parametrize("output", ["parts/", "one.csv"])
+@pytest.mark.parametrize(
+    "sizes", ["train=5,cal=1,valid=2,test=1", "train=5,test=2,calib=1", "train=5,valid_1=2,test_1=1"]
+)
+def test_parts_with_names_of_the_users_own_are_read_back(run, sizes, output):
+    table = pd.DataFrame({"t": range(360), "split_of": np.arange(360) // 5, "y": [0, 1] * 180})
+    table.to_csv("t.csv", index=False)
+    made = fm.split_file("t.csv", output, sizes=sizes, time="t", gap=3, group="split_of")
+    found = fm.check(output, time="t", gap=3, group="split_of")
+    rows = sorted(part["valid"] for part in made.splits)
+    assert found.ok and [found.splits[0]["valid"], found.splits[0]["train"]] == rows[-2:]
+
+
+def test_a_leak_between_two_parts_that_no_model_sees_is_a_fault():
+    table = pd.DataFrame({"split": ["train", "valid", "calib", "extra"], "g": [1, 2, 3, 3]})
+    assert not fm.check(table, group="g").ok
+
+
+def test_parts_in_time_must_start_with_train(refused):
+    refused("split sales.csv --time date --sizes test=1,train=4", "put train first")
+    refused("split sales.csv --time date --sizes train=8,test=1,valid=1", "valid before test")
+
+
+def test_a_part_that_was_touched_stays_and_is_named(run):
+    run("split patients.csv -o out/")
+    os.utime("out/valid.csv", (0, 0))
+    assert "also holds 'valid.csv'" in run("split patients.csv --sizes 1/1 -o out/")
+    assert "Did not read 'valid.csv'" in run("check out")
+
+
+def test_a_column_may_be_called_split_and_a_table_may_be_tiny(run):
+    pd.DataFrame({"split": list("ababa"), "x": range(5)}).to_csv("t.csv", index=False)
+    run("split t.csv -y split")
+    assert [len(part) for part in parts_in("t_split")] == [3, 1, 1]
+    assert "Found no fault" in run("check t_split -y split")

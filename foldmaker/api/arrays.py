@@ -20,6 +20,8 @@ def take_arrays(given: dict[str, Any], frame: Any) -> dict[str, Frame]:
     for option in _OPTIONS:
         value = given.get(option)
         items = list(value) if isinstance(value, list | tuple) else [value]
+        if is_frame(frame) and _is_list_of_values(value, frame):
+            items = [np.array(value, object)]
         if not is_frame(frame) or not any(_holds_values(item, frame) for item in items):
             continue
         for place, item in enumerate(items):
@@ -29,15 +31,21 @@ def take_arrays(given: dict[str, Any], frame: Any) -> dict[str, Frame]:
     return arrays
 
 
+def _is_list_of_values(value: Any, frame: Any) -> bool:
+    """A list is one of column names, unless it has an entry for each row and too many to be that."""
+    shape = getattr(frame, "shape", None)
+    return isinstance(value, list) and shape is not None and shape[0] == len(value) > shape[1]
+
+
 def _holds_values(item: Any, frame: Any) -> bool:
-    """An array of another length may be one of column names."""
-    is_polars = "polars" in library_of(item)
-    is_array = is_polars or isinstance(item, np.ndarray | pa.Array | pa.ChunkedArray)
-    if not (is_array or hasattr(item, "iloc")) or is_frame(item) or len(getattr(item, "shape", [0])) != 1:
+    """An array may also be one of column names, such as a slice of `frame.columns`."""
+    is_array = library_of(item) & {"pandas", "polars"} or isinstance(item, np.ndarray | pa.Array | pa.ChunkedArray)
+    if not is_array or is_frame(item) or len(getattr(item, "shape", [0])) != 1:
         return False
-    if hasattr(item, "iloc") or hasattr(type(frame), "collect") or len(item) == len(frame):
+    if hasattr(item, "iloc"):
         return True
-    return not all(map(as_frame(frame).matches, map(str, item)))
+    names = frame.collect_schema().names() if hasattr(frame, "collect_schema") else as_frame(frame).names
+    return len(item) > len(names) or not all(str(name) in names for name in item)
 
 
 def _name_for(option: str, values: Any, frame: Any, arrays: dict[str, Frame]) -> str:
@@ -66,8 +74,8 @@ def _name_for(option: str, values: Any, frame: Any, arrays: dict[str, Frame]) ->
 def _as_frame(values: Any) -> Frame:
     if isinstance(values, pa.Array | pa.ChunkedArray):
         return as_frame(pa.table({"values": values}))
-    if isinstance(values, np.ndarray):
+    if not hasattr(values, "iloc") and "polars" not in library_of(values):
         import pandas as pd
 
-        values = pd.Series(values)
+        values = pd.Series(values).infer_objects()
     return as_frame(values.to_frame())

@@ -40,15 +40,15 @@ def leaks(keys: Keys, columns: list[FoldColumn]) -> list[Fault]:
     return [*split_ties(keys, columns), *filter(None, [late])]
 
 
-def _with_test_splits(columns: list[FoldColumn]) -> list[FoldColumn]:
-    return [boundary for column in columns for boundary in column.boundaries()]
+def _boundaries(columns: list[FoldColumn], in_time: bool = False) -> list[FoldColumn]:
+    return [boundary for column in columns for boundary in column.boundaries(in_time)]
 
 
 def crossing(codes: Array, columns: list[FoldColumn]) -> Array:
     """The codes that some split has on both sides."""
     size = int(codes.max(initial=-1)) + 1
     crossed = np.zeros(size, bool)
-    for column in _with_test_splits(columns) if size else []:
+    for column in _boundaries(columns) if size else []:
         if isinstance(column, Folds):
             crossed |= _in_several_folds(codes, size, column.values)
         else:
@@ -89,7 +89,7 @@ def future(times: Times, columns: list[FoldColumn]) -> Fault | None:
     """Training rows that are not earlier than every validation row, by the gap if there is one."""
     late = np.zeros(len(times.values), bool)
     examples = []
-    for split in _telling_splits(times, _with_test_splits(columns)):
+    for split in _telling_splits(times, _boundaries(columns, in_time=True)):
         train, valid = split.sides()
         if not valid.any():
             continue

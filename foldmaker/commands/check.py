@@ -57,7 +57,7 @@ def _audit(table: Table, options: Options) -> Report:
         _note_column(column, table.log)
     hints = find_hints(reader, keys, folds, thorough=True)
     splits = count(split_count(folds), "fold" if isinstance(folds[0], Folds) else "split")
-    scheme = f"{splits}, on {count(keys.rows, 'row')} in {table.name}."
+    scheme = f"{splits}, on {count(table.rows_once, 'row')} in {table.name}."
     measures = Measures.of(keys, folds, measured)
     return build_report("check", scheme, table, options, measures, faults=list(filter(None, found)), hints=hints)
 

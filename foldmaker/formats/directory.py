@@ -10,10 +10,13 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from foldmaker.formats.outputs import Outputs
+from foldmaker.formats.registry import registered
+from foldmaker.formats.streams import FileName
 from foldmaker.messages import FoldError, Log, printable, quoted
 
 LIST = ".foldmaker.json"
 EXPORTED = re.compile(r"(train|valid)_(\d+)\..+")
+ROLE = re.compile(r"(?i)(?<![a-z])(train|valid|val|dev|test|holdout)(?:ing|ation)?(?![a-z])")
 _VERSION = 1
 _SAMPLE = 1 << 16  # bytes at either end of a file that, with its size, tell it from another of the same name
 
@@ -33,6 +36,14 @@ def listed_files(directory: Path) -> dict[str, str]:
         raise FoldError(f"{printable(str(path))} is damaged. Remove it, and the files of the earlier run.") from None
 
 
+def named_like_sides(directory: Path) -> list[Path]:
+    """The tables there that are called train, valid_0 or the like, split by split."""
+    tables = sorted(path for path in directory.iterdir() if registered(FileName.of(path).format))
+    plain = [path for path in tables if ROLE.fullmatch(FileName.of(path).stem)]
+    numbered = sorted((int(found[2]), path) for path in tables if (found := EXPORTED.fullmatch(path.name)))
+    return [*(path for _, path in numbered), *plain]
+
+
 def _mark(path: Path) -> str | None:
     if not path.is_file():
         return None
@@ -40,7 +51,12 @@ def _mark(path: Path) -> str | None:
         head = file.read(_SAMPLE)
         size = file.seek(0, os.SEEK_END)
         file.seek(max(size - _SAMPLE, 0))
-        return f"{size}:{hashlib.sha256(head + file.read()).hexdigest()[:16]}"
+        return f"{size}:{hashlib.sha256(head + file.read()).hexdigest()[:16]}@{path.stat().st_mtime_ns}"
+
+
+def _looks_alike(path: Path, mark: str) -> bool:
+    """Copying a directory changes its files' times, and must not stop the next run into it."""
+    return (_mark(path) or "").partition("@")[0] == str(mark).partition("@")[0]
 
 
 class Directory:
@@ -48,7 +64,8 @@ class Directory:
         outputs.make_directory(path)
         self.path = path
         self._outputs = outputs
-        self._earlier = {name: mark for name, mark in listed_files(path).items() if _mark(path / name) == mark}
+        self._listed = listed_files(path)
+        self._earlier = {name: mark for name, mark in self._listed.items() if _looks_alike(path / name, mark)}
         self._files: list[Path] = []
 
     def declare(self, names: Iterable[str], replace_unlisted: bool = False) -> list[str]:
@@ -72,14 +89,19 @@ class Directory:
         if keep_earlier:
             marks = {**others, **marks}
         else:
-            for name in others:
+            stale = [name for name, mark in others.items() if _mark(self.path / name) == mark]
+            for name in stale:
                 self._outputs.retire(self.path / name)
-            self._note_unlisted({*marks, *others}, log)
+            self._note_leftovers({*marks, *stale}, log)
         self._outputs.declare(str(self.path / LIST))
         with self._outputs.open(str(self.path / LIST)) as file:
             file.write(json.dumps({"version": _VERSION, "files": marks}, indent=1).encode())
 
-    def _note_unlisted(self, known: set[str], log: Log) -> None:
-        unlisted = sorted(name for name in {path.name for path in self.path.iterdir()} - known if EXPORTED.match(name))
-        if unlisted:
-            log.notes.append(f"{printable(str(self.path))} also holds {quoted(unlisted, 4)}, not from this run.")
+    def _note_leftovers(self, known: set[str], log: Log) -> None:
+        names = {path.name for path in named_like_sides(self.path)}
+        names |= {name for name in self._listed if (self.path / name).exists()}
+        if leftovers := sorted(names - known):
+            log.notes.append(
+                f"{printable(str(self.path))} also holds {quoted(leftovers, 4)}, not from this run. "
+                "Rows there may be on any side of the new files."
+            )

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Sequence
 from functools import cached_property, reduce
 from pathlib import Path
@@ -13,16 +12,14 @@ import numpy as np
 import pyarrow as pa
 
 from foldmaker.arrays import Array, texts, to_arrow
-from foldmaker.formats.directory import EXPORTED, listed_files
+from foldmaker.formats.directory import EXPORTED, ROLE, listed_files, named_like_sides
 from foldmaker.formats.matching import joined
 from foldmaker.formats.opening import is_path, open_table
-from foldmaker.formats.registry import registered
 from foldmaker.formats.streams import FileName
 from foldmaker.formats.table import Table
-from foldmaker.messages import FoldError, listing, printable, quote, quoted
+from foldmaker.messages import FoldError, flag, listing, printable, quote, quoted
 from foldmaker.options import Reading
 
-_ROLE = re.compile(r"(?i)(?<![a-z])(train|valid|val|dev|test|holdout)(?:ing|ation)?(?![a-z])")
 _BY_POSITION = {2: ["train", "test"], 3: ["train", "valid", "test"]}
 
 
@@ -31,18 +28,23 @@ def open_splits(source: Any, options: Reading) -> Table:
     sources = list(source) if isinstance(source, list | tuple) else [source]
     if not sources:
         raise FoldError("The list of tables is empty.")
-    if len(sources) == 1 and is_path(sources[0]) and Path(sources[0]).is_dir():
-        sources = [*_sides_in(Path(sources[0]))] or sources
-    return open_table(sources[0], options) if len(sources) == 1 else Parted(sources, options)
-
-
-def _sides_in(directory: Path) -> list[Path]:
-    """The files that foldmaker wrote there, or else those named like sides, if train is among them."""
-    if listed := listed_files(directory):
-        return [directory / name for name in listed]
-    tables = sorted(path for path in directory.iterdir() if registered(FileName.of(path).format))
-    sides = [path for path in tables if _ROLE.fullmatch(FileName.of(path).stem) or EXPORTED.fullmatch(path.name)]
-    return sides if len(sides) > 1 and any(path.name.lower().startswith("train") for path in sides) else []
+    if len(sources) > 1:
+        return Parted(sources, options)
+    if not is_path(sources[0]) or not (directory := Path(sources[0])).is_dir():
+        return open_table(sources[0], options)
+    # The files that foldmaker wrote there, or else those named like sides, if train is among them.
+    named = named_like_sides(directory)
+    sides = [directory / name for name in listed_files(directory)]
+    if not sides and len(named) > 1 and any(path.name.lower().startswith("train") for path in named):
+        sides = named
+    if not sides:
+        return open_table(sources[0], options)
+    table = Parted(sides, options)
+    if others := [path.name for path in named if path not in sides]:
+        table.log.notes.append(
+            f"Did not read {quoted(others, 4)}, which the last run into the directory did not write."
+        )
+    return table
 
 
 class Parted(Table):
@@ -73,18 +75,25 @@ class Parted(Table):
             self.name_hint = f"\nNot every file has {quoted(lacking)}."
         self._twins = [twins for twins in self._twins if -1 not in twins]
         if not self._twins:
-            raise FoldError(f"{self.name} have no column in common. Each needs a header, and the same names.")
+            raise FoldError(
+                f"{self.name} have no column in common. Each needs the same names, or pass {flag('no_header', True)}."
+            )
         self.names = [first.names[twins[0]] for twins in self._twins]
         self.index = [place for place, twins in enumerate(self._twins) if twins[0] in first.index]
         self._sides = self._sides_of_tables()
         self.own_folds = list(range(len(self.names), len(self.names) + len(self._sides)))
-        self.names += self._sides
+        for name in self._sides:
+            while name in self.names:
+                name = f"_{name}"
+            self.names.append(name)
 
     def _sides_of_tables(self) -> dict[str, list[str]]:
         """For each split, the side of each table."""
         names = [Path(label).name for label in self._labels]
         numbered = [EXPORTED.fullmatch(name) for name in names]
-        if any(numbered):
+        if any(numbered) and all(
+            found or name.startswith("holdout.") for found, name in zip(numbered, names, strict=True)
+        ):
             others = ["unused" if found else "holdout" for found in numbered]
             return {
                 f"split_{number}": [
@@ -93,12 +102,15 @@ class Parted(Table):
                 ]
                 for number in sorted({int(found[2]) for found in numbered if found})
             }
-        roles = [found[-1].lower() for name in names if (found := _ROLE.findall(FileName.of(name).stem))]
-        if len(set(roles)) < len(names) or "train" not in roles:
+        stems = [FileName.of(name).stem for name in names]
+        roles = [[stem, *ROLE.findall(stem.lower())][-1] for stem in stems]
+        if "train" not in roles:
             roles = _BY_POSITION.get(len(names), [f"part {place + 1}" for place in range(len(names))])
+        # Files of one role, such as test_a and test_b, must also be apart from each other.
+        roles = [role if role not in roles[:place] else f"{role} {place + 1}" for place, role in enumerate(roles)]
         pairs = [f"{quote(name)} as {role}" for name, role in zip(names, roles, strict=True)]
         self.log.guesses.append(f"Took {listing(pairs)}.")
-        return {"side": roles}
+        return {"split": roles}
 
     @cached_property
     def _starts(self) -> Array:
@@ -106,6 +118,12 @@ class Parted(Table):
 
     def __len__(self) -> int:
         return int(self._starts[-1])
+
+    @property
+    def rows_once(self) -> int:
+        """Those up to the first table that the first split does not use."""
+        sides = [*next(iter(self._sides.values())), "unused"]
+        return int(self._starts[sides.index("unused", 1)])
 
     def read(self, columns: Sequence[int], rows: Array | None = None) -> list[pa.ChunkedArray]:
         real = [column for column in columns if column not in self.own_folds]
@@ -131,7 +149,7 @@ class Parted(Table):
         return [] if column in self.own_folds else self._tables[0].inner_keys(self._twins[column][0])
 
     def _side_cells(self, column: int, rows: Array | None) -> pa.ChunkedArray:
-        words, codes = np.unique(self._sides[self.names[column]], return_inverse=True)
+        words, codes = np.unique(self._sides[self.names[column].lstrip("_")], return_inverse=True)
         cells = np.repeat(codes.astype(np.int16), np.diff(self._starts))
         indices = to_arrow(cells if rows is None else cells[rows])
         return pa.chunked_array([pa.DictionaryArray.from_arrays(indices, texts(words.tolist()))])

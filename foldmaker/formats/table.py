@@ -140,6 +140,11 @@ class Table(Origin, ABC):
         [first] = self.read([column], np.arange(min(len(self), _LEAST_SAMPLE)))
         return list(_struct_paths(first.type))
 
+    @property
+    def rows_once(self) -> int:
+        """How many of the first rows hold each sample once. The files of several splits hold it again and again."""
+        return len(self)
+
     def attach(self, arrays: Mapping[str, Any]) -> None:
         """Let these names stand for values that are given beside the table. Only a frame is ever given any."""
 
@@ -247,7 +252,7 @@ class Table(Origin, ABC):
 
         With `spread`, the runs are evenly spaced. Without it, they start wherever the format reads them fastest.
         """
-        rows = len(self)
+        rows = self.rows_once
         affordable = min(size.cells // max(len(self.names), 1), self.rows_in(size.nbytes))
         if rows <= max(affordable, _LEAST_SAMPLE):
             return np.arange(rows)

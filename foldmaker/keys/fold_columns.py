@@ -9,7 +9,19 @@ import numpy as np
 import pyarrow as pa
 
 from foldmaker.arrays import lookup, narrow
-from foldmaker.folds import ALWAYS_TRAINED, HELD_OUT, NO_FOLD, TRAIN, UNUSED, VALID, FoldColumn, Folds, Roles
+from foldmaker.folds import (
+    ALWAYS_TRAINED,
+    HELD_OUT,
+    NO_FOLD,
+    TRAIN,
+    UNUSED,
+    VALID,
+    FoldColumn,
+    Folds,
+    Parts,
+    Roles,
+    RolesOfParts,
+)
 from foldmaker.formats.table import Table
 from foldmaker.keys.coded import Coded
 from foldmaker.keys.column import Column, read_columns
@@ -25,6 +37,7 @@ _ROLE_WORDS = {
 }
 _VARIANT = r"(?:public|private)?[-_ ]?(?:{})(?:[-_ ]\w+|\d+|[a-c])?"  # test_b, dev2, PublicTest
 _MOST_ROLES = 20  # distinct values
+_MOST_PARTS = 101
 _FOLD_NAME = re.compile(r"(?i)(?:[a-z]+[_ ])?(?:k?folds?|[sgm]*kf|cv|split)(?:[_ ]?(?:\d+|id|no))?")
 _FOLD_ID = r"(?i)-1|(fold.?)?\d{1,2}"
 _FIRST_ROWS = 1000  # enough to tell a column of folds from a namesake, such as a fold change
@@ -42,7 +55,7 @@ def _named(table: Table, name: str) -> list[int]:
     return [*exact, *_numbered(table, name)]
 
 
-def _role_of(word: str, variants: bool = False) -> str | None:
+def role_of(word: str, variants: bool = False) -> str | None:
     form = _VARIANT if variants else "{}"
     return next((role for role, words in _ROLE_WORDS.items() if re.fullmatch(form.format(words), word, re.I)), None)
 
@@ -52,15 +65,26 @@ def _holds_roles(coded: Coded) -> bool:
     if not pa.types.is_string(coded.values.type) or not 0 < len(coded.values) <= _MOST_ROLES:
         return False
     words = coded.names()
-    has_train = any(_role_of(word, variants=True) == "train" for word in words)
-    roles = {_role_of(word, variants=has_train) for word in words}
+    has_train = any(role_of(word, variants=True) == "train" for word in words)
+    roles = {role_of(word, variants=has_train) for word in words}
     return None not in roles and (len(roles) > 1 or len(words) == 1)
+
+
+def _holds_parts(column: Column, coded: Coded) -> bool:
+    """Whether a column called split has train, and names of the user's own or several of one role."""
+    if column.name.strip(" _").lower() != "split" or not column.is_text or len(coded.values) > _MOST_PARTS:
+        return False
+    words = coded.names()
+    roles = [role_of(word, variants=True) for word in words]
+    is_plain = None not in roles and len(set(roles)) == len(roles)
+    return "train" in roles and not is_plain and not any(re.fullmatch(_FOLD_ID, word) for word in words)
 
 
 def _with_roles(table: Table, positions: list[int]) -> list[int]:
     columns = read_columns(table, positions) if positions else []
     pairs = zip(positions, columns, strict=True)
-    return [position for position, column in pairs if column.is_text and _holds_roles(column.as_ids())]
+    coded = [(position, column, column.as_ids()) for position, column in pairs if column.is_text]
+    return [position for position, column, ids in coded if _holds_roles(ids) or _holds_parts(column, ids)]
 
 
 def earlier_folds(table: Table, name: str) -> list[int]:
@@ -84,10 +108,10 @@ def _could_be_folds(column: Column) -> bool:
     if column.is_nested:
         return False
     coded = column.as_ids()
-    if _holds_roles(coded):
+    if _holds_roles(coded) or _holds_parts(column, coded):
         return True
     words = coded.names()
-    return len(words) <= 100 and all(_role_of(word) or re.fullmatch(_FOLD_ID, word) for word in words)
+    return len(words) <= 100 and all(role_of(word) or re.fullmatch(_FOLD_ID, word) for word in words)
 
 
 def refuse_earlier(table: Table, options: FoldOptions, writes_folds: bool) -> None:
@@ -125,7 +149,13 @@ def find_folds(table: Table, options: FoldOptions) -> list[int]:
 def read_folds(column: Column) -> FoldColumn:
     """A column of roles, such as train, val and test, or of folds, for which any numbers or names will do."""
     coded = column.as_ids().in_order()
-    folds = _read_roles(column, coded) if _holds_roles(coded) else _read_numbered(column, coded)
+    folds: FoldColumn
+    if _holds_parts(column, coded):
+        folds = _read_parts(column, coded)
+    elif _holds_roles(coded):
+        folds = _read_roles(column, coded)
+    else:
+        folds = _read_numbered(column, coded)
     if held := int(np.count_nonzero(folds.values == HELD_OUT)):
         column.log.notes.append(
             f"{quote(column.name)} sets {count(held, 'row')} aside as a test set: no split trains or validates on them."
@@ -135,11 +165,20 @@ def read_folds(column: Column) -> FoldColumn:
 
 def _read_roles(column: Column, coded: Coded) -> Roles:
     """One split, which validates on the valid rows, or else on the test rows. Any others are set aside."""
-    roles = [_role_of(word, variants=True) for word in coded.names()]
-    validating = next((role for role in ("valid", "test", "holdout") if role in roles), "valid")
-    sides = {"train": TRAIN, "unused": UNUSED, validating: VALID}
+    roles = [role_of(word, variants=True) for word in coded.names()]
+    validating = next((role for role in ("valid", "test", "holdout") if role in roles), "")
+    sides = {"train": TRAIN, "unused": UNUSED, "": UNUSED} | {validating: VALID}
     places = np.array([*(sides.get(role or "", HELD_OUT) for role in roles), NO_FOLD], np.int8)
     return Roles(column.name, lookup(places, coded.codes))
+
+
+def _read_parts(column: Column, coded: Coded) -> RolesOfParts:
+    names = coded.names()
+    is_part = np.array([role_of(name) != "unused" for name in names])
+    places = np.append(np.where(is_part, np.cumsum(is_part) - 1, HELD_OUT), HELD_OUT).astype(np.int8)
+    ids = [name for name, counts in zip(names, is_part, strict=True) if counts]
+    parts = Parts(column.name, lookup(places, coded.codes), len(ids), ids)
+    return RolesOfParts(column.name, _read_roles(column, coded).values, parts)
 
 
 def _read_numbered(column: Column, coded: Coded) -> Folds:
@@ -147,7 +186,7 @@ def _read_numbered(column: Column, coded: Coded) -> Folds:
     sides = {"train": ALWAYS_TRAINED, "test": HELD_OUT, "holdout": HELD_OUT}
     special = {"-1": ALWAYS_TRAINED}
     for name in names if pa.types.is_string(coded.values.type) else []:
-        if (role := _role_of(name)) in sides:
+        if (role := role_of(name)) in sides:
             special[name] = sides[role]
     places = np.array([*(special.get(name, 0) for name in names), NO_FOLD], narrow(len(names) + 1))
     ids = [name for name in names if name not in special]

@@ -99,6 +99,11 @@ class Times:
 def read_times(column: Column, time_format: str | None, gap: Any, label_end: Column | None = None) -> Times:
     times = _without_blanks(column, time_format)
     ends = None if label_end is None else _in_unit_of(times, _without_blanks(label_end, time_format))
+    if label_end is not None and ends is not None and (ends < times.values).all():
+        raise FoldError(
+            f"Every {quote(label_end.name)} is before its row's {quote(column.name)}, so no label can end there.\n"
+            f"Check that {flag('time')} and {flag('label_end')} are not swapped."
+        )
     return replace(times, gap=times.span("gap", gap), ends=ends)
 
 

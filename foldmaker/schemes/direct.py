@@ -135,7 +135,7 @@ def by_number(codes: Array, centred: Array, k: int, rng: RandomState) -> Array:
     seat_sums = np.add.reduceat(values.reshape(-1, k), np.flatnonzero(begins_stretch))
 
     seat_of = _random_orders(len(seat_sums), k, rng)
-    tolerance = np.abs(values).sum() // (TOLERANCE_DIVISOR * rows)
+    tolerance = int(np.abs(values).sum()) // (TOLERANCE_DIVISOR * rows)
     _even_the_sums(seat_of, seat_sums, tolerance)
 
     stretch_of_round = np.cumsum(begins_stretch) - 1

@@ -72,6 +72,11 @@ def _horizons(times: Times, k: int, horizon: Span) -> Iterator[Array]:
     for number in range(k):
         after, until = (times.minus(last, horizon.repeated(back)) for back in (k - number, k - number - 1))
         valid = (times.values > after) & (times.values <= until)
+        if not valid.any() and until < times.values.min():
+            raise FoldError(
+                f"{k:,} horizons of {horizon.text} reach back before the first {quote(times.name)}.\n"
+                f"Shorten {flag('horizon')}, or lower {flag('k')}."
+            )
         if not valid.any():
             raise FoldError(
                 f"Split {number} has nothing to validate on: no {quote(times.name)} is after {times.show(after)} and "

@@ -6,15 +6,16 @@ from typing import ClassVar
 
 import numpy as np
 
-from foldmaker.arrays import tally
+from foldmaker.arrays import Array, tally
 from foldmaker.folds import FoldColumn, Folds
 from foldmaker.keys import Keys
 from foldmaker.keys.ties.groups import large_note
-from foldmaker.messages import Log, count, listing, quote
+from foldmaker.messages import FoldError, Log, count, flag, listing, quote
 from foldmaker.schemes.allocator import Allocator
 from foldmaker.schemes.pins import Pins
 from foldmaker.schemes.scheme import USUAL, Scheme
 
+UNEVEN = 1.1  # the ratio of two folds' sizes that deserves a note
 SOLVED_EXACTLY = 8  # groups; see balance/exact.py, which cannot be imported without SciPy
 
 
@@ -31,12 +32,22 @@ class KFold(Scheme):
     def assign(self, allocator: Allocator, pins: Pins, log: Log) -> list[FoldColumn]:
         k = pins.k or self.options.k
         folds = allocator.folds(k, pinned=pins.folds)
+        if self.options.pin:
+            _judge_pinned_sizes(folds, k, log)
         note_large_group(allocator.keys, k, log)
         note_few_groups(allocator.keys, k, log)
         return [Folds(self.column, folds, k)]
 
     def describe(self, keys: Keys, columns: list[FoldColumn]) -> str:
         return f"{len(columns[0]):,} folds"
+
+
+def _judge_pinned_sizes(folds: Array, k: int, log: Log) -> None:
+    sizes = tally(folds[folds >= 0], k)
+    if not sizes.all():
+        raise FoldError(f"The pins leave no rows for fold {sizes.argmin()}. Pin fewer rows, or lower {flag('k')}.")
+    if sizes.max() > UNEVEN * (sizes.min() + 1):
+        log.notes.append(f"With these pins, the folds have from {sizes.min():,} to {sizes.max():,} rows.")
 
 
 def note_large_group(keys: Keys, k: int, log: Log) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from foldmaker.folds import HELD_OUT, FoldColumn, Parts
 from foldmaker.keys import Keys
+from foldmaker.keys.fold_columns import role_of
 from foldmaker.keys.ties.registry import TIES
 from foldmaker.keys.times import Times
 from foldmaker.messages import FoldError, Log, count, flag, quote
@@ -17,6 +18,8 @@ from foldmaker.schemes.past import Past, times_of
 from foldmaker.schemes.pins import Pins
 from foldmaker.schemes.sizes import USUAL_NAMES, Sizes, rows_of
 
+_ROLES_IN_TIME = ("train", "valid", "test", "holdout")
+
 
 class PartsInTime(InParts):
     chosen_by: ClassVar[tuple[str, ...]] = ("sizes", "time")
@@ -25,6 +28,17 @@ class PartsInTime(InParts):
 
     def accepts(self) -> frozenset[str]:
         return frozenset({"column", *TIES})
+
+    def _read_sizes(self) -> Sizes:
+        sizes = super()._read_sizes()
+        roles = [role_of(name, variants=True) for name in sizes]
+        ranks = [_ROLES_IN_TIME.index(role) for role in roles if role in _ROLES_IN_TIME]
+        if ranks != sorted(ranks) or ("train" in roles and roles[0] != "train"):
+            raise FoldError(
+                f"With {flag('time')}, the parts follow each other as they are listed, so this would train or tune on "
+                f"the future.\nIn {flag('sizes')}, put train first, and valid before test."
+            )
+        return sizes
 
     def _starts(self, times: Times) -> list[Any]:
         """The first time of each part but the first."""

@@ -78,6 +78,9 @@ def rows_of(sizes: Sizes, rows: int) -> list[int]:
         by_need = sorted(range(len(exact)), key=lambda part: (counts[part] > 0, counts[part] - exact[part]))
         for part in by_need[: rows - sum(counts)]:
             counts[part] += 1
+        while 0 in counts and max(counts) > 1:
+            counts[counts.index(max(counts))] -= 1
+            counts[counts.index(0)] += 1
     for name, size in zip(sizes, counts, strict=True):
         if size <= 0:
             raise FoldError(

@@ -143,7 +143,7 @@ def _as_columns(splits: Iterable[tuple[Array, Array]], rows: int, name: str) -> 
     for number, (train, valid) in enumerate(islice(splits, max(rows, MAX_COLUMNS) + 1)):
         roles = _roles(train, valid, rows, number)
         # In k-fold every other row trains, and no row validates twice.
-        is_kfold = is_kfold and roles.max() != UNUSED and folds[valid].max() < 0
+        is_kfold = bool(is_kfold and roles.max() != UNUSED and folds[valid].max() < 0)
         folds[valid] = number
         if number <= MAX_COLUMNS:
             columns.append(Roles(f"split_{number}", roles))

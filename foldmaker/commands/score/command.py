@@ -107,7 +107,7 @@ def _read(folded: KeyReader, holdout: Table | None, folds: list[int], drop: tupl
     columns = reader.load(candidates)
     keys = reader.keys(columns)
     keys = replace(keys, targets=[_read_for_a_model(keys.targets[0], table.log)])
-    return keys, build_features([columns[position] for position in candidates], left_out, len(table))
+    return keys, build_features([columns[position] for position in candidates], left_out, table.rows_once)
 
 
 def _read_for_a_model(target: Target, log: Log) -> Target:

@@ -32,10 +32,11 @@ class Features:
     names: list[str]
     categorical: list[bool]
     left_out: dict[str, str]  # for each column that is no feature, why
+    judged_rows: int  # the first rows, by which the columns are judged
 
 
 def build_features(columns: list[Column], left_out: dict[str, str], folded: int) -> Features:
-    """Columns are judged on their first `folded` rows. Any others are a hold-out, which must not sway the model."""
+    """Columns are judged on their first `folded` rows. The others are repeats or a hold-out, and must not count."""
     names = []
     categorical = []
     values = []
@@ -59,7 +60,7 @@ def build_features(columns: list[Column], left_out: dict[str, str], folded: int)
             f"No column is left to be a feature. Left out: {quoted(list(left_out), 12)}.\n"
             "score needs a column of numbers or categories."
         )
-    return Features(np.column_stack(values), names, categorical, left_out)
+    return Features(np.column_stack(values), names, categorical, left_out, folded)
 
 
 def _objection(name: str, coded: Coded, is_category: bool, rows: int) -> str | None:

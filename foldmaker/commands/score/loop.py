@@ -87,10 +87,11 @@ class Loop:
 
     def _note_giveaways(self) -> None:
         features, target = self.features, self.target
+        rows = np.flatnonzero(self.known[: features.judged_rows])
         giveaways = [
             name
             for name, values, is_category in zip(features.names, features.matrix.T, features.categorical, strict=True)
-            if gives_away(values[self.known], is_category, target.codes[self.known], target.is_number)
+            if gives_away(values[rows], is_category, target.codes[rows], target.is_number)
         ]
         if giveaways:
             subject = quoted(giveaways) if len(giveaways) == 1 else f"Each of {quoted(giveaways)}"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import math
 import os
 from pathlib import Path
 from typing import Any
@@ -79,4 +80,4 @@ def _read_links(links: Any) -> tuple[str, pa.Array]:
 
 
 def _is_missing(item: Any) -> bool:
-    return item is None or (isinstance(item, float) and np.isnan(item))
+    return item is None or (isinstance(item, float) and math.isnan(item))
