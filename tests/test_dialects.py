@@ -98,3 +98,20 @@ def test_a_second_header_is_refused(run, refused):
 def test_a_line_of_units_is_refused(refused, units):
     Path("in.csv").write_text(table([units, *((f"r{n}", n, n * 1.5) for n in range(20))], ",", ("id", "size", "mass")))
     refused("make in.csv", "Line 2", "units")
+
+
+def test_rs_write_table_is_read_with_its_row_names(run):
+    Path("in.txt").write_text('"x" "text"\n' + "".join(f'"{n}" {n}.5 "a b"\n' for n in range(1, 11)))
+    run("make in.txt --keep-order -o out.parquet")
+    assert pd.read_parquet("out.parquet")[["x", "text"]].values.tolist()[0] == [1.5, "a b"]
+
+
+def test_a_hash_header_over_a_hashtag_is_doubtful(refused):
+    Path("in.csv").write_text(table([("#a", 7, 1), *((f"p{n}", n, 0) for n in range(10))], ",", ("#tag", "t", "y")))
+    refused("make in.csv", "--skip 0")
+
+
+@pytest.mark.parametrize(("header", "row"), [("full name", "Ann Lee{}"), ("id,1,2,5", "r{0},{0},3,4")])
+def test_ordinary_csv_files_with_odd_headers_are_read(run, header, row):
+    Path("in.csv").write_text("\n".join([header, *map(row.format, range(10))]))
+    assert "on 10 rows" in run("make in.csv")

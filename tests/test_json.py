@@ -150,7 +150,9 @@ def test_an_indented_array_stays_one(run, tiny_blocks):
 def test_values_that_fit_no_one_type_become_json_text(run):
     mixed = [1, "1", None, [2], {"a": 1}, 2**70]
     write("in.jsonl", [{"mixed": value, "day": "2024-01-01", "id": 2**60 + 1} for value in mixed])
-    assert "No one type holds all values of 'mixed'" in run("make in.jsonl -k 2 --keep-order -o out.parquet")
+    assert "No one type that can be stored holds all values of 'mixed'" in run(
+        "make in.jsonl -k 2 --keep-order -o out.parquet"
+    )
     table = pq.read_table("out.parquet").to_pydict()
     assert [value and json.loads(value) for value in table["mixed"]] == mixed
     assert (table["day"][0], table["id"][0]) == ("2024-01-01", 2**60 + 1)
@@ -199,3 +201,9 @@ def test_records_survive_a_trip_through_parquet(records):
 def test_the_readers_agree_with_plain_references(mode):
     rng = random.Random(0)
     assert not any(mode(rng, rng.randint(1, 3), rng.randint(1, 40)) for _ in range(100))
+
+
+@pytest.mark.parametrize(("text", "is_told"), [("x\ud83d", True), ("\U0001f600", False), ("\\ud83d", False)])
+def test_half_of_a_character_is_told(run, text, is_told):
+    write("in.jsonl", [{"t": text}, {"t": "b"}])
+    assert ("half of a character" in run("make in.jsonl -k 2 -o out.parquet")) == is_told

@@ -119,7 +119,9 @@ def test_groups_are_routed_to_the_inner_and_the_outer_splits():
 
     with sklearn.config_context(enable_metadata_routing=True):
         inner = fm.BalancedShuffleSplit(2)
-        search = GridSearchCV(Remembering(), {"C": [0.1, 1]}, cv=inner, n_jobs=2, scoring=share_of_seen_groups)
+        search = GridSearchCV(
+            Remembering(), {"fit_intercept": [True, False]}, cv=inner, n_jobs=2, scoring=share_of_seen_groups
+        )
         found = cross_validate(
             search,
             np.column_stack([GROUPS, X]),

@@ -12,6 +12,7 @@ from foldmaker.formats.csv.first_lines import Record, read_first_lines, sample_r
 from foldmaker.formats.csv.header import named_columns, numbered_columns
 from foldmaker.formats.csv.header_doubts import numeric_columns
 from foldmaker.formats.csv.titles import NO_TITLE, Title, find_comments, find_title, has_lone_hash
+from foldmaker.formats.streams import FileName
 from foldmaker.formats.text.scan import Layout
 from foldmaker.formats.text.syntax import STANDARD, WHITESPACE, Syntax
 from foldmaker.messages import FoldError, Log, count, flag, quote
@@ -184,9 +185,15 @@ def _best_parse(parse_by: Callable[[str], _Parse], searched: bytes, name: str) -
     if best.is_regular or (best.width > 1 and best.score().most_rows_agree) or b" " not in searched:
         return best
     aligned = parse_by(WHITESPACE)
+    # R's write.table quotes its header, which has no name for the row names.
+    is_from_r = searched.startswith(b'"') and {row.width for row in aligned.rows} == {aligned.width + 1}
+    if is_from_r or (aligned.is_regular and searched.startswith(b'"')):
+        return aligned
     if not aligned.is_regular or not aligned.rows:
         return best
     if not numeric_columns(aligned.rows) and b"  " not in searched:
+        if FileName.of(name).format.lower() == ".csv":
+            return best
         raise FoldError(
             f"Each line of {name} has {len(aligned.rows[0].cells)} words, which could be columns or one text.\n"
             f"Pass {flag('sep', WHITESPACE)} for columns, or {flag('sep', ',')} for one."

@@ -53,6 +53,8 @@ def looks_like_data(line: Record, rows: list[Record]) -> bool:
     for position, cell in enumerate(line.cells):
         if _is_word(cell) and is_number(rows[0].cells[position]) and _holds_numbers(rows, position):
             return False
+        if _names_codes(cell, position, rows):
+            return False
     numbers = [cell for cell in line.cells if is_number(cell)]
     words = [position for position, cell in enumerate(line.cells) if _is_word(cell)]
     repeated = sum(sum(row.cells[at] == line.cells[at] for row in rows) > 1 for at in words)
@@ -61,6 +63,12 @@ def looks_like_data(line: Record, rows: list[Record]) -> bool:
     if not numeric_columns(rows):
         return False
     return bool(repeated) or not (_are_names(numbers) or not line.cells[0].strip())
+
+
+def _names_codes(cell: str, position: int, rows: list[Record]) -> bool:
+    """Whether a plain word stands over codes that all have a digit, as id does over r1 and r2."""
+    is_plain = _is_word(cell) and not any(map(str.isdigit, cell))
+    return is_plain and len(rows) >= _LEAST_ROWS and all(any(map(str.isdigit, row.cells[position])) for row in rows)
 
 
 def _holds_numbers(rows: list[Record], position: int) -> bool:

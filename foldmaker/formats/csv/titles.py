@@ -62,7 +62,9 @@ def _under_comments(records: list[Record], comments: int, width: int) -> Title |
         return Title(comments, is_certain=True)
     rows = [row for row in rows if row.width == width]
     if following.numbers == len(following.filled) or looks_like_data(following, rows):
-        return Title(comments - 1, is_certain=True)
+        # In "#tag,y" over "#cats,1", the second line may as well be a row.
+        may_be_row = comments > 1 and records[0].width == width and not last.cells[0].startswith("# ")
+        return Title(comments - 1, is_certain=not may_be_row)
     return None
 
 

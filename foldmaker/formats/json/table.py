@@ -133,6 +133,10 @@ class JsonTable(TextTable):
         for column, array in zip(columns, arrays, strict=True):
             if not self.is_utf8 and not (is_utf8(array) and is_utf8(self.names[column])):
                 raise self.undecodable(f"key {quote(self.names[column])}")
+            if values.has_lone_surrogate(array):
+                self.log.notes.append(
+                    f"{quote(self.names[column])} has half of a character, such as \\ud83d, which stays an escape."
+                )
         return arrays
 
     def flat_batches(self, columns: Sequence[int]) -> Iterator[pa.Table]:
@@ -169,7 +173,7 @@ class JsonTable(TextTable):
         self._tell_of_absent_keys()
         if untyped := [self.names[column] for column in columns if self._shapes[column].type is None]:
             self.log.notes.append(
-                f"No one type holds all values of {quoted(untyped)}, so they are written as JSON text."
+                f"No one type that can be stored holds all values of {quoted(untyped)}, so they stay JSON text."
             )
 
     def _tell_of_absent_keys(self) -> None:

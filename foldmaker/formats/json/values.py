@@ -17,6 +17,8 @@ from foldmaker.formats.text.syntax import QUOTE
 
 _MOST_FIELDS = 1000  # Objects with more keys between them use keys as data, and would make a mostly empty struct.
 _LONG_INTEGER = r"[\[,:]\s*-?\d{16,}\s*[\],}]"  # A double may round it.
+_WHOLE_ESCAPE = r"(?i)\\\\|\\ud[89ab]..\\ud[c-f].."
+_SURROGATE = r"(?i)\\ud[89a-f]"
 _FAMILIES = {'"': "text", "t": "boolean", "f": "boolean", "{": "nested", "[": "nested"}
 _NUMBER_TYPES = (pa.int64(), pa.float64(), pa.uint64())
 
@@ -29,6 +31,14 @@ def as_cells(values: pa.Array) -> pa.Array:
     if not is_string.true_count:
         return values
     return pc.replace_with_mask(values, is_string, _strings(values.filter(is_string)))
+
+
+def has_lone_surrogate(values: pa.Array) -> bool:
+    if not (used_bytes(values) == ord("\\")).any():
+        return False
+    return bool(
+        celltypes.matches(pc.replace_substring_regex(values.view(pa.binary()), _WHOLE_ESCAPE, ""), _SURROGATE).any()
+    )
 
 
 def _strings(spelled: pa.Array) -> pa.Array:
