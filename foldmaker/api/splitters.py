@@ -26,7 +26,8 @@ Positions = NDArray[np.intp]
 Seed = int | RandomState | None
 
 
-class _Balanced(BaseCrossValidator):
+class _Splitter(BaseCrossValidator):
+    # scikit-learn 1.4 lets the class whose name sorts last decide this, so the name must follow BaseCrossValidator.
     __metadata_request__split: ClassVar[dict[str, bool]] = {"groups": True}
     n_splits: int
     random_state: Seed
@@ -67,7 +68,7 @@ class _Balanced(BaseCrossValidator):
         return copy.deepcopy(self)
 
 
-class BalancedKFold(_Balanced):
+class BalancedKFold(_Splitter):
     """k folds that balance `y` and keep `groups` whole. They are the folds of `fold_ids` with the same seed."""
 
     def __init__(self, n_splits: int = 5, random_state: Seed = 42) -> None:
@@ -77,7 +78,7 @@ class BalancedKFold(_Balanced):
         return map(k_folds(keys, int(self.n_splits), seed, log).sides, range(self.n_splits))
 
 
-class BalancedShuffleSplit(_Balanced):
+class BalancedShuffleSplit(_Splitter):
     """Random splits that balance `y` and keep `groups` whole. `test_size` is a share of the rows, or their number."""
 
     test_size: float

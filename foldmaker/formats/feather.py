@@ -19,6 +19,7 @@ from foldmaker.formats.writer import Sink, TypedWriter
 from foldmaker.messages import FoldError, printable, quote
 from foldmaker.options import Reading
 
+_CASTS_VIEWS = 18  # the first version of pyarrow that can
 _FILE_MAGIC = b"ARROW1"
 
 
@@ -31,13 +32,17 @@ class FeatherTable(TypedTable):
         self._source = source
         with self._reader([]) as reader:
             stored: pa.Schema = reader.schema
+        if "_view" in str(stored.types) and int(pa.__version__.partition(".")[0]) < _CASTS_VIEWS:
+            raise FoldError(
+                f"{source.name} holds text as Polars writes it, which takes pyarrow {_CASTS_VIEWS} or later."
+            )
         self._stored_columns = len(stored)
         self._rows = sum(len(batch) for batch in self._stored_batches([0]))
         schema, self._ranges = pandas_metadata.with_range_columns(stored, self._rows, alone=True)
         fields = [field.with_type(plain(pa.chunked_array([], field.type)).type) for field in schema]
         super().__init__(source.name, pa.schema(fields, schema.metadata))
         first = next(self._stored_batches([]), None)
-        self.nbytes = first.nbytes * self._rows // max(len(first), 1) if first else 0
+        self.nbytes = first.get_total_buffer_size() * self._rows // max(len(first), 1) if first else 0
 
     def __len__(self) -> int:
         return self._rows
