@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldmaker.arrays import Array, from_offsets, text, to_arrow, to_numpy, to_offsets, used_bytes
-from foldmaker.formats.text.ranges import cut, places_of
+from foldmaker.formats.text.ranges import cut
 from foldmaker.formats.text.syntax import QUOTE, without_escapes
 
 BLANKS = b" \t\r\n"
@@ -37,7 +37,7 @@ class Marks(NamedTuple):
         is_mark = (as_braces == OPEN) | (as_braces == CLOSE)
         for byte in (QUOTE, _COMMA, _COLON):
             is_mark |= buffer == byte
-        places = places_of(is_mark)
+        places = np.flatnonzero(is_mark)
         kinds = buffer[places]
         is_quote = kinds == QUOTE
         outside = np.flatnonzero(~(np.logical_xor.accumulate(is_quote) | is_quote))

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldmaker.arrays import Array, cells_holding, take, text, texts, to_numpy, to_offsets, used_bytes
-from foldmaker.formats.text.ranges import past, places_of
+from foldmaker.formats.text.ranges import past
 from foldmaker.formats.text.syntax import CR, ESCAPED, LF, QUOTE, STANDARD, UNQUOTED, Syntax, without_escapes
 
 _BODIES = {STANDARD: '(?:[^"]|"")*', ESCAPED: r'(?:[^"\\]|\\.|"")*'}
@@ -20,7 +20,7 @@ def quote_spans(data: bytes, syntax: Syntax) -> Array:
     buffer = np.frombuffer(data, np.uint8)
     if syntax.quoting == ESCAPED:
         buffer = without_escapes(buffer)
-    quotes = places_of(buffer == QUOTE)
+    quotes = np.flatnonzero(buffer == QUOTE)
     is_first = quotes == 0
     starts_cell = syntax.ends_cell(data, quotes - 1) | is_first
     return _spans_among_literals(quotes, starts_cell, follows_quote=(buffer[quotes - 1] == QUOTE) & ~is_first)

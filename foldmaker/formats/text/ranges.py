@@ -10,9 +10,6 @@ import pyarrow.compute as pc
 
 from foldmaker.arrays import Array, from_offsets, to_arrow
 
-_PROBE = 8192  # places from which to judge a mask
-_SPARSE = 32  # A mask is sparse if fewer than one in this many is set.
-
 
 def cut(data: Any, starts: Array, ends: Array, order: Array | None = None) -> pa.Array:
     """Copy ascending byte ranges into an Arrow array: all of them, or those that `order` numbers.
@@ -42,14 +39,3 @@ def past(buffer: Array, places: Array, skipped: bytes, step: int) -> Array:
         moved[moving] += step
         moving = moving[is_skipped[buffer[moved[moving]]]]
     return moved.reshape(places.shape)
-
-
-def places_of(mask: Array) -> Array:
-    """`np.flatnonzero`. Where few are set, it looks at the packed mask, which saves 9% on "make text.csv"."""
-    start = mask[:_PROBE]
-    if _SPARSE * np.count_nonzero(start) > len(start):
-        return np.flatnonzero(mask)
-    packed = np.packbits(mask)
-    busy_bytes = np.flatnonzero(packed != 0)
-    bits = np.flatnonzero(np.unpackbits(packed[busy_bytes]).view(bool))
-    return np.asarray(8 * busy_bytes[bits >> 3] + (bits & 7))

@@ -18,7 +18,7 @@ from foldmaker.arrays import Array, cells_holding, to_arrow, to_offsets, used_by
 from foldmaker.formats.text import quoting
 from foldmaker.formats.text.lines import Spans
 from foldmaker.formats.text.quoting import quote_spans
-from foldmaker.formats.text.ranges import cut, past, places_of
+from foldmaker.formats.text.ranges import cut, past
 from foldmaker.formats.text.syntax import BACKSLASH, CR, ESCAPED, LF, QUOTE, UNQUOTED, WHITESPACE, Syntax
 from foldmaker.messages import count, flag
 
@@ -170,7 +170,7 @@ class Records:
             first = int(is_inner_break.argmax())
             if is_inner_break[first]:
                 self.joined_at = chunk.offset + int(chunk.quotes[np.searchsorted(chunk.quotes, first) - 1])
-        return places_of(is_mark)
+        return np.flatnonzero(is_mark)
 
     def refuse_escaped_closes(self) -> None:
         """A closing quote with a backslash before it and text after it was not meant to close anything."""

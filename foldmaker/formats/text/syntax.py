@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from foldmaker.arrays import Array
-from foldmaker.formats.text.ranges import places_of
 
 QUOTE = ord('"')
 BACKSLASH = ord("\\")
@@ -84,7 +83,7 @@ def _inner_blank_runs(buffer: Array) -> Array:
 
 def without_escapes(buffer: Array) -> Array:
     """The bytes with a space in place of each escaped quote, so that all that remain count."""
-    backslashes = places_of(buffer[:-1] == BACKSLASH)
+    backslashes = np.flatnonzero(buffer[:-1] == BACKSLASH)
     # In a run of backslashes, the first escapes the second, the third escapes the fourth, and so on.
     starts_run = np.diff(backslashes, prepend=-2) > 1
     run_starts = np.maximum.accumulate(np.where(starts_run, backslashes, 0))
