@@ -19,6 +19,8 @@ def take_arrays(given: dict[str, Any], frame: Any) -> dict[str, Frame]:
     arrays: dict[str, Frame] = {}
     for option in _OPTIONS:
         value = given.get(option)
+        if isinstance(value, str | None):
+            continue
         items = list(value) if isinstance(value, list | tuple) else [value]
         if is_frame(frame) and _is_list_of_values(value, frame):
             items = [np.array(value, object)]

@@ -63,7 +63,7 @@ def _wrong_keyword(function: str, name: str) -> FoldError:
 
 def options_of(function: Callable[..., Any], arguments: Mapping[str, Any], **implied: Any) -> Options:
     """The options among a public function's `locals()`."""
-    given = {name: collected(arguments[name]) for name in TAKES[function.__name__]}
+    given = {name: collected(arguments[name]) for name in TAKES[function.__name__] if arguments[name] is not None}
     links = given.get("links")
     if is_frame(links) and not hasattr(links, "iloc"):
         given["links"] = _lines_of_ids(links)
