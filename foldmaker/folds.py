@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -18,6 +19,22 @@ TRAIN, VALID, UNUSED = range(3)
 ALWAYS_TRAINED = -1
 NO_FOLD = -2
 HELD_OUT = -3  # a test set, which no split trains or validates on
+USUAL_PARTS = {2: ["train", "test"], 3: ["train", "valid", "test"]}
+
+_ROLE_WORDS = {
+    "train": "train|training|trn",
+    "valid": "val|valid|validation|dev|eval",
+    "test": "test|testing|tst",
+    "holdout": "h[eo]ld[-_ ]?out",
+    "unused": "unused",
+}
+_VARIANT = r"(?:public|private)?[-_ ]?(?:{})(?:[-_ ]\w+|\d+|[a-c])?"  # test_b, dev2, PublicTest
+
+
+def role_of(word: str, variants: bool = False) -> str | None:
+    """What people mean by a side's name, such as valid for dev."""
+    form = _VARIANT if variants else "{}"
+    return next((role for role, words in _ROLE_WORDS.items() if re.fullmatch(form.format(words), word, re.I)), None)
 
 
 class Sides(NamedTuple):

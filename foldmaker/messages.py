@@ -117,7 +117,7 @@ def quoted(values: Sequence[object], most: int = 8, total: int | None = None) ->
 def count(number: SupportsIndex, noun: str) -> str:
     if number == 1:
         return f"1 {noun}"
-    ending = "es" if noun.endswith("s") else "s"
+    ending = "es" if noun.endswith(("s", "x")) else "s"
     return f"{number:,} {noun}{ending}"
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextvars import ContextVar, copy_context
 from itertools import chain, islice
 from typing import TypeVar
@@ -25,7 +25,7 @@ def is_out_of_memory(error: BaseException) -> bool:
     return isinstance(error, MemoryError) or any(sign in str(error) for sign in signs)
 
 
-def in_threads(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+def in_threads(function: Callable[[T], R], items: Iterable[T]) -> Generator[R, None, None]:
     """`map` on threads, in order, reading only a few items ahead."""
     items = iter(items)
     head = deque(islice(items, 2))
@@ -53,14 +53,14 @@ def _drained(queue: deque[T]) -> Iterator[T]:
         yield queue.popleft()
 
 
-def progress(items: Iterable[T], label: str, total: int, size: Callable[[T], int]) -> Iterator[T]:
+def progress(items: Iterable[T], label: str, total: int | None, size: Callable[[T], int]) -> Iterator[T]:
     """Pass items through. On a terminal, with a bar if they take long."""
     if not (show_progress.get() and sys.stderr.isatty()):
         yield from items
         return
     from tqdm import tqdm
 
-    shape = "{l_bar}{bar}| {remaining} left"
+    shape = "{desc}: {n:,}" if total is None else "{l_bar}{bar}| {remaining} left"
     with tqdm(desc=label, total=total, delay=PATIENCE, leave=False, bar_format=shape) as bar:
         for item in items:
             bar.update(size(item))

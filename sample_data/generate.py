@@ -1,10 +1,14 @@
-"""Writes the sample tables beside this file."""
+"""Writes the sample tables and folders beside this file."""
 
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from PIL import Image, ImageDraw
 from sklearn.datasets import load_iris
+
+SIDE = 32  # pixels
+CORNERS = {"circle": 24, "square": 4, "triangle": 3}
 
 
 def iris():
@@ -57,7 +61,47 @@ def sales(rng, days=180):
     )
 
 
+def picture(rng, path, shapes):
+    """Draws each shape at a random place, and gives their boxes as YOLO does."""
+    image = Image.new("L", (SIDE, SIDE))
+    pen = ImageDraw.Draw(image)
+    boxes = []
+    for shape in shapes:
+        x, y = map(int, rng.randint(8, SIDE - 8, 2))
+        radius, grey = int(rng.randint(3, 8)), int(rng.randint(100, 256))
+        pen.regular_polygon((x, y, radius), CORNERS[shape], fill=grey)
+        boxes.append([x / SIDE, y / SIDE, 2 * radius / SIDE, 2 * radius / SIDE])
+    path.parent.mkdir(parents=True, exist_ok=True)
+    image.save(path)
+    return boxes
+
+
+def photos(rng, folder):
+    for shape in CORNERS:
+        for number in range(10):
+            picture(rng, folder / shape / f"{number}.png", [shape])
+
+
+def scans(rng, folder):
+    for patient in range(10):
+        path = folder / f"patient{patient}" / "slice.png"
+        picture(rng, path, ["circle"])
+        Image.open(path).point(lambda grey: 255 * (grey > 0)).save(path.with_stem("slice_mask"))
+
+
+def yolo(rng, folder):
+    (folder / "labels").mkdir(parents=True, exist_ok=True)
+    (folder / "classes.txt").write_text("".join(f"{shape}\n" for shape in CORNERS))
+    for number in range(20):
+        classes = rng.choice(3, rng.randint(1, 5), p=[0.6, 0.25, 0.15])
+        boxes = picture(rng, folder / "images" / f"{number:02}.png", np.array(list(CORNERS))[classes])
+        lines = [f"{code} {' '.join(map(str, box))}\n" for code, box in zip(classes, boxes, strict=True)]
+        (folder / "labels" / f"{number:02}.txt").write_text("".join(lines))
+
+
 if __name__ == "__main__":
     tables = {make.__name__: make(np.random.RandomState(0)) for make in (fraud, patients, tags, prices, sales)}
     for name, table in {"iris": iris(), **tables}.items():
         table.to_csv(Path(__file__).with_name(f"{name}.csv"), index=False, lineterminator="\n")
+    for draw in (photos, scans, yolo):
+        draw(np.random.RandomState(0), Path(__file__).with_name(draw.__name__))

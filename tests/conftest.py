@@ -27,7 +27,7 @@ def here(tmp_path, monkeypatch):
 @pytest.fixture
 def run():
     def run(line, status=0):
-        result = CliRunner().invoke(cli, shlex.split(line), catch_exceptions=False)
+        result = CliRunner().invoke(cli, shlex.split(line, comments="  # " in line), catch_exceptions=False)
         assert result.exit_code == status, result.output
         return result.output
 

@@ -61,3 +61,16 @@ def save(frame, name):
 
 def as_lists(splits):
     return [(sorted(train), sorted(valid)) for train, valid in splits]
+
+
+def write_tree(folder, files):
+    """From names and their contents, or from names alone: then each file holds its own."""
+    for name, data in files.items() if isinstance(files, dict) else zip(files, files, strict=True):
+        Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
+        write(Path(folder, name), data)
+
+
+def tree(folder):
+    """The bytes of each visible file, by its path."""
+    files = (path for path in Path(folder).rglob("[!.]*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}

@@ -30,7 +30,8 @@ def test_commands_run(run, page):
         assert run(line)
 
 
-def test_the_readmes_table_of_commands_runs(run):
+def test_the_readmes_table_of_commands_runs(run, monkeypatch):
+    monkeypatch.chdir("sample_data")
     lines = re.findall(r"^\|.*`foldmaker ([^`]*)` \|$", PAGES[0].read_text(encoding="utf-8"), re.M)
     assert len(lines) > 5 and all(run(line) for line in lines)
 

@@ -285,6 +285,7 @@ def make_file(
     keep_order: bool = False,
     only: Columns | None = None,
     format: str | None = None,
+    files: str | None = None,
     replace: bool = False,
     holdout_output: PathLike | None = None,
     report: PathLike | None = None,
@@ -339,6 +340,7 @@ def make_file(
         keep_order: The same folds, with the rows in input order.
         only: Keep just these columns and the fold.
         format: The format of a directory's files.
+        files: How a folder's files get into a directory: copy by default.
         replace: Drop the input's earlier folds.
         holdout_output: The hold-out's file, by default <output stem>_holdout.
         report: Save the report as .html, .png, .svg or .json.

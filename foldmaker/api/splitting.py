@@ -107,6 +107,7 @@ def split_file(
     keep_order: bool = False,
     only: Columns | None = None,
     format: str | None = None,
+    files: str | None = None,
     replace: bool = False,
     report: PathLike | None = None,
     sep: str | None = None,
@@ -144,6 +145,7 @@ def split_file(
         keep_order: The same folds, with the rows in input order.
         only: Keep just these columns and the fold.
         format: The format of a directory's files.
+        files: How a folder's files get into a directory: copy by default.
         replace: Drop the input's earlier folds.
         report: Save the report as .html, .png, .svg or .json.
         sep: The separator, if it is not found: any text, tab or whitespace.

@@ -197,6 +197,7 @@ def export(
     split: int | None = None,
     column: str | None = "kfold",
     format: str | None = None,
+    files: str | None = None,
     sep: str | None = None,
     quoting: str | None = None,
     encoding: str | None = None,
@@ -218,6 +219,7 @@ def export(
         split: Only this split.
         column: The name of the fold column.
         format: The format of a directory's files.
+        files: How a folder's files get into a directory: copy by default.
         sep: The separator, if it is not found: any text, tab or whitespace.
         quoting: Whether quotes enclose cells, and how they are escaped.
         encoding: The encoding if it is not UTF-8, such as cp1252 or utf-16.

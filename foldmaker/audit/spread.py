@@ -138,8 +138,8 @@ class RowSpread(Spread):
         else:
             self.kind = "label"
             self.names = lambda codes: [source.names[code] for code in codes]
-            self._codes, self._size = source.matrix.indices, len(source.names)
-            self._rows = np.repeat(np.arange(source.matrix.shape[0]), np.diff(source.matrix.indptr))
+            self._rows, self._codes = source.occurrences()
+            self._size = len(source.names)
             self.totals = tally(self._codes, self._size)
         self.shown = np.flatnonzero(self.totals)
         room = MAX_CELLS // max(sum(each.splits for each in self._listed), 1)

@@ -35,6 +35,7 @@ class Layout:
         self.free = np.flatnonzero(self.is_free)
         self.exact_sizes = exact_sizes
         self.covered = units.covered & cover
+        self._covers = cover
         self.weighted_goal = _weighted_goals(units, shares)
 
         # A part has the right size if it has its share of the rows, rounded either way.
@@ -79,6 +80,17 @@ class Layout:
     def has_wrong_size(self) -> bool:
         """Whether any part is empty, or misses a required size."""
         return bool(self.size_rank(np.arange(self.k), self.rows).any())
+
+    def has_needless_gap(self) -> bool:
+        """Whether a part lacks a class that another could spare, or that a smaller part has.
+
+        Among unequal parts that can be so in an even layout, since a small part's share may be under one row.
+        """
+        if not self._covers or np.ptp(self.most_rows) <= 1:
+            return False
+        lacking = self.load == 0
+        could_be_spared = lacking.any(axis=0) & self.covered & (self.load.max(axis=0) > 1)
+        return bool(could_be_spared.any() or (lacking[self.most_rows.argmax()] & (self.units.totals > 0)).any())
 
     def move(self, members: Array, parts: Array) -> None:
         """Put each of `members` in its entry of `parts`, whether or not it had a part before."""

@@ -51,7 +51,7 @@ def _is_worth_searching(layout: Layout, work_left: int) -> bool:
     """An empty part or a wrong size is worth mending even when the work is spent. Mere unevenness is not."""
     if layout.has_wrong_size():
         return True
-    return work_left >= 0 and bool(layout.uneven().any())
+    return work_left >= 0 and (bool(layout.uneven().any()) or layout.has_needless_gap())
 
 
 def _search_everyone(layout: Layout, failures: int, rng: RandomState) -> tuple[bool, int]:

@@ -11,6 +11,7 @@ from foldmaker.audit.faults import Fault
 from foldmaker.audit.hints import find_hints
 from foldmaker.audit.overlap import overlap
 from foldmaker.audit.spread import spreads
+from foldmaker.commands.folder_options import with_folder_defaults
 from foldmaker.commands.reporting import declare_report, write_report
 from foldmaker.folds import ALWAYS_TRAINED, FoldColumn, Folds, split_count
 from foldmaker.formats.opening import open_companion, paths_among
@@ -32,7 +33,7 @@ def check(source: Any, options: Options) -> Report:
     with Outputs() as outputs, open_splits(source, options.reading) as table:
         outputs.watch([*table.files, *paths_among(options.keys.links, options.folds.holdout_file)])
         declare_report(outputs, options.output.report)
-        report = _audit(table, options)
+        report = _audit(table, with_folder_defaults(table, options))
         write_report(report, outputs, options.output.report)
     return report
 

@@ -6,12 +6,21 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from foldmaker.commands.sides import files_of_splits, refuse_too_many_splits, write_files
+from foldmaker.commands.sides import (
+    Side,
+    refuse_too_many_splits,
+    sides_of_splits,
+    write_as_tables,
+    write_as_trees,
+    writes_trees,
+)
 from foldmaker.folds import FoldColumn, Folds, Split, each_split, split_count
 from foldmaker.formats.directory import Directory
 from foldmaker.formats.naming import default_extension
 from foldmaker.formats.opening import open_table
 from foldmaker.formats.outputs import Outputs
+from foldmaker.formats.table import Source
+from foldmaker.formats.write import writer_type
 from foldmaker.keys.fold_columns import load_folds
 from foldmaker.messages import FoldError, Log, count, flag, listing
 from foldmaker.options import Options
@@ -19,20 +28,30 @@ from foldmaker.options import Options
 
 def export(source: Any, path: Path, options: Options) -> tuple[list[Path], Log]:
     with Outputs() as outputs:
-        directory = Directory(outputs, path)
-        with open_table(source, options.reading) as table:
+        with open_table(source, options.reading, afresh=False) as table:
             outputs.watch(table.files)
+            directory = Directory(outputs, path)
+            as_trees = writes_trees(table, options)
             positions, folds = load_folds(table, options.folds)
-            kept = table.others(positions)
-            if not kept:
-                raise FoldError(f"{table.name} has no column besides its folds, so there is nothing to export.")
-            format = options.output.format
-            files = files_of_splits(_chosen(folds, options.folds.split), default_extension(table, format))
-            paths = directory.declare(files, replace_unlisted=True)  # Version 0.1 kept no list of its exports.
-            write_files(table, kept, dict(zip(paths, files.values(), strict=True)), outputs, None, format)
+            sides = sides_of_splits(_chosen(folds, options.folds.split))
+            if as_trees:
+                paths = write_as_trees(table, sides, directory, outputs, options)
+            else:
+                paths = _write_tables(table, table.others(positions), sides, directory, outputs, options.output.format)
         # Splits are often exported one at a time, into one directory.
         directory.finish(table.log, keep_earlier=options.folds.split is not None)
     return list(map(Path, paths)), table.log
+
+
+def _write_tables(
+    table: Source, kept: list[int], sides: list[Side], directory: Directory, outputs: Outputs, format: str | None
+) -> list[str]:
+    if not kept:
+        raise FoldError(f"{table.name} has no column besides its folds, so there is nothing to export.")
+    names = [side.file_name(default_extension(table, format)) for side in sides]
+    paths = directory.declare(names, replace_unlisted=True)  # Version 0.1 kept no list of its exports.
+    write_as_tables(writer_type(paths[0], table, format)(table, kept, [], paths[0]), paths, sides, outputs)
+    return paths
 
 
 def _own_numbers(folds: list[FoldColumn]) -> list[int] | None:

@@ -2,14 +2,26 @@
 
 from __future__ import annotations
 
+from foldmaker.commands.plan import Plan, make_plan
 from foldmaker.folds import FoldColumn, Parts
-from foldmaker.formats.table import Table
+from foldmaker.formats.table import Source, Table
+from foldmaker.formats.writer import Writer
 from foldmaker.keys import KeyReader
 from foldmaker.keys.fold_columns import earlier_folds, refuse_earlier
 from foldmaker.messages import FoldError, flag, quote, quoted
 from foldmaker.options import Options
 from foldmaker.schemes.parts import InParts
 from foldmaker.schemes.scheme import Scheme
+
+
+def plan_to_write(table: Source, scheme: Scheme, options: Options, writer: type[Writer]) -> tuple[Plan, list[int]]:
+    """The plan, and the columns to write. A wrong column is refused before any row is read."""
+    reader = KeyReader(table, options.keys, options.folds.column)
+    kept = kept_columns(reader, options, scheme)
+    if scheme.shuffles:
+        writer.prepare_to_shuffle(table, kept)
+    plan = make_plan(reader, scheme)
+    return plan, kept_columns(reader, options, scheme)  # Reading all rows may have shown more columns.
 
 
 def dropped_columns(table: Table, options: Options, names_column: bool = True) -> list[int]:

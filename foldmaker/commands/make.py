@@ -6,9 +6,12 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from foldmaker.commands.kept import kept_columns, refuse_name_clash
-from foldmaker.commands.plan import make_plan
+import numpy as np
+
+from foldmaker.commands.folder_options import require_meaning_of_folders, with_folder_defaults
+from foldmaker.commands.kept import plan_to_write, refuse_name_clash
 from foldmaker.commands.reporting import declare_report, write_report
+from foldmaker.commands.sides import writes_trees
 from foldmaker.commands.usage import usage
 from foldmaker.formats.directory import names_directory
 from foldmaker.formats.naming import default_directory, default_output, holdout_name
@@ -16,8 +19,7 @@ from foldmaker.formats.opening import open_table, paths_among
 from foldmaker.formats.outputs import Outputs, is_stream
 from foldmaker.formats.streams import STDIO, stdio_or
 from foldmaker.formats.table import Source
-from foldmaker.formats.write import declare_table, write_masked, write_rows, writer_type
-from foldmaker.keys import KeyReader
+from foldmaker.formats.write import declare_table, write_rows, writer_type
 from foldmaker.messages import FoldError, flag, printable
 from foldmaker.options import Options
 from foldmaker.report.report import Report
@@ -37,11 +39,16 @@ def make(source: object, output: str | None, options: Options) -> Report:
         outputs.watch([*table.files, *paths_among(options.keys.links)])
         if not output and isinstance(scheme, InParts):
             output = default_directory(table, "_split")
-        if output and names_directory(output):
-            from foldmaker.commands.make_directory import fill_directory
+        into_directory = bool(output and names_directory(output))
+        as_trees = writes_trees(table, options, into_directory)
+        require_meaning_of_folders(table, options)
+        options = with_folder_defaults(table, options, scheme)
+        if output and into_directory:
+            from foldmaker.commands.make_directory import fill_with_tables, fill_with_trees
 
             outputs.watch(chain(*scheme.predecessors()))
-            report = fill_directory(table, output, scheme, options, outputs)
+            fill = fill_with_trees if as_trees else fill_with_tables
+            report = fill(table, output, scheme, options, outputs)
             declare_report(outputs, options.output.report)
         else:
             report = _write_table(table, _paths(table, output, options), scheme, options, outputs)
@@ -52,23 +59,17 @@ def make(source: object, output: str | None, options: Options) -> Report:
 
 def _write_table(table: Source, paths: Paths, scheme: Scheme, options: Options, outputs: Outputs) -> Report:
     _declare(outputs, paths, table, scheme, options)
-    reader = KeyReader(table, options.keys, options.folds.column)
-    kept = kept_columns(reader, options, scheme)
-    if scheme.shuffles:
-        writer_type(paths.main, table).prepare_to_shuffle(table, kept)
-
-    plan = make_plan(reader, scheme)
-    kept = kept_columns(reader, options, scheme)  # Reading all rows may have shown more columns.
+    plan, kept = plan_to_write(table, scheme, options, writer_type(paths.main, table))
     refuse_name_clash(table, kept, plan.folds)
     report = plan.report(options)
     rows = plan.rows(scheme.shuffles)
     folds = plan.input_folds
-    held = {paths.holdout: plan.holdout.held} if paths.holdout and plan.holdout else {}
+    held = np.flatnonzero(plan.holdout.held) if plan.holdout else None
     del plan  # Its keys are as large as a column, and writing needs the memory.
 
     write_rows(table, kept, folds, rows, outputs, paths.main)
-    if held:
-        write_masked(table, kept, [], held, outputs)
+    if paths.holdout:
+        write_rows(table, kept, [], held, outputs, paths.holdout)
     _note_stale_holdout(paths, table)
     report.outputs = ["standard output" if path == STDIO else path for path in paths if path]
     report.usage = usage(writer_type(paths.main, table)(table, kept, folds, paths.main))

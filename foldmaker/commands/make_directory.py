@@ -1,4 +1,4 @@
-"""`make` and `split` into a directory, with a file for each side."""
+"""`make` and `split` into a directory, with a table or a folder of files for each side."""
 
 from __future__ import annotations
 
@@ -6,17 +6,24 @@ from pathlib import Path
 
 import numpy as np
 
-from foldmaker.arrays import lookup
-from foldmaker.commands.kept import kept_columns
+from foldmaker.arrays import Array, lookup
+from foldmaker.commands.kept import plan_to_write
 from foldmaker.commands.plan import Plan, make_plan
-from foldmaker.commands.sides import Files, files_of_parts, files_of_splits, refuse_too_many_splits, write_files
+from foldmaker.commands.sides import (
+    Side,
+    refuse_too_many_splits,
+    sides_of_parts,
+    sides_of_splits,
+    write_as_tables,
+    write_as_trees,
+)
 from foldmaker.commands.usage import usage_of_sides
 from foldmaker.folds import Parts, each_split, split_count
 from foldmaker.formats.directory import Directory
 from foldmaker.formats.naming import default_extension
 from foldmaker.formats.outputs import Outputs
 from foldmaker.formats.table import Source
-from foldmaker.formats.write import write_masked, writer_type
+from foldmaker.formats.write import writer_type
 from foldmaker.keys import KeyReader
 from foldmaker.messages import FoldError, flag
 from foldmaker.options import Options
@@ -24,36 +31,34 @@ from foldmaker.report.report import Report
 from foldmaker.schemes.scheme import Scheme
 
 
-def fill_directory(table: Source, path: str, scheme: Scheme, options: Options, outputs: Outputs) -> Report:
+def fill_with_tables(table: Source, path: str, scheme: Scheme, options: Options, outputs: Outputs) -> Report:
     _refuse_idle_options(options)
     directory = Directory(outputs, Path(path))
-    format = options.output.format
-    extension = default_extension(table, format)
-    writer = writer_type(f"part{extension}", table, format)
-    reader = KeyReader(table, options.keys, options.folds.column)
-    kept = kept_columns(reader, options, scheme)
-    if scheme.shuffles:
-        writer.prepare_to_shuffle(table, kept)
-
-    plan = make_plan(reader, scheme)
-    kept = kept_columns(reader, options, scheme)  # Reading all rows may have shown more columns.
+    extension = default_extension(table, options.output.format)
+    writer = writer_type(f"part{extension}", table, options.output.format)
+    plan, kept = plan_to_write(table, scheme, options, writer)
     report = plan.report(options)
-    files = _files(plan, extension)
-    order = plan.rows(scheme.shuffles)
-    if order is not None and plan.folds and isinstance(plan.folds[0], Parts):
-        # With each part's rows together, most batches go to one file as they are.
-        order = order[np.argsort(lookup(plan.folds[0].values, order), kind="stable")]
-    held = plan.holdout.held if plan.holdout else None
+    passes = [(_sides(plan), _order(plan)), (_held_out(plan), None)]
     del plan  # Its keys are as large as a column, and writing needs the memory.
 
-    report.outputs = directory.declare(files)
-    write_files(table, kept, dict(zip(report.outputs, files.values(), strict=True)), outputs, order, format)
-    if held is not None:
-        report.outputs += directory.declare([f"holdout{extension}"])
-        write_masked(table, kept, [], {report.outputs[-1]: held}, outputs, format=format)
+    for sides, order in passes:
+        if paths := directory.declare(side.file_name(extension) for side in sides):
+            write_as_tables(writer(table, kept, [], paths[0]), paths, sides, outputs, order)
+            report.outputs += paths
     directory.finish(table.log)
     shown = report.outputs if report.command == "split" else report.outputs[:2]
     report.usage = usage_of_sides([writer(table, kept, [], path) for path in shown])
+    return report
+
+
+def fill_with_trees(table: Source, path: str, scheme: Scheme, options: Options, outputs: Outputs) -> Report:
+    _refuse_idle_options(options)
+    directory = Directory(outputs, Path(path))
+    plan = make_plan(KeyReader(table, options.keys, options.folds.column), scheme)
+    report = plan.report(options)
+    report.shuffled = False
+    report.outputs = write_as_trees(table, _sides(plan) + _held_out(plan), directory, outputs, options)
+    directory.finish(table.log)
     return report
 
 
@@ -64,13 +69,29 @@ def _refuse_idle_options(options: Options) -> None:
         raise FoldError(f"{flag('column')} would do nothing: the files of a directory have no fold column.")
 
 
-def _files(plan: Plan, extension: str) -> Files:
-    folds = plan.input_folds
+def _sides(plan: Plan) -> list[Side]:
+    folds = plan.input_sides()
     if not folds:
         assert plan.holdout is not None
         rest = plan.holdout.split.sides().train
-        return {f"train{extension}": lambda: rest}
+        return [Side("train", None, lambda: rest)]
     if isinstance(folds[0], Parts):
-        return files_of_parts(folds[0], extension)
+        return sides_of_parts(folds[0])
     refuse_too_many_splits(split_count(folds), "Write one file instead.")
-    return files_of_splits(enumerate(each_split(folds)), extension)
+    return sides_of_splits(enumerate(each_split(folds)))
+
+
+def _held_out(plan: Plan) -> list[Side]:
+    if plan.holdout is None:
+        return []
+    held = plan.holdout.held
+    return [Side("holdout", None, lambda: held)]
+
+
+def _order(plan: Plan) -> Array | None:
+    """The shuffled rows, or None for the order of the input."""
+    order = plan.rows(shuffled=True) if plan.scheme.shuffles else None
+    if order is not None and plan.folds and isinstance(plan.folds[0], Parts):
+        # With each part's rows together, most batches go to one file as they are.
+        return order[np.argsort(lookup(plan.folds[0].values, order), kind="stable")]
+    return order

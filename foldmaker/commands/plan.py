@@ -85,12 +85,17 @@ class Plan:
         places = scatter(np.zeros(len(self.reader.table), np.int32), self.holdout.rest)
         return [column.take(places) for column in self.folds]
 
+    def input_sides(self) -> list[FoldColumn]:
+        """`input_folds`, in which the held-out rows are on no side."""
+        if self.holdout is None:
+            return self.folds
+        is_folded = self.holdout.split.sides().train
+        return [replace(column, values=np.where(is_folded, column.values, HELD_OUT)) for column in self.input_folds]
+
     def hints(self) -> list[Hint]:
         if self.holdout is None:
             return find_hints(self.reader, self.keys, self.folds)
-        is_folded = self.holdout.split.sides().train
-        folds = [replace(column, values=np.where(is_folded, column.values, HELD_OUT)) for column in self.input_folds]
-        return find_hints(self.reader, self.holdout.keys, folds or [self.holdout.split])
+        return find_hints(self.reader, self.holdout.keys, self.input_sides() or [self.holdout.split])
 
     def report(self, options: Options) -> Report:
         held = self.holdout.held if self.holdout else None

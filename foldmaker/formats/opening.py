@@ -7,15 +7,18 @@ import re
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from foldmaker.formats import signatures
 from foldmaker.formats.frames import as_frame
-from foldmaker.formats.registry import FORMATS, JSON, PARQUET, format_names, format_of
+from foldmaker.formats.registry import CSV, FORMATS, JSON, PARQUET, format_names, format_of
 from foldmaker.formats.streams import STDIO, FileName, Input, stdio_or, unpack
 from foldmaker.formats.table import Source
 from foldmaker.messages import FoldError, flag, printable, suggestion
 from foldmaker.options import Reading
+
+if TYPE_CHECKING:
+    from foldmaker.formats.folder.listing import Listing
 
 _UNREAD_FORMATS = {
     "Excel": (".xlsx", ".xls", ".xlsm", ".xlsb", ".ods"),
@@ -31,9 +34,9 @@ def paths_among(*sources: Any) -> list[Path]:
     return [Path(source) for source in sources if is_path(source)]
 
 
-def open_table(source: Any, options: Reading) -> Source:
-    """The table in a file, a directory, standard input or a frame."""
-    table = _open(source, options)
+def open_table(source: Any, options: Reading, afresh: bool = True) -> Source:
+    """The table in a file, a directory, standard input or a frame. Unless `afresh`, its old split is of interest."""
+    table = _open(source, options, afresh)
     for name in options.given:
         if name not in table.reading_options:
             table.resources.close()
@@ -43,32 +46,60 @@ def open_table(source: Any, options: Reading) -> Source:
 
 def open_companion(source: Any, options: Reading) -> Source:
     """A table that an earlier run wrote from the same data. It has no title, and may be of another format."""
-    return _open(source, options if options.skip is None else replace(options, skip=0))
+    return _open(source, options if options.skip is None else replace(options, skip=0), afresh=False)
 
 
-def _open(source: Any, options: Reading) -> Source:
+def _open(source: Any, options: Reading, afresh: bool) -> Source:
     if not is_path(source):
         return as_frame(source)
     path = stdio_or(os.fspath(source))
     if path == STDIO:
         return _open_file(path, "standard input", options)
     if Path(path).is_dir():
-        return _open_directory(Path(path), printable(path))
+        return _open_directory(Path(path), printable(path), afresh)
     if Path(path).exists():
         return _open_file(path, printable(path), options)
     nearby = [str(other) for other in Path(path).parent.glob("*")]
     raise FoldError(f"There is no file {printable(path)}.{suggestion(path, nearby) or ' Check the path.'}")
 
 
-def _open_directory(directory: Path, name: str) -> Source:
-    from foldmaker.formats.parquet.parts import open_dataset
+def _open_directory(directory: Path, name: str, afresh: bool) -> Source:
+    from foldmaker.formats.directory import read_list
+    from foldmaker.formats.folder.listing import list_files
+    from foldmaker.formats.folder.table import FolderTable
 
-    table = open_dataset(directory, name)
     place = directory.resolve() if directory.name in ("", "..") else directory
-    stem = place.stem if format_of(place.suffix) is PARQUET else place.name
+    listing = list_files(directory)
+    table: Source
+    if _is_parquet_dataset(listing):
+        from foldmaker.formats.parquet.parts import open_dataset
+
+        table = open_dataset(directory, name)
+        stem = place.stem if format_of(place.suffix) is PARQUET else place.name
+        table.file_name = FileName(stem, PARQUET.extensions[0], "")
+    else:
+        table = FolderTable(name, listing, read_list(directory).trees, afresh)
+        table.file_name = FileName(place.name, CSV.extensions[0], "")
     table.folder = place.parent
-    table.file_name = FileName(stem, PARQUET.extensions[0], "")
     return table
+
+
+def _is_parquet_dataset(listing: Listing) -> bool:
+    """A few pictures beside Parquet parts are strays, and so is a metadata.parquet among pictures."""
+    from foldmaker.formats.folder.words import MEDIA
+
+    media = listing.has_extension(MEDIA)
+    parts = int(listing.has_extension(frozenset(PARQUET.extensions)).sum())
+    if parts or media.any():
+        return parts >= media.sum()
+    # Hive and others give their parts no extension.
+    [largest] = listing.full_paths(listing.sizes.argmax(0, keepdims=True)).to_pylist()
+    return _starts_as_parquet(Path(os.fsdecode(largest)))
+
+
+def _starts_as_parquet(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(4) == b"PAR1"
 
 
 def _open_file(path: str, name: str, options: Reading) -> Source:
@@ -98,8 +129,6 @@ def _open_file(path: str, name: str, options: Reading) -> Source:
 def _true_name(path: str) -> FileName:
     """pandas writes df.parquet.gz as plain Parquet with gzip inside. That is df.parquet in all but name."""
     inner = FileName.of(Path(path).stem)
-    if format_of(inner.format) is PARQUET and Path(path).is_file():
-        with Path(path).open("rb") as file:
-            if file.read(4) == b"PAR1":
-                return inner
+    if format_of(inner.format) is PARQUET and Path(path).is_file() and _starts_as_parquet(Path(path)):
+        return inner
     return FileName.of(path)

@@ -82,6 +82,7 @@ class Outputs:
     def retire(self, path: Path) -> None:
         """Remove an earlier run's file, as a part of this run's change."""
         self.refuse_inputs(str(path))
+        self._refuse_inputs_within(path)
         self._stale.append(path)
 
     def staged(self, path: Path) -> Path:
@@ -92,6 +93,7 @@ class Outputs:
         """Make a directory for outputs, with its parents. If the run fails, those that are new go again."""
         if str(directory) == STDIO or (directory.exists() and not directory.is_dir()):
             raise FoldError(f"{flag('output')} must be a directory, and {printable(str(directory))} is not one.")
+        self.refuse_inputs(str(directory))
         self._new_directories += [folder for folder in (directory, *directory.parents) if not folder.exists()]
         directory.mkdir(parents=True, exist_ok=True)
 
@@ -99,6 +101,7 @@ class Outputs:
         """An empty directory to fill, which will take the place of `path` and all that is in it."""
         self.refuse_inputs(path)
         target = Path(os.path.realpath(path))
+        self._refuse_inputs_within(target)
         staged = self._staged[target] = hidden_name(target, ".tmp")
         staged.mkdir(0o700 if target.exists() else 0o777)
         return staged
@@ -111,6 +114,14 @@ class Outputs:
                 raise FoldError(
                     f"The output {printable(output)} is the input {printable(str(path))}, or lies inside it.\n"
                     "An input is never replaced: choose another output."
+                )
+
+    def _refuse_inputs_within(self, replaced: Path) -> None:
+        for path in self._inputs:
+            if replaced.resolve() in path.resolve().parents:
+                raise FoldError(
+                    f"The input {printable(str(path))} lies inside {printable(str(replaced))}, which this run would "
+                    "replace.\nAn input is never replaced: choose another output."
                 )
 
     @contextmanager

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Sequence
 from functools import cached_property, reduce
 from pathlib import Path
@@ -12,15 +13,15 @@ import numpy as np
 import pyarrow as pa
 
 from foldmaker.arrays import Array, texts, to_arrow
-from foldmaker.formats.directory import EXPORTED, ROLE, listed_files, named_like_sides
+from foldmaker.folds import USUAL_PARTS, role_of
+from foldmaker.formats.directory import EXPORTED, named_like_sides, read_list
 from foldmaker.formats.matching import joined
 from foldmaker.formats.opening import is_path, open_table
+from foldmaker.formats.sample_files import joined_files
 from foldmaker.formats.streams import FileName
 from foldmaker.formats.table import Table
 from foldmaker.messages import FoldError, flag, listing, printable, quote, quoted
 from foldmaker.options import Reading
-
-_BY_POSITION = {2: ["train", "test"], 3: ["train", "valid", "test"]}
 
 
 def open_splits(source: Any, options: Reading) -> Table:
@@ -31,14 +32,17 @@ def open_splits(source: Any, options: Reading) -> Table:
     if len(sources) > 1:
         return Parted(sources, options)
     if not is_path(sources[0]) or not (directory := Path(sources[0])).is_dir():
-        return open_table(sources[0], options)
+        return open_table(sources[0], options, afresh=False)
     # The files that foldmaker wrote there, or else those named like sides, if train is among them.
     named = named_like_sides(directory)
-    sides = [directory / name for name in listed_files(directory)]
+    listed = read_list(directory)
+    if listed.trees:
+        return open_table(directory, options, afresh=False)
+    sides = [directory / name for name in listed.files]
     if not sides and len(named) > 1 and any(path.name.lower().startswith("train") for path in named):
         sides = named
     if not sides:
-        return open_table(sources[0], options)
+        return open_table(sources[0], options, afresh=False)
     table = Parted(sides, options)
     if others := [path.name for path in named if path not in sides]:
         table.log.notes.append(
@@ -55,7 +59,7 @@ class Parted(Table):
         super().__init__(listing(list(map(printable, labels)), 3))
         self._labels = labels
         with self.resources:
-            self._tables = [self.resources.enter_context(open_table(source, options)) for source in sources]
+            self._tables = [self.resources.enter_context(open_table(one, options, afresh=False)) for one in sources]
             self._find_columns()
             self.resources = self.resources.pop_all()
         first = self._tables[0]
@@ -63,13 +67,15 @@ class Parted(Table):
         self.decimal_comma = first.decimal_comma
         self.files = [path for table in self._tables for path in table.files]
         self.nbytes = sum(table.nbytes for table in self._tables)
+        self.sample_files = joined_files([table.sample_files for table in self._tables])
+        self.boxes = first.boxes if first.boxes in self.names else None
 
     def _find_columns(self) -> None:
         first = self._tables[0]
         for table in self._tables:
             table.complete_names()
         own = first.others([])
-        self._twins = [[at if table is first else _twin(table, first, at) for table in self._tables] for at in own]
+        self._twins = [[at if table is first else table.twin_of(first, at) for table in self._tables] for at in own]
         if lacking := [first.names[twins[0]] for twins in self._twins if -1 in twins]:
             self.log.notes.append(f"Left out {quoted(lacking)}, which not every file has.")
             self.name_hint = f"\nNot every file has {quoted(lacking)}."
@@ -103,9 +109,9 @@ class Parted(Table):
                 for number in sorted({int(found[2]) for found in numbered if found})
             }
         stems = [FileName.of(name).stem for name in names]
-        roles = [[stem, *ROLE.findall(stem.lower())][-1] for stem in stems]
-        if "train" not in roles:
-            roles = _BY_POSITION.get(len(names), [f"part {place + 1}" for place in range(len(names))])
+        roles = [_last_role(stem) or stem for stem in stems]
+        if "train" not in map(role_of, roles):
+            roles = USUAL_PARTS.get(len(names), [f"part {place + 1}" for place in range(len(names))])
         # Files of one role, such as test_a and test_b, must also be apart from each other.
         roles = [role if role not in roles[:place] else f"{role} {place + 1}" for place, role in enumerate(roles)]
         pairs = [f"{quote(name)} as {role}" for name, role in zip(names, roles, strict=True)]
@@ -159,10 +165,6 @@ class Parted(Table):
         return f"{self._tables[place].where(row - int(self._starts[place]))} of {printable(self._labels[place])}"
 
 
-def _twin(table: Table, first: Table, column: int) -> int:
-    """The table's column of the same name, or -1. The same position is tried first, since names can be repeated."""
-    name = first.names[column]
-    if table.names[column : column + 1] == [name]:
-        return column
-    found = table.matches(name)
-    return found[0] if len(found) == 1 else -1
+def _last_role(stem: str) -> str | None:
+    """The last word of a file's name that names a side, as it is spelled there."""
+    return next((word for word in reversed(re.findall("[a-z]+", stem.lower())) if role_of(word)), None)

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from foldmaker.arrays import Array
 from foldmaker.formats.matching import joined
+from foldmaker.formats.sample_files import joined_files
 from foldmaker.formats.table import Table
 
 
@@ -24,6 +25,7 @@ class Stacked(Table):
         self.inner = top.inner
         self.nbytes = top.nbytes + bottom.nbytes
         self.decimal_comma = top.decimal_comma
+        self.sample_files = joined_files([top.sample_files, bottom.sample_files])
 
     def __len__(self) -> int:
         return len(self.top) + len(self.bottom)
@@ -52,11 +54,9 @@ class Stacked(Table):
         return self.top.inner_keys(column)
 
     def _twin(self, column: int) -> int:
-        """The bottom's column of the same name. The same position is tried first, since names can be repeated."""
-        name = self.names[column]
-        if column < len(self.bottom.names) and self.bottom.names[column] == name:
-            return column
-        return self.bottom.find(name)
+        """If the bottom lacks the column, looking for it by name says so."""
+        twin = self.bottom.twin_of(self, column)
+        return twin if twin >= 0 else self.bottom.find(self.names[column])
 
     def where(self, row: int) -> str:
         if row < len(self.top):

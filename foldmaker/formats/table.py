@@ -16,6 +16,7 @@ import numpy as np
 import pyarrow as pa
 
 from foldmaker.arrays import Array, ranks
+from foldmaker.formats.sample_files import SampleFiles
 from foldmaker.formats.streams import FileName
 from foldmaker.messages import FoldError, Log, clip, listing, quote, suggestion
 
@@ -90,10 +91,12 @@ class Origin:
 
     decimal_comma = False  # how to read 1,234 and 1.234 when no other value of the column settles it
     has_types = True  # False where every cell is text, whatever it holds
+    boxes: str | None = None  # a column that lists each box's class, so that a repeated label counts each time
 
     def __init__(self, name: str) -> None:
         self.name = name
         self.verbatim: set[str] = set()  # key columns whose meaning a numeric type would change
+        self.own_folds: list[int] = []  # columns that the table itself adds, to say how it is split
         self.log = Log()
 
     def where(self, row: int) -> str:
@@ -104,6 +107,7 @@ class Table(Origin, ABC):
     """Columns are addressed by position, since names can be blank or repeated."""
 
     name_hint = ""  # what to try when a column is not found
+    sample_files: SampleFiles | None = None  # if each row stands for a file
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
@@ -111,7 +115,6 @@ class Table(Origin, ABC):
         self.index: list[int] = []  # columns that label rows: a pandas index, R's row names
         self.inner: dict[int, Inner] = {}  # names that stand for a key within another column, and are no columns
         self.media: list[int] = []  # columns known to hold images, audio or the like, which are costly to read
-        self.own_folds: list[int] = []  # columns that the table itself adds, to say how it is split
         self.files: list[Path] = []
         self.nbytes = 0  # an estimate of the size of all values
         self.resources = ExitStack()
@@ -172,6 +175,14 @@ class Table(Origin, ABC):
         if not self.exactly(name):
             self.complete_names()
         return self.exactly(name) or self._loosely(name) or self._dotted(name)
+
+    def twin_of(self, other: Table, column: int) -> int:
+        """This table's column of the same name, or -1. The same position is tried first, since names can repeat."""
+        name = other.names[column]
+        if self.names[column : column + 1] == [name]:
+            return column
+        found = self.matches(name)
+        return found[0] if len(found) == 1 else -1
 
     def _loosely(self, name: str) -> list[int]:
         loose = _loose(name)
@@ -276,6 +287,9 @@ class Source(Table):
     reading_options: ClassVar[tuple[str, ...]] = ()  # those that the format has a use for
     file_name: FileName | None = None  # None for a frame
     folder: Path | None = None  # where the file lies, or None for a frame or a stream
+
+    def refuse_unwritable(self) -> None:
+        """Raise if some values would be wrong in a table of any format."""
 
     def with_index(self, columns: list[int], keeps_index: bool) -> list[int]:
         """The columns to store so that a reader sees `columns`. A pandas index is no column to the reader."""

@@ -21,6 +21,8 @@ class ValueListWriter(Writer):
 
     def batches(self) -> Iterator[pa.Table]:
         columns = [column for column in self.columns if column not in self.table.index] or self.columns
+        if self.table.sample_files and columns == self.table.others([]):
+            columns = [self.table.find("path")]
         if len(columns) != 1:
             raise FoldError(f"{flag('format', 'txt')} writes one column. Name it with {flag('only')}.")
         name = quote(self.table.names[columns[0]])

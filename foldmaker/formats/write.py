@@ -52,27 +52,17 @@ def write_rows(
     table: Source, columns: Sequence[int], folds: Sequence[FoldColumn], rows: Array | None, outputs: Outputs, path: str
 ) -> None:
     """Write these rows in this order, or all as they are. `folds` has a value for every row of the table."""
+    writer = writer_type(path, table)(table, columns, folds, path)
     if rows is not None and (rows[1:] < rows[:-1]).any():
-        writer = writer_type(path, table)(table, columns, folds, path)
         _until_typed(lambda: _write_reordered(writer, rows, outputs))
         return
     mask = np.zeros(len(table), bool)
     mask[slice(None) if rows is None else rows] = True
-    write_masked(table, columns, folds, {path: mask}, outputs)
+    write_masked(writer, {path: mask}, outputs)
 
 
-def write_masked(
-    table: Source,
-    columns: Sequence[int],
-    folds: Sequence[FoldColumn],
-    masks: dict[str, Array],
-    outputs: Outputs,
-    order: Array | None = None,
-    format: str | None = None,
-) -> None:
+def write_masked(writer: Writer, masks: dict[str, Array], outputs: Outputs, order: Array | None = None) -> None:
     """Write each path's rows in one pass, in input order or as they come in `order`. The paths have one format."""
-    path = next(iter(masks))
-    writer = writer_type(path, table, format)(table, columns, folds, path)
     if order is None:
         _until_typed(lambda: _write_filtered(writer, writer.batches(), masks, outputs))
         return

@@ -31,6 +31,7 @@ class Writer(ABC):
     batch_bytes: int  # how much is worth encoding at a time
 
     def __init__(self, table: Source, columns: Sequence[int], folds: Sequence[FoldColumn], path: str) -> None:
+        table.refuse_unwritable()
         self.table = table
         self.columns = table.with_index(list(columns), self.keeps_index)
         self.folds = folds

@@ -21,6 +21,7 @@ from foldmaker.folds import (
     Parts,
     Roles,
     RolesOfParts,
+    role_of,
 )
 from foldmaker.formats.table import Table
 from foldmaker.keys.coded import Coded
@@ -28,14 +29,6 @@ from foldmaker.keys.column import Column, read_columns
 from foldmaker.messages import FoldError, count, flag, quote, quoted
 from foldmaker.options import FoldOptions
 
-_ROLE_WORDS = {
-    "train": "train|training|trn",
-    "valid": "val|valid|validation|dev|eval",
-    "test": "test|testing|tst",
-    "holdout": "h[eo]ld[-_ ]?out",
-    "unused": "unused",
-}
-_VARIANT = r"(?:public|private)?[-_ ]?(?:{})(?:[-_ ]\w+|\d+|[a-c])?"  # test_b, dev2, PublicTest
 _MOST_ROLES = 20  # distinct values
 _MOST_PARTS = 101
 _FOLD_NAME = re.compile(r"(?i)(?:[a-z]+[_ ])?(?:k?folds?|[sgm]*kf|cv|split)(?:[_ ]?(?:\d+|id|no))?")
@@ -53,11 +46,6 @@ def _named(table: Table, name: str) -> list[int]:
     """The column `name` and its repeats, `name_<n>`."""
     exact = [position for position, other in enumerate(table.names) if other.strip() == name]
     return [*exact, *_numbered(table, name)]
-
-
-def role_of(word: str, variants: bool = False) -> str | None:
-    form = _VARIANT if variants else "{}"
-    return next((role for role, words in _ROLE_WORDS.items() if re.fullmatch(form.format(words), word, re.I)), None)
 
 
 def _holds_roles(coded: Coded) -> bool:
@@ -137,6 +125,11 @@ def find_folds(table: Table, options: FoldOptions) -> list[int]:
         return repeats or [table.find(options.column)]
     found = earlier_folds(table, "kfold") or table.matches("kfold") or table.matches("fold")
     found = found or _with_roles(table, table.matches("split"))
+    if not found and table.sample_files:
+        raise FoldError(
+            f"{table.name} is not split: it has no folders such as train and valid.\n"
+            "Split it first, or name the table that holds its folds."
+        )
     if not found:
         raise FoldError(
             f"{table.name} has no fold column: no kfold, kfold_<n>, split_<n>, fold or split.\n"
@@ -157,8 +150,10 @@ def read_folds(column: Column) -> FoldColumn:
     else:
         folds = _read_numbered(column, coded)
     if held := int(np.count_nonzero(folds.values == HELD_OUT)):
+        # The columns that a directory's sides are read into have names that the user has never seen.
+        subject = column.origin.name if column.origin.own_folds else quote(column.name)
         column.log.notes.append(
-            f"{quote(column.name)} sets {count(held, 'row')} aside as a test set: no split trains or validates on them."
+            f"{subject} sets {count(held, 'row')} aside as a test set: no split trains or validates on them."
         )
     return folds
 

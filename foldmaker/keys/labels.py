@@ -12,7 +12,7 @@ from foldmaker.arrays import Array, lookup, to_numpy
 from foldmaker.formats.celltypes import matches
 from foldmaker.keys.column import Column
 from foldmaker.keys.numbers import as_numbers
-from foldmaker.keys.tags.tagged import SWITCH
+from foldmaker.keys.tags.tagged import SWITCH, of_lists
 from foldmaker.messages import FoldError, count, flag, quote
 
 _SWITCHES = {"0": False, "1": True, "false": False, "true": True}
@@ -20,7 +20,7 @@ _SWITCHES = {"0": False, "1": True, "false": False, "true": True}
 
 @dataclass(frozen=True)
 class Labels:
-    """`matrix` is a sparse 0/1 array of rows by `names`, which are sorted."""
+    """`matrix` is a sparse array of rows by `names`, which are sorted. It holds booleans, or numbers of boxes."""
 
     name: str
     names: list[str]
@@ -28,6 +28,17 @@ class Labels:
 
     def take(self, rows: Array) -> Labels:
         return replace(self, matrix=self.matrix[rows])
+
+    @property
+    def counts_boxes(self) -> bool:
+        return bool(self.matrix.dtype != bool)
+
+    def occurrences(self) -> tuple[Array, Array]:
+        """The row and the label of each tag, or of each box."""
+        rows = np.repeat(np.arange(self.matrix.shape[0], dtype=np.int32), np.diff(self.matrix.indptr))
+        if not self.counts_boxes:
+            return rows, self.matrix.indices
+        return np.repeat(rows, self.matrix.data), np.repeat(self.matrix.indices, self.matrix.data)
 
 
 def read_labels(columns: list[Column], globbed: set[str], sep: str | None = None) -> list[Labels]:
@@ -102,7 +113,9 @@ def _tags(column: Column, sep: str | None) -> Labels:
     from foldmaker.keys.tags.nested import nested_tags
     from foldmaker.keys.tags.spelling import text_tags
 
-    if column.is_nested:
+    if column.name == column.origin.boxes:  # Classes that are numbered 0 and 1 must not pass for switches.
+        tagged = of_lists(column, column.pool)
+    elif column.is_nested:
         tagged = nested_tags(column, column.pool)
     else:
         tagged = text_tags(column, sep)
@@ -113,5 +126,6 @@ def _tags(column: Column, sep: str | None) -> Labels:
     is_real = tags.codes >= 0
     cells = (tagged.owners[is_real], lookup(place_of_tag, tags.codes[is_real]))
     # A last, empty row serves the index -1. Booleans add up to True, so a repeated tag counts once.
-    matrix = csr_array((np.ones(len(cells[0]), bool), cells), shape=(len(column.pool) + 1, len(names)))
+    kind = np.int32 if column.name == column.origin.boxes else bool
+    matrix = csr_array((np.ones(len(cells[0]), kind), cells), shape=(len(column.pool) + 1, len(names)))
     return Labels(column.name, sorted(names), matrix[:-1] if column.index is None else matrix[column.index])

@@ -70,6 +70,7 @@ class KeyOptions(Group):
         kinds.text("FORMAT"), TIME, "How to read the dates: %d/%m/%Y, or s, ms, us or ns since 1970.", needs="time"
     )
     arrays: dict[str, Any] = field(default_factory=dict)  # values that stand in for columns, by their made-up names
+    of_files: bool = False  # whether the rows are files, whose duplicates are their copies
 
 
 @dataclass(frozen=True)
@@ -114,6 +115,11 @@ class OutputOptions(Group):
     only: tuple[str, ...] = option(COLUMNS, OUTPUT, "Keep just these columns and the fold.")
     format: str | None = option(
         kinds.one_of("csv", "parquet", "jsonl", "json", "feather", "txt"), OUTPUT, "The format of a directory's files."
+    )
+    files: str | None = option(
+        kinds.one_of("copy", "hardlink", "symlink"),
+        OUTPUT,
+        "How a folder's files get into a directory: copy by default.",
     )
     replace: bool = option(SWITCH, OUTPUT, "Drop the input's earlier folds.")
     holdout_output: str | None = option(

@@ -19,7 +19,7 @@ TAKES = {
     "split_holdout": (*_KEYS, "seed", "no_shuffle", "pin", "column", "only", "replace"),
     "make_file": (*_KEYS, *_FOLD_SCHEMES, "holdout", "no_folds", "column", *_all(OutputOptions), *_READING),
     "split_parts": (*_KEYS, *_PARTS, "only", "replace"),
-    "split_file": (*_KEYS, *_PARTS, "column", "keep_order", "only", "format", "replace", "report", *_READING),
+    "split_file": (*_KEYS, *_PARTS, "column", *_all(OutputOptions, but=("holdout_output", "scheduler")), *_READING),
     "splits": (
         "column",
         "leave_out",
@@ -27,5 +27,5 @@ TAKES = {
     ),
     "check": (*_KEYS, "column", "holdout_file", "report", *_READING),
     "score": (*_all(ModelOptions), "as_class", "as_number", "group", "id", "seed", "column", "holdout_file", *_READING),
-    "export": ("split", "column", "format", *_READING),
+    "export": ("split", "column", "format", "files", *_READING),
 }

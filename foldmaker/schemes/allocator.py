@@ -53,6 +53,11 @@ class Allocator:
         self._target = keys.targets[0] if keys.targets else None
         self.folds_directly = len(keys.targets) <= 1 and not keys.labels and keys.groups is None
         self.picks_directly = self.folds_directly and not (self._target and self._target.is_number)
+        if seed is None and keys.groups is not None:
+            raise FoldError(
+                f"{flag('no_shuffle', True)} cannot keep {keys.ties[0].name} together: that takes randomness.\n"
+                "Leave it out."
+            )
         if seed is None and not self.picks_directly:
             raise FoldError(
                 f"{flag('no_shuffle', True)} can balance one column of classes with {flag('stratify')}, but not "

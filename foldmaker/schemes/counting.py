@@ -44,9 +44,11 @@ def units_of(keys: Keys, groups: Array | None) -> Units:
             covered.append(False)
 
     for labels in keys.labels:
-        block = labels.matrix.astype(np.int64)
-        if groups is not None:
-            block = _sum_by_unit(block, unit_of, unit_count)
+        if groups is None:
+            block = labels.matrix.astype(np.int64)
+        else:
+            rows, codes = labels.occurrences()
+            block = _count_pairs(unit_of[rows], codes, (unit_count, len(labels.names)))
         blocks.append(block)
         covered += [True] * block.shape[1]
 
@@ -56,13 +58,6 @@ def units_of(keys: Keys, groups: Array | None) -> Units:
 
     counts = csr_array(hstack(blocks, format="csr"))
     return Units(counts, np.array(covered), means)
-
-
-def _sum_by_unit(labels: Any, unit_of: Array, unit_count: int) -> Any:
-    """From a sparse table of each row's labels, the number of rows with each label in each unit."""
-    entries = labels.tocoo()
-    shape = (unit_count, labels.shape[1])
-    return _count_pairs(unit_of[entries.row], entries.col, shape)
 
 
 def _count_pairs(units: Array, columns: Array, shape: tuple[int, int]) -> Any:

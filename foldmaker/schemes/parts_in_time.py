@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from foldmaker.folds import HELD_OUT, FoldColumn, Parts
+from foldmaker.folds import HELD_OUT, USUAL_PARTS, FoldColumn, Parts
 from foldmaker.keys import Keys
 from foldmaker.keys.fold_columns import role_of
 from foldmaker.keys.ties.registry import TIES
@@ -16,7 +16,7 @@ from foldmaker.schemes.allocator import Allocator
 from foldmaker.schemes.parts import InParts
 from foldmaker.schemes.past import Past, times_of
 from foldmaker.schemes.pins import Pins
-from foldmaker.schemes.sizes import USUAL_NAMES, Sizes, rows_of
+from foldmaker.schemes.sizes import Sizes, rows_of
 
 _ROLES_IN_TIME = ("train", "valid", "test", "holdout")
 
@@ -80,7 +80,7 @@ class PartsAtTimes(PartsInTime):
     chosen_by = ("at",)
 
     def _read_sizes(self) -> Sizes:
-        names = USUAL_NAMES.get(len(self.options.at) + 1)
+        names = USUAL_PARTS.get(len(self.options.at) + 1)
         if names is None:
             raise FoldError(f"{flag('at')} takes one time, for train and test, or two, for train, valid and test.")
         return dict.fromkeys(names)

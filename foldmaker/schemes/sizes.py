@@ -7,11 +7,10 @@ from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from typing import Any
 
-from foldmaker.folds import ROLES, UNUSED
+from foldmaker.folds import ROLES, UNUSED, USUAL_PARTS
 from foldmaker.messages import FoldError, count, flag, quote
 
 DEFAULT_SIZES = "80/10/10"
-USUAL_NAMES = {2: ["train", "test"], 3: ["train", "valid", "test"]}
 MOST_PARTS = 100
 _REST = "*"
 
@@ -21,7 +20,7 @@ Sizes = dict[str, Fraction | None]  # None is the part that takes the rest.
 def read_sizes(value: Any) -> Sizes:
     names, amounts = _entries(value)
     if not any(names):
-        names = USUAL_NAMES.get(len(amounts), [])
+        names = USUAL_PARTS.get(len(amounts), [])
     problem = _problem_with_names(names, len(amounts))
     try:
         numbers = [None if amount == _REST else Fraction(amount.removesuffix("%")) for amount in amounts]

@@ -121,7 +121,7 @@ def _runs_without_arguments(kind: Any) -> bool:
 def _arguments(keys: Keys) -> tuple[Array, Array | None, Array | None]:
     """X, y and groups. Codes sort as their values do, which is all that a splitter sees of them."""
     columns = [_as_y(target) for target in keys.targets]
-    columns += [labels.matrix.toarray().astype(np.int8) for labels in keys.labels]
+    columns += [(labels.matrix.toarray() > 0).astype(np.int8) for labels in keys.labels]
     y = None
     if columns:
         y = columns[0] if len(columns) == 1 else np.column_stack(columns)

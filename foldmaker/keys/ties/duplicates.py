@@ -9,6 +9,7 @@ import numpy as np
 from foldmaker.arrays import Array, combine, tally
 from foldmaker.formats.table import THOROUGH, Table
 from foldmaker.keys.column import read_columns
+from foldmaker.keys.ties.copies import copy_ties
 from foldmaker.keys.ties.tie import Material, Tie, Way
 from foldmaker.messages import FoldError, flag, quoted
 from foldmaker.options import KeyOptions
@@ -25,9 +26,11 @@ class ByDuplicates(Way):
 
     @classmethod
     def promise(cls, options: KeyOptions) -> str:
-        return "equal rows are together"
+        return "equal files are together" if options.of_files else "equal rows are together"
 
     def ties(self, material: Material) -> list[Tie]:
+        if self.table.sample_files:
+            return copy_ties(self.table, self.table.sample_files)
         compared = material.compared()
         if not compared:
             raise FoldError(

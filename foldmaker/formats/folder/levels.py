@@ -1,0 +1,129 @@
+"""Finds the levels of a tree that say how it was split before, such as train/ and 0/valid/."""
+
+from __future__ import annotations
+
+import filecmp
+import os
+import re
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+
+from foldmaker.folds import role_of
+from foldmaker.formats.folder import words
+from foldmaker.formats.folder.listing import Listing
+
+_NUMBERED = re.compile(r"(?i)(?:k?fold|split)?[-_ ]?(\d+)")
+_FILLER = re.compile(r"(?i)(?:data)?sets?|data|20\d\d")
+_FILES_COMPARED = 5
+
+Folder = tuple[str, ...]
+
+
+class Place(NamedTuple):
+    """A folder's path, taken apart."""
+
+    split: str  # the top folder, if the tree has one for each split
+    side: str  # such as train2017, or nothing if the folder is on no side
+    rest: Folder  # the path without those
+
+    @property
+    def home(self) -> Folder:
+        """What the parallel folders of samples and sidecars have in common."""
+        return tuple(name for name in self.rest if not words.is_kind(name))
+
+
+def places_of(listing: Listing, known_sides: Collection[str]) -> list[Place]:
+    """A place for each of the listing's folders. `known_sides` are top folders that foldmaker wrote as parts."""
+    folders = [tuple(os.fsdecode(folder).split("/")[:-1]) for folder in listing.folders]
+    children: dict[Folder, set[str]] = {}
+    for folder in folders:
+        for depth, name in enumerate(folder):
+            children.setdefault(folder[:depth], set()).add(name)
+    sides = {parent: _sides_among(names) for parent, names in children.items()}
+    if parts := {name for name in known_sides if not name.isdecimal() and name != "holdout"}:
+        sides[()] = sides.get((), set()) | parts
+    elif not any(side_role(name) == "train" for names in sides.values() for name in names):
+        return [Place("", "", folder) for folder in folders]
+    places = [_without_side(folder, sides, children) for folder in folders]
+    if _has_a_folder_for_each_split(listing, folders, places):
+        return [_without_split(place) for place in places]
+    return places
+
+
+def shared_depth(folders: list[Folder]) -> int:
+    """How many levels at the top all these folders have in common."""
+    first, last = min(folders), max(folders)
+    return next((depth for depth, name in enumerate(first) if name != last[depth]), len(first))
+
+
+def split_number(place: Place) -> int | None:
+    found = _NUMBERED.fullmatch(place.split)
+    return int(found[1]) if found else None
+
+
+def side_role(name: str) -> str | None:
+    """The role that a folder's name mentions, as seg_train and val2017 do."""
+    spaced = re.sub(r"(?i)(?:data)?set$", "", words.kind_and_rest(name)[1])
+    return next(filter(None, map(role_of, [spaced, *re.findall("[A-Za-z]+", spaced)])), None)
+
+
+def _is_only_a_role(name: str) -> bool:
+    return role_of(_FILLER.sub("", words.kind_and_rest(name)[1]).strip("-_. ")) is not None
+
+
+def _sides_among(siblings: set[str]) -> set[str]:
+    """Among many classes, one may be called train. Among sides, one may be called extra."""
+    names = {name for name in siblings if not words.is_kind(name)}
+    roles = [role for name in names if (role := side_role(name))]
+    if len(roles) == len(names) and all(map(_is_only_a_role, names)):
+        return names
+    if "train" in roles and len(set(roles)) > 1 and 2 * len(roles) >= len(names):
+        return names
+    return set()
+
+
+def _without_side(folder: Folder, sides: dict[Folder, set[str]], children: dict[Folder, set[str]]) -> Place:
+    for depth, name in enumerate(folder):
+        if name not in sides[folder[:depth]]:
+            continue
+        below = folder[depth + 1 :]
+        if children.get(folder[: depth + 1]) == {name}:  # Unpacking train.zip into train/ gives train/train/.
+            below = below[1:]
+        kind, side = words.kind_and_rest(name)
+        return Place("", side or name, (*folder[:depth], *filter(None, [kind]), *below))
+    return Place("", "", folder)
+
+
+def _has_a_folder_for_each_split(listing: Listing, folders: list[Folder], places: list[Place]) -> bool:
+    """0/train and 1/train are two splits if they hold the same files. Otherwise 0 and 1 are classes."""
+    tops = sorted({folder[0] for folder, place in zip(folders, places, strict=True) if place.side and place.rest})
+    if len(tops) < 2 or not all(map(_NUMBERED.fullmatch, tops)):
+        return False
+    first, second = (
+        _files_by_name(listing, [bool(place.side) and place.rest[:1] == (top,) for place in places], places)
+        for top in tops[:2]
+    )
+    in_both = [name for name in first if name in second]
+    if 2 * len(in_both) < min(len(first), len(second)):
+        return False
+    compared = [listing.full_paths(np.array([first[name], second[name]])) for name in in_both[:_FILES_COMPARED]]
+    return all(filecmp.cmp(one.as_py(), other.as_py(), shallow=False) for one, other in compared)
+
+
+def _files_by_name(listing: Listing, is_inside: list[bool], places: list[Place]) -> dict[tuple[Folder, bytes], int]:
+    files = np.flatnonzero(np.array(is_inside)[listing.folder_of]).tolist()
+    names = listing.raw_names.to_pylist()
+    return {(places[listing.folder_of[file]].rest[1:], names[file]): file for file in files}
+
+
+def _without_split(place: Place) -> Place:
+    if not place.rest:
+        return place
+    top, *rest = place.rest
+    if _NUMBERED.fullmatch(top):
+        return Place(top, place.side, tuple(rest))
+    if side_role(top):  # a hold-out, which serves all splits
+        return Place("", top, tuple(rest))
+    return place

@@ -1,0 +1,183 @@
+"""Lists the files under a directory."""
+
+from __future__ import annotations
+
+import os
+import stat
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from foldmaker.arrays import Array, take, tally, text, texts, to_numpy
+from foldmaker.formats.celltypes import cast
+from foldmaker.messages import FoldError, count, listing, printable, quote, quoted
+from foldmaker.work import progress
+
+_CLUTTER = {b"thumbs.db", b"desktop.ini", b"__macosx", b"icon\r"}
+_EXTENSION = r"(?is)^(?P<stem>.+?)(?P<extension>\.nii\.gz|\.3gp|\.[a-z][a-z0-9]{0,7})?$"
+_ENTRIES_A_STEP = 10_000  # of the progress bar
+
+
+class _Files(NamedTuple):
+    """Some files of one folder."""
+
+    folder: bytes  # relative, and ending with a slash unless it is the root
+    names: list[bytes]
+    sizes: list[int]
+
+
+@dataclass(frozen=True)
+class Listing:
+    """The visible files, sorted by path. Names stay bytes, since they need not be UTF-8."""
+
+    root: Path
+    folders: list[bytes]
+    folder_of: Array  # each file's place in `folders`
+    raw_names: pa.Array
+    raw_paths: pa.Array
+    sizes: Array
+    linked: list[Path]  # what lies outside the root and is reached through links: folders, and a file of each
+
+    def __len__(self) -> int:
+        return len(self.sizes)
+
+    @cached_property
+    def paths(self) -> pa.Array:
+        return as_text(self.raw_paths)
+
+    @cached_property
+    def _cut_names(self) -> list[pa.Array]:
+        return list(pc.extract_regex(as_text(self.raw_names), _EXTENSION).flatten())
+
+    @property
+    def stems(self) -> pa.Array:
+        return self._cut_names[0]
+
+    @cached_property
+    def _extensions(self) -> pa.DictionaryArray:
+        return pc.ascii_lower(self._cut_names[1]).dictionary_encode()
+
+    @cached_property
+    def extensions(self) -> list[str]:
+        """The distinct extensions, in lower case."""
+        return list(self._extensions.dictionary.to_pylist())
+
+    @cached_property
+    def extension_of(self) -> Array:
+        return to_numpy(self._extensions.indices)
+
+    def has_extension(self, extensions: frozenset[str]) -> Array:
+        return np.array([extension in extensions for extension in self.extensions], bool)[self.extension_of]
+
+    def full_paths(self, files: Array, absolute: bool = False) -> pa.Array:
+        """As the system takes them."""
+        root = text(os.fsencode(self.root.resolve() if absolute else self.root) + b"/").cast(pa.binary())
+        return pc.binary_join_element_wise(root, take(self.raw_paths, files), text("").cast(pa.binary()))
+
+    def shown(self, file: int) -> str:
+        return printable(str(self.root / self.paths[int(file)].as_py()))
+
+    def examples(self, files: Array, most: int = 3) -> str:
+        return quoted(take(self.paths, files[:most]).to_pylist(), most, len(files))
+
+    def kinds(self, files: Array) -> str:
+        """Such as: 80 '.jpg' files, 3 '.txt' files."""
+        totals = tally(self.extension_of[files], len(self.extensions))
+        nouns = [f"{quote(extension)} file" if extension else "extensionless file" for extension in self.extensions]
+        return listing([count(totals[code], nouns[code]) for code in np.argsort(-totals) if totals[code]], 4)
+
+
+def as_text(names: pa.Array) -> pa.Array:
+    """Bytes that are not UTF-8 are shown as escapes."""
+    decoded = cast(names, pa.string())
+    if decoded is not None:
+        return decoded
+    return texts(name.decode(errors="backslashreplace") for name in names.to_pylist())
+
+
+def as_bytes(names: list[bytes]) -> pa.Array:
+    return texts(names).view(pa.binary())
+
+
+def list_files(root: Path) -> Listing:
+    walk = _Walk(root)
+    found = list(progress(walk.files(), "Listing files", None, lambda files: len(files.names)))
+    if not found:
+        raise FoldError(f"The directory {printable(str(root))} holds no files. Name a table, or a folder of samples.")
+    place_of = {folder: place for place, folder in enumerate(dict.fromkeys(files.folder for files in found))}
+    folders = list(place_of)
+    folder_of = np.repeat([place_of[files.folder] for files in found], [len(files.names) for files in found])
+    names = as_bytes([name for files in found for name in files.names])
+    sizes = np.concatenate([files.sizes for files in found])
+    paths = pc.binary_join_element_wise(take(as_bytes(folders), folder_of), names, text("").cast(pa.binary()))
+    order = to_numpy(pc.array_sort_indices(paths))
+    return Listing(root, folders, folder_of[order], take(names, order), take(paths, order), sizes[order], walk.linked())
+
+
+class _Walk:
+    """Follows links, as the loaders of training scripts do."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = os.fsencode(root) + b"/"
+        self._linked_folders: list[bytes] = []
+        self._linked_files: dict[bytes, bytes] = {}  # one for each folder that links lead into
+
+    def linked(self) -> list[Path]:
+        return [Path(os.fsdecode(path)).resolve() for path in (*self._linked_folders, *self._linked_files.values())]
+
+    def files(self) -> Iterator[_Files]:
+        waiting: list[tuple[bytes, tuple[os.stat_result, ...]]] = [(b"", ())]
+        while waiting:
+            folder, above = waiting.pop()
+            status = os.stat(self._root + folder)  # noqa: PTH116
+            if any(os.path.samestat(status, other) for other in above):
+                raise _bad_link(self._root + folder.rstrip(b"/"), "leads back to a folder that holds it, in a loop")
+            with os.scandir(self._root + folder) as entries:
+                while some := list(islice(entries, _ENTRIES_A_STEP)):
+                    files, subfolders = self._sorted_out(folder, some)
+                    waiting += [(folder + name + b"/", (*above, status)) for name in subfolders]
+                    if files.names:
+                        yield files
+
+    def _sorted_out(self, folder: bytes, entries: list[os.DirEntry[bytes]]) -> tuple[_Files, list[bytes]]:
+        files = _Files(folder, [], [])
+        subfolders = []
+        for entry in entries:
+            name = entry.name
+            if name.startswith(b".") or name.lower() in _CLUTTER:
+                continue
+            status = self._followed(entry) if entry.is_symlink() else entry.stat()
+            if stat.S_ISREG(status.st_mode):
+                files.names.append(name)
+                files.sizes.append(status.st_size)
+            elif stat.S_ISDIR(status.st_mode):
+                subfolders.append(name)
+            else:
+                raise FoldError(f"{_shown(entry.path)} is a pipe or a device, not a file. Move it out of the folder.")
+        return files, subfolders
+
+    def _followed(self, link: os.DirEntry[bytes]) -> os.stat_result:
+        try:
+            status = link.stat()
+        except OSError as error:
+            raise _bad_link(link.path, f"cannot be followed ({error.strerror})") from None
+        if stat.S_ISDIR(status.st_mode):
+            self._linked_folders.append(link.path)
+        else:
+            self._linked_files[os.path.split(os.readlink(link.path))[0]] = link.path  # noqa: PTH115
+        return status
+
+
+def _shown(path: bytes) -> str:
+    return printable(os.path.normpath(path).decode(errors="backslashreplace"))
+
+
+def _bad_link(path: bytes, problem: str) -> FoldError:
+    return FoldError(f"The link {_shown(path)} {problem}.\nMend or remove it.")

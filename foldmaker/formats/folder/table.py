@@ -1,0 +1,224 @@
+"""A folder as a table."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from foldmaker.arrays import (
+    Array,
+    first_rows,
+    marked,
+    nullify,
+    stable_order,
+    take,
+    tally,
+    text,
+    texts,
+    to_arrow,
+    to_numpy,
+    whole,
+)
+from foldmaker.formats.folder import words
+from foldmaker.formats.folder.levels import Place, places_of, shared_depth, side_role, split_number
+from foldmaker.formats.folder.listing import Listing, as_bytes, as_text
+from foldmaker.formats.folder.notes import describe
+from foldmaker.formats.folder.pairing import pair
+from foldmaker.formats.folder.yolo_config import Config, find_config
+from foldmaker.formats.folder.yolo_labels import Boxes, read_boxes
+from foldmaker.formats.sample_files import SampleFiles
+from foldmaker.formats.table import Inner
+from foldmaker.formats.typed import TypedTable
+from foldmaker.messages import FoldError, clip, count, flag, printable, quoted
+
+_ROBOFLOW = r"(?P<original>^.+?)\.rf\.[0-9A-Za-z]+"
+_TEXT = frozenset({".txt"})
+
+
+class FolderTable(TypedTable):
+    """The old sides are a column that options can name, but that is never written."""
+
+    def __init__(self, name: str, listing: Listing, known_sides: Collection[str], afresh: bool) -> None:
+        """`afresh` says that the samples are to be split, and not that their old sides are to be read."""
+        super().__init__(name, pa.schema([]))
+        self.listing = listing
+        self.places = places_of(listing, known_sides)
+        if afresh:
+            self._refuse_several_splits()
+        self.pairing = pair(listing, self.places)
+        if afresh:
+            self._leave_out_unlabelled_sides()
+        self.config: Config | None = None  # of a YOLO set
+        self._columns = {"path": take(listing.paths, self.pairing.samples), "folder": self._cells(self._folder_names())}
+        self._add_sidecars()
+        self._add_classes()
+        written = len(self._columns)
+        self._columns |= self._side_columns()
+
+        self.whole_schema = pa.schema([(name, cells.type) for name, cells in self._columns.items()])
+        self.names = list(self._columns)
+        self.own_folds = list(range(written, len(self.names)))
+        self.inner = {position: Inner(position, ()) for position in self.own_folds}
+        self.nbytes = sum(cells.nbytes for cells in self._columns.values())
+        self.files = [listing.root, *listing.linked]
+        self.sample_files = self._sample_files()
+        if afresh and (sides := sorted({place.side for place in self._sample_places} - {""})):
+            self.log.guesses.append(f"Took {quoted(sides)} as old sides, whose samples are split afresh.")
+        describe(listing, self.pairing, self.config is not None, self.log)
+
+    def __len__(self) -> int:
+        return len(self.pairing.samples)
+
+    def numbered_batches(self, columns: Sequence[int], rows: Array | None) -> Iterator[tuple[int, pa.Table]]:
+        names = [self.names[column] for column in columns]
+        yield 0, pa.Table.from_arrays([self._columns[name] for name in names], names)
+
+    def flat_batches(self, columns: Sequence[int]) -> Iterator[pa.Table]:
+        """The classes as a JSON list, since a name may hold any separator."""
+        for batch in self.batches(columns):
+            cells = [_as_json(whole(column)) if pa.types.is_list(column.type) else column for column in batch.columns]
+            yield pa.Table.from_arrays(cells, batch.column_names)
+
+    def where(self, row: int) -> str:
+        return clip(self._columns["path"][row].as_py(), 200)
+
+    @property
+    def rows_once(self) -> int:
+        """Those of the first split, if the tree has several."""
+        splits = self._of_samples([place.split for place in self.places])
+        return int(np.count_nonzero(splits == splits[0]))
+
+    def _sample_files(self) -> SampleFiles:
+        samples = self.pairing.samples
+        found = pc.extract_regex(take(self.listing.stems, samples), _ROBOFLOW).flatten()[0]
+        # Each class may have had a 1.jpg of its own.
+        originals = pc.binary_join_element_wise(pc.fill_null(self._columns["folder"], text("")), found, text("/"))
+        return SampleFiles(self.listing.full_paths(samples), self.listing.sizes[samples], originals)
+
+    def refuse_unwritable(self) -> None:
+        paths = self.listing.paths.view(pa.binary())
+        is_odd = ~to_numpy(pc.equal(paths, self.listing.raw_paths))
+        is_odd[self.pairing.strays] = False
+        if is_odd.any():
+            raise FoldError(
+                f"A table cannot name {self.listing.examples(np.flatnonzero(is_odd))} of {self.name}: the bytes of "
+                f"such a name are not UTF-8.\nRename it, or give {flag('output')} a directory to get the files."
+            )
+
+    def _of_samples(self, by_folder: Sequence[object]) -> Array:
+        return np.array(by_folder)[self.listing.folder_of[self.pairing.samples]]
+
+    def _cells(self, by_folder: list[str]) -> pa.Array:
+        """A text for each sample, from one for each folder. A blank is null."""
+        values = as_text(as_bytes(list(map(os.fsencode, by_folder))))
+        values = nullify(values, np.array([not value for value in by_folder]))
+        return take(values, self.listing.folder_of[self.pairing.samples])
+
+    @property
+    def _sample_places(self) -> list[Place]:
+        has_samples = marked(self.listing.folder_of[self.pairing.samples], len(self.places))
+        return [self.places[folder] for folder in np.flatnonzero(has_samples)]
+
+    def _folder_names(self) -> list[str]:
+        """For each folder, its name at the first level that tells samples apart.
+
+        A deeper level would part one patient's visits, and ImageFolder too takes the class from the top.
+        """
+        homes = [tuple(name for name in place.rest if not words.names_samples(name)) for place in self._sample_places]
+        shared = shared_depth(homes)
+        level = shared if len(set(homes)) > 1 else max(shared - 1, 0)
+        of_folders = [[name for name in place.rest if not words.names_samples(name)] for place in self.places]
+        return [names[level] if level < len(names) else "" for names in of_folders]
+
+    def _refuse_several_splits(self) -> None:
+        if splits := sorted({place.split for place in self.places} - {""}):
+            raise FoldError(
+                f"{self.name} holds {count(len(splits), 'split')} of the same files, so each sample is there several "
+                f"times.\nName the folder that they were made from, or one of them, such as "
+                f"{printable(str(self.listing.root / splits[0]))}."
+            )
+
+    def _leave_out_unlabelled_sides(self) -> None:
+        """A competition's test set has no labels. Among the others it would pass for background, or for a class."""
+        side_names, sides = np.unique(self._of_samples([place.side for place in self.places]), return_inverse=True)
+        is_labelled = marked(self.pairing.owners, len(self))
+        if not is_labelled.any():
+            is_labelled = self._of_samples([bool(place.home) for place in self.places])
+        has_labels = marked(sides[is_labelled], len(side_names)) | (side_names == "")
+        if is_labelled.any() and not has_labels.all():
+            is_kept = has_labels[sides]
+            self.log.notes.append(
+                f"Left out the {count(np.count_nonzero(~is_kept), 'sample')} of "
+                f"{quoted(side_names[~has_labels].tolist())}, where none has a label, a mask or a class folder."
+            )
+            self.pairing = self.pairing.keeping(is_kept)
+
+    def _first_sidecars(self, is_meant: Array) -> Array:
+        """For each sample, the first of these sidecars, or -1."""
+        files = np.append(self.pairing.sidecars[is_meant], -1)
+        return np.asarray(files[first_rows(self.pairing.owners[is_meant], len(self))])
+
+    @cached_property
+    def text_labels(self) -> Array:
+        """For each sample, its .txt sidecar, or -1."""
+        return self._first_sidecars(self.listing.has_extension(_TEXT)[self.pairing.sidecars] & ~self.pairing.is_mask)
+
+    def _add_sidecars(self) -> None:
+        labels = np.where(self.text_labels >= 0, self.text_labels, self._first_sidecars(~self.pairing.is_mask))
+        for name, files in (("label_path", labels), ("mask_path", self._first_sidecars(self.pairing.is_mask))):
+            if files.max() >= 0:
+                self._columns[name] = self.listing.paths.take(to_arrow(files, files >= 0))
+
+    def _add_classes(self) -> None:
+        labelled = np.flatnonzero(self.text_labels >= 0)
+        if not len(labelled) or not self.listing.has_extension(words.IMAGES)[self.pairing.samples].any():
+            return
+        config = find_config(self.listing, self.pairing.strays)
+        boxes = read_boxes(self.listing, self.text_labels[labelled], config)
+        if boxes is None:
+            self.log.guesses.append("Took the .txt files as plain labels, since most of their lines are no YOLO boxes.")
+            return
+        self.config = config or Config("", [str(number) for number in range(boxes.classes.max() + 1)])
+        self._columns["classes"] = self._class_lists(Boxes(labelled[boxes.files], boxes.classes), self.config.names)
+        if len(boxes.classes):
+            self.boxes = "classes"
+        named = f"named from {config.source}" if config else "numbered, since there is no data.yaml or classes.txt"
+        self.log.guesses.append(f"Read {count(len(boxes.classes), 'YOLO box')}, with classes {named}.")
+
+    def _class_lists(self, boxes: Boxes, names: list[str]) -> pa.Array:
+        offsets = np.append(0, np.cumsum(tally(boxes.files, len(self)))).astype(np.int32)
+        return pa.ListArray.from_arrays(to_arrow(offsets), take(texts(names), boxes.classes[stable_order(boxes.files)]))
+
+    def _side_columns(self) -> dict[str, pa.Array]:
+        sides = _role_names({place.side for place in self._sample_places})
+        numbers = sorted({number for place in self._sample_places if (number := split_number(place)) is not None})
+        if numbers:
+            return {
+                f"split_{number}": self._cells(
+                    [sides.get(at.side, "") if split_number(at) in (number, None) else "unused" for at in self.places]
+                )
+                for number in numbers
+            }
+        return {"split": self._cells([sides.get(place.side, "") for place in self.places])} if sides else {}
+
+
+def _as_json(lists: pa.Array) -> pa.Array:
+    names = lists.values.dictionary_encode()
+    spelled = texts(json.dumps(name, ensure_ascii=False) for name in names.dictionary.to_pylist())
+    items = pc.binary_join(pa.ListArray.from_arrays(lists.offsets, spelled.take(names.indices)), text(", "))
+    return pc.binary_join_element_wise(text("["), items, text("]"), text(""))
+
+
+def _role_names(sides: set[str]) -> dict[str, str]:
+    """Each side by its role, such as valid for val2017, unless two sides have one role."""
+    roles = {side: side_role(side) for side in sides if side}
+    taken = list(roles.values())
+    return {
+        side: role if role and (role == "train" or taken.count(role) == 1) else side for side, role in roles.items()
+    }

@@ -1,0 +1,114 @@
+"""Reads the class names of a YOLO data set, and writes its data.yaml."""
+
+from __future__ import annotations
+
+import math
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from foldmaker.arrays import Array, take
+from foldmaker.formats.celltypes import matches
+from foldmaker.formats.folder.listing import Listing
+from foldmaker.messages import FoldError, printable
+
+YAML = "data.yaml"
+_YAML_FILE = r"(?i)^(?:[^/]+/)?[^/]+\.ya?ml$"  # at the top, or in the one folder that an archive unpacks to
+_NAMES_FILE = r"(?i)(?:^|/)(?:classes\.txt|[^/]*\.names|_darknet\.labels)$"
+_PLACES = ("path", "train", "val", "validation", "test", "minival")  # the keys that say where the old sides lie
+
+
+@dataclass(frozen=True)
+class Config:
+    source: str  # the file that it came from
+    names: list[str]
+    others: dict[Any, Any] = field(default_factory=dict)  # what a new data.yaml keeps
+    point_fields: int = 0  # the numbers that a line has for key points
+
+    def as_yaml(self, sides: dict[str, str]) -> bytes:
+        """Without a `path`, Ultralytics starts from the file's own folder, so the tree can be moved."""
+        import yaml
+
+        entries = {**sides, **self.others}
+        entries.setdefault("names", dict(enumerate(self.names)))
+        return str(yaml.safe_dump(entries, sort_keys=False, allow_unicode=True)).encode()
+
+
+def is_config(listing: Listing, files: Array) -> Array:
+    paths = take(listing.paths, files)
+    return matches(paths, _YAML_FILE) | matches(paths, _NAMES_FILE)
+
+
+def find_config(listing: Listing, strays: Array) -> Config | None:
+    """From a YAML file that has names, or else from classes.txt."""
+    paths = take(listing.paths, strays)
+    for pattern, read in ((_YAML_FILE, _of_yaml), (_NAMES_FILE, _of_names)):
+        files = listing.full_paths(strays[matches(paths, pattern)]).to_pylist()
+        usual_first = sorted((Path(os.fsdecode(file)) for file in files), key=lambda path: path.name != YAML)
+        configs = [config for path in usual_first if (config := read(path))]
+        for other in configs[1:]:
+            if other.names != configs[0].names:
+                raise FoldError(f"{configs[0].source} and {other.source} name different classes. Remove the wrong one.")
+        if configs:
+            return configs[0]
+    return None
+
+
+def _text_of(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeError:
+        raise FoldError(f"{printable(str(path))} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def _of_names(path: Path) -> Config | None:
+    names = [line.strip() for line in _text_of(path).rstrip().split("\n")]
+    if not any(names):
+        return None
+    if not all(names):
+        raise FoldError(
+            f"Line {names.index('') + 1} of {printable(str(path))} is blank, so the classes after it have no sure "
+            "number.\nName a class there, or remove the line."
+        )
+    return Config(printable(str(path)), names)
+
+
+def _of_yaml(path: Path) -> Config | None:
+    import yaml
+
+    source = printable(str(path))
+    text = _text_of(path)
+    try:
+        entries = yaml.safe_load(text)
+        spelled = yaml.load(text, yaml.BaseLoader)  # All values are text, so a class called no is not False.
+    except (yaml.YAMLError, ValueError) as error:
+        if path.name != YAML and "names" not in text:
+            return None
+        raise FoldError(f"{source} is not YAML: {printable(' '.join(str(error).split()))}.\nMend it.") from None
+    if not isinstance(entries, dict) or (entries.get("names") is None and "nc" not in entries):
+        return None
+    others = {key: value for key, value in entries.items() if key not in _PLACES and value is not None}
+    try:
+        names = _names(entries, spelled)
+        point_fields = math.prod(map(int, entries["kpt_shape"])) if "kpt_shape" in others else 0
+    except (LookupError, TypeError, ValueError):
+        raise FoldError(
+            f"{source} is not as Ultralytics reads it. Its names must be a list or be numbered from 0 on, nc must be "
+            "their number, and kpt_shape must be two numbers.\nMend it."
+        ) from None
+    if "names" in others:
+        others["names"] = names if isinstance(entries["names"], list) else dict(enumerate(names))
+    return Config(source, names, others, point_fields)
+
+
+def _names(entries: dict[Any, Any], spelled: dict[str, Any]) -> list[str]:
+    if entries.get("names") is None:
+        return [str(number) for number in range(int(entries["nc"]))]
+    names = spelled["names"]
+    if isinstance(names, dict):
+        names = [names[str(number)] for number in range(len(names))]
+    is_text = isinstance(names, list) and all(isinstance(name, str) for name in names)
+    if not is_text or int(entries.get("nc") or len(names)) != len(names):
+        raise ValueError
+    return list(names)

@@ -1,0 +1,123 @@
+"""Reads YOLO label files. Each line is a class number, and then a box, a polygon, or a box with key points."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from foldmaker.arrays import Array, nullify, run_positions, take, tally, texts, to_numpy
+from foldmaker.formats.celltypes import cast, matches
+from foldmaker.formats.folder.listing import Listing
+from foldmaker.formats.folder.yolo_config import Config
+from foldmaker.formats.sample_files import in_steps
+from foldmaker.messages import FoldError, count, quote
+
+_BOX_FIELDS = 5
+_LEAST_POLYGON_FIELDS = 7
+_TOLERANCE = 0.01  # Ultralytics lets coordinates lie this far outside 0 to 1.
+_MOST_CLASSES = 100_000  # if no file names them
+_NUMBER = r"^[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?$"
+
+
+class Boxes(NamedTuple):
+    files: Array  # for each box, its file's place among those that were read
+    classes: Array
+
+
+class _Lines(NamedTuple):
+    """The lines of some files, without the blank ones."""
+
+    files: Array
+    classes: Array
+    faulty: int  # how many lines are malformed
+    first_fault: str | None
+
+
+def read_boxes(listing: Listing, files: Array, config: Config | None) -> Boxes | None:
+    """None if these are other texts, such as captions: nothing names their classes, and most lines are no boxes."""
+    read = partial(_read_some, listing, files, config)
+    pieces = list(in_steps(read, len(files), "Reading labels"))
+    lines = sum(len(piece.files) for piece in pieces)
+    faulty = sum(piece.faulty for piece in pieces)
+    if config is None and (not lines or 2 * faulty > lines):
+        return None
+    if faulty:
+        first = next(piece.first_fault for piece in pieces if piece.first_fault)
+        more = f" In all, {faulty:,} lines are malformed." if faulty > 1 else ""
+        raise FoldError(f"{first}\nMend or remove the line.{more}")
+    return Boxes(np.concatenate([piece.files for piece in pieces]), np.concatenate([piece.classes for piece in pieces]))
+
+
+def _text_of(path: bytes) -> str:
+    with open(path, encoding="utf-8-sig", errors="replace") as file:  # noqa: PTH123
+        return file.read()
+
+
+def _read_some(listing: Listing, files: Array, config: Config | None, some: slice) -> _Lines:
+    by_file = pc.split_pattern(texts(map(_text_of, listing.full_paths(files[some]).to_pylist())), "\n")
+    line_counts = to_numpy(by_file.value_lengths())
+    every_line = pc.ascii_trim_whitespace(by_file.flatten())
+    filled = np.flatnonzero(to_numpy(pc.binary_length(every_line)))
+    lines = take(every_line, filled)
+    file_of_line = np.repeat(np.arange(len(line_counts)) + some.start, line_counts)[filled]
+
+    fields = _Fields(lines)
+    problems = fields.problems(config)
+    is_faulty = np.logical_or.reduce(list(problems.values()))
+    if not is_faulty.any():
+        return _Lines(file_of_line, fields.classes.astype(np.int32), 0, None)
+    line = int(is_faulty.argmax())
+    problem = next(problem for problem, is_meant in problems.items() if is_meant[line])
+    number = run_positions(line_counts)[filled[line]] + 1
+    fault = (
+        f"Line {number:,} of {listing.shown(files[file_of_line[line]])} is not a YOLO label: {problem}. "
+        f"It reads {quote(lines[line].as_py())}."
+    )
+    return _Lines(file_of_line, fields.classes, int(is_faulty.sum()), fault)
+
+
+class _Fields:
+    """The numbers on some lines, end to end. A word is NaN."""
+
+    def __init__(self, lines: pa.Array) -> None:
+        by_line = pc.ascii_split_whitespace(lines)
+        cells = by_line.flatten()
+        numbers = cast(cells, pa.float64())
+        if numbers is None:
+            numbers = nullify(cells, ~matches(cells, _NUMBER)).cast(pa.float64())
+        self._numbers = to_numpy(numbers, np.nan)
+        self._lengths = to_numpy(by_line.value_lengths())
+        self._positions = run_positions(self._lengths)
+        self.classes = self._numbers[self._positions == 0]
+
+    def problems(self, config: Config | None) -> dict[str, Array]:
+        """Each thing that can be wrong, and a mask of the lines of which it is true."""
+        classes = self.classes
+        limit = len(config.names) if config else _MOST_CLASSES
+        known = f"{config.source} names only {count(limit, 'class')}" if config else "no data set has so many"
+        is_coordinate = self._positions > 0
+        if config and config.point_fields:
+            fields = _BOX_FIELDS + config.point_fields
+            wanted = f"kpt_shape calls for {fields} numbers"
+            fits = self._lengths == fields
+            is_coordinate &= self._positions < _BOX_FIELDS  # A key point's visibility may be 2.
+        else:
+            wanted = "a box has 5 numbers, and a polygon has a class and at least 3 pairs"
+            is_polygon = (self._lengths >= _LEAST_POLYGON_FIELDS) & (self._lengths % 2 == 1)
+            fits = (self._lengths == _BOX_FIELDS) | is_polygon
+        is_outside = (self._numbers < -_TOLERANCE) | (self._numbers > 1 + _TOLERANCE)
+        return {
+            "it must hold only numbers, with spaces between them": self._lines_with(~np.isfinite(self._numbers)),
+            wanted: ~fits,
+            "its class must be a whole number from 0 on": (classes < 0) | (classes != np.trunc(classes)),
+            f"classes count from 0, and {known}": classes >= limit,
+            "its coordinates must be shares of the image, from 0 to 1": self._lines_with(is_outside & is_coordinate),
+        }
+
+    def _lines_with(self, is_meant: Array) -> Array:
+        line_of_field = np.repeat(np.arange(len(self._lengths)), self._lengths)
+        return np.asarray(tally(line_of_field[is_meant], len(self._lengths)) > 0)
