@@ -61,7 +61,7 @@ def test_sizes_are_exact_and_each_class_is_near_its_share(totals, shares):
 @pytest.mark.parametrize("seed", range(10))
 def test_a_class_reaches_a_part_whose_share_of_it_is_under_one_row(seed):
     table = pd.DataFrame({"y": np.repeat([0, 1, 2, 3], [44, 8, 3, 1])})
-    with notes():
+    with pytest.warns(fm.FoldWarning, match="cannot reach every part"):
         parts = fm.split_parts(table, stratify="y", seed=seed)
     assert [sorted(set(part.y)) for part in parts] == [[0, 1, 2, 3], [0, 1, 2], [0, 1, 2]]
 

@@ -116,6 +116,6 @@ def test_a_failure_leaves_the_old_tree_whole(run, monkeypatch, failure, status, 
         copy(source, target)
 
     monkeypatch.setitem(trees._PLACERS, "copy", failing)
-    monkeypatch.setattr("foldmaker.formats.sample_files._FILES_A_STEP", 2)
+    monkeypatch.setattr("foldmaker.formats.sample_files.FILES_A_STEP", 2)
     assert words in run("split in -y folder -o out/ --seed 1", status)
     assert sorted(Path("out").rglob("*")) == before

@@ -98,7 +98,7 @@ def test_the_table_lists_each_box_however_the_files_were_saved(run):
     ],
 )
 def test_a_malformed_label_is_an_error_with_its_file_and_line(refused, monkeypatch, line, words):
-    monkeypatch.setattr("foldmaker.formats.sample_files._FILES_A_STEP", 7)
+    monkeypatch.setattr("foldmaker.formats.sample_files.FILES_A_STEP", 7)
     write_tree("in", data_set() | {"classes.txt": "a\nb\nc\n", "labels/42.txt": f"0{BOX}\n\n{line}\n"})
     refused("split in", "Line 3 of in/labels/42.txt", words)
 

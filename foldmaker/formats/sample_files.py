@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import hashlib
 import os
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -16,7 +18,8 @@ from foldmaker.work import in_threads, progress
 
 R = TypeVar("R")
 
-_FILES_A_STEP = 500
+FILES_A_STEP = 500
+_OPEN_AT_ONCE = 40  # on each thread. macOS lets a process have 256.
 _GLIMPSE = 1024  # bytes from the middle of a file. Its start is often a header or silence, which many files share.
 _READING = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 
@@ -38,15 +41,35 @@ def joined_files(parts: Sequence[SampleFiles | None]) -> SampleFiles | None:
     return SampleFiles(pa.concat_arrays(paths), np.concatenate(sizes), pa.concat_arrays(originals))
 
 
-def in_steps(work: Callable[[slice], R], files: int, label: str, threaded: bool = False) -> Iterator[R]:
-    """Work on some hundreds of files at a time, with a progress bar.
+def in_steps(work: Callable[[slice], R], files: int, label: str) -> list[R]:
+    """Work on some hundreds of files at a time, on threads, with a progress bar."""
+    steps = [slice(start, start + FILES_A_STEP) for start in range(0, files, FILES_A_STEP)]
+    with closing(in_threads(work, steps)) as results:  # No thread may still be writing when a failed run cleans up.
+        return list(progress(results, label, len(steps), lambda _: 1))
 
-    Threads pay only where the system has much to do for each call. Otherwise they wait for Python's lock.
+
+def read_spans(paths: pa.Array, starts: Array, sizes: Array) -> Iterator[bytes]:
+    """Some bytes of each file.
+
+    The disk is told of many reads before the first is awaited. For small files that are not cached, that takes a
+    quarter of the time.
     """
-    steps = [slice(start, start + _FILES_A_STEP) for start in range(0, files, _FILES_A_STEP)]
-    results = in_threads(work, steps) if threaded else (work(step) for step in steps)
-    with closing(results):  # No thread may still be writing when a failed run cleans up.
-        yield from progress(results, label, len(steps), lambda _: 1)
+    spans = list(zip(paths.to_pylist(), starts.tolist(), sizes.tolist(), strict=True))
+    for first in range(0, len(spans), _OPEN_AT_ONCE):
+        opened = []
+        try:
+            for path, start, size in spans[first : first + _OPEN_AT_ONCE]:
+                descriptor = os.open(path, _READING)
+                opened.append((descriptor, start, size))
+                if sys.platform == "linux":
+                    os.posix_fadvise(descriptor, start, size, os.POSIX_FADV_WILLNEED)
+            for descriptor, start, size in opened:
+                if start:
+                    os.lseek(descriptor, start, os.SEEK_SET)
+                yield os.read(descriptor, size)
+        finally:
+            for descriptor, _, _ in opened:
+                os.close(descriptor)
 
 
 def equal_files(files: SampleFiles) -> Array:
@@ -56,9 +79,10 @@ def equal_files(files: SampleFiles) -> Array:
     """
     rows = np.flatnonzero(files.sizes)
     rows, codes = _with_twins(rows, ranks(files.sizes[rows])[0])
-    for digest, threaded in ((_glimpse, False), (_whole_digest, True)):
+    for digests_of in (_glimpses, _whole_digests):
         if len(rows):
-            digests = _digests(digest, take(files.paths, rows), files.sizes[rows], threaded)
+            work = partial(digests_of, take(files.paths, rows), files.sizes[rows])
+            digests = np.concatenate(in_steps(work, len(rows), "Comparing files"))
             rows, codes = _with_twins(rows, combine(codes, ranks(digests)[0]))
     result = np.full(len(files.sizes), -1, np.int32)
     result[rows] = codes
@@ -70,23 +94,14 @@ def _with_twins(rows: Array, codes: Array) -> tuple[Array, Array]:
     return rows[has_twin], codes[has_twin]
 
 
-def _digests(digest: Callable[[bytes, int], int], paths: pa.Array, sizes: Array, threaded: bool) -> Array:
-    def of_some(some: slice) -> Array:
-        return np.fromiter(map(digest, paths[some].to_pylist(), sizes[some].tolist()), np.int64)
-
-    return np.concatenate(list(in_steps(of_some, len(paths), "Comparing files", threaded)))
+def _glimpses(paths: pa.Array, sizes: Array, some: slice) -> Array:
+    lengths = np.minimum(sizes[some], _GLIMPSE)
+    return np.fromiter(map(hash, read_spans(paths[some], (sizes[some] - lengths) // 2, lengths)), np.int64)
 
 
-def _glimpse(path: bytes, size: int) -> int:
-    descriptor = os.open(path, _READING)
-    try:
-        if size > _GLIMPSE:
-            os.lseek(descriptor, (size - _GLIMPSE) // 2, os.SEEK_SET)
-        return hash(os.read(descriptor, _GLIMPSE))
-    finally:
-        os.close(descriptor)
-
-
-def _whole_digest(path: bytes, _: int) -> int:
-    with open(path, "rb", buffering=0) as file:  # noqa: PTH123
-        return int.from_bytes(hashlib.file_digest(file, "sha256").digest()[:8], signed=True)
+def _whole_digests(paths: pa.Array, _: Array, some: slice) -> Array:
+    digests = []
+    for path in paths[some].to_pylist():
+        with open(path, "rb", buffering=0) as file:  # noqa: PTH123
+            digests.append(hashlib.file_digest(file, "sha256").digest()[:8])
+    return np.frombuffer(b"".join(digests), np.int64)

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 MAX_CELLS = 50_000_000  # of the balancer's table of parts by classes
 ONLY_TRAINS = -2  # a pin: the row is in no fold
 _FREE_ROWS = 2  # of each class and part, which are left to the balancer when the others are dealt
-_MANY_ROWS = 1000  # Among so many of a class in a part, it does not matter which way its share is rounded.
+_MANY_ROWS = 100  # Among so many of a class in a part, it does not matter which way its share is rounded.
 SIDE_DRAW = 1 << 31  # Draws from here on are never those of a repeat, so they serve a scheme's other choices.
 
 
@@ -130,7 +130,9 @@ class Allocator:
         if shares[totals > 0].min() >= _MANY_ROWS:
             shares = direct.rounded_up(shares, totals, sizes)
         else:
-            shares = np.maximum(shares - _FREE_ROWS, 0)
+            # A part must also keep room for a row of each class whose share of it is less than that.
+            room = np.count_nonzero(shares[totals > 0] == 0, axis=0)
+            shares = np.maximum(shares - _FREE_ROWS - room, 0)
         lengths = np.column_stack([shares, totals - shares.sum(1)])
         parts = np.array([*range(len(sizes)), -1], narrow(len(sizes)))
         dealt = np.repeat(np.tile(parts, len(totals)), lengths.ravel())

@@ -13,7 +13,7 @@ from foldmaker.arrays import Array, nullify, run_positions, take, tally, texts, 
 from foldmaker.formats.celltypes import cast, matches
 from foldmaker.formats.folder.listing import Listing
 from foldmaker.formats.folder.yolo_config import Config
-from foldmaker.formats.sample_files import in_steps
+from foldmaker.formats.sample_files import in_steps, read_spans
 from foldmaker.messages import FoldError, count, quote
 
 _BOX_FIELDS = 5
@@ -40,7 +40,7 @@ class _Lines(NamedTuple):
 def read_boxes(listing: Listing, files: Array, config: Config | None) -> Boxes | None:
     """None if these are other texts, such as captions: nothing names their classes, and most lines are no boxes."""
     read = partial(_read_some, listing, files, config)
-    pieces = list(in_steps(read, len(files), "Reading labels"))
+    pieces = in_steps(read, len(files), "Reading labels")
     lines = sum(len(piece.files) for piece in pieces)
     faulty = sum(piece.faulty for piece in pieces)
     if config is None and (not lines or 2 * faulty > lines):
@@ -52,13 +52,10 @@ def read_boxes(listing: Listing, files: Array, config: Config | None) -> Boxes |
     return Boxes(np.concatenate([piece.files for piece in pieces]), np.concatenate([piece.classes for piece in pieces]))
 
 
-def _text_of(path: bytes) -> str:
-    with open(path, encoding="utf-8-sig", errors="replace") as file:  # noqa: PTH123
-        return file.read()
-
-
 def _read_some(listing: Listing, files: Array, config: Config | None, some: slice) -> _Lines:
-    by_file = pc.split_pattern(texts(map(_text_of, listing.full_paths(files[some]).to_pylist())), "\n")
+    sizes = listing.sizes[files[some]]
+    contents = read_spans(listing.full_paths(files[some]), np.zeros_like(sizes), sizes)
+    by_file = pc.split_pattern_regex(texts(data.decode("utf-8-sig", "replace") for data in contents), r"\r\n?|\n")
     line_counts = to_numpy(by_file.value_lengths())
     every_line = pc.ascii_trim_whitespace(by_file.flatten())
     filled = np.flatnonzero(to_numpy(pc.binary_length(every_line)))
