@@ -28,7 +28,7 @@ _MOST_SENT = 1 << 30  # bytes in one call
 
 
 def _send(source: bytes, target: bytes) -> None:
-    """shutil.copyfile asks the system about each file four times first. Not asking halves the time of "split photos"."""
+    """shutil.copyfile asks the system about each file four times first. This takes half its time."""
     original = os.open(source, os.O_RDONLY)
     try:
         copy = os.open(target, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
