@@ -4,40 +4,70 @@ import shutil
 import sys
 from pathlib import Path
 from statistics import median
+from typing import NamedTuple
 
 import polars as pl
 from measure import imbalance, one_hot, peak_private_mb, print_header, print_row, run, seconds
 from tables import path_of
 
-# The job, the input, the output's format, the key, and whether the order is kept.
+KEEP = "--keep-order"
+
+
+class Case(NamedTuple):
+    job: str
+    source: str
+    options: str = ""  # for foldmaker. The peers keep the order if it does, and otherwise only stratify.
+    to: str | None = None  # the output's format, if it is not the input's
+    key: str = "target"
+
+    @property
+    def title(self):
+        words = [f"{self.job} {self.source}" + (f" to {self.to}" if self.to else "")]
+        if self.key == "species":
+            words.append("text key")
+        return ", ".join(filter(None, [*words, self.options]))
+
+    @property
+    def output(self):
+        return f"out.{self.to or self.source.partition('.')[2]}" if self.job == "make" else "out"
+
+
 CASES = [
-    ("make", "small.csv", "csv", "target", False),
-    ("make", "small.parquet", "parquet", "target", False),
-    ("make", "tall.csv", "csv", "target", False),
-    ("make", "tall.csv", "csv", "species", False),
-    ("make", "tall.csv", "csv", "target", True),
-    ("make", "tall.parquet", "parquet", "target", False),
-    ("make", "tall.parquet", "parquet", "species", True),
-    ("make", "tall.csv", "parquet", "target", False),
-    ("make", "tall.parquet", "csv", "target", False),
-    ("make", "tall.csv.gz", "csv.gz", "target", False),
-    ("make", "wide.csv", "csv", "target", False),
-    ("make", "wide.parquet", "parquet", "target", False),
-    ("make", "wide.csv", "parquet", "target", False),
-    ("make", "wide.parquet", "csv", "target", False),
-    ("make", "text.csv", "csv", "target", False),
-    ("make", "text.csv", "csv", "target", True),
-    ("make", "text.parquet", "parquet", "target", False),
-    ("make", "tall.jsonl", "jsonl", "target", False),
-    ("make", "text.jsonl", "jsonl", "target", False),
-    ("make", "tall.jsonl", "parquet", "target", False),
-    ("make", "tall.parquet", "jsonl", "target", False),
-    ("split", "tall.csv", "", "target", False),
-    ("check", "tall.csv", "", "target", False),
-    ("check", "tall.parquet", "", "target", False),
-    ("export", "tall.csv", "", "target", False),
-    ("export", "tall.parquet", "", "target", False),
-    ("score", "small.csv", "", "target", False),
+    Case("make", "small.csv"),
+    Case("make", "small.parquet"),
+    Case("make", "tall.csv"),
+    Case("make", "tall.csv", key="species"),
+    Case("make", "tall.csv", KEEP),
+    Case("make", "tall.csv.gz"),
+    Case("make", "wide.csv"),
+    Case("make", "text.csv"),
+    Case("make", "text.csv", KEEP),
+    *(
+        Case("make", f"{shape}.parquet", order)
+        for order in (KEEP, "")
+        for shape in ("tall", "wide", "vectors", "images", "text")
+    ),
+    Case("make", "records.jsonl"),
+    Case("make", "text.jsonl"),
+    Case("make", "tall.csv", to="parquet"),
+    Case("make", "wide.csv", to="parquet"),
+    Case("make", "records.jsonl", to="parquet"),
+    Case("make", "tall.parquet", to="csv"),
+    Case("make", "wide.parquet", to="csv"),
+    Case("make", "tall.parquet", to="jsonl"),
+    Case("make", "keyed.csv", "-g patient"),
+    Case("make", "keyed.csv", "--labels tags"),
+    Case("make", "keyed.csv", "--duplicates"),
+    Case("make", "keyed.csv", "--id uid"),
+    Case("make", "keyed.csv", "-g file --group-pattern ^(p\\d+)_"),
+    Case("make", "keyed.csv", "-g patient --labels tags"),
+    Case("make", "keyed.csv", "-g patient --duplicates --id uid"),
+    Case("split", "tall.csv"),
+    Case("check", "tall.csv"),
+    Case("check", "tall.parquet"),
+    Case("export", "tall.csv"),
+    Case("export", "tall.parquet"),
+    Case("score", "small.csv"),
 ]
 FOLDMAKER = [sys.executable, "-m", "foldmaker"]
 SLOW = 4  # seconds; a peer slower than this is timed once
@@ -49,9 +79,10 @@ def _read(path, columns):
     return (pl.read_parquet if path.suffix == ".parquet" else pl.read_csv)(path, columns=columns)
 
 
-def _commands(job, source, target, key, keep):
+def _commands(job, source, target, key, options):
+    keep = options == KEEP
     own = {
-        "make": ["-y", key, "-o", target, *["--keep-order"] * keep],
+        "make": ["-y", key, "-o", target, *options.split()],
         "split": ["-y", key, "-o", target],
         "check": ["-y", key, "-g", "patient"],
         "export": ["-o", target],
@@ -88,17 +119,16 @@ def _clear(target, job):
 
 def main(folder, scale, runs, match, without):
     print_header("Case", "foldmaker", "pandas script", "Best peer", "Over pandas", "Over best", "Peak MB", "Imbalance")
-    for job, name, extension, key, keep in CASES:
-        title = f"{job} {name}" + f" to {extension}" * (job == "make" and not name.endswith(extension))
-        title += ", text key" * (key == "species") + ", --keep-order" * keep
-        if not match.search(title):
+    for case in CASES:
+        if not match.search(case.title):
             continue
-        source, target = path_of(folder, name, scale), folder / f"out.{extension}".strip(".")
+        job, name, options, _, key = case
+        source, target = path_of(folder, name, scale), folder / case.output
         if job not in ("make", "split"):
             source, plain = folder / f"folded_{name}", source
             run([*FOLDMAKER, "make", plain, "-y", key, "-g", "patient", "-o", source])
         commands = {
-            tool: line for tool, line in _commands(job, source, target, key, keep).items() if tool not in without
+            tool: line for tool, line in _commands(job, source, target, key, options).items() if tool not in without
         }
         balance, times = {}, {tool: [] for tool in commands}
         for _ in range(runs):
@@ -107,7 +137,7 @@ def main(folder, scale, runs, match, without):
                     _clear(target, job)
                     times[tool].append(seconds(lambda command=command: run(command, cwd=folder)))
                     if tool not in balance:
-                        balance[tool] = _checked(job, source, target, key, keep)
+                        balance[tool] = _checked(job, source, target, key, options == KEEP)
         took = {tool: median(values) for tool, values in times.items()}
         own, script = took.pop("foldmaker"), took.get("pandas", float("nan"))
         best, peaks = min(took, key=took.get), {}
@@ -116,7 +146,7 @@ def main(folder, scale, runs, match, without):
             peaks[tool] = peak_private_mb(commands[tool], cwd=folder)
         _clear(target, "")
         print_row(
-            title,
+            case.title,
             f"{own:.2f} s",
             f"{script:.2f} s",
             f"{took[best]:.2f} s ({best.replace('_', ', ')})",

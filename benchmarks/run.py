@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("suites", nargs="*", default=["files", "functions"], help="files, functions or scale")
+parser.add_argument("suites", nargs="*", default=["files", "folders", "functions"], help="files, folders, functions, scale")
 parser.add_argument("--match", type=re.compile, default="", help="only the cases whose title matches this pattern")
 parser.add_argument("--runs", type=int, default=5)
 parser.add_argument("--scale", type=float, default=1.0, help="multiplies the rows of the large tables")
@@ -20,6 +20,8 @@ with tempfile.TemporaryDirectory() as temporary:
     folder.mkdir(exist_ok=True)
     if "files" in options.suites:
         import_module("files").main(folder, options.scale, options.runs, options.match, options.without)
+    if "folders" in options.suites:
+        import_module("folders").main(folder, options.scale, options.runs)
     if "functions" in options.suites:
         import_module("functions").main(options.scale, options.runs, options.match)
     if "scale" in options.suites:

@@ -43,7 +43,49 @@ def text(rows, seed=0):
     return pl.DataFrame({"id": np.arange(rows), "body": body, "target": rng.integers(3, size=rows)})
 
 
-SHAPES = {"small": (tall, 1000), "tall": (tall, 3_000_000), "wide": (wide, 10_000), "text": (text, 100_000)}
+def vectors(rows, seed=0):
+    rng = np.random.default_rng(seed)
+    embedding = pl.Series(rng.standard_normal((rows, 384), np.float32)).arr.to_list()
+    return pl.DataFrame({"id": np.arange(rows), "embedding": embedding, "target": rng.integers(3, size=rows)})
+
+
+def images(rows, seed=0):
+    """Bytes that do not compress, as those of a JPEG do not."""
+    rng = np.random.default_rng(seed)
+    image = pl.Series([rng.bytes(size) for size in rng.integers(5000, 25_000, rows)])
+    return pl.DataFrame({"id": np.arange(rows), "image": image, "target": rng.integers(3, size=rows)})
+
+
+def _hashes(rng, count):
+    digits = rng.bytes(16 * count).hex().encode()
+    return pl.Series(np.frombuffer(digits, "S32")).cast(pl.String)
+
+
+def keyed(rows, seed=0):
+    """The tall table with what options need: ids of 32 characters, a file name that holds the patient, and tags."""
+    rng = np.random.default_rng(seed)
+    frame = tall(rows, seed).drop("x2", "x3", "x4", "n1", "species")
+    names = pl.Series([f"tag{number}" for number in range(20)])
+    shares = 1 / np.arange(1, 21)
+    tags = [names.gather(rng.choice(20, rows, p=shares / shares.sum())) for _ in range(2)]
+    return frame.with_columns(
+        patient=_hashes(rng, rows // 15 + 10).gather(frame["patient"]),
+        uid=_hashes(rng, rows),
+        file=pl.format("p{}_{}.jpg", "patient", "id"),
+        tags=pl.concat_str(tags, separator=" "),
+    )
+
+
+SHAPES = {
+    "small": (tall, 1000),
+    "tall": (tall, 3_000_000),
+    "records": (tall, 2_000_000),
+    "wide": (wide, 10_000),
+    "text": (text, 100_000),
+    "vectors": (vectors, 150_000),
+    "images": (images, 20_000),
+    "keyed": (keyed, 2_000_000),
+}
 
 
 def path_of(folder, name, scale=1.0):
@@ -59,4 +101,14 @@ def path_of(folder, name, scale=1.0):
         else:
             frame = make(max(int(rows * scale), 1000))
             frame.write_csv(path) if extension == "csv" else frame.to_pandas().to_parquet(path, index=False)
+    return path
+
+
+def photos(folder, scale=1.0):
+    """Ten class folders of files that are all 16 kB, so that each has to be compared with the others."""
+    path = folder / "photos"
+    rng = np.random.default_rng(0)
+    for number in range(0 if path.exists() else max(int(30_000 * scale), 100)):
+        (path / f"class{number % 10}").mkdir(parents=True, exist_ok=True)
+        (path / f"class{number % 10}" / f"{number}.jpg").write_bytes(rng.bytes(16_384))
     return path

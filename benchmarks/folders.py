@@ -1,0 +1,30 @@
+"""Whole-process timings of splitting a folder of files, beside split-folders."""
+
+import shutil
+import sys
+from statistics import median
+
+from files import FOLDMAKER
+from measure import print_header, print_row, run, seconds
+from tables import photos
+
+PEER = "import splitfolders; splitfolders.ratio('photos', 'out', ratio=(0.8, 0.1, 0.1))"
+
+
+def main(folder, scale, runs):
+    files = len(list(photos(folder, scale).glob("*/*")))
+    commands = {"split-folders": [sys.executable, "-c", PEER]}
+    for how in ("copy", "hardlink", "symlink"):
+        commands[how] = [*FOLDMAKER, "split", "photos", "-y", "folder", "-o", "out/", "--files", how]
+    times = {tool: [] for tool in commands}
+    for _ in range(runs):
+        for tool, command in commands.items():
+            times[tool].append(seconds(lambda command=command: run(command, cwd=folder)))
+            assert len(list(folder.glob("out/*/*/*.jpg"))) == files
+            shutil.rmtree(folder / "out")
+            run(["sync"])
+    peer = median(times.pop("split-folders"))
+    print_header("Case", "foldmaker", "split-folders", "Ratio")
+    for how, values in times.items():
+        own = median(values)
+        print_row(f"split photos, --files {how}", f"{own:.2f} s", f"{peer:.2f} s", f"{peer / own:.1f}x")
