@@ -12,7 +12,11 @@ DOCS = Path(__file__).parent
 
 
 def reference():
-    lines = ["# Command line", "", "Generated from `--help` by `make docs`."]
+    lines = [
+        "# Command line",
+        "",
+        "Generated from `--help` by `make docs`. A command's `-h` shows only its common options.",
+    ]
     root = click.Context(cli, info_name="foldmaker", terminal_width=100, help_option_names=["-h", "--help"])
     for name, command in {"": cli, **cli.commands}.items():
         context = click.Context(command, root, name) if name else root

@@ -6,7 +6,7 @@ import functools
 import inspect
 import os
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
@@ -17,6 +17,7 @@ from foldmaker.formats.frames import as_frame, collected, is_frame
 from foldmaker.messages import FoldError, FoldWarning, printable, quote, suggestion
 from foldmaker.options import Options
 from foldmaker.options.bundle import DECLARED
+from foldmaker.options.habits import is_habit, pointer
 from foldmaker.options.takes import TAKES
 
 P = ParamSpec("P")
@@ -37,7 +38,7 @@ def public(function: Callable[P, R]) -> Callable[P, R]:
     def call(*args: P.args, **kwargs: P.kwargs) -> R:
         for name in kwargs:
             if name not in signature.parameters:
-                raise _wrong_keyword(function.__name__, name)
+                raise _wrong_keyword(function.__name__, name, signature.parameters)
         try:
             return by_keyword(**(not_given | signature.bind(*args, **kwargs).arguments))
         except BrokenPipeError:
@@ -51,10 +52,12 @@ def public(function: Callable[P, R]) -> Callable[P, R]:
     return call
 
 
-def _wrong_keyword(function: str, name: str) -> FoldError:
-    if name == "holdout":
+def _wrong_keyword(function: str, name: str, parameters: Collection[str]) -> FoldError:
+    if instead := pointer(name, parameters):
+        advice = f" {instead}"
+    elif name == "holdout":
         advice = " Use split_holdout first."
-    elif name in DECLARED:
+    elif name in DECLARED or is_habit(name):
         advice = ""
     else:
         advice = suggestion(name, TAKES[function])

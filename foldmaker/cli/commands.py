@@ -26,7 +26,7 @@ def cli() -> None:
       foldmaker score train_folds.csv -y target
       foldmaker export train_folds.csv -o folds/
 
-    Exit status: 0 fine, 1 check found a fault, 2 bad usage, bad input or a failed write.
+    Exit status: 0 fine, 1 check found a fault, 2 bad usage, input or output.
     """
 
 
@@ -126,7 +126,7 @@ def check(file: tuple[str, ...], json: bool, quiet: bool, **options: Any) -> Non
     like="score",
     files=True,
     own=[JSON, QUIET],
-    examples=["train_folds.csv -y target", "train_folds.csv -y target --model linear --metric auc --oof oof.csv"],
+    examples=["train_folds.csv -y target", "folds.csv -y target --model linear --metric auc --oof oof.csv"],
 )
 def score(file: tuple[str, ...], json: bool, quiet: bool, **options: Any) -> None:
     """Cross-validate a model on the file's own splits.

@@ -8,10 +8,12 @@ from typing import Any
 
 import click
 
+from foldmaker.cli.short_help import short_help
 from foldmaker.messages import SHORT_FLAGS, long_flag, printable, speaking_flags, with_flags
 from foldmaker.options.bundle import DECLARED
 from foldmaker.options.declaration import Option
 from foldmaker.options.groups import OUTPUT, REPORTING, SECTIONS
+from foldmaker.options.habits import pointer
 from foldmaker.options.takes import TAKES
 
 SectionOption = tuple[str, click.Option]
@@ -50,7 +52,7 @@ QUIET = REPORTING, click.Option(["-q", "--quiet"], is_flag=True, help="Print not
 
 
 class SectionedCommand(click.Command):
-    """A command with the options of a public function. Its help opens with examples, and groups the options."""
+    """A command with the options of a public function. -h shows the common ones, and --help all, in sections."""
 
     def __init__(
         self,
@@ -67,7 +69,23 @@ class SectionedCommand(click.Command):
         self.params += [
             click.Argument(["file"], nargs=-1 if files else 1, required=True),
             *(option for _, option in self.options),
+            click.Option(["-h"], is_flag=True, is_eager=True, expose_value=False, callback=self._show_short_help),
         ]
+
+    def _show_short_help(self, context: click.Context, option: click.Parameter, is_asked: bool) -> None:
+        if is_asked and not context.resilient_parsing:
+            click.echo(short_help(self, context, self.examples))
+            context.exit()
+
+    def parse_args(self, context: click.Context, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(context, args)
+        except click.NoSuchOption as error:
+            name = error.option_name.lstrip("-").replace("-", "_")
+            instead = pointer(name, [str(option.name) for option in self.params])
+            if instead is None or not error.option_name.startswith("--"):
+                raise
+            raise click.UsageError(f"{self.name} takes no option {error.option_name}. {instead}", context) from None
 
     def format_help(self, context: click.Context, formatter: click.HelpFormatter) -> None:
         self.format_usage(context, formatter)
