@@ -71,7 +71,8 @@ def _write_table(table: Source, paths: Paths, scheme: Scheme, options: Options, 
         write_masked(table, kept, [], held, outputs)
     _note_stale_holdout(paths, table)
     report.outputs = ["standard output" if path == STDIO else path for path in paths if path]
-    report.usage = usage(writer_type(paths.main, table)(table, kept, folds, paths.main))
+    holdout = writer_type(paths.holdout, table)(table, kept, [], paths.holdout) if paths.holdout else None
+    report.usage = usage(writer_type(paths.main, table)(table, kept, folds, paths.main), holdout)
     return report
 
 

@@ -52,8 +52,8 @@ def fill_directory(table: Source, path: str, scheme: Scheme, options: Options, o
         report.outputs += directory.declare([f"holdout{extension}"])
         write_masked(table, kept, [], {report.outputs[-1]: held}, outputs, format=format)
     directory.finish(table.log)
-    shown = report.outputs if report.command == "split" else report.outputs[:2]
-    report.usage = usage_of_sides([writer(table, kept, [], path) for path in shown])
+    splits = 0 if report.command == "split" else report.split_count
+    report.usage = usage_of_sides([writer(table, kept, [], path) for path in report.outputs], splits)
     return report
 
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldmaker.arrays import take, text, texts, to_numpy, to_offsets
-from foldmaker.folds import FoldColumn
+from foldmaker.folds import FoldColumn, Parts
 from foldmaker.formats.csv.formatting import formatted
 from foldmaker.formats.csv.table import CsvTable
 from foldmaker.formats.streams import FileName
@@ -26,6 +26,9 @@ from foldmaker.formats.writer import Sink
 from foldmaker.messages import FoldError, flag, quote
 
 _SEPARATORS = {".tsv": "\t", ".tab": "\t", ".psv": "|"}
+# The names of parts that pandas would take for values, or for missing.
+_TYPED_NAMES = re.compile(r"\d.*|true|false|inf|infinity", re.IGNORECASE)
+_MISSING_NAMES = {"NA", "NaN", "nan", "NULL", "null", "None"}
 
 
 class CsvWriter(TextWriter):
@@ -54,6 +57,11 @@ class CsvWriter(TextWriter):
             arguments.append("decimal=','")
         if not self._has_header:
             arguments.append("header=None")
+        for column in self.folds:
+            if isinstance(column, Parts) and any(map(_TYPED_NAMES.fullmatch, column.ids)):
+                arguments.append(f"dtype={{{self.label_of(column)!r}: str}}")
+            if isinstance(column, Parts) and _MISSING_NAMES.intersection(column.ids):
+                arguments.append("keep_default_na=False, na_values=['']")
         return self._pandas_call("read_csv", arguments)
 
     @property
