@@ -170,12 +170,12 @@ def test_equal_rows_in_a_hold_out_are_a_fault_only_if_they_cannot_be_natural():
 
 def test_the_verdict_says_what_was_checked_and_what_was_not(run):
     run("make patients.csv -y target -g patient_id")
-    assert run("check patients_folds.csv -g patient_id").splitlines()[-1] == (
+    assert run("check patients_folds.csv -g patient_id").splitlines()[2] == (
         "Found no fault. Checked: every row has a fold, groups of 'patient_id' are whole. "
         "Not checked: equal rows (--duplicates), time order (--time)."
     )
     run("make patients.csv -y target")
-    verdict = run("check patients_folds.csv -y target").splitlines()[-1]
+    verdict = run("check patients_folds.csv -y target").split("\n\n")[1].splitlines()[-1]
     assert verdict.startswith("The folds may leak") and "Not checked: groups (-g/--group)" in verdict
 
 

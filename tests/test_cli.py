@@ -3,9 +3,7 @@
 import json
 import subprocess
 import sys
-import textwrap
 
-import pandas as pd
 import pytest
 from click.testing import CliRunner
 from helpers import read, write
@@ -135,8 +133,8 @@ def test_the_summary_says_what_was_done(run):
 
 
 def train_and_valid(summary):
-    space = {"pd": pd, "fold": 0}
-    exec(textwrap.dedent(summary.partition("To train:\n")[2]), space)
+    space = {}
+    exec(summary.partition("To train:\n")[2], space)
     return space["train"], space["valid"]
 
 
@@ -155,7 +153,7 @@ def test_the_training_code_reads_cp1252_and_decimal_commas(run):
 
 def test_the_training_code_of_a_time_split_leaves_out_the_future(run):
     train, valid = train_and_valid(run("make sales.csv --time date"))
-    assert train.date.max() < valid.date.min() and len(train) == len(valid) == 90
+    assert train.date.max() < valid.date.min() and (len(train), len(valid)) == (450, 90)
 
 
 def test_advice_on_earlier_folds_works(run, refused):
@@ -183,7 +181,7 @@ def test_clicks_own_errors_cannot_drive_the_terminal(line):
 
 
 def test_the_summary_stays_short_with_many_folds_and_classes(run):
-    assert len(run("make fraud.csv --as-class amount -k 150").splitlines()) < 35
+    assert len(run("make fraud.csv --as-class amount -k 150").splitlines()) < 40
 
 
 def test_version():

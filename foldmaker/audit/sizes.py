@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from foldmaker.arrays import Array, narrow, pair_codes, ranks, tally
 from foldmaker.folds import HELD_OUT, TRAIN, UNUSED, VALID, FoldColumn, Folds, Parts
 from foldmaker.keys import Keys
+from foldmaker.keys.spans import NANOSECONDS
 from foldmaker.keys.times import Times
 
 MAX_SPLITS = 1000  # that a report lists
 _TIMED_SPLITS = 100  # of a column, whose first and last times a report gives
+TIME_KEYS = ("train_time", "valid_time", "gap")  # of a split, if there is a time column
 
 Size = dict[str, Any]  # one of a report's `splits`
 
@@ -25,6 +28,9 @@ class Listed(NamedTuple):
     @property
     def is_whole_kfold(self) -> bool:
         return type(self.column) is Folds and self.column.k == self.splits > 1
+
+    def valid_rows(self) -> list[int]:
+        return [size["valid"] for size in _rows(self.column, self.splits, is_alone=True)]
 
 
 def listed(columns: list[FoldColumn]) -> Iterator[Listed]:
@@ -80,9 +86,17 @@ def _groups(validated: Array, splits: int, groups: Array) -> list[int]:
 
 
 def _time_ranges(times: Times, column: FoldColumn, split: int) -> Size:
-    ranges = {}
+    ranges: Size = {}
+    ends = {}
     for side, mask in column.sides(split)._asdict().items():
         values = times.values[mask]
         if len(values):
-            ranges[f"{side}_time"] = [times.show(values.min()), times.show(values.max())]
+            ends[side] = values.min(), values.max()
+            ranges[f"{side}_time"] = [times.show(end) for end in ends[side]]
+    if len(ends) == 2:
+        gap = ends["valid"][0].item() - ends["train"][1].item()
+        if times.unit is not None:
+            gap = gap * NANOSECONDS[times.unit] / NANOSECONDS["s"]
+        if math.isfinite(gap):
+            ranges["gap"] = gap
     return ranges

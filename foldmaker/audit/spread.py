@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 
 from foldmaker.arrays import Array, pair_codes, ranks, recode, tally
+from foldmaker.audit.evenness import equal_shares, evenness
+from foldmaker.audit.histogram import bins_of
 from foldmaker.audit.sizes import listed
 from foldmaker.folds import HELD_OUT, FoldColumn, Folds, Parts
 from foldmaker.keys import Keys
@@ -65,6 +67,10 @@ class Spread:
         """The tables that have every fold of a k-fold column."""
         return self.tables
 
+    def fair_shares(self) -> list[Array]:
+        """What each of the tables would hold if the balance were perfect."""
+        return [equal_shares(table) for table in self.tables]
+
     def more_json(self) -> dict[str, Any]:
         return {}
 
@@ -97,6 +103,9 @@ class Spread:
         }
         if tables := self.kfold_tables():
             result["imbalance"] = float(np.mean([imbalance(table) for table in tables]))
+        if self.tables and len(self.shown):
+            are_equal = len(tables) == len(self.tables)
+            result["evenness"] = evenness(np.vstack(self.tables), np.vstack(self.fair_shares()), are_equal)
         return result | self.more_json()
 
 
@@ -156,6 +165,16 @@ class RowSpread(Spread):
     def kfold_tables(self) -> list[Array]:
         return [table for table, each in zip(self.tables, self._listed, strict=True) if each.is_whole_kfold]
 
+    def fair_shares(self) -> list[Array]:
+        """Folds are due equal shares. Any other split is due a share in proportion to its rows."""
+        shares = []
+        for table, each in zip(self.tables, self._listed, strict=True):
+            if each.is_whole_kfold:
+                shares.append(equal_shares(table))
+            else:
+                shares.append(np.outer(each.valid_rows(), self.totals[self.shown] / len(each.column.values)))
+        return shares
+
     def more_json(self) -> dict[str, Any]:
         result: dict[str, Any] = {}
         if tables := self.kfold_tables():
@@ -163,7 +182,14 @@ class RowSpread(Spread):
             result["random_imbalance"] = max(chi_square - _forced_chi_square(tables[0]), 0.0)
         if isinstance(self._source, Target) and self._source.is_number:
             result |= self._means(self._source)
+            result["histogram"] = self._histogram(self._source)
         return result
+
+    def _histogram(self, target: Target) -> dict[str, Any]:
+        bins = bins_of(target)
+        tables = [cross(column.validated(), k, bins.of_rows, len(bins.totals)) for column, k in self._listed]
+        counts = [row for table in tables for row in table.tolist()]
+        return {"edges": bins.edges, "totals": bins.totals, "counts": counts, "has_tails": bins.has_tails}
 
     def _degrees_of_freedom(self) -> float:
         """Under random folds a class adds k - 1 to the mean chi-square, times the size of the clumps it comes in."""
@@ -193,10 +219,11 @@ class RowSpread(Spread):
             means += [float(total / size * scale) if size else None for total, size in zip(sums, rows, strict=True)]
             if each.is_whole_kfold and rows.all():
                 ranges.append(np.ptp(sums / rows) * scale)
+        result = {"means": means, "mean": float(values.sum() / np.count_nonzero(known) * scale)}
         if not ranges:
-            return {"means": means}
+            return result
         random_range = self._random_range(values, known) * scale
-        return {"means": means, "mean_range": float(np.mean(ranges)), "random_mean_range": float(random_range)}
+        return result | {"mean_range": float(np.mean(ranges)), "random_mean_range": float(random_range)}
 
     def _random_range(self, values: Array, known: Array) -> float:
         """The expected range of the fold means, if whole groups were given to folds at random."""

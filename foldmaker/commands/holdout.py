@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from foldmaker.arrays import Array
-from foldmaker.audit.sizes import split_sizes
+from foldmaker.audit.sizes import TIME_KEYS, split_sizes
 from foldmaker.audit.spread import Spread, spreads
 from foldmaker.commands.verify import verify
 from foldmaker.folds import Roles
@@ -37,7 +37,8 @@ class Holdout:
     def as_json(self) -> dict[str, Any]:
         [size] = split_sizes([self.split], self.keys)
         targets = [spread.as_json() for spread in self.spreads]
-        return {"rows": size["valid"], "groups": size.get("groups"), "targets": targets}
+        times = {key: size[key] for key in TIME_KEYS if key in size}
+        return {"rows": size["valid"], "groups": size.get("groups"), "targets": targets, **times}
 
 
 def set_aside(scheme: Scheme, keys: Keys, pins: Pins, log: Log) -> Holdout:

@@ -27,6 +27,7 @@ class Measures:
     splits: list[Size]
     spreads: list[Spread]
     fingerprint: str
+    time: dict[str, Any] | None = None
 
     @classmethod
     def of(cls, keys: Keys, columns: list[FoldColumn], spreads: list[Spread], held: Array | None = None) -> Measures:
@@ -38,6 +39,7 @@ class Measures:
             splits=split_sizes(columns, keys),
             spreads=spreads,
             fingerprint=fingerprint(columns, held),
+            time={"column": keys.times.name, "dates": keys.times.unit is not None} if keys.times else None,
         )
 
 
@@ -73,6 +75,7 @@ def build_report(
         splits=measures.splits,
         targets=[spread.as_json() for spread in measures.spreads],
         fingerprint=measures.fingerprint,
+        time=measures.time,
         checked=checked,
         not_checked=not_checked,
         **table.log.once_each(),

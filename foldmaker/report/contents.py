@@ -35,11 +35,19 @@ class Contents:
     checked: list[str] = field(default_factory=list)
     not_checked: list[str] = field(default_factory=list)
     shuffled: bool = False  # whether the output's rows are in another order than the input's
+    time: dict[str, Any] | None = None
 
     @property
     def ok(self) -> bool:
         """Whether there is no fault."""
         return not self.faults
+
+    @property
+    def split_noun(self) -> str:
+        """What each of the `splits` is called."""
+        if self.command == "split" or not self.splits:
+            return "part"
+        return "fold" if len(self.columns) < self.split_count else "split"
 
     @property
     def verdict(self) -> str:
@@ -48,11 +56,12 @@ class Contents:
         if self.faults:
             sentences.append(f"Found {count(len(self.faults), 'fault')}.")
         elif self.hints:
-            noun = "parts" if self.command == "split" else "folds"
+            noun = "parts" if self.split_noun == "part" else "folds"
             sentences.append(f"The {noun} may leak: see {'the hint' if len(self.hints) == 1 else 'the hints'} above.")
         elif self.command == "check":
             sentences.append("Found no fault.")
-        sentences.append(f"Checked: {', '.join(self.checked)}.")
+        opening = "Checked whether" if self.faults else "Checked:"  # Beside a fault, the list is of questions.
+        sentences.append(f"{opening} {', '.join(self.checked)}.")
         if self.not_checked:
             sentences.append(f"Not checked: {', '.join(self.not_checked)}.")
         return " ".join(sentences)

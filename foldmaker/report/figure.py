@@ -10,22 +10,31 @@ from typing import Any
 
 import matplotlib
 import numpy as np
+from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 
 from foldmaker.arrays import Array
-from foldmaker.audit.sizes import size_entry
 from foldmaker.folds import ROLES
-from foldmaker.messages import clip, count
+from foldmaker.messages import clip, quote
+from foldmaker.report.charts import COLOURS, Chart, distribution, own_role, timeline
 from foldmaker.report.contents import Contents
-from foldmaker.report.grids import Entry, balance_text, commonest
+from foldmaker.report.grids import own_rows
+from foldmaker.report.rows import Row, rarest, rows_of, selection
+from foldmaker.report.sentences import plain_words
 
 MAX_SPLITS = 200
 MAX_TARGETS = 3
-MAX_CLASSES = 9
+MAX_CLASSES = 10
 _MAX_TICKS = 15
-_GREY = "#cccccc"
-_ROLE_COLOURS = ["#0072b2", "#e69f00", _GREY]
+_MAX_FINDINGS = 4  # faults and hints, above the panels
+_MAX_WORDS = 6  # lines on the balance
+_LINE = 0.19  # inches, of the text above the panels
+_LETTERS_AN_INCH = 12
+_THINNEST = 0.003  # of a chart's width, so that a single moment shows
+_FAULT_COLOUR = "#cc3333"
+_HINT_COLOUR = "#b36b00"
 
 
 class ReportFigure(Figure):
@@ -43,21 +52,48 @@ class ReportFigure(Figure):
 
 
 def draw(report: Contents) -> ReportFigure:
-    splits = report.splits[:MAX_SPLITS]
+    rows = rows_of(report, MAX_SPLITS)
     targets = report.targets[:MAX_TARGETS]
-    if not splits and report.holdout:
-        splits = [size_entry("holdout", report.rows, report.holdout["rows"])]
-        targets = report.holdout["targets"][:MAX_TARGETS]
-    width = 1 + 4.6 * (1 + len(targets))  # in inches
-    height = 3.6 + 0.2 * min(len(splits), 20)
+    in_time = timeline(report, rows)
+    widths = [3.6]  # of the panels, in inches
+    if in_time:
+        widths.append(7.0)
+    widths += [5.0] * len(targets)
+    width = max(sum(widths), 7)
+    heading = _heading(report, int(_LETTERS_AN_INCH * width))
+    heading_height = _LINE * (len(heading) + 1)
+    height = heading_height + 2.4 + 0.25 * min(len(rows), 20)
     with matplotlib.rc_context({"text.usetex": False}):
         figure = ReportFigure((width, height), layout="constrained")
-        first, *others = figure.subplots(1, 1 + len(targets), sharey=True, squeeze=False)[0]
-        _draw_sizes(first, splits, are_all=report.split_count <= len(splits))
-        for axes, target in zip(others, targets, strict=True):
-            _draw_target(axes, target, len(splits))
-        figure.suptitle(_wrapped(report.scheme, int(10 * width)))
+        figure.get_layout_engine().set(rect=(0, 0, 1, 1 - heading_height / height))
+        for place, (line, style) in enumerate(heading):
+            figure.text(0.15 / width, 1 - _LINE * (place + 1.2) / height, line, fontsize=10, **style)
+        panels = iter(figure.subplots(1, len(widths), width_ratios=widths, squeeze=False)[0])
+        _draw_sizes(next(panels), report, rows)
+        if in_time:
+            _draw_chart(next(panels), in_time)
+        for place, target in enumerate(targets):
+            if target["kind"] == "number":
+                _draw_chart(next(panels), distribution(report, rows, place))
+            else:
+                _draw_classes(next(panels), report, rows, place)
     return figure
+
+
+def _heading(report: Contents, letters: int) -> list[tuple[str, dict[str, str]]]:
+    """The lines above the panels, each with its style: the scheme, faults, hints, the verdict and the balance."""
+    findings = [(f"Fault: {fault}", {"color": _FAULT_COLOUR}) for fault in report.faults]
+    findings += [(f"Hint: {hint}", {"color": _HINT_COLOUR}) for hint in report.hints]
+    words = plain_words(report)
+    paragraphs = [(report.scheme, {"weight": "bold"}), *findings[:_MAX_FINDINGS], (report.verdict, {})]
+    paragraphs += [(line, {}) for line in words[:_MAX_WORDS]]
+    if len(findings) > _MAX_FINDINGS or len(words) > _MAX_WORDS or len(report.targets) > MAX_TARGETS:
+        paragraphs.append(("The text and the page have more.", {}))
+    lines = []
+    for text, style in paragraphs:
+        room = int(0.9 * letters) if "weight" in style else letters
+        lines += [(_literal(line, 400), style) for line in textwrap.wrap(text, room, break_on_hyphens=False)]
+    return lines
 
 
 def _literal(text: str, width: int = 24) -> str:
@@ -70,45 +106,85 @@ def _wrapped(text: str, width: int) -> str:
     return "\n".join(_literal(line, 200) for line in textwrap.wrap(text, width))
 
 
-def _stack(axes: Any, sizes: Array, names: list[str], colours: list[Any]) -> None:
+def _frame(axes: Any, title: str, names: list[str]) -> range:
+    """Give a panel its title and a line for each name. Returns the lines that have room for a label."""
+    axes.set_title(_wrapped(title, 50), fontsize=10)
+    ticks = range(0, len(names), math.ceil(len(names) / _MAX_TICKS))
+    axes.set_yticks(ticks, [_literal(names[tick]) for tick in ticks])
+    axes.set_ylim(len(names) - 0.5, -0.5)
+    axes.tick_params(labelsize=9)
+    axes.spines[["top", "right"]].set_visible(False)
+    return ticks
+
+
+def _legend(axes: Any, names: list[str], colours: list[Any]) -> None:
+    handles = [Patch(color=colour) for colour in colours]
+    columns = 4 if max(map(len, names), default=0) <= 8 else 2
+    axes.legend(
+        handles, names, loc="upper center", bbox_to_anchor=(0.5, -0.1), ncols=columns, frameon=False, fontsize=9
+    )
+
+
+def _bar_height(lines: int) -> float:
+    return 0.8 if lines <= 40 else 1.0  # Gaps between thin bars would flicker.
+
+
+def _stack(axes: Any, sizes: Array, colours: list[Any]) -> None:
     """One bar for each row of `sizes`, with a band for each column."""
     places = np.arange(len(sizes))
     starts = np.cumsum(sizes, axis=1) - sizes
-    height = 0.8 if len(sizes) <= 40 else 1.0  # Gaps between thin bars would flicker.
-    for name, colour, size, start in zip(names, colours, sizes.T, starts.T, strict=True):
-        axes.barh(places, size, height, start, color=colour, label=name, linewidth=0, antialiased=False)
-    columns = 3 if max(map(len, names)) <= 12 else 2
-    axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.09), ncols=columns, frameon=False, fontsize=9)
-    axes.spines[["top", "right"]].set_visible(False)
+    for colour, size, start in zip(colours, sizes.T, starts.T, strict=True):
+        axes.barh(places, size, _bar_height(len(sizes)), start, color=colour, linewidth=0, antialiased=False)
 
 
-def _draw_sizes(axes: Any, splits: list[Entry], are_all: bool) -> None:
-    roles = list(ROLES if any(split["unused"] for split in splits) else ROLES[:2])
-    sizes = np.array([[split[role] for role in roles] for split in splits])
-    _stack(axes, sizes, roles, _ROLE_COLOURS[: len(roles)])
-    axes.set_title("Rows by split" if are_all else f"Rows by split, the first {len(splits)}", fontsize=10)
-    ticks = range(0, len(splits), math.ceil(len(splits) / _MAX_TICKS))
-    axes.set_yticks(ticks, [_literal(splits[tick]["name"]) for tick in ticks])
-    axes.set_ylim(len(splits) - 0.5, -0.5)
+def _draw_sizes(axes: Any, report: Contents, rows: list[Row]) -> None:
+    sizes = np.array([[row.split.get(role, 0) for role in ROLES] for row in rows])
+    own_colours = [COLOURS[own_role(report, row)] for row in rows]
+    _stack(axes, sizes, [COLOURS["train"], own_colours, COLOURS["unused"]])
+    axes.locator_params(axis="x", nbins=4)
+    if report.split_noun != "part":
+        roles = [role for role, column in zip(ROLES, sizes.T, strict=True) if column.any()]
+        _legend(axes, roles, [COLOURS[role] for role in roles])
+    title = f"Rows by {report.split_noun}"
+    if report.split_count > MAX_SPLITS:
+        title += f", the first {MAX_SPLITS}"
+    _frame(axes, title, [row.split["name"] for row in rows])
 
 
-def _draw_target(axes: Any, target: Entry, splits: int) -> None:
-    counts = np.array(target["counts"][:splits]).reshape(splits, -1)
-    if target["kind"] == "number":
-        shown = list(range(len(target["names"])))
-        colours = list(matplotlib.colormaps["viridis"].resampled(len(shown))(shown))
-    else:
-        shown = commonest(target, MAX_CLASSES)
-        palette = matplotlib.colormaps["tab10"].colors
-        colours = [colour for colour in palette if len(set(colour)) > 1][: len(shown)]  # Grey is for the others.
-    names = [_literal(target["names"][place]) for place in shown]
-    sizes = counts[:, shown]
-    if others := len(target["names"]) - len(shown):
-        names.append(count(others + target["unlisted"], "other"))
-        colours.append(_GREY)
-        sizes = np.column_stack([sizes, counts.sum(1) - sizes.sum(1)])
-    _stack(axes, sizes / np.maximum(counts.sum(1, keepdims=True), 1), names, colours)
+def _draw_classes(axes: Any, report: Contents, rows: list[Row], place: int) -> None:
+    """The commoner classes are left out if there are too many, since the rare ones would be slivers beside them."""
+    target = report.targets[place]
+    shown = rarest(target, MAX_CLASSES)
+    counts = np.array([row.targets[place].counts for row in rows])
+    colours = list(matplotlib.colormaps["tab10"].colors[: len(shown)])
+    _stack(axes, counts[:, shown] / np.maximum(counts.sum(1, keepdims=True), 1), colours)
+    _legend(axes, [_literal(target["names"][each]) for each in shown], colours)
     axes.xaxis.set_major_formatter(PercentFormatter(1))
-    axes.set_xlim(0, 1)
-    remark = _wrapped(" ".join(balance_text(target)), 50)
-    axes.set_title(f"{_literal(target['column'])} among validation rows\n{remark}".strip(), fontsize=10)
+    axes.margins(x=0)
+    title = f"{own_rows(report)} by {quote(target['column'])}{selection(target, len(shown))}"
+    _frame(axes, title, [row.split["name"] for row in rows])
+
+
+def _draw_chart(axes: Any, chart: Chart) -> None:
+    height = _bar_height(len(chart.lanes))
+    corners = []
+    colours = []
+    for line, lane in enumerate(chart.lanes):
+        for mark in lane.marks:
+            left, right = mark.left, mark.left + max(mark.width, _THINNEST)
+            bottom = line + height * (0.5 - mark.bottom)  # The vertical axis points down.
+            top = bottom - height * mark.height
+            corners.append([(left, bottom), (right, bottom), (right, top), (left, top)])
+            colours.append(matplotlib.rcParams["text.color"] if mark.role == "mean" else COLOURS[mark.role])
+    axes.add_collection(PolyCollection(corners, facecolors=colours, linewidths=0, antialiaseds=False))
+    axes.set_xticks([place for place, _ in chart.axis.ticks], [label for _, label in chart.axis.ticks])
+    axes.set_xlim(0, 1 + _THINNEST)
+    axes.grid(axis="x", alpha=0.3)
+    axes.set_axisbelow(True)
+    for line in _frame(axes, chart.title, [lane.name for lane in chart.lanes]):
+        axes.text(1.02, line, chart.lanes[line].remark, va="center", fontsize=9)
+    axes.text(1.02, 1.01, chart.remarked, transform=axes.transAxes, fontsize=9, style="italic")
+    if chart.legend:
+        _legend(axes, chart.legend, [COLOURS[role] for role in chart.legend])
+    else:
+        axes.set_xlabel(_wrapped(chart.caption, 70), fontsize=8)

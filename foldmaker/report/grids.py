@@ -1,119 +1,116 @@
-"""A report's contents as tables and sentences, shortened to fit. The text, the page and the figure share them."""
+"""A report's contents as tables, shortened to fit. The text and the page share them."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
 
-from foldmaker.messages import clip, count, printable, quote
+from foldmaker.messages import clip, count, quote
 from foldmaker.report.contents import Contents
+from foldmaker.report.rows import Row, rarest, rows_of, selection
+from foldmaker.report.values import duration, number
 
-Entry = dict[str, Any]  # one of a report's `splits` or `targets`
-_SIZES = ("train", "valid", "unused", "groups", "valid_time")
+NAME_WIDTH = 24
+_SIZES = ("train", "valid", "unused", "groups", "valid_time", "gap")
 
 
 @dataclass
 class Grid:
+    """The first column names the splits."""
+
     title: str
     header: list[str]
     rows: list[list[str]]
-    remarks: list[str]
-    shades: list[list[float]]  # for each cell: how far its count is over or under its share, from -1 to 1
-
-
-def commonest(target: Entry, most: int) -> list[int]:
-    """All classes in their own order or, if there are too many, the commonest first."""
-    places = list(range(len(target["names"])))
-    if len(places) > most:
-        places.sort(key=lambda place: -target["totals"][place])
-    return places[:most]
-
-
-def number(value: float | None) -> str:
-    if value is None:
-        return "-"
-    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:,.5g}"
-
-
-def _roughly(value: float) -> str:
-    return number(float(f"{value:.3g}"))
-
-
-def balance_text(target: Entry) -> list[str]:
-    name = quote(target["column"])
-    if "mean_range" in target:
-        own = f"The fold means of {name} span {_roughly(target['mean_range'])}"
-        return [f"{own}; random folds would give about {_roughly(target['random_mean_range'])}."]
-    if "imbalance" not in target:
-        return []
-    own = f"The imbalance of {name} is {_roughly(round(target['imbalance'], 4))}"
-    if "random_imbalance" not in target:
-        return [f"{own}."]
-    return [f"{own}; random folds would give about {_roughly(round(target['random_imbalance'], 4))}."]
+    long_header: list[str] | None = None  # a header that needs no title, if the grid can do without
+    shades: dict[tuple[int, int], float] = field(default_factory=dict)  # how far a cell is off its share, -1 to 1
 
 
 def grids(report: Contents, most_splits: int, most_classes: int) -> list[Grid]:
-    """The sizes of the splits, then one table for each target. A hold-out is the last row of each."""
-    splits = report.splits[:most_splits]
-    hidden = report.split_count - len(splits)
-    targets = [_first_splits(target, len(splits)) for target in report.targets]
-    if report.holdout:
-        splits = [*splits, {"name": "holdout", "valid": report.holdout["rows"], "groups": report.holdout["groups"]}]
-        targets = [_with_holdout(*pair) for pair in zip(targets, report.holdout["targets"], strict=True)]
-    corner = "fold" if len(report.columns) < report.split_count else "split"
-    if report.command == "split":
-        corner = "part"
-    sizes = _sizes_grid(corner, splits)
-    if report.command == "split":  # A part's own rows are listed as its valid side.
-        sizes.header = [{"valid": "rows", "valid time": "time"}.get(word, word) for word in sizes.header]
-    if hidden:
-        sizes.remarks.append(f"... and {count(hidden, 'more split')}.")
-    return [sizes, *(_target_grid(corner, target, splits, report.rows, most_classes) for target in targets)]
+    """The sizes of the splits, then one table for each target."""
+    rows = rows_of(report, most_splits)
+    tables = [_sizes_grid(report, rows)]
+    for place, target in enumerate(report.targets):
+        if target["kind"] == "number":
+            tables.append(_means_grid(report, rows, place))
+        else:
+            tables.append(_counts_grid(report, rows, place, most_classes))
+    return tables
 
 
-def _first_splits(target: Entry, splits: int) -> Entry:
-    return target | {key: target[key][:splits] for key in ("counts", "means") if key in target}
+def hidden_splits(report: Contents, most_splits: int) -> list[str]:
+    hidden = report.split_count - len(report.splits[:most_splits])
+    return [f"... and {count(hidden, 'more ' + report.split_noun)}."] if hidden else []
 
 
-def _with_holdout(target: Entry, held: Entry) -> Entry:
-    by_name = dict(zip(held["names"], held["counts"][0], strict=True))
-    result = target | {"counts": [*target["counts"], [by_name.get(name, 0) for name in target["names"]]]}
-    if "means" in target:
-        result["means"] = [*target["means"], *held["means"]]
-    return result
+def own_rows(report: Contents) -> str:
+    """What the rows that are measured in each split are called."""
+    return "Rows" if report.split_noun == "part" else "Validation rows"
 
 
-def _sizes_grid(corner: str, splits: list[Entry]) -> Grid:
-    keys = [key for key in _SIZES if any(split.get(key) for split in splits)]
-    header = [corner, *(key.replace("_", " ") for key in keys)]
-    rows = [[clip(split["name"], 24), *(_size_cell(split.get(key)) for key in keys)] for split in splits]
-    return Grid("Rows", header, rows, [], [[0.0] * len(header) for _ in rows])
+def _name(row: Row) -> str:
+    return clip(row.split["name"], NAME_WIDTH)
 
 
-def _size_cell(value: int | list[str] | None) -> str:
+def _sizes_grid(report: Contents, rows: list[Row]) -> Grid:
+    keys = [key for key in _SIZES if any(row.split.get(key) for row in rows)]
+    header = [key.replace("_", " ") for key in keys]
+    if report.split_noun == "part":  # A part's own rows are listed as its valid side.
+        header = [{"valid": "rows", "valid time": "time"}.get(word, word) for word in header]
+    cells = [[_name(row), *(_size_cell(report, row, key) for key in keys)] for row in rows]
+    return Grid("Rows", [report.split_noun, *header], cells)
+
+
+def _size_cell(report: Contents, row: Row, key: str) -> str:
+    value = row.split.get(key)
     if value is None:
         return ""
-    return " to ".join(value) if isinstance(value, list) else f"{value:,}"
+    if key == "gap":
+        return gap_text(report, value)
+    return " to ".join(value) if key == "valid_time" else f"{value:,}"
 
 
-def _target_grid(corner: str, target: Entry, splits: list[Entry], total_rows: int, most_classes: int) -> Grid:
-    grid = Grid(printable(target["column"]), [corner], [], [], [])
-    if "means" in target:
-        grid.header.append("mean")
-        for split, mean in zip(splits, target["means"], strict=True):
-            grid.rows.append([clip(split["name"], 24), number(mean)])
-            grid.shades.append([0.0, 0.0])
-    else:
-        shown = commonest(target, most_classes)
-        grid.header += [clip(target["names"][place], 18) for place in shown]
-        for split, counts in zip(splits, target["counts"], strict=True):
-            share = split["valid"] / total_rows
-            grid.rows.append([clip(split["name"], 24), *(f"{counts[place]:,}" for place in shown)])
-            grid.shades.append([0.0, *(_shade(counts[place], share * target["totals"][place]) for place in shown)])
-        if hidden := len(target["names"]) + target["unlisted"] - len(shown):
-            grid.remarks.append(f"... and {count(hidden, 'rarer ' + target['kind'])} of {quote(target['column'])}.")
-    grid.remarks += balance_text(target)
+def gap_text(report: Contents, gap: float) -> str:
+    assert report.time is not None
+    return duration(gap, report.time["dates"]) if gap > 0 else "overlap"
+
+
+def _means_grid(report: Contents, rows: list[Row], place: int) -> Grid:
+    column = report.targets[place]["column"]
+    cells = [[_name(row), number(row.targets[place].mean)] for row in rows]
+    long_header = [report.split_noun, f"mean {clip(column, NAME_WIDTH)}"]
+    return Grid(f"The mean of {quote(column)}", [report.split_noun, "mean"], cells, long_header)
+
+
+def _counts_grid(report: Contents, rows: list[Row], place: int, most_classes: int) -> Grid:
+    target = report.targets[place]
+    shown = rarest(target, most_classes)
+    names = [clip(target["names"][each], 18) for each in shown]
+    chosen = selection(target, len(shown))
+    grid = Grid(f"{own_rows(report)} by {quote(target['column'])}{chosen}", [report.split_noun, *names], [])
+    if not chosen:
+        grid.long_header = [report.split_noun, *(f"{clip(target['column'], NAME_WIDTH)}={name}" for name in names)]
+    grid.rows = [[_name(row), *(f"{row.targets[place].counts[each]:,}" for each in shown)] for row in rows]
+    for cell, each in enumerate(shown, 1):
+        for line, (row, fair) in enumerate(zip(rows, _fair_shares(report, rows, place, each), strict=True)):
+            grid.shades[line, cell] = _shade(row.targets[place].counts[each], fair)
     return grid
+
+
+def _fair_shares(report: Contents, rows: list[Row], place: int, each: int) -> list[float]:
+    """Of one class, for each row: equal among folds, and otherwise in proportion to the number of rows."""
+    target = report.targets[place]
+    total = target["totals"][each]
+    are_equal = target.get("evenness", {}).get("equal_shares")
+    validated = sum(counts[each] for counts in target["counts"])
+    shares = []
+    for row in rows:
+        size = row.split["valid"]
+        if row.is_holdout:
+            shares.append((total + row.targets[place].counts[each]) * size / (report.rows + size))
+        elif are_equal:
+            shares.append(validated / len(target["counts"]))
+        else:
+            shares.append(total * size / report.rows)
+    return shares
 
 
 def _shade(found: int, fair: float) -> float:

@@ -5,8 +5,13 @@ from __future__ import annotations
 import jinja2
 
 from foldmaker.messages import printable
+from foldmaker.report.charts import COLOURS, distribution, timeline
 from foldmaker.report.contents import Contents
-from foldmaker.report.grids import grids
+from foldmaker.report.grids import grids, hidden_splits
+from foldmaker.report.rows import rows_of
+from foldmaker.report.sentences import against_chance, plain_words
+
+_MOST_LANES = 30  # of a chart
 
 
 def render(report: Contents, whole_page: bool) -> str:
@@ -17,9 +22,28 @@ def render(report: Contents, whole_page: bool) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    if whole_page:
-        tables = grids(report, most_splits=200, most_classes=60)
-    else:
-        tables = grids(report, most_splits=12, most_classes=15)
-    faults = [str(fault) for fault in report.faults]
-    return environment.get_template("page.html").render(report=report, grids=tables, faults=faults, whole=whole_page)
+    environment.filters["percent"] = lambda share: f"{100 * share:.2f}%"
+    most_splits, most_classes = (200, 60) if whole_page else (12, 15)
+    most_lanes = min(most_splits, _MOST_LANES)
+    rows = rows_of(report, most_lanes)
+    sizes, *tables = grids(report, most_splits, most_classes)
+    charts = [timeline(report, rows)]
+    counts = []
+    for place, target in enumerate(report.targets):
+        if target["kind"] == "number":  # Its chart gives the means too.
+            charts.append(distribution(report, rows, place))
+        else:
+            counts.append(tables[place])
+    return environment.get_template("page.html").render(
+        report=report,
+        whole=whole_page,
+        faults=[str(fault) for fault in report.faults],
+        words=plain_words(report),
+        charts=list(filter(None, charts)),
+        colours=COLOURS,
+        hidden_lanes=hidden_splits(report, most_lanes),
+        grids=[sizes, *counts],
+        hidden_rows=hidden_splits(report, most_splits),
+        is_shaded=any(any(grid.shades.values()) for grid in counts),
+        figures=[line for target in report.targets for line in against_chance(target)],
+    )

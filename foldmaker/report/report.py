@@ -38,7 +38,7 @@ class Report(Contents):
         return page.render(self, whole_page=True)
 
     def plot(self) -> Any:
-        """A matplotlib figure of the rows by split and each target by fold."""
+        """A matplotlib figure of the findings, the rows by split, the splits in time and each target by fold."""
         require("matplotlib", "plot", "report.plot()")
         from foldmaker.report import figure
 

@@ -12,9 +12,9 @@ import numpy as np
 from foldmaker.arrays import Array
 from foldmaker.audit.hints import Hint
 from foldmaker.messages import count, printable, quote, quoted
-from foldmaker.report.grids import number
 from foldmaker.report.report import FORMAT_VERSION
-from foldmaker.report.text import aligned
+from foldmaker.report.text import aligned, guess_lines
+from foldmaker.report.values import number
 
 _MOST_SHOWN = 20  # splits
 
@@ -64,14 +64,14 @@ class Scores:
     def __repr__(self) -> str:
         features = count(len(self.features), "feature")
         head = f"The {self.model} model predicts {quote(self.target)} from {features}, on {count(len(self), 'split')}."
-        lines = [head, "", *aligned(self._table()), ""]
-        lines.append(f"Features: {quoted(self.features, 40)}.")
-        lines.append(f"Left out: {self._left_out_by_reason()}.")
-        lines += self.guesses
-        lines += [f"Hint: {hint}" for hint in self.hints]
+        lines = [head, *(f"Hint: {hint}" for hint in self.hints)]
         if undefined := np.count_nonzero(np.isnan(self.scores)):
             lines.append(f"Note: the metric is undefined on {count(undefined, 'split')}.")
         lines += [f"Note: {note}" for note in self.notes]
+        lines += ["", *aligned(self._table()), ""]
+        lines.append(f"Features: {quoted(self.features, 40)}.")
+        lines.append(f"Left out: {self._left_out_by_reason()}.")
+        lines += guess_lines(self.guesses)
         return "\n".join(map(printable, lines))
 
     def _table(self) -> list[list[str]]:

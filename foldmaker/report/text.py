@@ -2,11 +2,31 @@
 
 from __future__ import annotations
 
-from foldmaker.messages import clip, flag, listing, printable
+import re
+
+from foldmaker.messages import flag, listing, printable
 from foldmaker.report.contents import Contents
-from foldmaker.report.grids import Grid, grids
+from foldmaker.report.grids import Grid, grids, hidden_splits
+from foldmaker.report.sentences import plain_words
 
 WIDTH = 100
+_MOST_SPLITS = 10
+_MOST_CLASSES = 7
+
+
+def render(report: Contents) -> str:
+    findings = [f"Fault: {fault}" for fault in report.faults] + [f"Hint: {hint}" for hint in report.hints]
+    words = plain_words(report) + [f"Note: {note}" for note in report.notes]
+    if findings:
+        paragraphs = [[report.scheme], [*findings, report.verdict], words]
+    else:
+        paragraphs = [[report.scheme, *words, report.verdict]]
+    tables = _tables(*grids(report, _MOST_SPLITS, _MOST_CLASSES))
+    tables[-1] += hidden_splits(report, _MOST_SPLITS)
+    paragraphs += [*tables, guess_lines(report.guesses) + _ending(report)]
+    # The code is not indented, since it would not run if it were pasted so.
+    paragraphs.append((report.usage or "").splitlines())
+    return "\n\n".join("\n".join(map(printable, lines)) for lines in paragraphs if lines)
 
 
 def aligned(rows: list[list[str]]) -> list[str]:
@@ -15,38 +35,49 @@ def aligned(rows: list[list[str]]) -> list[str]:
     return ["".join(cell.rjust(width + 2) for cell, width in zip(row, widths, strict=True)).rstrip() for row in rows]
 
 
-def _tables(sizes: Grid, targets: list[Grid]) -> list[str]:
-    """Targets stand beside the sizes while the line has room, and then in tables of their own."""
-    tables = [[sizes.header, *sizes.rows]]
-    for grid in targets:
-        corner, first, *others = grid.header
-        table = [[corner, f"{clip(grid.title, 24)}: {first}", *others], *grid.rows]
-        beside = [[*left, *right[1:]] for left, right in zip(tables[-1], table, strict=True)]
-        if len(aligned(beside)[0].removeprefix("  ")) <= WIDTH:
-            tables[-1] = beside
+def guess_lines(guesses: list[str]) -> list[str]:
+    """All guesses, on one line or two. Readings that the same option overrides become one sentence."""
+    readings: dict[str, list[str]] = {}
+    sentences = []
+    for guess in guesses:
+        if match := re.fullmatch(r"Read (.*); (\S+ overrides that\.)", guess):
+            readings.setdefault(match[2], []).append(match[1])
         else:
-            tables.append(table)
-    return [line for table in tables for line in ["", *aligned(table)]]
+            sentences.append(guess)
+    sentences += [f"Read {', '.join(alike)}; {cure}" for cure, alike in readings.items()]
+    if len(" ".join(sentences)) <= WIDTH:
+        return [" ".join(sentences)] if sentences else []
+    ways = [[" ".join(sentences[:cut]), " ".join(sentences[cut:])] for cut in range(len(sentences))]
+    return list(filter(None, min(ways, key=lambda lines: max(map(len, lines)))))
 
 
-def _named(outputs: list[str]) -> str:
-    return " and ".join(outputs) if len(outputs) <= 2 else listing(outputs, 4)
+def _tables(sizes: Grid, *targets: Grid) -> list[list[str]]:
+    """Targets stand beside the sizes while the line has room, and otherwise in tables of their own, under a title."""
+    first = [sizes.header, *sizes.rows]
+    others = []
+    for grid in targets:
+        table = [grid.long_header or grid.header, *grid.rows]
+        beside = [[*left, *right[1:]] for left, right in zip(first, table, strict=True)]
+        if grid.long_header and _fits(beside):
+            first = beside
+            continue
+        if not _fits(table):
+            table[0] = grid.header
+        others.append([f"{grid.title}:", *aligned(table)])
+    return [aligned(first), *others]
 
 
-def render(report: Contents) -> str:
-    sizes, *targets = grids(report, most_splits=10, most_classes=7)
-    lines = [report.scheme, *_tables(sizes, targets), ""]
-    lines += [remark for grid in (sizes, *targets) for remark in grid.remarks]
-    lines += report.guesses
-    lines += [f"Note: {note}" for note in report.notes]
-    lines += [f"Hint: {hint}" for hint in report.hints]
-    lines += [f"Fault: {fault}" for fault in report.faults]
-    lines.append(report.verdict)
-    if report.command != "check":
-        lines.append(f"Fingerprint: {report.fingerprint}")
+def _fits(table: list[list[str]]) -> bool:
+    return len(aligned(table)[0]) <= WIDTH
+
+
+def _ending(report: Contents) -> list[str]:
+    if report.command == "check":
+        return []
+    lines = [f"Fingerprint: {report.fingerprint}."]
     if report.shuffled:
-        lines.append(f"The rows are shuffled; {flag('keep_order', True)} leaves them in place.")
+        lines[0] += f" The rows are shuffled; {flag('keep_order', True)} leaves them in place."
     if report.outputs:
-        lines.append(f"Wrote {_named(report.outputs)}. To train:")
-        lines += [f"  {line}" for line in (report.usage or "").splitlines()]
-    return "\n".join(map(printable, lines))
+        named = " and ".join(report.outputs) if len(report.outputs) <= 2 else listing(report.outputs, 4)
+        lines.append(f"Wrote {named}. To train:")
+    return lines

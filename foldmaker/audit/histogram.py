@@ -1,0 +1,50 @@
+"""Cuts a numeric target into bins of one width, at round numbers."""
+
+from __future__ import annotations
+
+import math
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from foldmaker.arrays import Array, lookup
+from foldmaker.keys.targets import Target
+
+MOST_BINS = 48
+_TAIL = 0.005  # This share of the rows at each end joins the outer bin, so that an outlier cannot squeeze the rest.
+_LARGEST = 1e300  # Below this, rounding outwards cannot overflow.
+
+
+class Bins(NamedTuple):
+    edges: list[float]
+    totals: list[int]  # the rows in each bin
+    of_rows: Array  # each row's bin, or -1 if it has no value
+    has_tails: bool  # whether some values lie beyond the edges
+
+
+def round_numbers(low: float, high: float, most: int) -> list[float]:
+    """Multiples of 1, 2 or 5 times a power of ten, from `low` or below to above `high`, in about `most` steps."""
+    size = max(abs(low), abs(high))
+    span = high - low or size or 1.0
+    least_step = max(span / most, size * 1e-12, 1 / _LARGEST)  # Smaller steps would be lost in rounding.
+    power = 10.0 ** math.floor(math.log10(least_step))
+    step = next(factor * power for factor in (1, 2, 5, 10, 20) if factor * power >= least_step)
+    multiples = range(math.floor(low / step), math.floor(high / step) + 2)
+    return [float(f"{multiple * step:.15g}") for multiple in multiples]
+
+
+def bins_of(target: Target) -> Bins:
+    numbers = target.numbers  # distinct and in order
+    rows_up_to = np.cumsum(target.totals[:-1])
+    ends = np.searchsorted(rows_up_to, [_TAIL * rows_up_to[-1], (1 - _TAIL) * rows_up_to[-1]])
+    if ends[0] == ends[1]:
+        ends = np.array([0, -1])
+    low, high = np.clip(numbers[ends], -_LARGEST, _LARGEST).tolist()
+    edges = round_numbers(low, high, MOST_BINS)
+    # Each bin is a run of codes, and the code after the last is that of a missing value.
+    bounds = [0, *np.searchsorted(numbers, edges[1:-1]), len(numbers)]
+    totals = [int(target.totals[start:stop].sum()) for start, stop in pairwise(bounds)]
+    of_codes = np.repeat(np.array([*range(len(totals)), -1], np.int8), [*np.diff(bounds), 1])
+    has_tails = bool(numbers[0] < edges[0] or numbers[-1] > edges[-1])
+    return Bins(edges, totals, lookup(of_codes, target.codes), has_tails)

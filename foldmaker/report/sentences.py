@@ -1,0 +1,153 @@
+"""Says in plain words how even the splits are."""
+
+from __future__ import annotations
+
+from foldmaker.messages import clip, count, quote, quoted
+from foldmaker.report.contents import Contents
+from foldmaker.report.rows import Entry
+from foldmaker.report.values import duration, number, roughly
+
+_NOUNS = {"class": "class", "label": "label", "number": "decile"}
+_HOLDOUT = "the hold-out"
+
+
+def plain_words(report: Contents) -> list[str]:
+    """A line for each thing that there is to say: on time, on each target, on sizes and on the hold-out."""
+    lines = _on_time(report)
+    if report.splits:
+        lines += _on_counts(report.targets, report.split_noun, [_called(report, split) for split in report.splits])
+        lines += [_on_means(target, report.split_noun) for target in report.targets if _means(target)]
+        lines += _on_sizes(report)
+    if report.holdout:
+        held = report.holdout["targets"]
+        lines += _on_counts(held, _HOLDOUT, [_HOLDOUT])
+        lines += [_on_held_mean(target) for target in held if _means(target)]
+    if lines and report.split_count > len(report.splits):
+        lines.append(f"Only the first {count(len(report.splits), report.split_noun)} were measured.")
+    return lines
+
+
+def against_chance(target: Entry) -> list[str]:
+    """The figures for those who compare methods."""
+    name = quote(target["column"])
+    if "mean_range" in target:
+        own = f"The fold means of {name} span {roughly(target['mean_range'])}"
+        return [f"{own}; random folds would give about {roughly(target['random_mean_range'])}."]
+    if "imbalance" not in target:
+        return []
+    own = f"The imbalance of {name}, a chi-square that is 0 at best, is {roughly(round(target['imbalance'], 4))}"
+    if "random_imbalance" not in target:
+        return [f"{own}."]
+    return [f"{own}; random folds would give about {roughly(round(target['random_imbalance'], 4))}."]
+
+
+def _called(report: Contents, split: Entry) -> str:
+    name = clip(split["name"], 40)
+    return f"fold {name}" if report.split_noun == "fold" else name
+
+
+def _on_sizes(report: Contents) -> list[str]:
+    """Without groups, a line on a target says enough. Parts and time splits are not meant to be of one size."""
+    if report.split_noun == "part" or report.time or (report.targets and report.groups is None):
+        return []
+    sizes = [split["valid"] for split in report.splits]
+    verb = "has" if report.split_noun == "fold" else "validates on"
+    if min(sizes) == max(sizes):
+        return [f"Each {report.split_noun} {verb} {count(sizes[0], 'row')}."]
+    if min(sizes) + 1 == max(sizes):
+        return [f"Each {report.split_noun} {verb} {min(sizes):,} or {count(max(sizes), 'row')}."]
+    return [f"Each {report.split_noun} {verb} from {min(sizes):,} to {count(max(sizes), 'row')}."]
+
+
+def _on_counts(targets: list[Entry], split_noun: str, splits: list[str]) -> list[str]:
+    """The targets that are off come first, each on a line. Those that are even share a line for each kind."""
+    lines = []
+    even: dict[str, list[Entry]] = {}
+    for target in targets:
+        if "evenness" not in target:
+            continue
+        if not target["evenness"]["worst"]:
+            even.setdefault(target["kind"], []).append(target)
+        elif target["kind"] == "number" and _most_off(target["evenness"]) == 1:
+            lines.append(_even([target], split_noun, "two rows"))  # Which decile has the odd row is of no interest.
+        else:
+            lines.append(_off(target, splits))
+    lines += [_even(alike, split_noun, "one row") for alike in even.values()]
+    for target in targets:
+        if target["unlisted"] and split_noun != _HOLDOUT:
+            rare = count(target["unlisted"], f"rare {target['kind']}")
+            lines.append(f"That leaves out {rare} of {quote(target['column'])}, which would be too many to count.")
+    return lines
+
+
+def _most_off(evenness: Entry) -> int:
+    return int(max(abs(evenness["worst"]["rows"] - evenness["worst"]["share"]), evenness["others_off_by"]))
+
+
+def _even(targets: list[Entry], split_noun: str, margin: str) -> str:
+    columns = [target["column"] for target in targets]
+    names = " and ".join(map(quote, columns)) if len(columns) == 2 else quoted(columns, 5)
+    what = f"{_NOUNS[targets[0]['kind']]} of {names}"
+    if targets[0]["evenness"]["equal_shares"]:
+        return f"Each {what} is even to within {margin}."
+    who = "The hold-out" if split_noun == _HOLDOUT else f"Each {split_noun}"
+    return f"{who} has its share of each {what}, to within {margin}."
+
+
+def _off(target: Entry, splits: list[str]) -> str:
+    evenness = target["evenness"]
+    worst = evenness["worst"]
+    noun = _NOUNS[target["kind"]]
+    which = f"The {noun} {quote(target['names'][worst['class']])} of {quote(target['column'])}"
+    distance = count(abs(worst["rows"] - worst["share"]), "row")
+    where = splits[worst["split"]]
+    line = f"{which} is off by {distance}: {where} has {worst['rows']:,}, and its share is {worst['share']:,}."
+    if others := evenness["classes_off"] - 1:
+        most = count(evenness["others_off_by"], "row")
+        if others > 1 and evenness["others_off_by"] > 1:
+            most = f"up to {most}"
+        subject = f"Another {noun} is" if others == 1 else f"Another {count(others, noun)} are"
+        line += f" {subject} off by {most}."
+    return line
+
+
+def _means(target: Entry) -> list[float]:
+    return [mean for mean in target.get("means", []) if mean is not None]
+
+
+def _on_means(target: Entry, split_noun: str) -> str:
+    low, high = number(min(_means(target))), number(max(_means(target)))
+    opening = f"The mean of {quote(target['column'])} is"
+    if len(target["means"]) == 1:
+        return f"{opening} {low} in the validation rows, and {number(target['mean'])} in all rows."
+    if low == high:
+        return f"{opening} {low} in each {split_noun}."
+    return f"{opening} between {low} and {high} in each {split_noun}."
+
+
+def _on_held_mean(target: Entry) -> str:
+    held, whole = number(target["means"][0]), number(target["mean"])
+    return f"The mean of {quote(target['column'])} is {held} in the hold-out, and {whole} in all rows."
+
+
+def _on_time(report: Contents) -> list[str]:
+    if report.time is None:
+        return []
+    lines = []
+    if gaps := [split["gap"] for split in report.splits if "gap" in split]:
+        if overlaps := sum(gap <= 0 for gap in gaps):
+            where = count(overlaps, report.split_noun)
+            lines.append(f"In {where}, training has not ended when validation starts.")
+        elif report.split_noun == "part":
+            lines.append(f"Each part starts {_distance(report.time, gaps)} after the one before it ends.")
+        else:
+            lines.append(f"Validation starts {_distance(report.time, gaps)} after training ends.")
+    if report.holdout and "gap" in report.holdout:
+        lines.append(f"The hold-out starts {_distance(report.time, [report.holdout['gap']])} after the other rows end.")
+    return lines
+
+
+def _distance(time: Entry, gaps: list[float]) -> str:
+    least, most = (duration(gap, time["dates"]) for gap in (min(gaps), max(gaps)))
+    length = least if least == most else f"from {least} to {most}"
+    return length if time["dates"] else f"{length} in {quote(time['column'])}"
