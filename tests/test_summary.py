@@ -57,7 +57,14 @@ def test_rows_pinned_to_train_are_not_part_of_a_folds_share():
 
 def test_a_split_is_due_a_share_in_proportion_to_its_rows():
     frame = pd.DataFrame({"y": ["a"] * 80 + ["b"] * 20, "split": ["train"] * 90 + ["valid"] * 10})
-    assert "'b' of 'y' is off by 8 rows: split has 10, and its share is 2." in repr(fm.check(frame, stratify="y"))
+    summary = repr(fm.check(frame, stratify="y"))
+    assert "'b' of 'y' is off by 8 rows: the validation side has 10, and its share is 2." in summary
+
+
+def test_labels_in_several_columns_are_just_called_labels():
+    frame = pd.DataFrame({"a": [1, 1, 0, 0], "b": [0, 0, 1, 1], "kfold": [0, 1, 0, 1]})
+    summary = repr(fm.check(frame, labels=["a", "b"]))
+    assert "Each label is even to within one row." in summary and "Validation rows by label:" in summary
 
 
 def test_the_means_of_a_number_are_told(run):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from foldmaker.messages import clip, quote
 from foldmaker.report.axes import Axis, date_axis, number_axis, seconds
 from foldmaker.report.contents import Contents
-from foldmaker.report.grids import NAME_WIDTH, gap_text, own_rows
+from foldmaker.report.grids import NAME_WIDTH, gap_text, title_of
 from foldmaker.report.rows import Entry, Measured, Row
 from foldmaker.report.values import number
 
@@ -117,7 +117,7 @@ def distribution(report: Contents, rows: list[Row], place: int) -> Chart:
     caption = f"Each bar is a share of the {report.split_noun}'s rows, and the line is their mean."
     if any(histogram["has_tails"] for histogram in histograms):
         caption += " The outer bars include the few values beyond them."
-    return Chart("distribution", f"{own_rows(report)} by {quote(target['column'])}", axis, lanes, "mean", caption, [])
+    return Chart("distribution", title_of(report, target), axis, lanes, "mean", caption, [])
 
 
 def _densities(histogram: Entry, axis: Axis) -> list[tuple[float, float, float]]:

@@ -17,10 +17,10 @@ from matplotlib.ticker import PercentFormatter
 
 from foldmaker.arrays import Array
 from foldmaker.folds import ROLES
-from foldmaker.messages import clip, quote
+from foldmaker.messages import clip
 from foldmaker.report.charts import COLOURS, Chart, distribution, own_role, timeline
 from foldmaker.report.contents import Contents
-from foldmaker.report.grids import own_rows
+from foldmaker.report.grids import title_of
 from foldmaker.report.rows import Row, rarest, rows_of, selection
 from foldmaker.report.sentences import plain_words
 
@@ -108,7 +108,7 @@ def _wrapped(text: str, width: int) -> str:
 
 def _frame(axes: Any, title: str, names: list[str]) -> range:
     """Give a panel its title and a line for each name. Returns the lines that have room for a label."""
-    axes.set_title(_wrapped(title, 50), fontsize=10)
+    axes.set_title(_wrapped(title, 56), fontsize=10)
     ticks = range(0, len(names), math.ceil(len(names) / _MAX_TICKS))
     axes.set_yticks(ticks, [_literal(names[tick]) for tick in ticks])
     axes.set_ylim(len(names) - 0.5, -0.5)
@@ -161,7 +161,7 @@ def _draw_classes(axes: Any, report: Contents, rows: list[Row], place: int) -> N
     _legend(axes, [_literal(target["names"][each]) for each in shown], colours)
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.margins(x=0)
-    title = f"{own_rows(report)} by {quote(target['column'])}{selection(target, len(shown))}"
+    title = title_of(report, target) + selection(target, len(shown))
     _frame(axes, title, [row.split["name"] for row in rows])
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from foldmaker.messages import clip, count, quote
 from foldmaker.report.contents import Contents
-from foldmaker.report.rows import Row, rarest, rows_of, selection
+from foldmaker.report.rows import Entry, Row, is_one_column, rarest, rows_of, selection
 from foldmaker.report.values import duration, number
 
 NAME_WIDTH = 24
@@ -41,9 +41,10 @@ def hidden_splits(report: Contents, most_splits: int) -> list[str]:
     return [f"... and {count(hidden, 'more ' + report.split_noun)}."] if hidden else []
 
 
-def own_rows(report: Contents) -> str:
-    """What the rows that are measured in each split are called."""
-    return "Rows" if report.split_noun == "part" else "Validation rows"
+def title_of(report: Contents, target: Entry) -> str:
+    """Of a table or a chart of one target in each split."""
+    rows = "Rows" if report.split_noun == "part" else "Validation rows"
+    return f"{rows} by {quote(target['column']) if is_one_column(target) else 'label'}"
 
 
 def _name(row: Row) -> str:
@@ -85,8 +86,8 @@ def _counts_grid(report: Contents, rows: list[Row], place: int, most_classes: in
     shown = rarest(target, most_classes)
     names = [clip(target["names"][each], 18) for each in shown]
     chosen = selection(target, len(shown))
-    grid = Grid(f"{own_rows(report)} by {quote(target['column'])}{chosen}", [report.split_noun, *names], [])
-    if not chosen:
+    grid = Grid(title_of(report, target) + chosen, [report.split_noun, *names], [])
+    if not chosen and is_one_column(target):
         grid.long_header = [report.split_noun, *(f"{clip(target['column'], NAME_WIDTH)}={name}" for name in names)]
     grid.rows = [[_name(row), *(f"{row.targets[place].counts[each]:,}" for each in shown)] for row in rows]
     for cell, each in enumerate(shown, 1):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any, NamedTuple
 
 from foldmaker.report.contents import Contents
@@ -57,6 +58,11 @@ def _in_holdout(target: Entry, held: Entry) -> Measured:
     """The hold-out is measured among all rows, so it may list other classes than the folds do."""
     by_name = dict(zip(held["names"], held["counts"][0], strict=True))
     return _in_split(held, 0)._replace(counts=[by_name.get(name, 0) for name in target["names"]])
+
+
+def is_one_column(target: Entry) -> bool:
+    """Labels in several 0/1 columns have no name but their number, such as "14 labels"."""
+    return target["kind"] != "label" or not re.fullmatch(r"[\d,]+ labels", target["column"])
 
 
 def rarest(target: Entry, most: int) -> list[int]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from foldmaker.messages import clip, count, quote, quoted
 from foldmaker.report.contents import Contents
-from foldmaker.report.rows import Entry
+from foldmaker.report.rows import Entry, is_one_column
 from foldmaker.report.values import duration, number, roughly
 
 _NOUNS = {"class": "class", "label": "label", "number": "decile"}
@@ -15,7 +15,7 @@ def plain_words(report: Contents) -> list[str]:
     """A line for each thing that there is to say: on time, on each target, on sizes and on the hold-out."""
     lines = _on_time(report)
     if report.splits:
-        lines += _on_counts(report.targets, report.split_noun, [_called(report, split) for split in report.splits])
+        lines += _on_counts(report.targets, report.split_noun, _names_of_splits(report))
         lines += [_on_means(target, report.split_noun) for target in report.targets if _means(target)]
         lines += _on_sizes(report)
     if report.holdout:
@@ -41,9 +41,21 @@ def against_chance(target: Entry) -> list[str]:
     return [f"{own}; random folds would give about {roughly(round(target['random_imbalance'], 4))}."]
 
 
-def _called(report: Contents, split: Entry) -> str:
-    name = clip(split["name"], 40)
-    return f"fold {name}" if report.split_noun == "fold" else name
+def _names_of_splits(report: Contents) -> list[str]:
+    if report.split_count == 1:
+        return ["the validation side"]
+    names = [clip(split["name"], 40) for split in report.splits]
+    return [f"fold {name}" for name in names] if report.split_noun == "fold" else names
+
+
+def _of_columns(targets: list[Entry]) -> str:
+    """What follows "each class" or "each label", to say whose they are."""
+    columns = [target["column"] for target in targets]
+    if len(columns) == 1 and not is_one_column(targets[0]):
+        return ""
+    if len(columns) == 2:
+        return f" of {quote(columns[0])} and {quote(columns[1])}"
+    return f" of {quoted(columns, 5)}"
 
 
 def _on_sizes(report: Contents) -> list[str]:
@@ -61,6 +73,7 @@ def _on_sizes(report: Contents) -> list[str]:
 
 def _on_counts(targets: list[Entry], split_noun: str, splits: list[str]) -> list[str]:
     """The targets that are off come first, each on a line. Those that are even share a line for each kind."""
+    subject = splits[0].capitalize() if len(splits) == 1 else f"Each {split_noun}"
     lines = []
     even: dict[str, list[Entry]] = {}
     for target in targets:
@@ -69,10 +82,10 @@ def _on_counts(targets: list[Entry], split_noun: str, splits: list[str]) -> list
         if not target["evenness"]["worst"]:
             even.setdefault(target["kind"], []).append(target)
         elif target["kind"] == "number" and _most_off(target["evenness"]) == 1:
-            lines.append(_even([target], split_noun, "two rows"))  # Which decile has the odd row is of no interest.
+            lines.append(_even([target], subject, "two rows"))  # Which decile has the odd row is of no interest.
         else:
             lines.append(_off(target, splits))
-    lines += [_even(alike, split_noun, "one row") for alike in even.values()]
+    lines += [_even(alike, subject, "one row") for alike in even.values()]
     for target in targets:
         if target["unlisted"] and split_noun != _HOLDOUT:
             rare = count(target["unlisted"], f"rare {target['kind']}")
@@ -84,21 +97,18 @@ def _most_off(evenness: Entry) -> int:
     return int(max(abs(evenness["worst"]["rows"] - evenness["worst"]["share"]), evenness["others_off_by"]))
 
 
-def _even(targets: list[Entry], split_noun: str, margin: str) -> str:
-    columns = [target["column"] for target in targets]
-    names = " and ".join(map(quote, columns)) if len(columns) == 2 else quoted(columns, 5)
-    what = f"{_NOUNS[targets[0]['kind']]} of {names}"
+def _even(targets: list[Entry], subject: str, margin: str) -> str:
+    what = _NOUNS[targets[0]["kind"]] + _of_columns(targets)
     if targets[0]["evenness"]["equal_shares"]:
         return f"Each {what} is even to within {margin}."
-    who = "The hold-out" if split_noun == _HOLDOUT else f"Each {split_noun}"
-    return f"{who} has its share of each {what}, to within {margin}."
+    return f"{subject} has its share of each {what}, to within {margin}."
 
 
 def _off(target: Entry, splits: list[str]) -> str:
     evenness = target["evenness"]
     worst = evenness["worst"]
     noun = _NOUNS[target["kind"]]
-    which = f"The {noun} {quote(target['names'][worst['class']])} of {quote(target['column'])}"
+    which = f"The {noun} {quote(target['names'][worst['class']])}{_of_columns([target])}"
     distance = count(abs(worst["rows"] - worst["share"]), "row")
     where = splits[worst["split"]]
     line = f"{which} is off by {distance}: {where} has {worst['rows']:,}, and its share is {worst['share']:,}."
@@ -137,6 +147,8 @@ def _on_time(report: Contents) -> list[str]:
     if gaps := [split["gap"] for split in report.splits if "gap" in split]:
         if overlaps := sum(gap <= 0 for gap in gaps):
             where = count(overlaps, report.split_noun)
+            if len(gaps) < report.split_count:  # Only the first splits of a column are timed.
+                where = f"at least {where}"
             lines.append(f"In {where}, training has not ended when validation starts.")
         elif report.split_noun == "part":
             lines.append(f"Each part starts {_distance(report.time, gaps)} after the one before it ends.")
