@@ -46,8 +46,8 @@ def fill_with_tables(table: Source, path: str, scheme: Scheme, options: Options,
             write_as_tables(writer(table, kept, [], paths[0]), paths, sides, outputs, order)
             report.outputs += paths
     directory.finish(table.log)
-    shown = report.outputs if report.command == "split" else report.outputs[:2]
-    report.usage = usage_of_sides([writer(table, kept, [], path) for path in shown])
+    splits = 0 if report.command == "split" else report.split_count
+    report.usage = usage_of_sides([writer(table, kept, [], path) for path in report.outputs], splits)
     return report
 
 
