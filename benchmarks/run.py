@@ -7,7 +7,9 @@ from importlib import import_module
 from pathlib import Path
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("suites", nargs="*", default=["files", "folders", "functions"], help="files, folders, functions, scale")
+parser.add_argument(
+    "suites", nargs="*", default=["files", "folders", "functions"], help="files, folders, functions, scale"
+)
 parser.add_argument("--match", type=re.compile, default="", help="only the cases whose title matches this pattern")
 parser.add_argument("--runs", type=int, default=5)
 parser.add_argument("--scale", type=float, default=1.0, help="multiplies the rows of the large tables")

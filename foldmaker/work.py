@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from itertools import chain, islice
 from typing import TypeVar
 
+from foldmaker.machine import processors
+
 T = TypeVar("T")
 R = TypeVar("R")
 
-# Each thread holds a batch, so their number is part of the memory bound.
-THREADS = min(os.cpu_count() or 1, 4)
+THREADS = min(processors(), 8)  # More would wait for the one thread that reads or writes the file.
 PATIENCE = 1  # seconds before a progress bar appears
 show_progress = ContextVar("show_progress", default=False)
 
@@ -45,6 +46,17 @@ def in_threads(function: Callable[[T], R], items: Iterable[T]) -> Generator[R, N
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+
+
+@contextmanager
+def in_background(work: Callable[[], R]) -> Iterator[Callable[[], R]]:
+    """Do some work on a thread, beside the block. Gives what waits for its result, as the block's end does."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(1) as pool:
+        future = pool.submit(copy_context().run, work)
+        yield future.result
+        future.result()
 
 
 def _drained(queue: deque[T]) -> Iterator[T]:

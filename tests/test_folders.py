@@ -54,7 +54,19 @@ def test_folder_is_the_first_level_that_tells_samples_apart(run, form, folders):
 
 
 @pytest.mark.parametrize(
-    "classes", [("bus", "car", "train"), ("mask", "no_mask"), ("with_mask", "without_mask"), ("test_1", "test_2")]
+    "classes",
+    [
+        ("bus", "car", "train"),
+        ("mask", "no_mask"),
+        ("with_mask", "without_mask"),
+        ("test_1", "test_2"),
+        ("with_mask", "normal"),
+        ("mask", "helmet"),
+        ("Ann", "Bob"),
+        ("Ford GT", "Audi"),
+        ("audio", "video"),
+        tuple(map(str, range(30))),
+    ],
 )
 def test_a_class_may_be_named_like_a_side_or_a_mask(run, classes):
     table = table_of(run, numbered(*(name + "/{}.jpg" for name in classes)), "-y folder")
@@ -74,6 +86,12 @@ def test_a_class_may_be_named_like_a_side_or_a_mask(run, classes):
         ("images/img_{}.png", "masks/mask_{}.png"),
         ("images/{}.png", "depth/{}.png"),
         ("photos/{}.jpg", "Annotations/{}_L.png"),
+        ("train/x{}.png", "trainannot/x{}.png"),
+        ("PNGImages/F{}.png", "PedMasks/F{}_mask.png"),
+        ("photo/{}.png", "mask/{}.png"),
+        ("images/train/{}.jpg", "masks/training/{}.png"),
+        ("training/image_2/{}.png", "training/calib/{}.txt"),
+        ("leftImg8bit/train/ulm/u_{}_leftImg8bit.png", "gtFine/train/ulm/u_{}_gtFine_labelIds.png"),
         ("train/{}.jpg", "train_masks/{}_mask.gif"),
         ("Task1_Input/x{}.jpg", "Task1_GroundTruth/x{}_segmentation.png"),
         ("imagesTr/la_{}_0000.nii.gz", "labelsTr/la_{}.nii.gz"),
@@ -97,12 +115,42 @@ def test_a_sidecar_follows_its_sample(run, sample, sidecar):
         (numbered("{}.jpg", "{}.png"), ["10 '.jpg' files", "10 '.png' files", "'0.jpg', '0.png'"]),
         (numbered("images/a{}.jpg", "masks/b{}.png"), ["'images/a0.jpg'", "'masks/b0.png'", "match none"]),
         ([*numbered("{}.jpg", "{}.xml"), "3.png"], ["'3.xml' could belong to any of '3.jpg', '3.png'"]),
+        (numbered("A/{}.png", "B/{}.png", "label/{}.png"), ["'label/0.png'", "match none"]),
         ([*numbered("{}.ply"), "preview.png"], ["1 '.png' file", "10 '.ply' files"]),
     ],
 )
 def test_an_unclear_sample_is_an_error_that_says_what_was_found(refused, names, words):
     write_tree("in", names)
     refused("make in", "unclear", *words)
+
+
+@pytest.mark.parametrize(
+    "forms",
+    [
+        ("imagesTr/la{}_0000.nii.gz", "labelsTr/la{}.nii.gz", "imagesTr/la{}_0001.nii.gz"),
+        ("images/{}_training.tif", "1st_manual/{}_manual1.gif", "mask/{}_training_mask.gif"),
+    ],
+)
+def test_several_files_follow_one_sample(run, forms):
+    table = table_of(run, numbered(*forms))
+    assert table.path.tolist() == numbered(forms[0]) and table.mask_path.tolist() == numbered(forms[1])
+    run("split in")
+    assert [len(tree(f"in_split/{side}")) for side in SIDES] == [24, 3, 3]
+
+
+@pytest.mark.parametrize(
+    ("others", "rows"),
+    [
+        (["preview.png"], 40),
+        (numbered("data/test/unknown/{}.jpg"), 40),
+        (numbered("data/ground_truth/b/v{}_mask.png"), 40),
+        (numbered("data/again/train/a/x{}.jpg", "data/again/val/b/x{}.jpg"), 60),
+    ],
+)
+def test_what_comes_with_class_folders_is_no_class(run, others, rows):
+    names = numbered("data/train/a/{}.jpg", "data/train/b/{}.jpg", "data/val/a/v{}.jpg", "data/val/b/v{}.jpg")
+    table = table_of(run, names + others, "-y folder")
+    assert set(table.folder) == {"a", "b"} and len(table) == rows
 
 
 def test_orphans_and_other_files_are_named(run):

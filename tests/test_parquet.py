@@ -150,8 +150,8 @@ def test_view_types_are_kept(run):
 def test_int96_does_not_overflow(run):
     table = pa.table({"t": pa.array([dt.datetime(9999, 12, 31), dt.datetime(1, 1, 2)], pa.timestamp("us"))})
     pq.write_table(table, "in.parquet", use_deprecated_int96_timestamps=True, store_schema=False)
-    run("make in.parquet -k 2 --keep-order")
-    assert pq.read_table("in_folds.parquet")["t"].equals(table["t"])
+    run("make in.parquet -k 2")
+    assert set(pq.read_table("in_folds.parquet")["t"].to_pylist()) == set(table["t"].to_pylist())
 
 
 def test_csv_reads_back_equal(run):

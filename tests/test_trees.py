@@ -9,6 +9,7 @@ import pytest
 from conftest import ROOT
 from helpers import tree, write_tree
 
+import foldmaker as fm
 from foldmaker.formats.folder import trees
 
 NAMES = [f"{kind}/{number}.jpg" for kind, size in (("cat", 24), ("dog", 13), ("owl", 3)) for number in range(size)]
@@ -119,3 +120,20 @@ def test_a_failure_leaves_the_old_tree_whole(run, monkeypatch, failure, status, 
     monkeypatch.setattr("foldmaker.formats.sample_files.FILES_A_STEP", 2)
     assert words in run("split in -y folder -o out/ --seed 1", status)
     assert sorted(Path("out").rglob("*")) == before
+
+
+def test_the_printed_code_finds_each_side():
+    found = {}
+    exec(fm.split_file("in", "out/", stratify="folder").usage, found)
+    assert [len(tree(found[side])) for side in ("train", "valid", "test")] == [32, 4, 4]
+    exec(fm.make_file(ROOT / "sample_data/yolo", "out/", k=2, holdout=0.2).usage, found)
+    assert [len(tree(found[side] / "images")) for side in ("train", "valid", "holdout")] == [8, 8, 4]
+    assert Path(found["data"]).samefile("out/1/data.yaml")
+
+
+def test_a_hard_link_is_to_the_file_that_a_symbolic_one_leads_to(run):
+    Path("cache").mkdir()
+    for number in range(10):
+        Path(f"cache/{number}.jpg").symlink_to(f"../in/cat/{number}.jpg")
+    run("split cache --files hardlink")
+    assert sorted(tree("cache_split").values()) == sorted(tree("cache").values())

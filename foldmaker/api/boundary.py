@@ -7,6 +7,7 @@ import inspect
 import os
 import warnings
 from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import nullcontext
 from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
@@ -14,6 +15,7 @@ import numpy as np
 from foldmaker.api.arrays import take_arrays
 from foldmaker.audit.hints import Hint
 from foldmaker.formats.frames import as_frame, collected, is_frame
+from foldmaker.memory import budgeted
 from foldmaker.messages import FoldError, FoldWarning, printable, quote, suggestion
 from foldmaker.options import Options
 from foldmaker.options.bundle import DECLARED
@@ -40,16 +42,22 @@ def public(function: Callable[P, R]) -> Callable[P, R]:
             if name not in signature.parameters:
                 raise _wrong_keyword(function.__name__, name, signature.parameters)
         try:
-            return by_keyword(**(not_given | signature.bind(*args, **kwargs).arguments))
+            with budgeted(_memory_among(kwargs)) if "memory" in not_given else nullcontext():
+                return by_keyword(**(not_given | signature.bind(*args, **kwargs).arguments))
         except BrokenPipeError:
             raise
         except OSError as error:
-            place = printable(str(error.filename)) if error.filename else "a file"
+            place = printable(os.fsdecode(error.filename)) if isinstance(error.filename, str | bytes) else "a file"
             raise FoldError(
                 f"Cannot use {place}: {error.strerror or error}.\nCheck the path, its permissions and the free space."
             ) from error
 
     return call
+
+
+def _memory_among(keywords: Mapping[str, Any]) -> int | None:
+    size = keywords.get("memory")
+    return None if size is None else int(DECLARED["memory"].checked(size))
 
 
 def _wrong_keyword(function: str, name: str, parameters: Collection[str]) -> FoldError:

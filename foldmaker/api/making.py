@@ -88,7 +88,7 @@ def make_folds(
         horizon: Each split validates on this much time, and the last on the end.
         window: Train on this much time only, and not on all the past.
         column: The name of the fold column.
-        only: Keep just these columns and the fold.
+        only: Keep just these columns, and any new fold column.
         replace: Drop the input's earlier folds.
     """
     options = options_of(make_folds, locals())
@@ -239,7 +239,7 @@ def split_holdout(
         no_shuffle: No randomness, and input order.
         pin: Put these rows on one side: a fold, a part, holdout or train.
         column: The name of the fold column.
-        only: Keep just these columns and the fold.
+        only: Keep just these columns, and any new fold column.
         replace: Drop the input's earlier folds.
     """
     options = options_of(split_holdout, locals(), holdout=fraction, no_folds=True)
@@ -288,6 +288,7 @@ def make_file(
     files: str | None = None,
     replace: bool = False,
     holdout_output: PathLike | None = None,
+    memory: str | int | None = None,
     report: PathLike | None = None,
     scheduler: str | None = None,
     sep: str | None = None,
@@ -338,11 +339,12 @@ def make_file(
         no_folds: Hold-out only. The output is the training part, by default <stem>_train.
         column: The name of the fold column.
         keep_order: The same folds, with the rows in input order.
-        only: Keep just these columns and the fold.
+        only: Keep just these columns, and any new fold column.
         format: The format of a directory's files.
         files: How a folder's files get into a directory: copy by default.
         replace: Drop the input's earlier folds.
         holdout_output: The hold-out's file, by default <output stem>_holdout.
+        memory: The most to use, such as 2GB. By default half of what is free.
         report: Save the report as .html, .png, .svg or .json.
         scheduler: Fold a Parquet directory into the output directory on this Dask cluster.
         sep: The separator, if it is not found: any text, tab or whitespace.

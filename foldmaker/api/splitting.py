@@ -70,7 +70,7 @@ def split_parts(
         at: The next part starts at this time.
         pin: Put these rows on one side: a fold, a part, holdout or train.
         seed: The random seed.
-        only: Keep just these columns and the fold.
+        only: Keep just these columns, and any new fold column.
         replace: Drop the input's earlier folds.
     """
     options = options_of(split_parts, locals(), **_default_sizes(sizes, at))
@@ -109,6 +109,7 @@ def split_file(
     format: str | None = None,
     files: str | None = None,
     replace: bool = False,
+    memory: str | int | None = None,
     report: PathLike | None = None,
     sep: str | None = None,
     quoting: str | None = None,
@@ -143,10 +144,11 @@ def split_file(
         seed: The random seed.
         column: The name of the fold column.
         keep_order: The same folds, with the rows in input order.
-        only: Keep just these columns and the fold.
+        only: Keep just these columns, and any new fold column.
         format: The format of a directory's files.
         files: How a folder's files get into a directory: copy by default.
         replace: Drop the input's earlier folds.
+        memory: The most to use, such as 2GB. By default half of what is free.
         report: Save the report as .html, .png, .svg or .json.
         sep: The separator, if it is not found: any text, tab or whitespace.
         quoting: Whether quotes enclose cells, and how they are escaped.

@@ -82,6 +82,7 @@ def check(
     time_format: str | None = None,
     column: str | None = "kfold",
     holdout_file: Source | None = None,
+    memory: str | int | None = None,
     report: PathLike | None = None,
     sep: str | None = None,
     quoting: str | None = None,
@@ -115,6 +116,7 @@ def check(
         time_format: How to read the dates: %d/%m/%Y, or s, ms, us or ns since 1970.
         column: The name of the fold column.
         holdout_file: A hold-out, which must not overlap the folds. score also scores it.
+        memory: The most to use, such as 2GB. By default half of what is free.
         report: Save the report as .html, .png, .svg or .json.
         sep: The separator, if it is not found: any text, tab or whitespace.
         quoting: Whether quotes enclose cells, and how they are escaped.
@@ -196,8 +198,10 @@ def export(
     # Written by `make docs`:
     split: int | None = None,
     column: str | None = "kfold",
+    only: Columns | None = None,
     format: str | None = None,
     files: str | None = None,
+    memory: str | int | None = None,
     sep: str | None = None,
     quoting: str | None = None,
     encoding: str | None = None,
@@ -218,8 +222,10 @@ def export(
     Options:
         split: Only this split.
         column: The name of the fold column.
+        only: Keep just these columns, and any new fold column.
         format: The format of a directory's files.
         files: How a folder's files get into a directory: copy by default.
+        memory: The most to use, such as 2GB. By default half of what is free.
         sep: The separator, if it is not found: any text, tab or whitespace.
         quoting: Whether quotes enclose cells, and how they are escaped.
         encoding: The encoding if it is not UTF-8, such as cp1252 or utf-16.

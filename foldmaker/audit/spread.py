@@ -58,6 +58,7 @@ class Spread:
     shown: Array  # the classes that the tables have
     k: int  # of the first column, or 0 if that is not k-fold
     noun = "fold"
+    unit = "row"  # what is counted: rows, or boxes
 
     @property
     def tables(self) -> list[Array]:
@@ -84,18 +85,23 @@ class Spread:
             return
         rare = np.flatnonzero((self.totals > 0) & (self.totals < self.k))
         if len(rare):
-            log.notes.append(f"With fewer than {self.k:,} rows, {self.some(rare)} cannot reach every {self.noun}.")
+            log.notes.append(
+                f"With fewer than {count(self.k, self.unit)}, {self.some(rare)} cannot reach every {self.noun}."
+            )
         if only_rare or not self.tables:
             return
         is_absent = np.logical_or.reduce([(table == 0).any(0) for table in self.tables])
         absent = self.shown[is_absent & (self.totals[self.shown] >= self.k)]
         if len(absent):
-            log.notes.append(f"Some {self.noun if self.k else 'validation set'}s have no row of {self.some(absent)}.")
+            log.notes.append(
+                f"Some {self.noun if self.k else 'validation set'}s have no {self.unit} of {self.some(absent)}."
+            )
 
     def as_json(self) -> dict[str, Any]:
         result = {
             "column": self.name,
             "kind": self.kind,
+            "unit": self.unit,
             "names": self.names(self.shown),
             "unlisted": int(np.count_nonzero(self.totals)) - len(self.shown),
             "totals": self.totals[self.shown].tolist(),
@@ -149,6 +155,7 @@ class RowSpread(Spread):
             self.names = lambda codes: [source.names[code] for code in codes]
             self._rows, self._codes = source.occurrences()
             self._size = len(source.names)
+            self.unit = "box" if source.counts_boxes else "row"
             self.totals = tally(self._codes, self._size)
         self.shown = np.flatnonzero(self.totals)
         room = MAX_CELLS // max(sum(each.splits for each in self._listed), 1)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from foldmaker.commands.kept import only_columns
 from foldmaker.commands.sides import (
     Side,
     refuse_too_many_splits,
@@ -37,7 +38,10 @@ def export(source: Any, path: Path, options: Options) -> tuple[list[Path], Log]:
             if as_trees:
                 paths = write_as_trees(table, sides, directory, outputs, options)
             else:
-                paths = _write_tables(table, table.others(positions), sides, directory, outputs, options.output.format)
+                kept = table.others(positions)
+                if options.output.only:
+                    kept = only_columns(table, options, positions, options.folds.column)
+                paths = _write_tables(table, kept, sides, directory, outputs, options.output.format)
         # Splits are often exported one at a time, into one directory.
         directory.finish(table.log, keep_earlier=options.folds.split is not None)
     return list(map(Path, paths)), table.log

@@ -17,6 +17,8 @@ def with_folder_defaults(table: Table, options: Options, scheme: Scheme | None =
     if table.sample_files is None:
         return options
     keys = replace(options.keys, duplicates=True, of_files=True, given=(*options.keys.given, "duplicates"))
+    if "folder" in keys.stratify and "folder" not in keys.as_number:  # Classes are often numbered.
+        keys = replace(keys, as_class=(*keys.as_class, "folder"))
     can_balance = scheme is None or ("labels" in scheme.accepts() and not scheme.options.no_shuffle)
     if table.boxes and not keys.labels and can_balance:
         keys = replace(keys, labels=(table.boxes,))

@@ -48,13 +48,13 @@ def kept_columns(reader: KeyReader, options: Options, scheme: Scheme) -> list[in
                 f"{flag('replace', True)} would drop {quote(table.names[position])}, which the folds rest on. "
                 f"Change {flag('column')}."
             )
-    kept = _only(table, options, dropped, scheme.column) if options.output.only else table.others(dropped)
+    kept = only_columns(table, options, dropped, scheme.column) if options.output.only else table.others(dropped)
     if not kept:
         raise FoldError(f"No column of {table.name} is left to write beside the folds. Keep at least one.")
     return kept
 
 
-def _only(table: Table, options: Options, dropped: list[int], column: str) -> list[int]:
+def only_columns(table: Table, options: Options, dropped: list[int], column: str) -> list[int]:
     names = list(options.output.only)
     if column in names and not options.scheme.no_folds:
         names.remove(column)  # It is natural to list it, and it comes last in any case.

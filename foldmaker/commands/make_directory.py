@@ -17,7 +17,7 @@ from foldmaker.commands.sides import (
     write_as_tables,
     write_as_trees,
 )
-from foldmaker.commands.usage import usage_of_sides
+from foldmaker.commands.usage import usage_of_sides, usage_of_trees
 from foldmaker.folds import Parts, each_split, split_count
 from foldmaker.formats.directory import Directory
 from foldmaker.formats.naming import default_extension
@@ -46,8 +46,7 @@ def fill_with_tables(table: Source, path: str, scheme: Scheme, options: Options,
             write_as_tables(writer(table, kept, [], paths[0]), paths, sides, outputs, order)
             report.outputs += paths
     directory.finish(table.log)
-    splits = 0 if report.command == "split" else report.split_count
-    report.usage = usage_of_sides([writer(table, kept, [], path) for path in report.outputs], splits)
+    report.usage = usage_of_sides([writer(table, kept, [], path) for path in report.outputs], _numbered_splits(report))
     return report
 
 
@@ -57,9 +56,16 @@ def fill_with_trees(table: Source, path: str, scheme: Scheme, options: Options, 
     plan = make_plan(KeyReader(table, options.keys, options.folds.column), scheme)
     report = plan.report(options)
     report.shuffled = False
-    report.outputs = write_as_trees(table, _sides(plan) + _held_out(plan), directory, outputs, options)
+    sides = _sides(plan) + _held_out(plan)
+    report.outputs = write_as_trees(table, sides, directory, outputs, options)
     directory.finish(table.log)
+    parts = [side.name for side in sides if side.split is None]
+    report.usage = usage_of_trees(directory.path, parts, _numbered_splits(report), table.boxes is not None)
     return report
+
+
+def _numbered_splits(report: Report) -> int:
+    return 0 if report.command == "split" else report.split_count
 
 
 def _refuse_idle_options(options: Options) -> None:

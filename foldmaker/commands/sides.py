@@ -65,7 +65,8 @@ def writes_trees(table: Source, options: Options, into_directory: bool = True) -
     if options.output.files is not None:
         raise FoldError(
             f"{flag('files')} would do nothing, since this run writes tables.\n"
-            f"It needs a folder of files as the input, a directory as {flag('output')}, and no {flag('format')}."
+            f"It needs a folder of files as the input, a directory as {flag('output')}, and no {flag('format')}. "
+            f"To use saved folds, pass them to make as {flag('extend')}, with {flag('id', 'path')}."
         )
     return False
 

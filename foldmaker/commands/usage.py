@@ -13,7 +13,7 @@ from foldmaker.formats.writer import Writer
 
 _INDENT = "    "
 # The names that the code itself needs, so that no part may take them.
-_RESERVED = {"df", "pd", "io", "sys", "lzma", "pathlib", "pyarrow", "zipfile"}
+_RESERVED = {"df", "pd", "io", "sys", "lzma", "pathlib", "pyarrow", "zipfile", "Path", "root", "data"}
 
 
 def usage(writer: Writer, holdout: Writer | None = None) -> str:
@@ -37,6 +37,22 @@ def usage_of_sides(writers: Sequence[Writer], splits: int = 0) -> str:
         lines.append(f"for fold in range({splits}):")
         lines += _indented([*_loading_by_fold(train, "train"), *_loading_by_fold(valid, "valid")])
     return _script(lines)
+
+
+def usage_of_trees(directory: Path, parts: Sequence[str], splits: int, is_yolo: bool) -> str:
+    """For a folder of files on each side. Any of the `splits` has a numbered folder, with a train and a valid side."""
+    lines, variables = _variables(parts)
+    lines = ["from pathlib import Path", f"root = Path({str(directory)!r})", *lines]
+    lines += [f"{variable} = root / {part!r}" for variable, part in zip(variables, parts, strict=True)]
+    config = "data = str({} / 'data.yaml')  # for Ultralytics: model.train(data=data)"
+    if splits:
+        body = ["train, valid = root / str(fold) / 'train', root / str(fold) / 'valid'"]
+        if is_yolo:
+            body.append(config.format("root / str(fold)"))
+        lines += [f"for fold in range({splits}):", *_indented(body)]
+    elif is_yolo:
+        lines.append(config.format("root"))
+    return "\n".join(lines)
 
 
 def _script(lines: list[str]) -> str:

@@ -148,7 +148,7 @@ class Outputs:
     def _created(self, target: Path) -> IO[bytes]:
         """A file that replaces another is private until it is given that one's permissions."""
         mode = 0o600 if target.exists() else 0o666
-        return open(self._staged[target], "wb", opener=lambda path, flags: os.open(path, flags, mode))
+        return open(str(self._staged[target]), "wb", opener=lambda path, flags: os.open(path, flags, mode))
 
     def __enter__(self) -> Self:
         return self

@@ -143,6 +143,22 @@ def _spool(source: Any, stack: ExitStack) -> IO[bytes]:
     return file
 
 
+def copy_start(source: IO[bytes], target: IO[bytes], size: int) -> None:
+    """Copy a file's first `size` bytes, or as many as it still has. Between two files, Linux can do it by itself."""
+    is_direct = (
+        sys.platform == "linux" and isinstance(getattr(target, "name", None), str) and Path(target.name).is_file()
+    )
+    copied = source.seek(0)
+    while copied < size:
+        if is_direct:
+            step = os.sendfile(target.fileno(), source.fileno(), copied, size - copied)
+        else:
+            step = target.write(source.read(min(size - copied, _BLOCK)))
+        if not step:
+            return
+        copied += step
+
+
 def to_utf8(file: IO[bytes], encoding: str, name: str, stack: ExitStack) -> tuple[IO[bytes], str]:
     """The file in UTF-8, and the codec that gives its bytes back, byte-order mark included."""
     if encoding in ("utf-16", "utf-32"):

@@ -45,6 +45,7 @@ def declare_table(outputs: Outputs, path: str, source: Source | None = None) -> 
     raise FoldError(
         f"The extension {quote(name.format)} of {printable(path)} is not a format that can be written.\n"
         f"End the name with one of {usual}, optionally followed by .gz, .bz2, .xz, .zst or .zip."
+        + (" For a directory, end it with a slash." if not name.format else "")
     )
 
 
@@ -53,6 +54,10 @@ def write_rows(
 ) -> None:
     """Write these rows in this order, or all as they are. `folds` has a value for every row of the table."""
     writer = writer_type(path, table)(table, columns, folds, path)
+    if rows is None and writer.can_append():
+        with outputs.open(path) as file:
+            writer.append(file)
+        return
     if rows is not None and (rows[1:] < rows[:-1]).any():
         _until_typed(lambda: _write_reordered(writer, rows, outputs))
         return

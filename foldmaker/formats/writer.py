@@ -41,6 +41,14 @@ class Writer(ABC):
     def prepare_to_shuffle(cls, table: Source, columns: Sequence[int]) -> None:
         """A chance to start work that does not need the folds, while those are being made."""
 
+    def can_append(self) -> bool:
+        """Whether, for all rows in input order, `append` can do the work of `batches` and `open`."""
+        return False
+
+    def append(self, file: IO[bytes]) -> None:
+        """Write the input's own bytes, with the folds added."""
+        raise NotImplementedError
+
     @abstractmethod
     def batches(self) -> Iterator[pa.Table]:
         """All rows with their folds, in input order, in the form that the sink encodes."""
@@ -67,9 +75,12 @@ class TypedWriter(Writer):
 
     def schema(self, rows: int) -> pa.Schema:
         """The schema of a file with this many rows. A batch may hold a column in a more compact type."""
+        return self.with_folds(self.table.schema(self.columns), rows)
+
+    def with_folds(self, schema: pa.Schema, rows: int | None) -> pa.Schema:
+        """The schema with the folds, and metadata that fits. `rows` is None if the rows stay as they are."""
         added = [pa.field(column.name, column.cells(slice(0)).type) for column in self.folds]
-        schema = pandas_metadata.extended(self.table.schema(self.columns), added, rows)
-        return huggingface_metadata.described(schema, added)
+        return huggingface_metadata.described(pandas_metadata.extended(schema, added, rows), added)
 
     def batches(self) -> Iterator[pa.Table]:
         names = self.schema(0).names

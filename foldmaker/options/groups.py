@@ -20,7 +20,7 @@ SECTIONS = (
     TIME := "Time",
     HOLDOUT := "Hold-out",
     READING := "Reading text",
-    CLUSTER := "Cluster",
+    RESOURCES := "Memory and cluster",
     REPORTING := "Reporting",
 )
 TARGETS = ("stratify", "as_class", "as_number", "labels")
@@ -112,7 +112,7 @@ class OutputOptions(Group):
     """What to write, and where."""
 
     keep_order: bool = option(SWITCH, OUTPUT, "The same folds, with the rows in input order.")
-    only: tuple[str, ...] = option(COLUMNS, OUTPUT, "Keep just these columns and the fold.")
+    only: tuple[str, ...] = option(COLUMNS, OUTPUT, "Keep just these columns, and any new fold column.")
     format: str | None = option(
         kinds.one_of("csv", "parquet", "jsonl", "json", "feather", "txt"), OUTPUT, "The format of a directory's files."
     )
@@ -125,9 +125,10 @@ class OutputOptions(Group):
     holdout_output: str | None = option(
         PATH, HOLDOUT, "The hold-out's file, by default <output stem>_holdout.", needs="holdout"
     )
+    memory: int | None = option(kinds.SIZE, RESOURCES, "The most to use, such as 2GB. By default half of what is free.")
     report: str | None = option(kinds.REPORT_PATH, REPORTING, "Save the report as .html, .png, .svg or .json.")
     scheduler: str | None = option(
-        kinds.text("ADDRESS"), CLUSTER, "Fold a Parquet directory into the output directory on this Dask cluster."
+        kinds.text("ADDRESS"), RESOURCES, "Fold a Parquet directory into the output directory on this Dask cluster."
     )
 
 

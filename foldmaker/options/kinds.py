@@ -142,6 +142,18 @@ def _pattern(value: Any) -> re.Pattern[str]:
     return pattern
 
 
+def _size(value: Any) -> int:
+    found = re.fullmatch(r"(?i)\s*(\d+\.?\d*|\.\d+)\s*(?:([kmgt])(i?)b?|b)?\s*", str(value))
+    if found is None or isinstance(value, bool):
+        raise Unfit("a size, such as 500MB or 4GiB")
+    base = 1024 if found[3] else 1000
+    size = int(float(found[1]) * base ** " kmgt".index((found[2] or " ").lower()))
+    if size < 10**6:
+        raise Unfit("a size of some megabytes, with its unit, such as 500MB or 4GiB")
+    return size
+
+
+SIZE = Kind("str | int", "SIZE", _size)
 COLUMNS = Kind("Columns", "COL", _columns, repeats=True)
 COLUMN = Kind("str | int", "COL", _column)
 NEW_COLUMN = Kind("str", "NAME", _new_column)

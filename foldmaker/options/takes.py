@@ -25,7 +25,7 @@ TAKES = {
         "leave_out",
         *_all(KeyOptions, but=(*TARGETS, "label_sep", "time", "gap", "label_end", "time_format")),
     ),
-    "check": (*_KEYS, "column", "holdout_file", "report", *_READING),
+    "check": (*_KEYS, "column", "holdout_file", "memory", "report", *_READING),
     "score": (*_all(ModelOptions), "as_class", "as_number", "group", "id", "seed", "column", "holdout_file", *_READING),
-    "export": ("split", "column", "format", "files", *_READING),
+    "export": ("split", "column", "only", "format", "files", "memory", *_READING),
 }

@@ -85,12 +85,16 @@ def _on_counts(targets: list[Entry], split_noun: str, splits: list[str]) -> list
             lines.append(_even([target], subject, "two rows"))  # Which decile has the odd row is of no interest.
         else:
             lines.append(_off(target, splits))
-    lines += [_even(alike, subject, "one row") for alike in even.values()]
+    lines += [_even(alike, subject, f"one {_unit(alike[0])}") for alike in even.values()]
     for target in targets:
         if target["unlisted"] and split_noun != _HOLDOUT:
             rare = count(target["unlisted"], f"rare {target['kind']}")
             lines.append(f"That leaves out {rare} of {quote(target['column'])}, which would be too many to count.")
     return lines
+
+
+def _unit(target: Entry) -> str:
+    return str(target.get("unit", "row"))
 
 
 def _most_off(evenness: Entry) -> int:
@@ -109,11 +113,11 @@ def _off(target: Entry, splits: list[str]) -> str:
     worst = evenness["worst"]
     noun = _NOUNS[target["kind"]]
     which = f"The {noun} {quote(target['names'][worst['class']])}{_of_columns([target])}"
-    distance = count(abs(worst["rows"] - worst["share"]), "row")
+    distance = count(abs(worst["rows"] - worst["share"]), _unit(target))
     where = splits[worst["split"]]
     line = f"{which} is off by {distance}: {where} has {worst['rows']:,}, and its share is {worst['share']:,}."
     if others := evenness["classes_off"] - 1:
-        most = count(evenness["others_off_by"], "row")
+        most = count(evenness["others_off_by"], _unit(target))
         if others > 1 and evenness["others_off_by"] > 1:
             most = f"up to {most}"
         subject = f"Another {noun} is" if others == 1 else f"Another {count(others, noun)} are"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import filecmp
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -37,10 +37,7 @@ class Place(NamedTuple):
 def places_of(listing: Listing, known_sides: Collection[str]) -> list[Place]:
     """A place for each of the listing's folders. `known_sides` are top folders that foldmaker wrote as parts."""
     folders = [tuple(os.fsdecode(folder).split("/")[:-1]) for folder in listing.folders]
-    children: dict[Folder, set[str]] = {}
-    for folder in folders:
-        for depth, name in enumerate(folder):
-            children.setdefault(folder[:depth], set()).add(name)
+    children = children_of(folders)
     sides = {parent: _sides_among(names) for parent, names in children.items()}
     if parts := {name for name in known_sides if not name.isdecimal() and name != "holdout"}:
         sides[()] = sides.get((), set()) | parts
@@ -56,6 +53,14 @@ def shared_depth(folders: list[Folder]) -> int:
     """How many levels at the top all these folders have in common."""
     first, last = min(folders), max(folders)
     return next((depth for depth, name in enumerate(first) if name != last[depth]), len(first))
+
+
+def children_of(folders: Iterable[Folder]) -> dict[Folder, set[str]]:
+    children: dict[Folder, set[str]] = {}
+    for folder in folders:
+        for depth, name in enumerate(folder):
+            children.setdefault(folder[:depth], set()).add(name)
+    return children
 
 
 def split_number(place: Place) -> int | None:
@@ -86,12 +91,18 @@ def _sides_among(siblings: set[str]) -> set[str]:
 
 def _without_side(folder: Folder, sides: dict[Folder, set[str]], children: dict[Folder, set[str]]) -> Place:
     for depth, name in enumerate(folder):
-        if name not in sides[folder[:depth]]:
+        siblings = sides[folder[:depth]]
+        if name not in siblings:
             continue
         below = folder[depth + 1 :]
+        if not side_role(name) and sides.get(folder[: depth + 1]):  # It is no side, but holds the whole tree again.
+            inner = _without_side(folder, sides | {folder[:depth]: set()}, children)
+            return inner._replace(rest=(*folder[:depth], *inner.rest[depth + 1 :]))
         if children.get(folder[: depth + 1]) == {name}:  # Unpacking train.zip into train/ gives train/train/.
             below = below[1:]
         kind, side = words.kind_and_rest(name)
+        if not kind and any(words.mentions_sidecars(words.kind_and_rest(other)[0]) for other in siblings):
+            kind = "images"  # Beside train_masks, train means train_images.
         return Place("", side or name, (*folder[:depth], *filter(None, [kind]), *below))
     return Place("", "", folder)
 

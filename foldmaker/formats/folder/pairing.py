@@ -2,24 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldmaker.arrays import Array, first_rows, marked, take, tally, text, to_arrow, to_numpy
-from foldmaker.formats.celltypes import matches
+from foldmaker.arrays import Array, combine, first_rows, marked, nullify, take, tally, text, to_arrow, to_numpy
+from foldmaker.folds import role_of
 from foldmaker.formats.folder import words
-from foldmaker.formats.folder.levels import Folder, Place
+from foldmaker.formats.folder.levels import Place
 from foldmaker.formats.folder.listing import Listing, as_text
+from foldmaker.formats.folder.suspects import Suspects
 from foldmaker.messages import FoldError, printable
 
 NO_OWNER = -1
-_MOST_PARALLEL = 4  # More folders than this beside images/ are classes.
 _FEW_STRAYS = 3  # So few files of one kind are a README and its like, however small the data set.
 _HOW_TO_PAIR = (
     "Give each label or mask the stem of its sample, in a folder called labels or masks, or with a suffix such as "
@@ -29,19 +30,18 @@ _HOW_TO_PAIR = (
 
 @dataclass(frozen=True)
 class Pairing:
-    """All arrays hold positions in the listing, in ascending order."""
-
-    samples: Array
-    sidecars: Array
+    samples: Array  # positions in the listing, in ascending order
+    sidecars: Array  # likewise
     owners: Array  # for each sidecar, its sample's place in `samples`
-    is_mask: Array  # for each sidecar, whether it is of the samples' kind and not a text
     strays: Array  # the files that belong to no sample
+    is_label: Array  # for each file of the listing, what it would be as a sidecar
+    is_mask: Array
 
     def keeping(self, is_kept: Array) -> Pairing:
         """With only some of the samples."""
         stays = is_kept[self.owners]
         owners = (np.cumsum(is_kept) - 1)[self.owners[stays]]
-        return Pairing(self.samples[is_kept], self.sidecars[stays], owners, self.is_mask[stays], self.strays)
+        return replace(self, samples=self.samples[is_kept], sidecars=self.sidecars[stays], owners=owners)
 
 
 class _Rule(NamedTuple):
@@ -60,13 +60,14 @@ class _Pairer:
     def __init__(self, listing: Listing, places: list[Place]) -> None:
         self._listing = listing
         self._places = places
-        self._is_content = _content(listing)
+        self._suspects = Suspects(listing, places)
 
     def pairing(self) -> Pairing:
-        suspects = self._suspects()
-        is_sample = self._is_content & ~np.logical_or.reduce(suspects)
+        suspects = self._suspects.by_reason()
+        is_content = self._suspects.is_content
+        is_sample = is_content & ~np.logical_or.reduce(suspects)
         if not is_sample.any():
-            is_sample = self._is_content
+            is_sample = is_content
         owners = self._owners(is_sample)
         # Files that look like masks are samples after all if they do not pair up, as in a class called mask.
         acquitted = [suspect & ~is_sample for suspect in suspects if self._are_samples(suspect, is_sample, owners)]
@@ -78,106 +79,85 @@ class _Pairer:
         strays = np.flatnonzero(~is_sample & (owners == NO_OWNER))
         self._refuse_twins(samples)
         self._refuse_many_strays(samples, sidecars, strays)
-        return Pairing(
-            samples, sidecars, np.searchsorted(samples, owners[sidecars]), self._is_content[sidecars], strays
-        )
-
-    def _in_folders(self, is_meant: list[bool]) -> Array:
-        return np.array(is_meant)[self._listing.folder_of]
-
-    @cached_property
-    def _in_sidecar_folder(self) -> Array:
-        if any(words.denies_masks(name) for place in self._places for name in place.rest):
-            return ~self._is_content
-        return self._in_folders([any(map(words.mentions_sidecars, place.rest)) for place in self._places])
-
-    @cached_property
-    def _beside_sample_folder(self) -> Array:
-        """The files that lie next to a folder such as images/, and not in it."""
-        children: dict[Folder, set[str]] = {}
-        for place in self._places:
-            for depth, name in enumerate(place.rest):
-                children.setdefault(place.rest[:depth], set()).add(name)
-        parents = {
-            parent
-            for parent, names in children.items()
-            if len(names) <= _MOST_PARALLEL and any(map(words.names_samples, names))
-        }
-        return self._in_folders([_lies_beside_samples(place.rest, parents) for place in self._places])
-
-    def _suspects(self) -> list[Array]:
-        """The files that could be samples or masks, with a mask for each reason to think them masks."""
-        in_folder = self._is_content & self._in_sidecar_folder
-        with_affix = self._is_content & ~in_folder & matches(self._listing.stems, words.MASK_AFFIX)
-        return [in_folder, with_affix, self._is_content & ~in_folder & ~with_affix & self._beside_sample_folder]
+        is_mask = is_content & ~self._suspects.is_channel
+        places = np.searchsorted(samples, owners[sidecars])
+        return Pairing(samples, sidecars, places, strays, is_label=~is_content, is_mask=is_mask)
 
     def _are_samples(self, suspect: Array, is_sample: Array, owners: Array) -> bool:
         suspects = np.count_nonzero(suspect & ~is_sample)
         paired = np.count_nonzero(suspect & (owners != NO_OWNER))
         samples = np.count_nonzero(is_sample)
-        if 2 * paired >= min(suspects, samples):
+        if 2 * paired >= min(suspects, samples) or self._suspects.is_no_class[suspect].all():
             return False
-        if not self._beside_sample_folder[suspect].all():
+        if not self._suspects.beside_images[suspect].all():
             return True
-        # Beside images/, masks/ is never a class, and a few other pictures are illustrations.
-        return bool(not self._in_sidecar_folder[suspect].any() and 10 * suspects > samples)
+        # Beside images/, mask/ is never a class, and a few other pictures are illustrations.
+        return bool(not self._suspects.in_sidecar_folder[suspect].any() and 10 * suspects > samples)
 
     @cached_property
     def _stems(self) -> pa.Array:
         """macOS stores accents apart from their letters, and other systems do not."""
         return pc.utf8_normalize(self._listing.stems, "NFD")
 
-    @cached_property
-    def _homes(self) -> pa.Array:
-        """For each file, a text that it shares with those of its own and of parallel folders."""
-        numbers: dict[tuple[str, str, Folder], int] = {}
-        homes = [numbers.setdefault((at.split, at.side.lower(), at.home), len(numbers)) for at in self._places]
-        return to_arrow(np.array(homes)[self._listing.folder_of]).cast(pa.string())
+    def _numbered(self, key: Callable[[Place], Hashable]) -> Array:
+        """For each file, a number that it shares with those whose folders have the same key."""
+        numbers: dict[Hashable, int] = {}
+        return np.array([numbers.setdefault(key(at), len(numbers)) for at in self._places])[self._listing.folder_of]
 
-    def _at_home(self, files: Array, stems: pa.Array) -> pa.Array:
-        return pc.binary_join_element_wise(take(self._homes, files), stems, text("/"))
+    @cached_property
+    def _homes(self) -> Array:
+        return self._numbered(lambda place: (_side_key(place), place.home))
 
     def _rules(self, samples: Array, others: Array) -> Iterator[_Rule]:
         """From the surest to the loosest. Each is worked out only if some files are still without a sample."""
+
+        def within(areas: Array, own: pa.Array, theirs: pa.Array, is_loose: bool) -> _Rule:
+            return _Rule(_keys(areas[samples], own), _keys(areas[others], theirs), is_loose)
+
         own = take(self._stems, samples)
         theirs = take(self._stems, others)
-        own_keys = self._at_home(samples, own)
-        their_keys = self._at_home(others, theirs)
-        yield _Rule(own_keys, their_keys, is_loose=False)
-
-        bare = _without(theirs, words.MASK_AFFIX)  # 12_mask.png
-        yield _Rule(own_keys, self._at_home(others, bare), is_loose=False)
+        yield within(self._homes, own, theirs, is_loose=False)
+        bare = _replaced(theirs, words.MASK_AFFIX)  # 12_mask.png
+        yield within(self._homes, own, bare, is_loose=False)
         whole_names = as_text(take(self._listing.raw_names, samples))  # 12.jpg.json
-        yield _Rule(self._at_home(samples, whole_names), their_keys, is_loose=False)
-        own_bare = _without(own, words.SAMPLE_AFFIX)  # img_12.png and mask_12.png
-        yield _Rule(self._at_home(samples, own_bare), self._at_home(others, bare), is_loose=True)
+        yield within(self._homes, whole_names, theirs, is_loose=False)
+        yield within(self._homes, own, _replaced(theirs, words.CHANNEL, "_0000"), is_loose=False)
+        yield within(self._homes, _replaced(own, words.SAMPLE_AFFIX), bare, is_loose=True)  # img_12.png, mask_12.png
 
-        # In a folder for sidecars, any suffix will do, and so will a sample in any folder.
-        is_parallel = to_arrow((self._in_sidecar_folder | self._beside_sample_folder)[others])
-        no_key = text("/")
-        shorter = _without(theirs, words.LAST_WORD)
-        for own_stems in (own, _without(own, words.LAST_WORD)):
-            for stems in (theirs, bare, shorter):
-                keys = pc.if_else(is_parallel, stems, no_key)
-                yield _Rule(self._at_home(samples, own_stems), self._at_home(others, keys), is_loose=True)
-                yield _Rule(own_stems, keys, is_loose=True)
+        # For a text, or a file in a parallel folder, any suffix will do, and so will a sample ever further away.
+        suspects = self._suspects
+        is_parallel = (suspects.in_sidecar_folder | suspects.beside_images | ~suspects.is_content)[others]
+        shorter = _replaced(theirs, words.LAST_WORD)
+        their_forms = [theirs, bare, shorter, _replaced(shorter, words.LAST_WORD)]
+        areas = [self._homes, self._numbered(_side_key), self._numbered(lambda place: place.home)]
+        for area in [*areas, self._numbered(lambda place: place.split)]:
+            for own_form, their_form in product([own, _replaced(own, words.LAST_WORD)], their_forms):
+                yield within(area, own_form, nullify(their_form, ~is_parallel), is_loose=True)
 
         # A folder with one sample is all about that sample.
-        has_home = to_arrow(self._in_folders([bool(place.home) for place in self._places])[others])
-        yield _Rule(take(self._homes, samples), pc.if_else(has_home, take(self._homes, others), no_key), is_loose=True)
+        has_home = suspects.in_folders(lambda place: bool(place.home))[others]
+        yield _Rule(to_arrow(self._homes[samples]), to_arrow(self._homes[others], has_home), is_loose=True)
+
+    def _kinds(self, files: Array) -> Array:
+        """Files are of one kind if they have one extension, and are not in different folders beside images/."""
+        tops = self._numbered(lambda place: place.rest[:1]) * self._suspects.beside_images
+        tops[self._suspects.is_channel] = -1
+        return combine(self._listing.extension_of[files], tops[files])
 
     def _owners(self, is_sample: Array) -> Array:
         """For each file, the sample that it belongs to, or NO_OWNER."""
         owners = np.full(len(is_sample), NO_OWNER)
         samples = np.flatnonzero(is_sample)
         others = np.flatnonzero(~is_sample)
+        if not len(others):
+            return owners
         # With so many samples to each, the others are no sidecars, and only the sure rules are worth their time.
         has_few_others = 100 * len(others) < len(samples)
-        extensions = self._listing.extension_of[others]
-        for rule in self._rules(samples, others) if len(others) else ():
+        kinds = self._kinds(others)
+        for rule in self._rules(samples, others):
             is_open = owners[others] == NO_OWNER
             if rule.is_loose:  # Once a kind of file pairs up one way, its remaining files are orphans.
-                is_open &= ~marked(extensions[~is_open], len(self._listing.extensions))[extensions]
+                is_open &= ~marked(kinds[~is_open], int(kinds.max()) + 1)[kinds]
             if not is_open.any() or (rule.is_loose and has_few_others):
                 break
             first, rivals = _look_up(rule)
@@ -197,7 +177,7 @@ class _Pairer:
         listing = self._listing
         if np.ptp(listing.extension_of[samples]) == 0:
             return
-        keys = self._at_home(samples, take(self._stems, samples))
+        keys = _keys(self._homes[samples], take(self._stems, samples))
         first, rivals = _look_up(_Rule(keys, keys, is_loose=False))
         if 2 * np.count_nonzero(rivals > 1) > len(samples):
             example = listing.examples(samples[first == first[rivals.argmax()]])
@@ -220,25 +200,17 @@ class _Pairer:
         return FoldError(f"It is unclear which files of {root} are the samples: {found}.\n{_HOW_TO_PAIR}")
 
 
-def _content(listing: Listing) -> Array:
-    """The files that could be samples: media, or else anything but annotations, or else the commonest kind."""
-    is_media = listing.has_extension(words.MEDIA)
-    if is_media.any():
-        return is_media
-    totals = tally(listing.extension_of, len(listing.extensions))
-    is_other = ~listing.has_extension(words.ANNOTATIONS)
-    if 2 * np.count_nonzero(is_other) >= totals.max():
-        return is_other
-    return np.asarray(listing.extension_of == totals.argmax())
+def _side_key(place: Place) -> tuple[str, str]:
+    """images/val goes with labels/valid."""
+    return place.split, role_of(place.side) or place.side.lower()
 
 
-def _lies_beside_samples(folder: Folder, parents: set[Folder]) -> bool:
-    is_inside = any(map(words.names_samples, folder))
-    return not is_inside and any(folder[:depth] in parents for depth in range(len(folder) + 1))
+def _keys(areas: Array, stems: pa.Array) -> pa.Array:
+    return pc.binary_join_element_wise(to_arrow(areas).cast(pa.string()), stems, text("/"))
 
 
-def _without(stems: pa.Array, affix: str) -> pa.Array:
-    return pc.replace_substring_regex(stems, affix, "", max_replacements=1)
+def _replaced(stems: pa.Array, affix: str, new: str = "") -> pa.Array:
+    return pc.replace_substring_regex(stems, affix, new, max_replacements=1)
 
 
 def _look_up(rule: _Rule) -> tuple[Array, Array]:

@@ -26,7 +26,8 @@ from foldmaker.arrays import (
     whole,
 )
 from foldmaker.formats.folder import words
-from foldmaker.formats.folder.levels import Place, places_of, shared_depth, side_role, split_number
+from foldmaker.formats.folder.afresh import refuse_several_splits, usable_samples
+from foldmaker.formats.folder.levels import Folder, Place, places_of, shared_depth, side_role, split_number
 from foldmaker.formats.folder.listing import Listing, as_bytes, as_text
 from foldmaker.formats.folder.notes import describe
 from foldmaker.formats.folder.pairing import pair
@@ -35,7 +36,7 @@ from foldmaker.formats.folder.yolo_labels import Boxes, read_boxes
 from foldmaker.formats.sample_files import SampleFiles
 from foldmaker.formats.table import Inner
 from foldmaker.formats.typed import TypedTable
-from foldmaker.messages import FoldError, clip, count, flag, printable, quoted
+from foldmaker.messages import FoldError, clip, count, flag, quoted
 
 _ROBOFLOW = r"(?P<original>^.+?)\.rf\.[0-9A-Za-z]+"
 _TEXT = frozenset({".txt"})
@@ -50,10 +51,10 @@ class FolderTable(TypedTable):
         self.listing = listing
         self.places = places_of(listing, known_sides)
         if afresh:
-            self._refuse_several_splits()
+            refuse_several_splits(listing, self.places)
         self.pairing = pair(listing, self.places)
         if afresh:
-            self._leave_out_unlabelled_sides()
+            self.pairing = usable_samples(listing, self.places, self.pairing, self.log)
         self.config: Config | None = None  # of a YOLO set
         self._columns = {"path": take(listing.paths, self.pairing.samples), "folder": self._cells(self._folder_names())}
         self._add_sidecars()
@@ -88,11 +89,12 @@ class FolderTable(TypedTable):
     def where(self, row: int) -> str:
         return clip(self._columns["path"][row].as_py(), 200)
 
-    @property
+    @cached_property
     def rows_once(self) -> int:
         """Those of the first split, if the tree has several."""
-        splits = self._of_samples([place.split for place in self.places])
-        return int(np.count_nonzero(splits == splits[0]))
+        folders = self.listing.folder_of[self.pairing.samples]
+        is_in_first = np.array([place.split == self.places[folders[0]].split for place in self.places])
+        return int(np.count_nonzero(is_in_first[folders]))
 
     def _sample_files(self) -> SampleFiles:
         samples = self.pairing.samples
@@ -111,16 +113,13 @@ class FolderTable(TypedTable):
                 f"such a name are not UTF-8.\nRename it, or give {flag('output')} a directory to get the files."
             )
 
-    def _of_samples(self, by_folder: Sequence[object]) -> Array:
-        return np.array(by_folder)[self.listing.folder_of[self.pairing.samples]]
-
     def _cells(self, by_folder: list[str]) -> pa.Array:
         """A text for each sample, from one for each folder. A blank is null."""
         values = as_text(as_bytes(list(map(os.fsencode, by_folder))))
         values = nullify(values, np.array([not value for value in by_folder]))
         return take(values, self.listing.folder_of[self.pairing.samples])
 
-    @property
+    @cached_property
     def _sample_places(self) -> list[Place]:
         has_samples = marked(self.listing.folder_of[self.pairing.samples], len(self.places))
         return [self.places[folder] for folder in np.flatnonzero(has_samples)]
@@ -130,47 +129,28 @@ class FolderTable(TypedTable):
 
         A deeper level would part one patient's visits, and ImageFolder too takes the class from the top.
         """
-        homes = [tuple(name for name in place.rest if not words.names_samples(name)) for place in self._sample_places]
-        shared = shared_depth(homes)
-        level = shared if len(set(homes)) > 1 else max(shared - 1, 0)
-        of_folders = [[name for name in place.rest if not words.names_samples(name)] for place in self.places]
-        return [names[level] if level < len(names) else "" for names in of_folders]
+        is_kind_level = all(any(map(words.names_samples, place.rest)) for place in self._sample_places)
 
-    def _refuse_several_splits(self) -> None:
-        if splits := sorted({place.split for place in self.places} - {""}):
-            raise FoldError(
-                f"{self.name} holds {count(len(splits), 'split')} of the same files, so each sample is there several "
-                f"times.\nName the folder that they were made from, or one of them, such as "
-                f"{printable(str(self.listing.root / splits[0]))}."
-            )
+        def levels(place: Place) -> Folder:
+            return tuple(name for name in place.rest if not (is_kind_level and words.names_samples(name)))
 
-    def _leave_out_unlabelled_sides(self) -> None:
-        """A competition's test set has no labels. Among the others it would pass for background, or for a class."""
-        side_names, sides = np.unique(self._of_samples([place.side for place in self.places]), return_inverse=True)
-        is_labelled = marked(self.pairing.owners, len(self))
-        if not is_labelled.any():
-            is_labelled = self._of_samples([bool(place.home) for place in self.places])
-        has_labels = marked(sides[is_labelled], len(side_names)) | (side_names == "")
-        if is_labelled.any() and not has_labels.all():
-            is_kept = has_labels[sides]
-            self.log.notes.append(
-                f"Left out the {count(np.count_nonzero(~is_kept), 'sample')} of "
-                f"{quoted(side_names[~has_labels].tolist())}, where none has a label, a mask or a class folder."
-            )
-            self.pairing = self.pairing.keeping(is_kept)
+        used = list(map(levels, self._sample_places))
+        level = shared_depth(used) if len(set(used)) > 1 else max(len(used[0]) - 1, 0)
+        return [names[level] if level < len(names) else "" for names in map(levels, self.places)]
 
     def _first_sidecars(self, is_meant: Array) -> Array:
-        """For each sample, the first of these sidecars, or -1."""
+        """For each sample, the first of its sidecars among these files, or -1."""
+        is_meant = is_meant[self.pairing.sidecars]
         files = np.append(self.pairing.sidecars[is_meant], -1)
         return np.asarray(files[first_rows(self.pairing.owners[is_meant], len(self))])
 
     @cached_property
     def text_labels(self) -> Array:
         """For each sample, its .txt sidecar, or -1."""
-        return self._first_sidecars(self.listing.has_extension(_TEXT)[self.pairing.sidecars] & ~self.pairing.is_mask)
+        return self._first_sidecars(self.listing.has_extension(_TEXT) & self.pairing.is_label)
 
     def _add_sidecars(self) -> None:
-        labels = np.where(self.text_labels >= 0, self.text_labels, self._first_sidecars(~self.pairing.is_mask))
+        labels = np.where(self.text_labels >= 0, self.text_labels, self._first_sidecars(self.pairing.is_label))
         for name, files in (("label_path", labels), ("mask_path", self._first_sidecars(self.pairing.is_mask))):
             if files.max() >= 0:
                 self._columns[name] = self.listing.paths.take(to_arrow(files, files >= 0))

@@ -26,6 +26,8 @@ from foldmaker.work import THREADS
 
 _MOST_SENT = 1 << 30  # bytes in one call
 
+Placer = Callable[[bytes, bytes], object]
+
 
 def _send(source: bytes, target: bytes) -> None:
     """shutil.copyfile asks the system about each file four times first. This takes half its time."""
@@ -41,7 +43,12 @@ def _send(source: bytes, target: bytes) -> None:
         os.close(original)
 
 
-_PLACERS: dict[str, Callable[[bytes, bytes], object]] = {
+def _link_target(source: bytes, target: bytes) -> None:
+    """os.link would copy a symbolic link as it is, and a relative one would then lead nowhere."""
+    os.link(os.path.realpath(source), target)
+
+
+_PLACERS: dict[str, Placer] = {
     "copy": _send if sys.platform == "linux" else shutil.copyfile,
     "hardlink": os.link,
     "symlink": os.symlink,
@@ -56,18 +63,19 @@ def write_trees(
     layout = lay_out(table, absolute=how == "symlink")
     tops = dict.fromkeys(side.partition("/")[0] for side in sides)
     staged = directory.declare_trees(tops, layout.paths.to_pylist())
+    how = how or "copy"
+    place = _link_target if how == "hardlink" and table.listing.linked else _PLACERS[how]
     for side, mask in sides.items():
         top, _, below = side.partition("/")
         files = np.flatnonzero(mask()[layout.rows])
-        _place(layout, files, staged[top] / below, directory.path / side, how or "copy")
+        _place(layout, files, staged[top] / below, directory.path / side, how, place)
     written = [str(directory.path / side) for side in sides]
     if table.config:
         written += _write_configs(table.config, list(sides), directory, staged, outputs, table.log)
     return written
 
 
-def _place(layout: Layout, files: Array, staged: Path, shown: Path, how: str) -> None:
-    place = _PLACERS[how]
+def _place(layout: Layout, files: Array, staged: Path, shown: Path, how: str, place: Placer) -> None:
     root = os.fsencode(staged) + b"/"
     files = _far_apart(files)
     sources = take(layout.sources, files)

@@ -17,16 +17,21 @@ MEDIA = (
     | _extensions("dcm dicom nii nii.gz mha mhd nrrd svs ndpi edf npy npz")
 )
 ANNOTATIONS = _extensions("txt xml json jsonl csv tsv yaml yml md lab ann textgrid srt vtt hea hdr names cache")
+JPEGS = _extensions("jpg jpeg")
 
-_SAMPLES = r"(?:jpeg)?images?|imgs?|audios?|wavs?"
-_MASKS = r"masks?|labels?|gts?|ground[-_ ]?truths?|segs?|segmentations?|annotations?|annos?"
-_SIDECARS = rf"{_MASKS}|anns?|segmentation(?:class|object)|trimaps?|captions?|transcripts?"
+_IMAGES = r"(?:jpeg)?images?|imgs?"
+_SAMPLES = rf"{_IMAGES}|audios?|wavs?"
+_MASKS = r"masks?|labels?|gts?|ground[-_ ]?truths?|segs?|segmentations?|annotations?|annos?|annots?"
+_SIDECARS = rf"{_MASKS}|(?-i:anns?)|segmentation(?:class|object)|trimaps?|captions?|transcripts?"
 _MARK = "[-_. ]"
 
 # These are for Arrow, and match the end or the start of a stem: 12_mask, 12_mask_2, mask_12, 12_sat.
 MASK_AFFIX = rf"(?i){_MARK}(?:{_MASKS})(?:_\d)?$|^(?:{_MASKS})(?:{_MARK}|$)"
 SAMPLE_AFFIX = rf"(?i)(?:^|{_MARK})(?:{_SAMPLES}|sat)$|^(?:{_SAMPLES}){_MARK}"
-LAST_WORD = rf"{_MARK}(?:[A-Za-z][A-Za-z0-9]*|0000)$"  # nnU-Net numbers a scan's first channel 0000.
+LAST_WORD = rf"{_MARK}(?:[A-Za-z][A-Za-z0-9]*|0000)$"
+# nnU-Net keeps each channel of a scan in a file of its own, and numbers them from 0000.
+CHANNEL_PATH = r"(?:^|/)images(?:Tr|Ts|Val)/[^/]*_000[1-9]\.[^/]*$"
+CHANNEL = r"_000[1-9]$"
 
 _KIND = re.compile(rf"(?i)(?<![a-z])(?:{_SAMPLES}|{_SIDECARS})(?![a-z])")
 _DECATHLON = {"Tr": "_train", "Ts": "_test", "Val": "_valid"}
@@ -35,6 +40,7 @@ _DECATHLON = {"Tr": "_train", "Ts": "_test", "Val": "_valid"}
 def kind_and_rest(folder: str) -> tuple[str, str]:
     """The word for a kind of file in a folder's name, and the rest: train_masks is ("masks", "train")."""
     folder = re.sub(r"(?<=^images|^labels)(Tr|Ts|Val)$", lambda found: _DECATHLON[found[0]], folder)
+    folder = re.sub(rf"(?i)^(train|valid|val|test)({_SAMPLES}|{_SIDECARS})$", r"\1_\2", folder)
     found = _KIND.search(folder)
     if not found:
         return "", folder
@@ -46,14 +52,37 @@ def is_kind(folder: str) -> bool:
     return bool(_KIND.fullmatch(folder))
 
 
+def names_images(folder: str) -> bool:
+    return bool(re.fullmatch(_IMAGES, folder, re.IGNORECASE))
+
+
 def names_samples(folder: str) -> bool:
     return bool(re.fullmatch(_SAMPLES, folder, re.IGNORECASE))
 
 
+def names_sidecars(folder: str) -> bool:
+    """Whether a folder can hardly be a class, as one that is called mask can."""
+    return bool(re.fullmatch(_SIDECARS, folder, re.IGNORECASE)) and folder.lower() != "mask"
+
+
+def mentions_images(folder: str) -> bool:
+    return _mentions(_IMAGES, folder)
+
+
 def mentions_sidecars(folder: str) -> bool:
-    return bool(re.search(rf"(?i)(?<![a-z])(?:{_SIDECARS})(?![a-z])", folder))
+    return _mentions(_SIDECARS, folder)
+
+
+def _mentions(pattern: str, folder: str) -> bool:
+    spaced = re.sub(r"(?<=[A-Za-z])(?=[A-Z][a-z])", " ", folder)  # PedMasks, PNGImages
+    return bool(re.search(rf"(?i)(?<![a-z])(?:{pattern})(?![a-z])", spaced))
 
 
 def denies_masks(folder: str) -> bool:
     """Beside a folder such as no_mask, one called mask is a class."""
     return bool(re.search(r"(?i)(?<![a-z])(?:no|non|not|un|without)[-_ ]?mask", folder))
+
+
+def names_no_class(folder: str) -> bool:
+    """ImageFolder wants a folder even for a test set whose classes nobody knows."""
+    return bool(re.fullmatch(r"(?i)unknown|unlabell?ed", folder))

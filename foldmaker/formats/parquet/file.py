@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -62,6 +62,9 @@ class Part:
             read_dictionary=as_dictionaries or None,
             buffer_size=_BUFFER,
         )
+
+    def open_bytes(self) -> AbstractContextManager[IO[bytes]]:
+        return self.source.open("rb") if isinstance(self.source, Path) else nullcontext(self.source)
 
     def conformed(self, batch: pa.Table, schema: pa.Schema, start: int) -> pa.Table:
         """The batch from this part's row `start` on, in the table's schema, with the columns that it does not store."""

@@ -15,6 +15,7 @@ from foldmaker.formats.parquet import thrift
 
 MAGIC = b"PAR1"
 _SIZE_BYTES = 4
+TAIL_BYTES = _SIZE_BYTES + len(MAGIC)
 
 # The fields that hold offsets, by their numbers in parquet.thrift.
 _COLUMN_METADATA = {9: True, 10: True, 11: True}  # the offsets of the data, index and dictionary pages
@@ -23,24 +24,30 @@ _ROW_GROUP = {1: _COLUMN_CHUNK, 5: True}  # columns, file_offset
 _FILE_METADATA = {4: _ROW_GROUP}  # row_groups
 
 
+def size_in(tail: bytes) -> int:
+    return int.from_bytes(tail[:_SIZE_BYTES], "little")
+
+
+def closed(footer: bytes) -> bytes:
+    """The footer, and the tail that ends the file."""
+    return footer + len(footer).to_bytes(_SIZE_BYTES, "little") + MAGIC
+
+
 class Piece:
     """The pages and the footer of a whole Parquet file."""
 
     def __init__(self, file: pa.Buffer) -> None:
-        size_end = len(file) - len(MAGIC)
-        footer_end = size_end - _SIZE_BYTES
-        footer_size = int.from_bytes(file[footer_end:size_end].to_pybytes(), "little")
-        footer_start = footer_end - footer_size
+        footer_end = len(file) - TAIL_BYTES
+        footer_start = footer_end - size_in(file[footer_end:].to_pybytes())
         self.pages = file[len(MAGIC) : footer_start]
-        self.footer = file[footer_start:footer_end].to_pybytes()
+        self._footer = file[footer_start:footer_end].to_pybytes()
+
+    def shifted_footer(self, shift: int) -> bytes:
+        """The footer as it would be if the pages lay `shift` bytes further on."""
+        return thrift.shifted(self._footer, _FILE_METADATA, shift) if shift else self._footer
 
     def metadata(self, shift: int) -> pq.FileMetaData:
-        """The footer as it would be if the pages lay `shift` bytes further on."""
-        footer = self.footer
-        if shift:
-            footer = thrift.shifted(footer, _FILE_METADATA, shift)
-        size = len(footer).to_bytes(_SIZE_BYTES, "little")
-        return pq.read_metadata(pa.BufferReader(MAGIC + footer + size + MAGIC))
+        return pq.read_metadata(pa.BufferReader(MAGIC + closed(self.shifted_footer(shift))))
 
 
 def ending(metadata: pq.FileMetaData) -> pa.Buffer:

@@ -43,6 +43,7 @@ class ParquetTable(TypedTable):
         ]
         super().__init__(name, merged_schema(self.parts, name))
         self._rows = sum(part.rows for part in self.parts)
+        self.is_one_file = not constants
         self._widths_checked: set[int] = set()
         self.nbytes = self._estimated_size()
         self.file_metadata = self._metadata_beyond_schema()

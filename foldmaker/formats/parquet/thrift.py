@@ -1,8 +1,8 @@
-"""Finds and changes integers in a Thrift struct in the compact protocol, which is how a Parquet footer is stored."""
+"""Reads and changes Thrift structs in the compact protocol, which is how a Parquet footer is stored."""
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 # The protocol's type codes. A footer has no sets or maps.
 _TRUE = 1
@@ -22,6 +22,85 @@ _MORE = 0x80
 # A header byte has a type in its low half. Its high half is a step in the field number, or the size of a list.
 _LOW_HALF = 0x0F
 _LONG_LIST = 15  # This size means that the real one follows.
+
+
+class Value(NamedTuple):
+    """A field as it is stored."""
+
+    kind: int
+    data: bytes
+
+    @property
+    def number(self) -> int:
+        """Of an integer that is not negative, which zigzag encoding doubles."""
+        return _read_varint(self.data, 0)[0] >> 1
+
+    def holding(self, number: int) -> Value:
+        return Value(self.kind, bytes(_as_varint(2 * number)))
+
+    def plus(self, number: int) -> Value:
+        return self.holding(self.number + number)
+
+
+# By field number: a `Value`, or for a list of structs that was opened, each as a `Struct` or as its bytes.
+Struct = dict[int, Any]
+
+
+def binary(data: bytes) -> Value:
+    return Value(_BINARY, bytes(_as_varint(len(data))) + data)
+
+
+def parsed(data: bytes, opened: dict[int, Any] | None = None) -> Struct:
+    """`opened` names lists of structs. It maps each to a like mapping for its items, or to None to leave them bytes."""
+    return _parse_struct(data, 0, opened or {})[0]
+
+
+def _parse_struct(data: bytes, at: int, opened: dict[int, Any]) -> tuple[Struct, int]:
+    struct: Struct = {}
+    field = 0
+    while data[at]:
+        field, kind, start = _field_header(data, at, field)
+        if field in opened:
+            struct[field], at = _parse_list(data, start, opened[field])
+        else:
+            at = _skip_value(data, start, kind, None, []) if kind > _FALSE else start
+            struct[field] = Value(kind, data[start:at])
+    return struct, at + 1
+
+
+def _parse_list(data: bytes, at: int, opened: dict[int, Any] | None) -> tuple[list[Struct | bytes], int]:
+    size, _, at = _list_header(data, at)
+    items: list[Struct | bytes] = []
+    for _ in range(size):
+        if opened is None:
+            start, at = at, _skip_struct(data, at, None, [])
+            items.append(data[start:at])
+        else:
+            item, at = _parse_struct(data, at, opened)
+            items.append(item)
+    return items, at
+
+
+def serialized(struct: Struct) -> bytes:
+    parts = bytearray()
+    previous = 0
+    for field, value in struct.items():
+        kind, data = _as_list(value) if isinstance(value, list) else value
+        if 0 < field - previous <= _LOW_HALF:
+            parts.append((field - previous) << 4 | kind)
+        else:
+            parts += bytes([kind]) + _as_varint(2 * field)
+        parts += data
+        previous = field
+    parts.append(0)
+    return bytes(parts)
+
+
+def _as_list(items: list[Struct | bytes]) -> Value:
+    header = bytes([min(len(items), _LONG_LIST) << 4 | _STRUCT])
+    if len(items) >= _LONG_LIST:
+        header += _as_varint(len(items))
+    return Value(_LIST, header + b"".join(item if isinstance(item, bytes) else serialized(item) for item in items))
 
 
 def shifted(struct: bytes, wanted: dict[int, Any], shift: int) -> bytes:
@@ -63,21 +142,31 @@ def _as_varint(value: int) -> bytearray:
     return data
 
 
+def _field_header(data: bytes, at: int, previous: int) -> tuple[int, int, int]:
+    """A field's number, its type, and where its value starts."""
+    header = data[at]
+    if step := header >> 4:
+        return previous + step, header & _LOW_HALF, at + 1
+    doubled, start = _read_varint(data, at + 1)  # The number follows in full.
+    return doubled >> 1, header & _LOW_HALF, start
+
+
+def _list_header(data: bytes, at: int) -> tuple[int, int, int]:
+    """A list's size, the type of its items, and where they start."""
+    size, start = data[at] >> 4, at + 1
+    if size == _LONG_LIST:
+        size, start = _read_varint(data, start)
+    return size, data[at] & _LOW_HALF, start
+
+
 def _skip_struct(data: bytes, at: int, wanted: Any, places: list[int]) -> int:
     """Pass over a struct, adding the places of its `wanted` fields to `places`. Returns its end."""
     field = 0
-    while header := data[at]:
-        at += 1
-        step = header >> 4
-        if step:
-            field += step
-        else:  # The field number follows in full, zigzag-encoded.
-            doubled, at = _read_varint(data, at)
-            field = doubled >> 1
+    while data[at]:
+        field, kind, at = _field_header(data, at, field)
         inner = wanted and wanted.get(field)
         if inner is True:
             places.append(at)
-        kind = header & _LOW_HALF
         if kind > _FALSE:  # A boolean field's value is in its header.
             at = _skip_value(data, at, kind, inner, places)
     return at + 1
@@ -94,11 +183,7 @@ def _skip_value(data: bytes, at: int, kind: int, wanted: Any, places: list[int])
     if kind == _STRUCT:
         return _skip_struct(data, at, wanted, places)
     if kind == _LIST:
-        size = data[at] >> 4
-        item_kind = data[at] & _LOW_HALF
-        at += 1
-        if size == _LONG_LIST:
-            size, at = _read_varint(data, at)
+        size, item_kind, at = _list_header(data, at)
         for _ in range(size):
             at = _skip_value(data, at, item_kind, wanted, places)
         return at

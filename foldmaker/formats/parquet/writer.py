@@ -5,19 +5,20 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import Any
+from typing import IO, Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from foldmaker.folds import FoldColumn
-from foldmaker.formats.parquet import engine_metadata, footer, leaves
+from foldmaker.formats.parquet import appending, engine_metadata, footer, leaves
 from foldmaker.formats.parquet.table import ParquetTable
-from foldmaker.formats.streams import packer
+from foldmaker.formats.streams import FileName, copy_start, packer
 from foldmaker.formats.table import Source
 from foldmaker.formats.typed import TEXT
 from foldmaker.formats.writer import Sink, TypedWriter
 from foldmaker.messages import FoldError, flag, quote
+from foldmaker.work import in_background
 
 ROW_GROUP = 12 << 20  # in bytes, before encoding
 _WIDE = 1000  # From this many columns on, row groups are half as large again.
@@ -36,14 +37,32 @@ class ParquetWriter(TypedWriter):
             self.batch_bytes = ROW_GROUP * 3 // 2
         self._options: dict[str, Any] = {}
 
-    def schema(self, rows: int) -> pa.Schema:
-        schema = super().schema(rows)
+    def with_folds(self, schema: pa.Schema, rows: int | None) -> pa.Schema:
+        schema = super().with_folds(schema, rows)
         if not schema.metadata:
             return schema
         return schema.with_metadata(self._described(schema.metadata, schema))
 
     def _described(self, metadata: dict[bytes, bytes], schema: pa.Schema) -> dict[bytes, bytes]:
         return engine_metadata.described(metadata, schema, {column.name for column in self.folds})
+
+    def can_append(self) -> bool:
+        """Not if a column is left out, since its values would still be in the file."""
+        table = self.table
+        if not (isinstance(table, ParquetTable) and table.is_one_file and self.folds):
+            return False
+        has_all_columns = self.columns == table.others([])
+        groups_fit = all(0 < rows <= appending.MOST_GROUP_ROWS for rows in table.parts[0].group_rows)
+        return has_all_columns and groups_fit and not FileName.of(self.path).packing
+
+    def append(self, file: IO[bytes]) -> None:
+        assert isinstance(self.table, ParquetTable)
+        [part] = self.table.parts
+        with part.open_bytes() as source:
+            start, old_footer = appending.read_footer(source)
+            with in_background(partial(copy_start, source, file, start)):
+                ending = appending.ending(part, old_footer, start, self.folds, partial(self.with_folds, rows=None))
+        file.writelines(ending)
 
     def batches(self) -> Iterator[pa.Table]:
         for number, batch in enumerate(super().batches()):

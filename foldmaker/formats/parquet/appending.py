@@ -1,0 +1,132 @@
+"""Adds the fold columns to a Parquet file without decoding its other columns.
+
+A footer says where each column chunk lies, and a row group's chunks need not lie together. So the input is copied up
+to its footer, where every offset in it stays true, and the folds' chunks follow. That also keeps page indexes, bloom
+filters, and types that pyarrow would change.
+"""
+
+from __future__ import annotations
+
+import base64
+from collections.abc import Callable, Sequence
+from itertools import accumulate, pairwise
+from typing import IO
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from foldmaker.folds import FoldColumn
+from foldmaker.formats.parquet import footer, thrift
+from foldmaker.formats.parquet.file import Part
+from foldmaker.formats.parquet.thrift import Struct
+
+MOST_GROUP_ROWS = 64 << 20  # pyarrow cuts a larger row group in two.
+_ARROW_SCHEMA = b"ARROW:schema"
+
+# The numbers of fields in parquet.thrift. In FileMetaData:
+_SCHEMA, _ROWS, _ROW_GROUPS, _KEY_VALUES, _COLUMN_ORDERS = 2, 3, 4, 5, 7
+# In SchemaElement, and in KeyValue:
+_CHILDREN = 5
+_KEY, _VALUE = 1, 2
+# In RowGroup:
+_CHUNKS, _BYTES, _COMPRESSED_BYTES = 1, 2, 6
+# In ColumnChunk, and in its ColumnMetaData:
+_METADATA, _OFFSET_INDEX, _OFFSET_INDEX_SIZE, _COLUMN_INDEX = 3, 4, 5, 6
+_CODEC = 4
+
+_PAGE_OFFSETS = {1: {1: True}}  # in OffsetIndex
+_CODECS = {0: "NONE", 2: "GZIP", 4: "BROTLI", 5: "LZ4", 6: "ZSTD", 7: "LZ4"}
+
+Describe = Callable[[pa.Schema], pa.Schema]  # adds the folds' fields to a schema, and mends its metadata
+
+
+def ending(part: Part, old_footer: bytes, start: int, folds: Sequence[FoldColumn], describe: Describe) -> list[bytes]:
+    """What follows the input's first `start` bytes: the folds' pages, and the new footer."""
+    whole = _parsed(old_footer)
+    first_chunk = thrift.parsed(whole[_ROW_GROUPS][0][_CHUNKS][0])
+    file = _fold_file(part, folds, first_chunk)
+    piece = footer.Piece(file)
+    shift = start - len(footer.MAGIC)
+    added = _parsed(piece.shifted_footer(shift))
+    pages = [piece.pages]
+    if _OFFSET_INDEX in first_chunk:
+        pages += _moved_page_indexes(added, file, shift, start + len(piece.pages))
+
+    for group, own in zip(whole[_ROW_GROUPS], added[_ROW_GROUPS], strict=True):
+        group[_CHUNKS] += own[_CHUNKS]
+        for size in group.keys() & {_BYTES, _COMPRESSED_BYTES}:
+            group[size] = group[size].plus(own[size].number)
+    root = thrift.parsed(whole[_SCHEMA][0])
+    root[_CHILDREN] = root[_CHILDREN].plus(len(folds))
+    whole[_SCHEMA] = [root, *whole[_SCHEMA][1:], *added[_SCHEMA][1:]]
+    whole[_ROWS] = added[_ROWS]
+    if _COLUMN_ORDERS in whole:
+        whole[_COLUMN_ORDERS] += added[_COLUMN_ORDERS]
+    if _KEY_VALUES in whole:
+        entries = _key_values(part, describe).items()
+        whole[_KEY_VALUES] = [{_KEY: thrift.binary(key), _VALUE: thrift.binary(value)} for key, value in entries]
+    return [*pages, footer.closed(thrift.serialized(whole))]
+
+
+def read_footer(file: IO[bytes]) -> tuple[int, bytes]:
+    """Where the footer starts, and its bytes."""
+    end = file.seek(-footer.TAIL_BYTES, 2)
+    size = footer.size_in(file.read())
+    return file.seek(end - size), file.read(size)
+
+
+def _parsed(metadata: bytes) -> Struct:
+    return thrift.parsed(metadata, {_SCHEMA: None, _ROW_GROUPS: {_CHUNKS: None}, _COLUMN_ORDERS: None})
+
+
+def _fold_file(part: Part, folds: Sequence[FoldColumn], first_chunk: Struct) -> pa.Buffer:
+    """The folds alone, with the input's row groups and codec. Some readers want all columns indexed, or none."""
+    codec = _CODECS.get(thrift.parsed(first_chunk[_METADATA].data)[_CODEC].number, "SNAPPY")
+    names = [column.name for column in folds]
+    groups = (
+        pa.Table.from_arrays([_stored(column, slice(*bounds)) for column in folds], names)
+        for bounds in pairwise(accumulate(part.group_rows, initial=0))
+    )
+    first = next(groups)
+    stream = pa.BufferOutputStream()
+    options = {"compression": codec, "store_schema": False, "write_page_index": _OFFSET_INDEX in first_chunk}
+    # The footer still names the input's writer, and readers expect that writer's faults in pages of version 2.
+    with pq.ParquetWriter(stream, first.schema, data_page_version="1.0", **options) as writer:
+        writer.write_table(first, MOST_GROUP_ROWS)
+        for group in groups:
+            writer.write_table(group, MOST_GROUP_ROWS)
+    return stream.getvalue()
+
+
+def _stored(column: FoldColumn, rows: slice) -> pa.Array:
+    """Text is stored alike whether or not it comes as a dictionary."""
+    compact = column.compact(rows)
+    return compact if pa.types.is_dictionary(compact.type) else column.cells(rows)
+
+
+def _moved_page_indexes(added: Struct, file: pa.Buffer, shift: int, end: int) -> list[bytes]:
+    """An offset index lists where pages lie. Each is written anew from `end` on, and `added` is pointed at it."""
+    indexes = []
+    for group in added[_ROW_GROUPS]:
+        group[_CHUNKS] = list(map(thrift.parsed, group[_CHUNKS]))
+        for chunk in group[_CHUNKS]:
+            old = file.slice(chunk[_OFFSET_INDEX].number, chunk[_OFFSET_INDEX_SIZE].number).to_pybytes()
+            indexes.append(thrift.shifted(old, _PAGE_OFFSETS, shift))
+            chunk[_OFFSET_INDEX] = chunk[_OFFSET_INDEX].holding(end)
+            chunk[_OFFSET_INDEX_SIZE] = chunk[_OFFSET_INDEX_SIZE].holding(len(indexes[-1]))
+            chunk[_COLUMN_INDEX] = chunk[_COLUMN_INDEX].plus(shift)
+            end += len(indexes[-1])
+    return indexes
+
+
+def _key_values(part: Part, describe: Describe) -> dict[bytes, bytes]:
+    """The footer's entries. Arrow's own is a schema, which has entries again: often the same ones."""
+    entries = dict(part.metadata.metadata or {})
+    arrow_entry = entries.pop(_ARROW_SCHEMA, None)
+    if arrow_entry is None:
+        stored = [field for field in part.schema if field.name not in part.ranges]
+        return dict(describe(pa.schema(stored, entries)).metadata or {})
+    old = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(arrow_entry)))
+    new = describe(old)
+    outer = new if old.metadata == entries else describe(old.with_metadata(entries))
+    return {**(outer.metadata or {}), _ARROW_SCHEMA: base64.b64encode(new.serialize())}

@@ -1,0 +1,89 @@
+"""How much memory and how many processors this process can have. It imports no library, so it can run before any."""
+
+from __future__ import annotations
+
+import math
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+_ASSUMED_MEMORY = 4 << 30  # where the system does not tell
+_CGROUPS = Path("/sys/fs/cgroup")
+_PROCESS = Path("/proc/self")
+_MEMINFO = Path("/proc/meminfo")
+
+
+def available_memory() -> int:
+    """The bytes that this process could still take: the least of what is free, its cgroups' room and its own limits."""
+    return max(min([_free_memory(), *_room_in_cgroups(), *_room_in_own_limits()]), 0)
+
+
+def memory_in_use() -> int | None:
+    """The process's resident memory that no file backs, if the system tells."""
+    return _entry(_PROCESS / "status", "RssAnon:", 1024)
+
+
+def processors() -> int:
+    """Those that the process may run on, or as many as its cgroups' quota of time is worth."""
+    allowed = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    quotas = []
+    for folder in _cgroups("cpu"):
+        # Version 2 has both numbers in one file. Without a quota the first is "max", or -1 in version 1.
+        words = _words(folder / "cpu.max") or _words(folder / "cpu.cfs_quota_us") + _words(folder / "cpu.cfs_period_us")
+        if len(words) == 2 and words[0].isdecimal():
+            quotas.append(math.ceil(int(words[0]) / int(words[1])))
+    return min([allowed, *quotas])
+
+
+def _words(path: Path) -> list[str]:
+    try:
+        return path.read_bytes().decode(errors="replace").split()
+    except OSError:
+        return []
+
+
+def _entry(path: Path, name: str, unit: int = 1) -> int | None:
+    """The number that follows a name in a file."""
+    words = _words(path)
+    return int(words[words.index(name) + 1]) * unit if name in words else None
+
+
+def _free_memory() -> int:
+    free = _entry(_MEMINFO, "MemAvailable:", 1024)
+    if free is not None:
+        return free
+    with suppress(AttributeError, ValueError):  # macOS tells only the whole, of which other programs have their share.
+        return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2
+    return _ASSUMED_MEMORY
+
+
+def _cgroups(controller: str) -> Iterator[Path]:
+    """The folders of the process's cgroup and of those above it, any of which may set a limit."""
+    for line in _words(_PROCESS / "cgroup"):
+        controllers, _, path = line.partition(":")[2].partition(":")
+        if path.startswith("/") and (not controllers or controller in controllers.split(",")):
+            inner = Path(path[1:])
+            yield from (_CGROUPS / controllers / folder for folder in (inner, *inner.parents))
+
+
+def _room_in_cgroups() -> Iterator[int]:
+    """Cached files count as a cgroup's use, but give way. So only its other memory is taken off."""
+    for folder in _cgroups("memory"):
+        limit = _words(folder / "memory.max") or _words(folder / "memory.limit_in_bytes")
+        if limit and limit[0].isdecimal():
+            used = _entry(folder / "memory.stat", "anon") or _entry(folder / "memory.stat", "total_rss") or 0
+            yield int(limit[0]) - used
+
+
+def _room_in_own_limits() -> Iterator[int]:
+    """What `ulimit -d` and `ulimit -v` leave."""
+    if sys.platform != "linux":
+        return
+    import resource
+
+    for kind, name in ((resource.RLIMIT_DATA, "VmData:"), (resource.RLIMIT_AS, "VmSize:")):
+        limit, _ = resource.getrlimit(kind)
+        if limit != resource.RLIM_INFINITY:
+            yield limit - (_entry(_PROCESS / "status", name, 1024) or 0)

@@ -1,0 +1,76 @@
+"""The memory that a run may take."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+
+from foldmaker import machine
+from foldmaker.messages import FoldError, flag
+
+_LIBRARIES = 40_000_000  # what Python, NumPy and Arrow hold before a run starts
+_SLACK = 0.8  # Allocators keep some of what is freed, so plans use only this share of what is left.
+
+
+@dataclass(frozen=True)
+class Budget:
+    aim: int  # Plans keep within this,
+    limit: int  # and what cannot keep within this is refused.
+    is_given: bool
+    used_before: int | None  # by the process, which in a notebook holds much else
+
+    @classmethod
+    def of(cls, given: int | None) -> Budget:
+        available = machine.available_memory() + _LIBRARIES
+        if given is None or given > available:
+            return cls(min(given or available // 2, available), available, False, machine.memory_in_use())
+        return cls(given, given, True, machine.memory_in_use())
+
+
+_budget = ContextVar[Budget | None]("budget", default=None)
+
+
+@contextmanager
+def budgeted(given: int | None) -> Iterator[None]:
+    """Within this, a run may take `given` bytes, or by default half of what is available."""
+    token = _budget.set(Budget.of(given))
+    try:
+        yield
+    finally:
+        _budget.reset(token)
+
+
+def budget() -> Budget:
+    return _budget.get() or Budget.of(None)
+
+
+def room() -> int:
+    """The bytes that the next step may plan to take."""
+    own = budget()
+    used = machine.memory_in_use()
+    if used is None or own.used_before is None:
+        return own.aim // 2
+    return max(int(_SLACK * (own.aim - _LIBRARIES - max(used - own.used_before, 0))), 0)
+
+
+def require(needed: int, purpose: str) -> None:
+    own = budget()
+    if needed <= own.limit:
+        return
+    size = spelled_size(needed)
+    problem = f"{purpose} needs about {size} of memory"
+    if own.is_given:
+        raise FoldError(f"{problem}, which is more than {flag('memory')} allows.\nPass {flag('memory', size)} or more.")
+    raise FoldError(
+        f"{problem}, and only {own.limit // 10**6:,} MB is available.\nFree some, or raise the process's limit."
+    )
+
+
+def spelled_size(size: int) -> str:
+    """Rounded up, and as the option takes it."""
+    if size < 10**9:
+        return f"{math.ceil(size / 10**7) * 10}MB"
+    return f"{math.ceil(size / 10**8) / 10:g}GB"
