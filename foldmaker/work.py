@@ -7,17 +7,25 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
+from functools import cache
 from itertools import chain, islice
 from typing import TypeVar
 
 from foldmaker.machine import processors
+from foldmaker.memory import budget
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-THREADS = min(processors(), 8)  # More would wait for the one thread that reads or writes the file.
+_MOST_THREADS = 8  # More would wait for the one thread that reads or writes the file.
+_THREAD_BYTES = 120_000_000  # of the budget, for each thread. It holds a few batches, and so does its allocator.
 PATIENCE = 1  # seconds before a progress bar appears
+_processors = cache(processors)
 show_progress = ContextVar("show_progress", default=False)
+
+
+def threads() -> int:
+    return max(min(_processors(), _MOST_THREADS, budget().aim // _THREAD_BYTES), 1)
 
 
 def is_out_of_memory(error: BaseException) -> bool:
@@ -38,11 +46,12 @@ def in_threads(function: Callable[[T], R], items: Iterable[T]) -> Generator[R, N
     # Freeing one large block teaches glibc to keep batch-sized ones, and not to ask the system for each afresh.
     # That saves 20% on "check tall.csv".
     bytes(8 << 20)
-    with ThreadPoolExecutor(THREADS) as pool:
+    workers = threads()
+    with ThreadPoolExecutor(workers) as pool:
         pending: deque[Future[R]] = deque()
         for item in chain(_drained(head), items):
             pending.append(pool.submit(copy_context().run, function, item))
-            if len(pending) > THREADS:
+            if len(pending) > workers:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
@@ -50,13 +59,12 @@ def in_threads(function: Callable[[T], R], items: Iterable[T]) -> Generator[R, N
 
 @contextmanager
 def in_background(work: Callable[[], R]) -> Iterator[Callable[[], R]]:
-    """Do some work on a thread, beside the block. Gives what waits for its result, as the block's end does."""
+    """Do some work on a thread, beside the block. Gives what waits for its result, and hands it over once."""
     from concurrent.futures import ThreadPoolExecutor
 
     with ThreadPoolExecutor(1) as pool:
-        future = pool.submit(copy_context().run, work)
-        yield future.result
-        future.result()
+        waiting = [pool.submit(copy_context().run, work)]
+        yield lambda: waiting.pop().result()
 
 
 def _drained(queue: deque[T]) -> Iterator[T]:

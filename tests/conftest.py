@@ -58,3 +58,4 @@ def tiny_blocks(monkeypatch):
     monkeypatch.setattr("foldmaker.formats.parquet.table.BATCH", 2048)
     monkeypatch.setattr("foldmaker.formats.text.writer.TextWriter.batch_bytes", 1024)
     monkeypatch.setattr("foldmaker.formats.parquet.writer.ROW_GROUP", 4096)
+    monkeypatch.setattr("foldmaker.formats.parquet.writer._CHUNK", 1)

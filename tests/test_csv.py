@@ -65,7 +65,7 @@ def test_taking_the_fold_off_gives_back_each_records_bytes(run, tiny_blocks, mon
     write("in.csv", "\ufeff" + end.join(["id,a,b,y", *records]))
     run("make in.csv -y y -o fits.csv")
     run("make in.csv -y y -o dealt.csv --replace")  # which does not read the file whole
-    monkeypatch.setattr("foldmaker.formats.shuffle.MEMORY", 4096)
+    monkeypatch.setattr("foldmaker.memory.room", lambda: 4096)
     run("make in.csv -y y -o spilled.csv")
     rows = read("fits.csv")
     lines = ["id,a,b,y,kfold", *(f"{records[row]},{fold}" for row, fold in zip(rows.id, rows.kfold, strict=True)), ""]

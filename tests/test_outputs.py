@@ -31,7 +31,7 @@ def midway(monkeypatch, tiny_blocks):
                 action()
             return encode(self, batch)
 
-        monkeypatch.setattr("foldmaker.formats.shuffle.MEMORY", 4096)
+        monkeypatch.setattr("foldmaker.memory.room", lambda: 4096)
         monkeypatch.setattr(csv_writer.CsvWriter, "_encode", interrupted)
 
     return midway

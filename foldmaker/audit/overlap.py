@@ -53,7 +53,7 @@ def _shared_rows(both: Stacked, compared: list[int], split: list[FoldColumn]) ->
     if fault is None:
         return None
     is_shared = np.isin(tie.codes[len(both.top) :], faults.crossing(tie.codes, split))
-    if is_shared.mean() > 0.5 or by_variety(both.top, compared)[1]:
+    if is_shared.mean() > 0.5 or by_variety(both.top, compared).unique:
         return fault
     both.top.log.notes.append(
         f"{fault} If they are not twins by nature, pass {flag('id')} or {flag('duplicates', True)}."

@@ -11,13 +11,16 @@ from pathlib import Path
 
 from foldmaker.cli.commands import cli
 from foldmaker.cli.printing import FAILED, echo
+from foldmaker.machine import available_memory
 
-# These keep memory within its bound. NumPy and Arrow read them when they load, and a user's own settings win.
-_TUNING = {
+# Large pages and arenas save 15% on "make tall.csv", but are held whole however little of them is used. So they are
+# off where memory is short. NumPy and Arrow read these when they load, and a user's own settings win.
+_THRIFT = {
     "NUMPY_MADVISE_HUGEPAGE": "0",
     "MIMALLOC_ALLOW_THP": "0",
     "MIMALLOC_ARENA_RESERVE": "64MiB",  # The default, 1 GiB, counts against `ulimit -d` even if it is unused.
 }
+_AMPLE_MEMORY = 4 << 30
 
 
 def main() -> None:
@@ -61,8 +64,9 @@ def _open_closed_streams() -> None:
 
 
 def _tune() -> None:
-    for name, value in _TUNING.items():
-        os.environ.setdefault(name, value)
+    if available_memory() < _AMPLE_MEMORY or any(word.startswith("--memory") for word in sys.argv):
+        for name, value in _THRIFT.items():
+            os.environ.setdefault(name, value)
     # Loading libraries would start threads that nothing uses, and search for garbage that is not there. Together
     # that adds 8% to "make small.csv".
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

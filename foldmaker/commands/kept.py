@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from foldmaker import memory
+from foldmaker.commands.needs import assigning_bytes, refuse_unless_it_fits
 from foldmaker.commands.plan import Plan, make_plan
 from foldmaker.folds import FoldColumn, Parts
 from foldmaker.formats.table import Source, Table
 from foldmaker.formats.writer import Writer
-from foldmaker.keys import KeyReader
+from foldmaker.keys import KeyReader, Keys
 from foldmaker.keys.fold_columns import earlier_folds, refuse_earlier
 from foldmaker.messages import FoldError, flag, quote, quoted
 from foldmaker.options import Options
@@ -17,10 +19,15 @@ from foldmaker.schemes.scheme import Scheme
 def plan_to_write(table: Source, scheme: Scheme, options: Options, writer: type[Writer]) -> tuple[Plan, list[int]]:
     """The plan, and the columns to write. A wrong column is refused before any row is read."""
     reader = KeyReader(table, options.keys, options.folds.column)
-    kept = kept_columns(reader, options, scheme)
-    if scheme.shuffles:
-        writer.prepare_to_shuffle(table, kept)
-    plan = make_plan(reader, scheme)
+    kept_columns(reader, options, scheme)
+    refuse_unless_it_fits(reader, scheme.column_count())
+
+    def preload(keys: Keys) -> None:
+        if scheme.shuffles:
+            room = memory.room() - assigning_bytes(reader, keys.rows, scheme.column_count())
+            writer.prepare_to_shuffle(table, kept_columns(reader, options, scheme), room)
+
+    plan = make_plan(reader, scheme, preload)
     return plan, kept_columns(reader, options, scheme)  # Reading all rows may have shown more columns.
 
 

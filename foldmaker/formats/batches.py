@@ -1,8 +1,8 @@
-"""Measures and slices batches of rows, and stores them in temporary files."""
+"""Measures, joins and slices batches of rows, and stores them in temporary files."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import pyarrow as pa
@@ -12,6 +12,29 @@ _SLICE_BYTES = 6 << 20
 
 def size_of(batch: pa.Table) -> int:
     return int(batch.get_total_buffer_size())
+
+
+def numbered(batches: Iterable[pa.Table]) -> Iterator[tuple[slice, pa.Table]]:
+    """Each batch, after the rows that it holds."""
+    start = 0
+    for batch in batches:
+        yield slice(start, start + len(batch)), batch
+        start += len(batch)
+
+
+def coalesce(batches: Iterable[pa.Table], size: int) -> Iterator[pa.Table]:
+    """Join neighbouring batches until they take `size` bytes."""
+    waiting = []
+    held = 0
+    for batch in batches:
+        waiting.append(batch)
+        held += size_of(batch)
+        if held >= size:
+            yield pa.concat_tables(waiting)
+            waiting = []
+            held = 0
+    if waiting:
+        yield pa.concat_tables(waiting)
 
 
 def put_table(file: Any, table: pa.Table) -> None:

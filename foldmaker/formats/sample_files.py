@@ -19,7 +19,7 @@ from foldmaker.work import in_threads, progress
 R = TypeVar("R")
 
 FILES_A_STEP = 500
-_OPEN_AT_ONCE = 40  # on each thread. macOS lets a process have 256.
+_OPEN_AT_ONCE = 25  # on each thread. macOS lets a process have 256.
 _GLIMPSE = 1024  # bytes from the middle of a file. Its start is often a header or silence, which many files share.
 _READING = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 

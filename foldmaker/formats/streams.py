@@ -10,6 +10,7 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -20,7 +21,7 @@ from foldmaker.messages import FoldError, flag, printable, quoted
 
 STDIO = "-"
 ARROW_CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
-_MODULES = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
+_MODULES = {".gz": "isal.igzip", ".bz2": "bz2", ".xz": "lzma"}
 _PACKED = (*_MODULES, ".zst", ".zip")
 _BLOCK = 1 << 20  # bytes that are copied or compressed at a time
 _FASTEST = 1  # the compression level of gzip, zip and zstd
@@ -98,9 +99,13 @@ def _explaining_damage(path: str, packing: str) -> Iterator[None]:
     import zipfile
     import zlib
 
+    from isal import isal_zlib
+
+    damage: tuple[type[Exception], ...] = (OSError, EOFError, RuntimeError, UnicodeError)
+    damage += (lzma.LZMAError, zipfile.BadZipFile, zlib.error, isal_zlib.error)
     try:
         yield
-    except (OSError, EOFError, RuntimeError, UnicodeError, lzma.LZMAError, zipfile.BadZipFile, zlib.error) as error:
+    except damage as error:
         # A damaged zip archive can ask for a place before its own start, which the system calls invalid.
         if getattr(error, "errno", None) not in (None, errno.EINVAL):
             raise
@@ -178,8 +183,10 @@ def to_utf8(file: IO[bytes], encoding: str, name: str, stack: ExitStack) -> tupl
 def packer(path: str) -> Callable[[Any], Any]:
     """What to do to each block written to `path`. Compressed blocks may follow each other."""
     packing = FileName.of(path).packing.lower()
-    if packing in (".gz", ".zst"):
-        return lambda block: pa.Codec(ARROW_CODECS[packing], _FASTEST).compress(block)
+    if packing == ".zst":
+        return lambda block: pa.Codec("zstd", _FASTEST).compress(block)
+    if packing == ".gz":  # Without a time stamp, the same rows give the same bytes.
+        return partial(import_module(_MODULES[packing]).compress, compresslevel=_FASTEST, mtime=0)
     if packing in _MODULES:
         return import_module(_MODULES[packing]).compress
     return lambda block: block

@@ -6,11 +6,11 @@ import fnmatch
 import unicodedata
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -25,6 +25,8 @@ _LEAST_SAMPLE = SAMPLE_RUNS**2  # in rows
 _NAMES_SEARCHED = 5000  # for one that is like a misspelt name
 _NAMES_SHOWN = 30
 _NAME_WIDTH = 60
+
+T = TypeVar("T")
 
 
 class SampleSize(NamedTuple):
@@ -138,6 +140,10 @@ class Table(Origin, ABC):
         stored = self.read([place.column for place in places], rows)
         return [inner_values(stored.pop(0), place.path) for place in places]
 
+    def map_column(self, work: Callable[[pa.ChunkedArray], T], column: int, rows: Array | None) -> Iterator[T]:
+        """Work on one piece of a key column after another, so that it need never be held whole."""
+        yield work(self.read_keys([column], rows)[0])
+
     def inner_keys(self, column: int) -> list[tuple[str, ...]]:
         """The paths to the keys within a column of structs."""
         [first] = self.read([column], np.arange(min(len(self), _LEAST_SAMPLE)))
@@ -146,6 +152,10 @@ class Table(Origin, ABC):
     @property
     def rows_once(self) -> int:
         """How many of the first rows hold each sample once. The files of several splits hold it again and again."""
+        return len(self)
+
+    def rough_rows(self) -> int:
+        """About the number of rows, without reading them all."""
         return len(self)
 
     def attach(self, arrays: Mapping[str, Any]) -> None:
@@ -287,6 +297,9 @@ class Source(Table):
     reading_options: ClassVar[tuple[str, ...]] = ()  # those that the format has a use for
     file_name: FileName | None = None  # None for a frame
     folder: Path | None = None  # where the file lies, or None for a frame or a stream
+
+    def preload(self, columns: Sequence[int], room: int) -> None:
+        """If the format can, and `room` bytes are enough, start to read what `batches` will be asked for."""
 
     def refuse_unwritable(self) -> None:
         """Raise if some values would be wrong in a table of any format."""

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
 
 from foldmaker.arrays import Array, chunked, shrunk, take
 from foldmaker.formats import pandas_metadata
-from foldmaker.formats.table import Source
+from foldmaker.formats.table import Source, T
+from foldmaker.work import in_threads
 
 TEXT = (pa.string(), pa.large_string())
 
@@ -36,15 +37,22 @@ class TypedTable(Source):
 
     def read(self, columns: Sequence[int], rows: Array | None = None) -> list[pa.ChunkedArray]:
         chunks: dict[int, list[pa.Array]] = {column: [] for column in sorted(columns)}
-        for start, batch in self.numbered_batches(list(chunks), rows) if chunks else ():
-            if rows is not None:
-                low, high = np.searchsorted(rows, [start, start + len(batch)])
-                if low == high:
-                    continue
-                batch = take(batch, rows[low:high] - start)
+        for batch in self._batches_of(list(chunks), rows) if chunks else ():
             for found, column in zip(chunks.values(), batch.columns, strict=True):
                 found += map(_compact, column.chunks)
         return [self._joined(column, chunks[column]) for column in columns]
+
+    def map_column(self, work: Callable[[pa.ChunkedArray], T], column: int, rows: Array | None) -> Iterator[T]:
+        return in_threads(work, (batch.column(0) for batch in self._batches_of([column], rows)))
+
+    def _batches_of(self, columns: list[int], rows: Array | None) -> Iterator[pa.Table]:
+        for start, batch in self.numbered_batches(columns, rows):
+            if rows is None:
+                yield batch
+                continue
+            low, high = np.searchsorted(rows, [start, start + len(batch)])
+            if low < high:
+                yield take(batch, rows[low:high] - start)
 
     def _joined(self, column: int, chunks: list[pa.Array]) -> pa.ChunkedArray:
         return chunked(chunks) if chunks else pa.chunked_array([], self.whole_schema.field(column).type)

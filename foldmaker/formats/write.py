@@ -12,9 +12,10 @@ import pyarrow as pa
 
 from foldmaker.arrays import Array, lookup, take
 from foldmaker.folds import FoldColumn
+from foldmaker.formats.batches import coalesce, numbered
 from foldmaker.formats.outputs import Outputs, is_stream
 from foldmaker.formats.registry import CSV, FORMATS, format_of, registered
-from foldmaker.formats.shuffle import coalesce, numbered, reorder
+from foldmaker.formats.shuffle import Shape, reorder
 from foldmaker.formats.streams import FileName, archived
 from foldmaker.formats.table import Retyped, Source
 from foldmaker.formats.writer import Sink, Writer
@@ -91,8 +92,9 @@ def _opened(writer: Writer, outputs: Outputs, path: str, rows: int) -> Iterator[
 def _reordered(writer: Writer, order: Array, encode: Callable[[pa.Table], Any]) -> Iterator[Any]:
     table = writer.table
     folder = None if is_stream(writer.path) else Path(writer.path).resolve().parent
-    shape = len(table), table.nbytes * len(writer.columns) // len(table.names)
-    return reorder(writer.batches(), order, shape, writer.batch_bytes, encode, folder)
+    nbytes = table.nbytes * len(writer.columns) // len(table.names) + len(table) * len(writer.folds)
+    shape = Shape(len(table), nbytes, writer.batch_bytes, writer.has_fixed_runs)
+    return reorder(writer.batches(), order, shape, encode, folder)
 
 
 def _write_reordered(writer: Writer, order: Array, outputs: Outputs) -> None:

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from foldmaker.folds import FoldColumn
 from foldmaker.formats import huggingface_metadata, pandas_metadata
-from foldmaker.formats.shuffle import numbered
+from foldmaker.formats.batches import numbered
 from foldmaker.formats.streams import ARROW_CODECS, FileName
 from foldmaker.formats.table import Source
 
@@ -28,6 +28,7 @@ class Writer(ABC):
     """Writes some columns of a table, and then the folds. Which rows it gets, and in which order, is not its job."""
 
     keeps_index: ClassVar[bool] = False  # whether the format stores a pandas index apart from the columns
+    has_fixed_runs: ClassVar[bool] = False  # whether its bytes are promised not to depend on the memory
     batch_bytes: int  # how much is worth encoding at a time
 
     def __init__(self, table: Source, columns: Sequence[int], folds: Sequence[FoldColumn], path: str) -> None:
@@ -37,9 +38,10 @@ class Writer(ABC):
         self.folds = folds
         self.path = path
 
-    @classmethod  # noqa: B027
-    def prepare_to_shuffle(cls, table: Source, columns: Sequence[int]) -> None:
-        """A chance to start work that does not need the folds, while those are being made."""
+    @classmethod
+    def prepare_to_shuffle(cls, table: Source, columns: Sequence[int], room: int) -> None:
+        """A chance to start reading into `room` bytes, while the folds are being made."""
+        table.preload(table.with_index(list(columns), cls.keeps_index), room)
 
     def can_append(self) -> bool:
         """Whether, for all rows in input order, `append` can do the work of `batches` and `open`."""

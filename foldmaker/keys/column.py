@@ -9,13 +9,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldmaker.arrays import Array, first_rows, narrow, nullify, plain, ranks, take, tally, texts, to_arrow, to_numpy
+from foldmaker.arrays import Array, first_rows, narrow, nullify, plain, ranks, take, tally, to_arrow, to_numpy
 from foldmaker.formats import celltypes
 from foldmaker.formats.celltypes import MISSING, NUMBER, all_match, cast, is_in, is_text
 from foldmaker.formats.table import Origin, Table
+from foldmaker.hashing import encoded
 from foldmaker.keys.coded import Coded, translated
 from foldmaker.keys.intervals import named_intervals
-from foldmaker.keys.pool import pooled
+from foldmaker.keys.pool import pooled, spelled_out
 from foldmaker.keys.text import canonical
 from foldmaker.messages import FoldError, Log, flag, quote
 
@@ -93,7 +94,7 @@ class Column:
         integers = celltypes.integers(self.pool, pa.int64())
         if integers is not None and integers.null_count < len(integers):
             return self.coded(integers)
-        exact = self.pool.dictionary_encode()
+        exact = encoded(self.pool)
         codes = to_numpy(exact.indices, -1)
         values = canonical(exact.dictionary)
         if not values.equals(exact.dictionary):
@@ -122,7 +123,7 @@ class Column:
     def as_values(self) -> Coded:
         """Like `as_ids`, but 1.5 and 1.50 are one, as they are once the table is typed."""
         if self.is_nested:
-            spelled = texts(map(repr, self.pool.to_pylist())).dictionary_encode()
+            spelled = spelled_out(self.pool).dictionary_encode()
             return Coded(self.per_row(to_numpy(spelled.indices)), spelled.dictionary)
         if self.is_text:
             typed = celltypes.typed(self.pool, self.origin.decimal_comma)

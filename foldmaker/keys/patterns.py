@@ -9,15 +9,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldmaker.arrays import texts, to_numpy
-from foldmaker.formats.celltypes import matches
+from foldmaker.arrays import texts, to_numpy, used_bytes
 from foldmaker.keys.coded import Coded, translated
 from foldmaker.keys.column import Column
 from foldmaker.keys.text import is_ascii, normalized
 from foldmaker.messages import FoldError, count, flag, quote
+from foldmaker.work import in_threads
 
 # An escaped bracket, a bracket in a set, a POSIX class and {,n}: the two engines read these differently.
 _ENGINES_DIFFER = r"\\\(|\[[^\]]*\(|\[:|\{,"
+_SLICE = 200_000  # values for one thread
 
 
 def captured(column: Column, pattern: re.Pattern[str], rows: int) -> Coded:
@@ -42,8 +43,10 @@ def _capture(values: pa.Array, pattern: re.Pattern[str]) -> pa.Array:
     """Python's `re` defines the result, but loops over the values. So Arrow runs the patterns that it reads alike."""
     source = pattern.pattern if pattern.groups else f"({pattern.pattern})"
     is_portable = pattern.flags == re.UNICODE and not re.search(_ENGINES_DIFFER, source)
-    if is_portable and is_ascii(values) and not matches(values, r"[\x00-\x1f]").any():
+    if is_portable and is_ascii(values) and used_bytes(values).min(initial=0xFF) >= ord(" "):
+        named = re.sub(r"\((?!\?)", "(?P<group>", source)
+        slices = [values[start : start + _SLICE] for start in range(0, max(len(values), 1), _SLICE)]
         with suppress(pa.ArrowInvalid):  # Arrow has no look-arounds or back-references.
-            return pc.extract_regex(values, re.sub(r"\((?!\?)", "(?P<group>", source)).flatten()[0]
+            return pa.concat_arrays(in_threads(lambda some: pc.extract_regex(some, named).flatten()[0], slices))
     found = map(pattern.search, values.to_pylist())
     return texts((match and match[pattern.groups]) or "" for match in found)

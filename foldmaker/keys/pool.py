@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from foldmaker.arrays import Array, narrow, nullify, plain, take, texts, to_numpy, whole
+from foldmaker.arrays import Array, narrow, nullify, plain, take, texts, to_arrow, to_numpy, whole
 from foldmaker.formats.celltypes import is_text
+from foldmaker.hashing import hashed_spans
 from foldmaker.keys.text import decoded
 
 
@@ -63,3 +65,14 @@ def _in_common_type(pool: pa.Array) -> pa.Array:
     if pa.types.is_floating(kind) and kind != pa.float64():
         return pool.cast(pa.float32()).cast(pa.string()).cast(pa.float64())  # 0.1, and not 0.10000000149
     return pool
+
+
+def spelled_out(nested: pa.Array) -> pa.Array:
+    """A text for each nested value, which only equal values share. That of a vector is the hash of its numbers."""
+    kind = getattr(nested.type, "value_type", pa.null())
+    is_vector = "list" in str(nested.type) and (pa.types.is_floating(kind) or pa.types.is_integer(kind))
+    if not is_vector or nested.null_count or (numbers := nested.flatten()).null_count or kind == pa.float16():
+        return texts(map(repr, nested.to_pylist()))
+    values = to_numpy(numbers)
+    bounds = np.append(0, np.cumsum(to_numpy(pc.list_value_length(nested)), dtype=np.int64)) * values.itemsize
+    return to_arrow(hashed_spans(values.view(np.uint8), bounds)).cast(pa.string())

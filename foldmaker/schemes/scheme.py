@@ -90,6 +90,12 @@ class Scheme(ABC):
         """Whether a file's rows are written in another order than they came in."""
         return not (self.keeps_order or self.options.no_shuffle or "keep_order" in self.given)
 
+    def column_count(self) -> int:
+        """How many fold columns it makes, as far as its options tell."""
+        if self.names_column:
+            return self.options.repeats or 1
+        return self.options.k
+
     def defaults_used(self) -> list[str]:
         """The options whose default a report should state, since the splits depend on it."""
         names = ["k"] if "k" in self.accepts() else []

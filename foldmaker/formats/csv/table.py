@@ -17,7 +17,7 @@ from foldmaker.formats import celltypes
 from foldmaker.formats.csv.blocks import CsvBlocks
 from foldmaker.formats.streams import Input
 from foldmaker.formats.table import Retyped, distinct_names
-from foldmaker.formats.text.index import Block
+from foldmaker.formats.text.index import Block, merged
 from foldmaker.formats.text.table import is_utf8
 from foldmaker.messages import quote
 from foldmaker.options import Reading
@@ -26,6 +26,7 @@ _DIGITS_TO_ONES = bytes.maketrans(b"23456789", b"11111111")
 _LONG_CELL = 15  # From this many bytes on, a cell has no shape.
 _MANY_CELLS = 4096  # A longer column is first tried on its first few cells.
 _FEW_CELLS = 64
+_COLUMNS_A_BLOCK = 600  # Each column of each batch has a fixed cost, so a wide table takes several blocks at a time.
 
 
 class _Group(NamedTuple):
@@ -88,7 +89,7 @@ class CsvTable(CsvBlocks):
     def batches(self, columns: Sequence[int]) -> Iterator[pa.Table]:
         """Types come from the first block and are checked on every other, which saves a pass when they hold."""
         convert = partial(self._converted, columns, self.schema(columns))
-        batches = self._map_blocks(convert, self.blocks)
+        batches = self._map_blocks(convert, merged(self.blocks, len(columns) // _COLUMNS_A_BLOCK + 1))
         for batch in batches:
             if batch is None:
                 del batches  # This stops its threads.
@@ -141,7 +142,7 @@ class CsvTable(CsvBlocks):
         return celltypes.first_fit(cells, self._choices, start)
 
     def _refuse_undecodable(self, group: _Group) -> None:
-        if is_utf8(group.cells):
+        if self.is_utf8 or is_utf8(group.cells):
             return
         for column, cells in group.by_column(group.cells).items():
             if not is_utf8(cells):

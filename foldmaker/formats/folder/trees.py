@@ -22,7 +22,7 @@ from foldmaker.formats.outputs import Outputs
 from foldmaker.formats.sample_files import FILES_A_STEP, in_steps
 from foldmaker.formats.table import Source
 from foldmaker.messages import FoldError, Log, flag, printable, quote
-from foldmaker.work import THREADS
+from foldmaker.work import threads
 
 _MOST_SENT = 1 << 30  # bytes in one call
 
@@ -99,7 +99,7 @@ def _far_apart(files: Array) -> Array:
     A folder gets one new entry at a time, so threads should work in different ones. That saves 20% on
     "split photos/ --files hardlink".
     """
-    steps_a_stretch = len(files) // (FILES_A_STEP * THREADS) + 1
+    steps_a_stretch = len(files) // (FILES_A_STEP * threads()) + 1
     turns = np.arange(len(files)) // FILES_A_STEP % steps_a_stretch
     return files[np.argsort(turns, kind="stable")]
 

@@ -19,7 +19,8 @@ _DEEPEST = 500  # Python's parser is asked about anything deeper, and has a limi
 _GAP = r"[ \t\r\n]*"
 _STRING = r'"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*"'
 _NUMBER = r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?"
-_LEAF = rf"(?:{_STRING}|{_NUMBER}|true|false|null|NaN|-?Infinity|\{{{_GAP}\}}|\[{_GAP}\])"
+_SCALAR = rf"{_STRING}|{_NUMBER}|true|false|null|NaN|-?Infinity"
+_LEAF = rf"(?:{_SCALAR}|\{{{_GAP}\}}|\[{_GAP}\])"
 _KEY = rf"{_STRING}{_GAP}:{_GAP}"
 _ITEM = rf"(?:\[{_GAP}|\{{{_GAP}{_KEY})*{_LEAF}(?:{_GAP}[\]}}])*{_GAP}"
 _TOKENS = rf"^{_GAP}{_ITEM}(?:,{_GAP}(?:{_KEY})?{_ITEM})*$"
@@ -35,3 +36,12 @@ def are_valid(records: pa.Array, marks: Marks) -> bool:
     by_container = marks.kinds[order[np.count_nonzero(levels == 0) :]]
     are_nested_well = matches(texts([by_container.tobytes()]).view(pa.binary()), _CONTAINERS)[0]
     return bool(are_nested_well and matches(records.view(pa.binary()), _TOKENS).all())
+
+
+def nested_value(depth: int) -> str:
+    """A pattern can match brackets after all, up to a fixed depth. This one is for a value on one line."""
+    if not depth:
+        return f"(?:{_SCALAR})"
+    item = f" *{nested_value(depth - 1)} *"
+    member = f" *{_STRING} *:{item}"
+    return rf"(?:{_SCALAR}|\[(?: *|{item}(?:,{item})*)\]|\{{(?: *|{member}(?:,{member})*)\}})"

@@ -10,14 +10,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldmaker.arrays import Array, from_offsets, text, to_arrow, to_numpy, to_offsets, used_bytes
-from foldmaker.formats.text.ranges import cut
+from foldmaker.formats.text.ranges import cut, past
 from foldmaker.formats.text.syntax import QUOTE, without_escapes
 
 BLANKS = b" \t\r\n"
 OPEN = ord("{")
 CLOSE = ord("}")
 _COMMA = ord(",")
-_COLON = ord(":")
+COLON = ord(":")
 _BRACKET_TO_BRACE = 0x20  # With this bit set, [ is { and ] is }.
 
 
@@ -35,7 +35,7 @@ class Marks(NamedTuple):
         buffer = without_escapes(np.frombuffer(data, np.uint8, size))
         as_braces = buffer | _BRACKET_TO_BRACE
         is_mark = (as_braces == OPEN) | (as_braces == CLOSE)
-        for byte in (QUOTE, _COMMA, _COLON):
+        for byte in (QUOTE, _COMMA, COLON):
             is_mark |= buffer == byte
         places = np.flatnonzero(is_mark)
         kinds = buffer[places]
@@ -69,7 +69,7 @@ class Members:
         if marks.depths.max(initial=0) > 1:
             outer = np.flatnonzero(marks.levels == 1)
         places = marks.places[outer]
-        colons = np.flatnonzero(marks.kinds[outer] == _COLON)
+        colons = np.flatnonzero(marks.kinds[outer] == COLON)
         self._starts = places[colons - 1] + 1
         self._colons = places[colons]
         self._ends = places[colons + 1]
@@ -100,6 +100,13 @@ class Members:
         places = np.full(self.records, -1, np.int32)
         places[self._owners[own]] = np.arange(len(own))
         return spelled.take(to_arrow(places, places >= 0))
+
+    def value_spans(self) -> list[tuple[int, int]]:
+        """Where each member's value starts and ends."""
+        buffer = np.frombuffer(self._data, np.uint8)
+        starts = past(buffer, self._colons + 1, BLANKS, 1)
+        ends = past(buffer, self._ends - 1, BLANKS, -1) + 1
+        return list(zip(starts.tolist(), ends.tolist(), strict=True))
 
     def records_with(self, keys: list[str], comma: str) -> pa.Array:
         """The records with only these keys, whose members keep their bytes and their order."""

@@ -33,9 +33,13 @@ def what_is(value: object) -> str:
     return _WHAT.get(type(value), "a number")
 
 
+def lines_of(chunk: Chunk) -> Spans:
+    return scan.Records(chunk, scan.Layout(LINES, 1, 1)).spans()
+
+
 def in_lines(chunk: Chunk) -> Found:
     """Each line that is not blank must be one object."""
-    starts, ends, line_ends = scan.Records(chunk, scan.Layout(LINES, 1, 1)).spans()
+    starts, ends, line_ends = lines_of(chunk)
     buffer = np.frombuffer(chunk.data, np.uint8, chunk.size)
     firsts = past(buffer, starts, b" \t\x1a", 1)
     is_filled = firsts < ends

@@ -14,8 +14,10 @@ from foldmaker.arrays import Array, take
 from foldmaker.formats.json import records, values
 from foldmaker.formats.json.layout import sniff
 from foldmaker.formats.json.members import OPEN, Marks, Members, first_bytes, inner_values
+from foldmaker.formats.json.template import RegularMembers, Template
 from foldmaker.formats.json.values import Shape
 from foldmaker.formats.streams import Input
+from foldmaker.formats.table import Retyped
 from foldmaker.formats.text import scan, table
 from foldmaker.formats.text.index import Block
 from foldmaker.formats.text.key_cells import compact
@@ -27,6 +29,8 @@ from foldmaker.options import Reading
 
 MAX_KEYS = 250_000
 _HEAD = 1 << 16  # bytes whose keys are known from the start
+
+AnyMembers = Members | RegularMembers
 
 
 class JsonTable(TextTable):
@@ -41,10 +45,15 @@ class JsonTable(TextTable):
         self._shapes: dict[int, Shape] = {}
         try:
             chunk = next(self._chunks(min(_HEAD, table.BLOCK)))
-            self._head = Members(chunk.data, self._found(chunk).marks)
+            found = self._found(chunk)
         except scan.Malformed as error:
             raise self._malformed(error) from None
+        self._head = Members(chunk.data, found.marks)
         self.add_names(self._head.keys)
+        self._template = None
+        self._is_regular = False  # whether all records are known to fit it
+        if not self.layout.is_array and len(found.spans.starts):
+            self._template = Template.of(chunk.data[found.spans.starts[0] : found.spans.ends[0]])
 
     @property
     def line_end(self) -> bytes:
@@ -61,14 +70,22 @@ class JsonTable(TextTable):
         return records.in_lines(chunk)
 
     def _first_pass(self, columns: list[int]) -> list[Visit]:
+        irregular = []
+
         def visit(chunk: scan.Chunk) -> tuple[Visit, list[str], bool]:
-            found = self._found(chunk)
-            members = Members(chunk.data, found.marks)
+            members: AnyMembers
+            if self._template and self._template.fits(chunk):
+                spans, blank_lines = records.lines_of(chunk), 0
+                members = RegularMembers(self._template, chunk.data, spans)
+            else:
+                irregular.append(chunk.offset)
+                spans, marks, blank_lines = self._found(chunk)
+                members = Members(chunk.data, marks)
             keys = self._key_cells(members, columns, slice(None))
-            block = Block.of(chunk, found.spans)
-            return Visit(block, keys, found.blank_lines, is_utf8(chunk)), members.keys, members.are_complete
+            return Visit(Block.of(chunk, spans), keys, blank_lines, is_utf8(chunk)), members.keys, members.are_complete
 
         results = self._visit_all(visit, self._chunks(table.BLOCK))
+        self._is_regular = not irregular
         for _, keys, _ in results:
             self.add_names([key for key in keys if not self.exactly(key) or self.exactly(key)[0] in self.inner])
             if len(self.names) > MAX_KEYS:
@@ -105,13 +122,15 @@ class JsonTable(TextTable):
         """Inner keys are read block by block, so that their outer values are never held whole."""
         return self.read(columns, rows)
 
-    def _members(self, block: Block, data: bytes) -> Members:
-        return Members(data, Marks.of(data, int(block.spans().ends[-1])))
+    def _members(self, block: Block, data: bytes) -> AnyMembers:
+        if self._template and self._is_regular:
+            return RegularMembers(self._template, data, block.spans())
+        return _general_members(block, data)
 
     def _keys(self, columns: list[int], rows: slice | Array, block: Block, data: bytes) -> list[pa.Array]:
         return self._key_cells(self._members(block, data), columns, rows)
 
-    def _key_cells(self, members: Members, columns: list[int], rows: slice | Array) -> list[pa.Array]:
+    def _key_cells(self, members: AnyMembers, columns: list[int], rows: slice | Array) -> list[pa.Array]:
         cells = []
         for column in columns:
             outer, path = self.inner.get(column, (column, ()))
@@ -125,7 +144,7 @@ class JsonTable(TextTable):
 
     def _cut_lines(self, columns: Sequence[int], block: Block, data: bytes) -> pa.Table:
         keys = [self.names[column] for column in columns]
-        return as_lines(self._members(block, data).records_with(keys, self.layout.comma), block.line_ends)
+        return as_lines(_general_members(block, data).records_with(keys, self.layout.comma), block.line_ends)
 
     def _spelled(self, columns: Sequence[int], block: Block, data: bytes) -> list[pa.Array]:
         members = self._members(block, data)
@@ -159,19 +178,23 @@ class JsonTable(TextTable):
     def schema(self, columns: Sequence[int]) -> pa.Schema:
         unknown = [column for column in columns if column not in self._shapes]
         if unknown:
-            self._find_shapes(unknown)
+            # Plain types are taken from the first block and checked on every other, which saves a pass when they hold.
+            self._find_shapes(unknown, self.blocks[:1])
+            if not all(self._shapes[column].is_plain for column in unknown):
+                self._find_shapes(unknown, self.blocks)
         return pa.schema([(self.names[column], self._shapes[column].type or pa.string()) for column in columns])
 
-    def _find_shapes(self, columns: list[int]) -> None:
+    def _find_shapes(self, columns: Sequence[int], blocks: list[Block]) -> None:
         def shapes(block: Block, data: bytes) -> list[Shape]:
             return [Shape.of(array) for array in self._spelled(columns, block, data)]
 
         found: list[Shape] = []
-        for more in self._map_blocks(shapes, self.blocks):
+        for more in self._map_blocks(shapes, blocks):
             found = list(map(or_, found, more)) if found else more
         self._shapes.update(zip(columns, found, strict=True))
         self._tell_of_absent_keys()
-        if untyped := [self.names[column] for column in columns if self._shapes[column].type is None]:
+        untyped = [self.names[column] for column in columns if self._shapes[column].type is None]
+        if untyped and len(blocks) == len(self.blocks):
             self.log.notes.append(
                 f"No one type that can be stored holds all values of {quoted(untyped)}, so they stay JSON text."
             )
@@ -181,15 +204,26 @@ class JsonTable(TextTable):
             self.log.guesses.append("Wrote a null for each key that a record lacks.")
 
     def batches(self, columns: Sequence[int]) -> Iterator[pa.Table]:
-        return self._map_blocks(partial(self._typed, columns, self.schema(columns)), self.blocks)
+        batches = self._map_blocks(partial(self._typed, columns, self.schema(columns)), self.blocks)
+        for batch in batches:
+            if batch is None:
+                del batches  # This stops its threads.
+                self._find_shapes(columns, self.blocks)
+                raise Retyped
+            yield batch
 
-    def _typed(self, columns: Sequence[int], schema: pa.Schema, block: Block, data: bytes) -> pa.Table:
+    def _typed(self, columns: Sequence[int], schema: pa.Schema, block: Block, data: bytes) -> pa.Table | None:
+        """None if some value does not fit its column's shape."""
         spelled = zip(columns, self._spelled(columns, block, data), strict=True)
-        arrays = [values.typed(array, self._shapes[column].type) for column, array in spelled]
-        return pa.Table.from_arrays(arrays, schema=schema)
+        arrays = [values.typed(array, self._shapes[column]) for column, array in spelled]
+        return None if any(array is None for array in arrays) else pa.Table.from_arrays(arrays, schema=schema)
 
 
-def _at_path(members: Members, key: str, path: tuple[str, ...]) -> pa.Array:
+def _general_members(block: Block, data: bytes) -> Members:
+    return Members(data, Marks.of(data, int(block.spans().ends[-1])))
+
+
+def _at_path(members: AnyMembers, key: str, path: tuple[str, ...]) -> pa.Array:
     spelled = members.values(key)
     for inner in path:
         spelled = inner_values(spelled, inner)

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.json
 
-from foldmaker.arrays import nullify, text, texts, to_arrow, to_numpy, used_bytes, whole
+from foldmaker.arrays import Array, marked, nullify, text, texts, to_arrow, to_numpy, used_bytes, whole
 from foldmaker.formats import celltypes
 from foldmaker.formats.json.members import first_bytes
 from foldmaker.formats.text.syntax import QUOTE
@@ -30,6 +30,8 @@ def as_cells(values: pa.Array) -> pa.Array:
     is_string = to_arrow(first == QUOTE)
     if not is_string.true_count:
         return values
+    if not is_string.false_count:
+        return _strings(values)
     return pc.replace_with_mask(values, is_string, _strings(values.filter(is_string)))
 
 
@@ -75,7 +77,7 @@ class Shape(NamedTuple):
     @classmethod
     def of(cls, values: pa.Array) -> Shape:
         first = first_bytes(values)
-        families = frozenset(_FAMILIES.get(chr(byte), "number") for byte in np.unique(first[first > 0]))
+        families = _families(first)
         values = nullify(values, first == 0)
         number_types = frozenset(_NUMBER_TYPES)
         nested_type = pa.null()
@@ -95,6 +97,10 @@ class Shape(NamedTuple):
         )
 
     @property
+    def is_plain(self) -> bool:
+        return len(self.families) == 1 and self.families != {"nested"} and self.type is not None
+
+    @property
     def type(self) -> pa.DataType | None:
         """The type for all the values, or None if they have to stay JSON text."""
         if self.families <= {"text"}:
@@ -108,9 +114,18 @@ class Shape(NamedTuple):
         return None if self.has_long_integers and ": double" in str(self.nested_type) else self.nested_type
 
 
-def typed(values: pa.Array, kind: pa.DataType | None) -> pa.Array:
-    """The values in the type of their `Shape`."""
-    values = nullify(values, first_bytes(values) == 0)
+def _families(first: Array) -> frozenset[str]:
+    present = np.flatnonzero(marked(first, 256))
+    return frozenset(_FAMILIES.get(chr(byte), "number") for byte in present if byte)
+
+
+def typed(values: pa.Array, shape: Shape) -> pa.Array | None:
+    """The values in the shape's type, or None if some are of another family or lose something in it."""
+    first = first_bytes(values)
+    if not _families(first) <= shape.families:
+        return None
+    kind = shape.type
+    values = nullify(values, first == 0)
     if kind is None:
         return values
     if kind == pa.string():

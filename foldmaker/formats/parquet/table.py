@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property, partial
 from pathlib import Path
 from typing import IO
 
@@ -16,13 +17,16 @@ from foldmaker.formats.parquet import engine_metadata, row_groups
 from foldmaker.formats.parquet.dictionaries import few_valued_columns
 from foldmaker.formats.parquet.file import Part
 from foldmaker.formats.parquet.schemas import merged_schema
+from foldmaker.formats.shuffle import MOST_JOINED
 from foldmaker.formats.streams import Input
 from foldmaker.formats.typed import TypedTable
-from foldmaker.messages import printable
+from foldmaker.messages import FoldError, printable
 from foldmaker.options import Reading
+from foldmaker.work import in_background
 
 BATCH = 4 << 20  # in bytes
 QUICK_TO_DECODE = 32 << 20  # bytes, which take about 20 ms
+_READING_ROOM = 3  # times a table's size: for its columns as they grow, and for the runs that are taken from it
 _MAX_BATCH_ROWS = 1 << 18
 _CODED = pa.dictionary(pa.int32(), pa.string())
 _CODECS = {"UNCOMPRESSED": "NONE", "LZ4_RAW": "LZ4", "UNKNOWN": "LZ4"}  # the reader's names to the writer's
@@ -44,6 +48,7 @@ class ParquetTable(TypedTable):
         super().__init__(name, merged_schema(self.parts, name))
         self._rows = sum(part.rows for part in self.parts)
         self.is_one_file = not constants
+        self._preloaded: dict[tuple[int, ...], Callable[[], pa.Table | None]] = {}
         self._widths_checked: set[int] = set()
         self.nbytes = self._estimated_size()
         self.file_metadata = self._metadata_beyond_schema()
@@ -113,11 +118,35 @@ class ParquetTable(TypedTable):
         if len(values.unique()) >= 2 ** (field.type.bit_width - 1):
             self.whole_schema = self.whole_schema.set(column, field.with_type(movable(field.type)))
 
+    def preload(self, columns: Sequence[int], room: int) -> None:
+        """Reading while the folds are made, and into one batch, saves 15% on "make tall.parquet"."""
+        if self.nbytes < BATCH or not self.is_one_file or not isinstance(self.parts[0].source, Path):
+            return
+        [part] = self.parts
+        self.schema(columns)  # It may widen some types.
+        schema, coded = self._reading_of(columns)
+        with part.open(as_dictionaries=coded) as file:
+            nbytes = self._row_bytes(file, part.stored_among(schema.names)) * self._rows
+        if _READING_ROOM * nbytes < room and nbytes < MOST_JOINED:
+            work = partial(self._read_whole, schema, coded)
+            self._preloaded[tuple(columns)] = self.resources.enter_context(in_background(work))
+
+    def _read_whole(self, schema: pa.Schema, coded: list[str]) -> pa.Table | None:
+        """None if that fails. Reading in batches may then still work, or else it will name the cause."""
+        [part] = self.parts
+        with suppress(FoldError), part.open(as_dictionaries=coded) as file:
+            whole = file.read(part.stored_among(schema.names))
+            return part.conformed(whole, schema, 0) if len(whole) == self._rows else None
+        return None
+
+    def batches(self, columns: Sequence[int]) -> Iterator[pa.Table]:
+        preloaded = self._preloaded.pop(tuple(columns), None)
+        whole = preloaded() if preloaded else None
+        return super().batches(columns) if whole is None else iter([whole])
+
     def numbered_batches(self, columns: Sequence[int], rows: Array | None) -> Iterator[tuple[int, pa.Table]]:
         """Batches, each with its first row. Row groups that hold none of `rows` are passed over."""
-        fields = [self.whole_schema.field(column) for column in columns]
-        schema = pa.schema([self._as_read(field) for field in fields])
-        coded = [field.name for field in fields if field.name in self._few_valued]
+        schema, coded = self._reading_of(columns)
         part_start = 0
         for part in self.parts:
             with part.open(as_dictionaries=coded) as file:
@@ -125,6 +154,12 @@ class ParquetTable(TypedTable):
                 for start, batch in self._part_batches(part, file, names, part_start, rows):
                     yield start, part.conformed(batch, schema, start - part_start)
             part_start += part.rows
+
+    def _reading_of(self, columns: Sequence[int]) -> tuple[pa.Schema, list[str]]:
+        """The schema of the batches, and the columns that are read as dictionaries."""
+        fields = [self.whole_schema.field(column) for column in columns]
+        coded = [field.name for field in fields if field.name in self._few_valued]
+        return pa.schema([self._as_read(field) for field in fields]), coded
 
     @cached_property
     def _few_valued(self) -> set[str]:
@@ -140,26 +175,27 @@ class ParquetTable(TypedTable):
         self, part: Part, file: pq.ParquetFile, names: list[str], start: int, rows: Array | None
     ) -> Iterator[tuple[int, pa.Table]]:
         """The stored columns of a part that begins at the table's row `start`, as `numbered_batches` gives them."""
-        batch_rows = self._batch_rows(file, names)
+        batch_rows = min(max(BATCH // self._row_bytes(file, names), 1), _MAX_BATCH_ROWS)
         row_bytes = self.nbytes / max(self._rows, 1)
         for group, group_rows in enumerate(part.group_rows):
             stop = start + group_rows
             needed = _rows_to_decode(start, stop, rows)
             if needed is not None:
-                for batch in row_groups.read(file, group, names, batch_rows, needed, row_bytes):
+                for batch in row_groups.read(file, group, names, min(batch_rows, max(needed, 1)), needed, row_bytes):
                     yield start, batch
                     start += len(batch)
             if rows is None and start != stop:
                 raise pa.ArrowInvalid(f"row group {group} does not have the rows that the footer states.")
             start = stop
 
-    def _batch_rows(self, file: pq.ParquetFile, names: list[str]) -> int:
-        """How many rows of these columns make a batch."""
-        nbytes = self.nbytes * len(names) // len(self.names)
-        row_bytes = max(nbytes // max(self._rows, 1), 1)
-        row_bytes += self._decoded_row_bytes(file, set(names))
-        rows = BATCH // row_bytes
-        return min(max(rows, 1), _MAX_BATCH_ROWS)
+    def _row_bytes(self, file: pq.ParquetFile, names: list[str]) -> int:
+        """About what a row of these columns takes once it is read."""
+        kinds = [self.whole_schema.field(self.exactly(name)[0]).type for name in names]
+        fixed_bytes = sum(kind.bit_width for kind in kinds if pa.types.is_primitive(kind)) // 8
+        if all(map(pa.types.is_primitive, kinds)):
+            return max(fixed_bytes, 1)
+        stored_bytes = self.nbytes * len(names) // len(self.names) // max(self._rows, 1)
+        return max(fixed_bytes + self._decoded_row_bytes(file, set(names)), stored_bytes, 1)
 
     def _decoded_row_bytes(self, file: pq.ParquetFile, names: set[str]) -> int:
         """Dictionary pages hide the real size of text, so some rows of the columns of varying width are decoded."""
@@ -170,7 +206,7 @@ class ParquetTable(TypedTable):
         probe = row_groups.first_rows(file, varying[: row_groups.SLAB])
         if not probe:
             return 0
-        return sum(_decoded_size(column) for column in probe.columns) // len(probe)
+        return sum(map(_decoded_size, probe.columns)) * len(varying) // (len(probe) * probe.num_columns)
 
 
 def _rows_to_decode(start: int, stop: int, rows: Array | None) -> int | None:

@@ -10,6 +10,7 @@ from typing import IO, Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from foldmaker import memory
 from foldmaker.folds import FoldColumn
 from foldmaker.formats.parquet import appending, engine_metadata, footer, leaves
 from foldmaker.formats.parquet.table import ParquetTable
@@ -18,10 +19,12 @@ from foldmaker.formats.table import Source
 from foldmaker.formats.typed import TEXT
 from foldmaker.formats.writer import Sink, TypedWriter
 from foldmaker.messages import FoldError, flag, quote
-from foldmaker.work import in_background
+from foldmaker.work import in_background, threads
 
-ROW_GROUP = 12 << 20  # in bytes, before encoding
-_WIDE = 1000  # From this many columns on, row groups are half as large again.
+ROW_GROUP = 32 << 20  # in bytes, before encoding
+_CHUNK = 40_000  # bytes. Each column of each row group has a fixed cost, so wide tables get larger row groups.
+_GROUPS_HELD = 12  # for each thread, so that row groups take a third of the memory at most
+_ROWS_A_STEP = 1 << 14  # of pyarrow's encoder
 
 
 class ParquetWriter(TypedWriter):
@@ -30,11 +33,8 @@ class ParquetWriter(TypedWriter):
     def __init__(self, table: Source, columns: Sequence[int], folds: Sequence[FoldColumn], path: str) -> None:
         super().__init__(table, columns, folds, path)
         self.pack = packer(path)
-        # Each batch becomes a row group, and each of its columns has a fixed cost.
-        self.batch_bytes = ROW_GROUP
-        # Having fewer row groups saves 7% on "make wide.parquet".
-        if len(columns) >= _WIDE:
-            self.batch_bytes = ROW_GROUP * 3 // 2
+        wanted = max(ROW_GROUP, _CHUNK * len(columns))
+        self.batch_bytes = min(wanted, memory.budget().aim // (_GROUPS_HELD * threads()))  # Each is a row group.
         self._options: dict[str, Any] = {}
 
     def with_folds(self, schema: pa.Schema, rows: int | None) -> pa.Schema:
@@ -60,8 +60,9 @@ class ParquetWriter(TypedWriter):
         [part] = self.table.parts
         with part.open_bytes() as source:
             start, old_footer = appending.read_footer(source)
-            with in_background(partial(copy_start, source, file, start)):
+            with in_background(partial(copy_start, source, file, start)) as finish_copying:
                 ending = appending.ending(part, old_footer, start, self.folds, partial(self.with_folds, rows=None))
+                finish_copying()
         file.writelines(ending)
 
     def batches(self) -> Iterator[pa.Table]:
@@ -74,7 +75,7 @@ class ParquetWriter(TypedWriter):
         codecs = {}
         if isinstance(self.table, ParquetTable):
             codecs = self.table.codecs(batch.schema.names)
-        return leaves.write_options(batch, codecs)
+        return {**leaves.write_options(batch, codecs), "write_batch_size": _ROWS_A_STEP}
 
     @contextmanager
     def open(self, file: Any, rows: int) -> Iterator[Sink]:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from foldmaker.arrays import Array, narrow
 from foldmaker.formats.text import scan
 from foldmaker.formats.text.lines import LINE_ENDS, Spans
+
+_MOST_MERGED = 4
 
 
 @dataclass
@@ -82,3 +84,14 @@ def trimmed(blocks: list[Block], rows: Array) -> list[Block]:
             last = int(rows[stop - 1]) - block.first_row
             parts.append(block.part(first, last + 1))
     return parts
+
+
+def merged(blocks: list[Block], count: int) -> list[Block]:
+    """Up to `count` neighbouring blocks as one. It knows its bytes and its number of rows, but not where each lies."""
+    runs: list[Block] = []
+    for place, block in enumerate(blocks):
+        if place % min(count, _MOST_MERGED) and runs[-1].offset + runs[-1].size == block.offset:
+            runs[-1] = replace(runs[-1], size=runs[-1].size + block.size, rows=runs[-1].rows + block.rows)
+        else:
+            runs.append(block)
+    return runs

@@ -27,7 +27,7 @@ def as_lines(lines: pa.Array, line_ends: Array, tails: Array | None = None) -> p
     return pa.table({"line": lines.view(pa.binary()), "line_end": to_arrow(line_ends), "tail": to_arrow(tails)})
 
 
-def viewed_as_lines(data: bytes, spans: Spans) -> pa.Table:
+def viewed_as_lines(data: bytes | Array, spans: Spans) -> pa.Table:
     """The rows where they lie. Each one's tail is whatever stands between it and the next."""
     offsets = np.append(spans.starts, spans.ends[-1:]).astype(np.int32, copy=False)
     tails = offsets[1:] - spans.ends

@@ -262,9 +262,7 @@ class Records:
 
     def cells(self, columns: Sequence[int], rows: slice | Array) -> pa.Array:
         """The unquoted cells of ascending columns, one column after another, as unchecked text."""
-        end_marks = self._first_marks[rows, None] + np.asarray(columns)
-        starts = self._marks[end_marks - 1] + self._syntax.width
-        ends = self._marks[end_marks]
+        starts, ends = self._bounds(np.asarray(columns), rows)
         if columns[0] == 0:
             starts[:, 0] = self.starts[rows]
         if self._syntax.sep == WHITESPACE:
@@ -275,6 +273,14 @@ class Records:
         if not self._has_quotes:
             return cut(self._data, starts, ends, by_column)
         return self._unquoted_cells(starts, ends, by_column)
+
+    def _bounds(self, columns: Array, rows: slice | Array) -> tuple[Array, Array]:
+        """Where each cell starts and ends, by row and column. The starts of column 0 mean nothing."""
+        if isinstance(rows, slice) and len(self._marks) == len(self.starts) * self._layout.fields:
+            grid = self._marks.reshape(len(self.starts), self._layout.fields)[rows]  # Every mark is a row's.
+            return np.add(grid.take(columns - 1, 1), self._syntax.width, dtype=np.int32), grid.take(columns, 1)
+        end_marks = self._first_marks[rows, None] + columns
+        return self._marks[end_marks - 1] + self._syntax.width, self._marks[end_marks]
 
     def _unquoted_cells(self, starts: Array, ends: Array, order: Array) -> pa.Array:
         """Most cells only need their outer quotes cut off. Those that still hold a quote are unquoted in full."""

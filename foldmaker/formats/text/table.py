@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import io
+import os
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
 
 from foldmaker.arrays import Array, from_offsets
-from foldmaker.formats import shuffle
+from foldmaker.formats.shuffle import MOST_JOINED
 from foldmaker.formats.streams import Input, to_utf8
 from foldmaker.formats.table import Source
 from foldmaker.formats.text.index import Block, spans_in_file, trimmed
@@ -22,13 +22,11 @@ from foldmaker.formats.text.lines import viewed_as_lines
 from foldmaker.formats.text.scan import Chunk, Malformed
 from foldmaker.messages import FoldError, count, flag
 from foldmaker.options import Reading
-from foldmaker.work import in_threads, progress
-
-if TYPE_CHECKING:
-    from concurrent.futures import Future
+from foldmaker.work import in_background, in_threads, progress
 
 BLOCK = 2 << 20  # in bytes
-_PRELOAD_SHARE = 7 / 8  # how much of the shuffle's memory a file that is read whole may take
+_HEAD = 1 << 16  # bytes by which the length of a line is judged
+_PRELOADED_ROW = 24  # bytes that say where a row lies, while they are worked out
 
 T = TypeVar("T")
 
@@ -55,7 +53,7 @@ class TextTable(Source):
             self.file, self.encoding = to_utf8(source.file, options.encoding, source.name, source.stack)
         self.nbytes = self.file.seek(0, io.SEEK_END)
         self.is_utf8 = True  # for as much of the file as has been scanned
-        self._preloaded: Future[bytes] | None = None
+        self._preloaded: Callable[[], pa.Table | None] | None = None
         self._blocks: list[Block] | None = None
 
     @abstractmethod
@@ -91,6 +89,12 @@ class TextTable(Source):
             by_block = self._revisit(wanted, rows)
         found = {column: in_one_type([keys[place] for keys in by_block]) for place, column in enumerate(wanted)}
         return [found[column] for column in columns]
+
+    def map_column(self, work: Callable[[pa.ChunkedArray], T], column: int, rows: Array | None) -> Iterator[T]:
+        def visit(block: Block, data: bytes) -> T:
+            return work(in_one_type(self._keys([column], block.own_rows(rows), block, data)))
+
+        return self._map_blocks(visit, self.blocks if rows is None else trimmed(self.blocks, rows))
 
     def _scan(self, columns: list[int]) -> list[list[pa.Array]]:
         try:
@@ -162,14 +166,25 @@ class TextTable(Source):
         start = block.spans().starts[row - block.first_row]
         return f"line {self._line_at(block.offset + int(start))}"
 
-    def preload(self) -> None:
-        """Start to read a file that fits in memory, on a thread, while the folds are worked out."""
-        fits = BLOCK < self.nbytes < int(shuffle.MEMORY * _PRELOAD_SHARE)
-        if fits and isinstance(self.file.name, str) and not self.encoding:
-            from concurrent.futures import ThreadPoolExecutor
+    def rough_rows(self) -> int:
+        if self._blocks is not None:
+            return len(self)
+        self.file.seek(0)
+        head = self.file.read(_HEAD)
+        return self.nbytes * max(head.count(b"\n"), head.count(b"\r"), 1) // max(len(head), 1)
 
-            pool = self.resources.enter_context(ThreadPoolExecutor(1))
-            self._preloaded = pool.submit(Path(self.file.name).read_bytes)
+    def preload_lines(self, room: int) -> None:
+        """Start to read a file that fits in memory, on a thread, while the folds are worked out."""
+        needed = self.nbytes + _PRELOADED_ROW * len(self)
+        if self.nbytes > BLOCK and needed < min(room, MOST_JOINED) and hasattr(os, "preadv"):
+            self._preloaded = self.resources.enter_context(in_background(self._read_whole))
+
+    def _read_whole(self) -> pa.Table | None:
+        """NumPy asks the system for large pages, which are quicker to fill and to gather from."""
+        data = np.empty(self.nbytes, np.uint8)
+        if os.preadv(self.file.fileno(), [data.data], 0) != self.nbytes:
+            return None
+        return viewed_as_lines(data, spans_in_file(self.blocks))
 
     def lines(self, columns: Sequence[int]) -> Iterator[pa.Table]:
         """The bytes of each record, or of its chosen columns, as `as_lines` holds them."""
@@ -177,8 +192,8 @@ class TextTable(Source):
         self._preloaded = None
         if not self.is_whole_record(columns):
             return self._map_blocks(partial(self._cut_lines, columns), self.blocks)
-        if preloaded and len(preloaded.result()) == self.nbytes:
-            return iter([viewed_as_lines(preloaded.result(), spans_in_file(self.blocks))])
+        if preloaded and (whole := preloaded()) is not None:
+            return iter([whole])
         # A block knows where its records lie. Not scanning again saves 24% on "make tall.csv, --keep-order".
         return self._map_blocks(lambda block, data: viewed_as_lines(data, block.spans()), self.blocks)
 

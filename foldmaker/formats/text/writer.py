@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from foldmaker.arrays import to_arrow
 from foldmaker.folds import FoldColumn
-from foldmaker.formats.shuffle import numbered
+from foldmaker.formats.batches import numbered
 from foldmaker.formats.streams import STDIO, FileName, packer
 from foldmaker.formats.table import Source
 from foldmaker.formats.text.table import TextTable
@@ -22,6 +22,7 @@ class TextWriter(Writer):
     """A table of the writer's own format keeps its records' bytes and its encoding. Any other is formatted."""
 
     batch_bytes = 2 << 20
+    has_fixed_runs = True  # Each is compressed by itself.
     own_format: ClassVar[type[TextTable]]
 
     def __init__(self, table: Source, columns: Sequence[int], folds: Sequence[FoldColumn], path: str) -> None:
@@ -30,9 +31,11 @@ class TextWriter(Writer):
         self.encoding = table.encoding if isinstance(table, self.own_format) else None
 
     @classmethod
-    def prepare_to_shuffle(cls, table: Source, columns: Sequence[int]) -> None:
-        if isinstance(table, cls.own_format) and table.is_whole_record(columns):
-            table.preload()  # Reading while the folds are made saves 7% on "make tall.csv".
+    def prepare_to_shuffle(cls, table: Source, columns: Sequence[int], room: int) -> None:
+        if not isinstance(table, cls.own_format):
+            super().prepare_to_shuffle(table, columns, room)
+        elif table.is_whole_record(columns):
+            table.preload_lines(room)  # Reading while the folds are made saves 7% on "make tall.csv".
 
     @abstractmethod
     def _formatted(self) -> Iterator[pa.Table]:
