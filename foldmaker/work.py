@@ -49,7 +49,7 @@ def in_threads(function: Callable[[T], R], items: Iterable[T]) -> Generator[R, N
     workers = threads()
     with ThreadPoolExecutor(workers) as pool:
         pending: deque[Future[R]] = deque()
-        for item in chain(_drained(head), items):
+        for item in chain(drained(head), items):
             pending.append(pool.submit(copy_context().run, function, item))
             if len(pending) > workers:
                 yield pending.popleft().result()
@@ -67,7 +67,7 @@ def in_background(work: Callable[[], R]) -> Iterator[Callable[[], R]]:
         yield lambda: waiting.pop().result()
 
 
-def _drained(queue: deque[T]) -> Iterator[T]:
+def drained(queue: deque[T]) -> Iterator[T]:
     """The items of a queue, which lets go of each so that its memory can be freed."""
     while queue:
         yield queue.popleft()

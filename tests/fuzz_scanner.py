@@ -16,6 +16,7 @@ from test_csv import scanned
 
 from foldmaker.formats.json import records
 from foldmaker.formats.json.members import Members
+from foldmaker.formats.json.template import RegularMembers, Template
 from foldmaker.formats.text import scan
 from foldmaker.formats.text.syntax import ESCAPED, LINES, UNQUOTED, WHITESPACE, Syntax
 
@@ -160,7 +161,22 @@ def json_array(rng, fields, step):
     return None if same_records(found, records_expected(lambda: json.loads(text))) else text
 
 
-MODES = [standard, unquoted, quoted, json_lines, json_array]
+def json_template(rng, fields, step):
+    """Whatever a template accepts, it must read as Python does."""
+    keys = list(json_record(rng, 0))
+    first, *others = (json.dumps({key: json_value(rng, rng.randint(0, 2)) for key in keys}) for _ in range(3))
+    text = first + "\n" + damaged(rng, rng.choice(["\n", "\r\n"]).join([*others, ""]), '{}[]",:\\ \n1e')
+    template = Template.of(first.encode())
+    chunk = scan.Chunk.of(0, text.encode(), LINES)
+    if template is None or not template.fits(chunk):
+        return None
+    members = RegularMembers(template, chunk.data, records.lines_of(chunk))
+    columns = [map(json.loads, members.values(key).to_pylist()) for key in keys]
+    found = [dict(zip(keys, values, strict=True)) for values in zip(*columns, strict=True)]
+    return None if same_records(found, records_expected(lambda: list(map(json.loads, text.splitlines())))) else text
+
+
+MODES = [standard, unquoted, quoted, json_template, json_lines, json_array]
 
 if __name__ == "__main__":
     rng = random.Random(sys.argv[2])

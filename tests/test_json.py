@@ -207,3 +207,12 @@ def test_the_readers_agree_with_plain_references(mode):
 def test_half_of_a_character_is_told(run, text, is_told):
     write("in.jsonl", [{"t": text}, {"t": "b"}])
     assert ("half of a character" in run("make in.jsonl -k 2 -o out.parquet")) == is_told
+
+
+@pytest.mark.parametrize(("late", "kind"), [(0.5, pa.float64()), ("x", pa.string()), (2**63, pa.uint64())])
+def test_a_late_value_that_does_not_fit_the_first_ones_changes_the_type(run, tiny_blocks, late, kind):
+    write("in.jsonl", [{"n": value, "at": "12:30", "in": {"a": 1, "at": 2}} for value in [*range(200), late]])
+    run("make in.jsonl -y at --keep-order -o out.parquet")
+    table = pq.read_table("out.parquet")
+    assert table["n"].type == kind and table["n"][200].as_py() == (late if late != "x" else '"x"')
+    assert set(table["at"].to_pylist()) == {"12:30"}

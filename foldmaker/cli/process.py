@@ -11,16 +11,14 @@ from pathlib import Path
 
 from foldmaker.cli.commands import cli
 from foldmaker.cli.printing import FAILED, echo
-from foldmaker.machine import available_memory
 
-# Large pages and arenas save 15% on "make tall.csv", but are held whole however little of them is used. So they are
-# off where memory is short. NumPy and Arrow read these when they load, and a user's own settings win.
-_THRIFT = {
+# Large pages are held whole however little of them is used, and a virtual machine is slow to hand out fresh ones.
+# NumPy and Arrow read these when they load, and a user's own settings win.
+_TUNING = {
     "NUMPY_MADVISE_HUGEPAGE": "0",
     "MIMALLOC_ALLOW_THP": "0",
     "MIMALLOC_ARENA_RESERVE": "64MiB",  # The default, 1 GiB, counts against `ulimit -d` even if it is unused.
 }
-_AMPLE_MEMORY = 4 << 30
 
 
 def main() -> None:
@@ -64,9 +62,8 @@ def _open_closed_streams() -> None:
 
 
 def _tune() -> None:
-    if available_memory() < _AMPLE_MEMORY or any(word.startswith("--memory") for word in sys.argv):
-        for name, value in _THRIFT.items():
-            os.environ.setdefault(name, value)
+    for name, value in _TUNING.items():
+        os.environ.setdefault(name, value)
     # Loading libraries would start threads that nothing uses, and search for garbage that is not there. Together
     # that adds 8% to "make small.csv".
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -12,6 +12,7 @@ from foldmaker.audit.hints import find_hints
 from foldmaker.audit.overlap import overlap
 from foldmaker.audit.spread import spreads
 from foldmaker.commands.folder_options import with_folder_defaults
+from foldmaker.commands.needs import refuse_unless_it_fits
 from foldmaker.commands.reporting import declare_report, write_report
 from foldmaker.folds import ALWAYS_TRAINED, FoldColumn, Folds, split_count
 from foldmaker.formats.opening import open_companion, paths_among
@@ -41,6 +42,7 @@ def check(source: Any, options: Options) -> Report:
 def _audit(table: Table, options: Options) -> Report:
     reader = KeyReader(table, options.keys, options.folds.column)
     positions = find_folds(table, options.folds)
+    refuse_unless_it_fits(reader, len(positions))
     keys, folds = _read(reader, positions, is_part=options.folds.holdout_file is not None)
 
     found: list[Fault | None] = [faults.null_folds(folds, table.where), *faults.leaks(keys, folds)]

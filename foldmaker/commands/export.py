@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from foldmaker.commands.kept import only_columns
+from foldmaker.commands.needs import refuse_unless_it_fits
 from foldmaker.commands.sides import (
     Side,
     refuse_too_many_splits,
@@ -22,6 +23,7 @@ from foldmaker.formats.opening import open_table
 from foldmaker.formats.outputs import Outputs
 from foldmaker.formats.table import Source
 from foldmaker.formats.write import writer_type
+from foldmaker.keys import KeyReader
 from foldmaker.keys.fold_columns import load_folds
 from foldmaker.messages import FoldError, Log, count, flag, listing
 from foldmaker.options import Options
@@ -33,6 +35,7 @@ def export(source: Any, path: Path, options: Options) -> tuple[list[Path], Log]:
             outputs.watch(table.files)
             directory = Directory(outputs, path)
             as_trees = writes_trees(table, options)
+            refuse_unless_it_fits(KeyReader(table, options.keys), 1)
             positions, folds = load_folds(table, options.folds)
             sides = sides_of_splits(_chosen(folds, options.folds.split))
             if as_trees:

@@ -34,9 +34,6 @@ _MATCH_PROBE = 32
 _CAST_PROBE = 16
 _INTEGER_PROBE = 64
 
-_SPACE = ord(" ")  # Tabs and line ends have lower codes.
-_LOWER_CASE_BIT = 0x20
-
 
 class Kind(NamedTuple):
     """A type that a column of cells may get."""
@@ -46,10 +43,10 @@ class Kind(NamedTuple):
 
 
 class _Digits(NamedTuple):
-    """The first two bytes and the length of each cell, after any minus."""
+    """The start, the first byte and the length of each cell, after any minus."""
 
+    starts: Array
     first: Array
-    second: Array
     length: Array
 
 
@@ -96,32 +93,18 @@ def _blanks_as_null(cells: pa.Array) -> pa.Array:
 
 def _tidy(cells: pa.Array) -> pa.Array:
     """The cells without outer spaces, and with nulls for missing values."""
-    # Not trimming saves 9% on "make tall.csv to parquet".
-    if _look_tidy(cells):
-        return _blanks_as_null(cells)
     cells = pc.ascii_trim_whitespace(cells)
     return nullify(cells, is_in(cells, MISSING))
 
 
-def _look_tidy(cells: pa.Array) -> bool:
-    """A quick test by the ends of the cells: none is a space, and none starts with an N, as words for missing do."""
-    _, offsets = to_offsets(cells)
-    first = _bytes_at(cells, offsets[:-1])
-    if ((first | _LOWER_CASE_BIT) == ord("n")).any() or (first <= _SPACE).any():
-        return False
-    last = _bytes_at(cells, offsets[1:] - 1)
-    return not (last <= _SPACE).any()
-
-
 def _digits(cells: pa.Array) -> _Digits:
     _, offsets = to_offsets(cells)
-    has_minus = _bytes_at(cells, offsets[:-1]) == ord("-")
-    starts = offsets[:-1] + has_minus
-    return _Digits(
-        first=_bytes_at(cells, starts),
-        second=_bytes_at(cells, starts + 1),
-        length=offsets[1:] - starts,
-    )
+    starts = offsets[:-1].astype(np.intp)
+    first = _bytes_at(cells, starts)
+    if (has_minus := first == ord("-")).any():
+        starts += has_minus
+        first = _bytes_at(cells, starts)
+    return _Digits(starts, first, length=offsets[1:] - starts)
 
 
 def _no_values(cells: pa.Array) -> pa.Array | None:
@@ -144,17 +127,27 @@ def integers(cells: pa.Array, kind: pa.DataType) -> pa.Array | None:
     """The cells as integers, or None if one is no integer or would lose a leading zero or plus."""
     if len(cells) > _INTEGER_PROBE and integers(cells[:_INTEGER_PROBE], kind) is None:
         return None
-    cells = _tidy(cells)
+    cells, numbers = _as_numbers(cells, kind)
+    if numbers is None:
+        return None
     digits = _digits(cells)
     has_leading_zero = (digits.first == ord("0")) & (digits.length > 1)
-    if (has_leading_zero | (digits.first == ord("+"))).any():
-        return None
-    return cast(cells, kind)
+    return None if (has_leading_zero | (digits.first == ord("+"))).any() else numbers
+
+
+def _as_numbers(cells: pa.Array, kind: pa.DataType) -> tuple[pa.Array, pa.Array | None]:
+    """The tidy cells, and their numbers if all have one. Arrow refuses spaces and NA, but takes nan for a number."""
+    # Tidying only after a refusal saves 9% on "make tall.csv to parquet".
+    cells = _blanks_as_null(cells)
+    numbers = cast(cells, kind)
+    if numbers is not None and not (kind == pa.float64() and np.isnan(to_numpy(numbers)).any()):
+        return cells, numbers
+    cells = _tidy(cells)
+    return cells, cast(cells, kind)
 
 
 def _floats(cells: pa.Array) -> pa.Array | None:
-    cells = _tidy(cells)
-    floats = cast(cells, pa.float64())
+    cells, floats = _as_numbers(cells, pa.float64())
     if floats is None:
         return None
     magnitudes = np.abs(to_numpy(floats))
@@ -171,9 +164,10 @@ def _could_be_unsafe(cells: pa.Array, digits: _Digits, magnitudes: Array) -> Arr
     is_suspect = digits.length > _SAFE_LENGTH
     is_suspect |= ~(magnitudes < _SAFE_MAGNITUDE)  # This is also true of NaN.
     is_suspect |= digits.first == ord("+")
-    is_suspect |= (digits.first == ord("0")) & (digits.second != ord("."))
-    is_letter = used_bytes(cells) > ord("9")
-    is_suspect[cells_holding(cells, is_letter)] = True
+    zeros = np.flatnonzero(digits.first == ord("0"))
+    is_suspect[zeros[_bytes_at(cells, digits.starts[zeros] + 1) != ord(".")]] = True
+    if used_bytes(cells).max(initial=0) > ord("9"):
+        is_suspect[cells_holding(cells, used_bytes(cells) > ord("9"))] = True
     return is_suspect
 
 

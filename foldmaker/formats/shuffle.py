@@ -1,12 +1,14 @@
 """Puts rows in a new order.
 
-A table that fits in memory is joined into one batch, from which each run of the output is gathered directly. A larger
-one is first dealt into buckets, each such a run, which move to disk when memory is full. Then each bucket is put in
-order. The rows and the runs are the same either way.
+A table of short values that fits in memory is gathered column by column, since one column fits a processor's cache.
+One that arrives as a single batch, as a text file that was read whole does, is gathered run by run. Any other is first
+dealt into buckets, each a run of the output, which move to disk only when memory is full. The rows are the same in
+every case, and so are the runs of a text output.
 """
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack
 from functools import partial
@@ -16,17 +18,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from foldmaker import memory
-from foldmaker.arrays import Array, narrow, scatter, stable_order, tally, to_arrow
-from foldmaker.formats.batches import coalesce, numbered
+from foldmaker.arrays import Array, narrow, scatter, stable_order, tally
+from foldmaker.formats.batches import coalesce, gathered, numbered
 from foldmaker.formats.buckets import Buckets, ByBucket, Dealt
-from foldmaker.work import in_threads, progress, threads
+from foldmaker.work import drained, in_threads, progress, threads
 
 MOST_JOINED = 1_800_000_000  # bytes. Arrow's usual text and list types hold under 2 GiB in one piece.
 _MOST_RUNS = 512  # With more, each bucket's share of a batch would be too small to be worth moving.
 _RUNS_PER_THREAD = 4  # A thread holds its run as it is dealt, in order, encoded, and waiting to be written.
+_SHORT_VALUE = 32  # bytes, on average
+_SLAB_BYTES = 8 << 20
 _PIECE_BYTES = 4096  # the size aimed at for one column of one bucket's share of a batch
 
 Encode = Callable[[pa.Table], Any]
@@ -57,14 +60,21 @@ def reorder(
     batches = iter(batches)
     first = next(batches)
     plan = _plan(first, shape, len(order))
-    fits = len(first) == plan.rows or 2 * plan.nbytes + plan.thread_bytes < memory.room()
-    # Nothing may hold on to the first batch once it is used. An iterator lets go of its list when it is done.
-    batches = chain(iter([first]), batches)
+    is_whole = len(first) == plan.rows
+    by_column = has_short_values(plan.nbytes, plan.rows, plan.columns) and not shape.has_fixed_runs
+    # Nothing may hold on to the first batch once it is used.
+    batches = chain(drained(deque([first])), batches)
     del first
-    if fits and plan.nbytes < MOST_JOINED:
-        yield from _gathered_directly(_joined(progress(batches, "Reading", plan.rows, len)), order, plan, encode)
+    if by_column and (plan.nbytes if is_whole else 2 * plan.nbytes) + plan.thread_bytes < memory.room():
+        yield from _column_by_column(batches, order, plan, encode)
+    elif is_whole:
+        yield from _run_by_run(next(batches), order, plan, encode)
     else:
         yield from _through_buckets(batches, order, plan, encode, folder)
+
+
+def has_short_values(nbytes: int, rows: int, columns: int) -> bool:
+    return nbytes < min(_SHORT_VALUE * rows * columns, MOST_JOINED)
 
 
 def _plan(first: pa.Table, shape: Shape, output_rows: int) -> _Plan:
@@ -78,28 +88,26 @@ def _plan(first: pa.Table, shape: Shape, output_rows: int) -> _Plan:
     return _Plan(shape.rows, first.num_columns, nbytes, run_rows, -(-output_rows // run_rows), thread_bytes)
 
 
-def _gather(batch: pa.Table, picks: Array) -> pa.Table:
-    return pc.take(batch, to_arrow(picks), boundscheck=False)
-
-
 def _writing(encoded: Iterable[Any], plan: _Plan) -> Iterator[Any]:
     return progress(encoded, "Writing", plan.runs, lambda _: 1)
 
 
-def _joined(batches: Iterable[pa.Table]) -> pa.Table:
-    """Arrow would join a column's chunks anew for each gather."""
-    table = pa.concat_tables(batches)
-    if all(column.num_chunks == 1 for column in table.columns):
-        return table
-    step = -(-table.num_columns // (4 * threads()))
-    slabs = [table.select(range(table.num_columns)[at : at + step]) for at in range(0, table.num_columns, step)]
-    joined = in_threads(pa.Table.combine_chunks, slabs)
-    return pa.Table.from_arrays([column for slab in joined for column in slab.columns], schema=table.schema)
+def _column_by_column(batches: Iterable[pa.Table], order: Array, plan: _Plan, encode: Encode) -> Iterator[Any]:
+    """Each slab of columns is let go once it is gathered, so that the next can take its memory."""
+    table = pa.concat_tables(progress(batches, "Reading", plan.rows, len))
+    schema = table.schema
+    width = max(plan.columns * _SLAB_BYTES // max(plan.nbytes, 1), 1)
+    slabs = deque(table.select(range(plan.columns)[at : at + width]) for at in range(0, plan.columns, width))
+    del table
+    moved = in_threads(lambda slab: gathered(slab, order), drained(slabs))
+    table = pa.Table.from_arrays([column for slab in moved for column in slab.columns], schema=schema)
+    runs = (table.slice(start, plan.run_rows) for start in range(0, len(order), plan.run_rows))
+    return _writing(in_threads(encode, runs), plan)
 
 
-def _gathered_directly(table: pa.Table, order: Array, plan: _Plan, encode: Encode) -> Iterator[Any]:
+def _run_by_run(table: pa.Table, order: Array, plan: _Plan, encode: Encode) -> Iterator[Any]:
     def encode_run(start: int) -> Any:
-        return encode(_gather(table, order[start : start + plan.run_rows]))
+        return encode(gathered(table, order[start : start + plan.run_rows]))
 
     return _writing(in_threads(encode_run, range(0, len(order), plan.run_rows)), plan)
 
@@ -136,10 +144,10 @@ def _deal(plan: _Plan, all_places: Array, numbered_batch: tuple[slice, pa.Table]
     bounds = np.cumsum([0, *sizes]).tolist()
     picks = stable_order(buckets)[: bounds[-1]]
     places[: len(picks)] = places[picks]
-    return Dealt(ByBucket(_gather(batch, picks), bounds), ByBucket(places, bounds))
+    return Dealt(ByBucket(gathered(batch, picks), bounds), ByBucket(places, bounds))
 
 
 def _in_order(batch: pa.Table, places: Array) -> pa.Table:
     """Move each row of the batch to its place."""
     picks = scatter(np.empty(len(places), np.int32), places)
-    return _gather(batch, picks)
+    return gathered(batch, picks)

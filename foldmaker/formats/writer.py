@@ -12,7 +12,6 @@ import pyarrow as pa
 
 from foldmaker.folds import FoldColumn
 from foldmaker.formats import huggingface_metadata, pandas_metadata
-from foldmaker.formats.batches import numbered
 from foldmaker.formats.streams import ARROW_CODECS, FileName
 from foldmaker.formats.table import Source
 
@@ -38,10 +37,9 @@ class Writer(ABC):
         self.folds = folds
         self.path = path
 
-    @classmethod
+    @classmethod  # noqa: B027
     def prepare_to_shuffle(cls, table: Source, columns: Sequence[int], room: int) -> None:
         """A chance to start reading into `room` bytes, while the folds are being made."""
-        table.preload(table.with_index(list(columns), cls.keeps_index), room)
 
     def can_append(self) -> bool:
         """Whether, for all rows in input order, `append` can do the work of `batches` and `open`."""
@@ -75,6 +73,10 @@ class TypedWriter(Writer):
     batch_bytes = 12 << 20
     pandas_reader: ClassVar[str]  # such as "read_parquet"
 
+    @classmethod
+    def prepare_to_shuffle(cls, table: Source, columns: Sequence[int], room: int) -> None:
+        table.preload(table.with_index(list(columns), cls.keeps_index), room)
+
     def schema(self, rows: int) -> pa.Schema:
         """The schema of a file with this many rows. A batch may hold a column in a more compact type."""
         return self.with_folds(self.table.schema(self.columns), rows)
@@ -86,9 +88,16 @@ class TypedWriter(Writer):
 
     def batches(self) -> Iterator[pa.Table]:
         names = self.schema(0).names
-        for rows, batch in numbered(self.table.batches(self.columns)):
-            folds = [column.compact(rows) for column in self.folds]
-            yield pa.Table.from_arrays([*batch.columns, *folds], names)
+        start = 0
+
+        def with_folds(batch: pa.Table) -> pa.Table:
+            nonlocal start
+            rows = slice(start, start + len(batch))
+            start = rows.stop
+            return pa.Table.from_arrays([*batch.columns, *(column.compact(rows) for column in self.folds)], names)
+
+        # Unlike a loop, `map` keeps no batch once it has passed it on, and a batch may be the whole table.
+        return map(with_folds, self.table.batches(self.columns))
 
     def loading_code(self) -> list[str]:
         """pandas unpacks only text files by itself."""

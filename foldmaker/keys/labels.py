@@ -124,7 +124,7 @@ def _tags(column: Column, sep: str | None) -> Labels:
     names = tags.names()
     place_of_tag = np.argsort(sorted(range(len(names)), key=names.__getitem__)).astype(np.int32)
     is_real = tags.codes >= 0
-    cells = (tagged.owners[is_real], lookup(place_of_tag, tags.codes[is_real]))
+    cells = (tagged.owners[is_real].astype(np.int32), lookup(place_of_tag, tags.codes[is_real]))
     # A last, empty row serves the index -1. Booleans add up to True, so a repeated tag counts once.
     kind = np.int32 if column.name == column.origin.boxes else bool
     matrix = csr_array((np.ones(len(cells[0]), kind), cells), shape=(len(column.pool) + 1, len(names)))

@@ -34,7 +34,10 @@ def units_of(keys: Keys, groups: Array | None) -> Units:
     for target in keys.targets:
         # Numbering classes by first appearance means that renaming them changes nothing.
         strata, seen = renumber(*target.strata())
-        blocks.append(_count_pairs(unit_of, strata, (unit_count, len(seen))))
+        if groups is None:
+            blocks.append(_one_hot(strata, len(seen)))
+        else:
+            blocks.append(_count_pairs(unit_of, strata, (unit_count, len(seen))))
         covered += [not target.is_number] * len(seen)
 
         if target.is_number and target.centred.any():
@@ -58,6 +61,12 @@ def units_of(keys: Keys, groups: Array | None) -> Units:
 
     counts = csr_array(hstack(blocks, format="csr"))
     return Units(counts, np.array(covered), means)
+
+
+def _one_hot(columns: Array, width: int) -> Any:
+    rows = len(columns)
+    entries = (np.ones(rows, np.int64), columns.astype(np.int32), np.arange(rows + 1, dtype=np.int32))
+    return csr_array(entries, (rows, width))
 
 
 def _count_pairs(units: Array, columns: Array, shape: tuple[int, int]) -> Any:

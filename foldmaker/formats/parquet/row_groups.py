@@ -41,7 +41,9 @@ def read(
     fits_in_memory = len(name_slabs) == 1 or 4 * row_bytes * rows < memory.room()
     if len(name_slabs) > 1 and fits_in_memory:
         size = max(rows, 1)
-    readers = deque(_covering(file.iter_batches(size, [group], slab), rows) for slab in name_slabs)
+    readers = deque(
+        _covering(file.iter_batches(size, [group], slab, use_threads=len(slab) > 1), rows) for slab in name_slabs
+    )
     if len(readers) == 1:
         for batch in readers[0]:
             yield pa.Table.from_batches([batch])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
@@ -17,12 +18,12 @@ from foldmaker.formats.parquet import engine_metadata, row_groups
 from foldmaker.formats.parquet.dictionaries import few_valued_columns
 from foldmaker.formats.parquet.file import Part
 from foldmaker.formats.parquet.schemas import merged_schema
-from foldmaker.formats.shuffle import MOST_JOINED
+from foldmaker.formats.shuffle import has_short_values
 from foldmaker.formats.streams import Input
 from foldmaker.formats.typed import TypedTable
 from foldmaker.messages import FoldError, printable
 from foldmaker.options import Reading
-from foldmaker.work import in_background
+from foldmaker.work import drained, in_background
 
 BATCH = 4 << 20  # in bytes
 QUICK_TO_DECODE = 32 << 20  # bytes, which take about 20 ms
@@ -127,7 +128,7 @@ class ParquetTable(TypedTable):
         schema, coded = self._reading_of(columns)
         with part.open(as_dictionaries=coded) as file:
             nbytes = self._row_bytes(file, part.stored_among(schema.names)) * self._rows
-        if _READING_ROOM * nbytes < room and nbytes < MOST_JOINED:
+        if _READING_ROOM * nbytes < room and has_short_values(nbytes, self._rows, len(columns)):
             work = partial(self._read_whole, schema, coded)
             self._preloaded[tuple(columns)] = self.resources.enter_context(in_background(work))
 
@@ -142,7 +143,7 @@ class ParquetTable(TypedTable):
     def batches(self, columns: Sequence[int]) -> Iterator[pa.Table]:
         preloaded = self._preloaded.pop(tuple(columns), None)
         whole = preloaded() if preloaded else None
-        return super().batches(columns) if whole is None else iter([whole])
+        return super().batches(columns) if whole is None else drained(deque([whole]))
 
     def numbered_batches(self, columns: Sequence[int], rows: Array | None) -> Iterator[tuple[int, pa.Table]]:
         """Batches, each with its first row. Row groups that hold none of `rows` are passed over."""

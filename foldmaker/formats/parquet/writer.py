@@ -21,7 +21,7 @@ from foldmaker.formats.writer import Sink, TypedWriter
 from foldmaker.messages import FoldError, flag, quote
 from foldmaker.work import in_background, threads
 
-ROW_GROUP = 32 << 20  # in bytes, before encoding
+ROW_GROUP = 16 << 20  # in bytes, before encoding
 _CHUNK = 40_000  # bytes. Each column of each row group has a fixed cost, so wide tables get larger row groups.
 _GROUPS_HELD = 12  # for each thread, so that row groups take a third of the memory at most
 _ROWS_A_STEP = 1 << 14  # of pyarrow's encoder
@@ -66,10 +66,13 @@ class ParquetWriter(TypedWriter):
         file.writelines(ending)
 
     def batches(self) -> Iterator[pa.Table]:
-        for number, batch in enumerate(super().batches()):
-            if number == 0:
-                self._options = self._choose_options(batch)
-            yield batch
+        self._options = {}
+        return map(self._with_options_chosen, super().batches())
+
+    def _with_options_chosen(self, batch: pa.Table) -> pa.Table:
+        if not self._options:
+            self._options = self._choose_options(batch)
+        return batch
 
     def _choose_options(self, batch: pa.Table) -> dict[str, Any]:
         codecs = {}

@@ -180,7 +180,7 @@ class TextTable(Source):
             self._preloaded = self.resources.enter_context(in_background(self._read_whole))
 
     def _read_whole(self) -> pa.Table | None:
-        """NumPy asks the system for large pages, which are quicker to fill and to gather from."""
+        """None if the file has shrunk. This read leaves the file's position alone, which the main thread uses."""
         data = np.empty(self.nbytes, np.uint8)
         if os.preadv(self.file.fileno(), [data.data], 0) != self.nbytes:
             return None

@@ -32,9 +32,7 @@ class TextWriter(Writer):
 
     @classmethod
     def prepare_to_shuffle(cls, table: Source, columns: Sequence[int], room: int) -> None:
-        if not isinstance(table, cls.own_format):
-            super().prepare_to_shuffle(table, columns, room)
-        elif table.is_whole_record(columns):
+        if isinstance(table, cls.own_format) and table.is_whole_record(columns):
             table.preload_lines(room)  # Reading while the folds are made saves 7% on "make tall.csv".
 
     @abstractmethod

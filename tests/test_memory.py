@@ -1,0 +1,116 @@
+"""The memory budget, and what the machine offers."""
+
+import gzip
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import write_tree
+
+from foldmaker import machine, memory
+from foldmaker.formats.buckets import Buckets
+from foldmaker.options.kinds import SIZE
+from foldmaker.work import threads
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's limits")
+
+
+@pytest.mark.parametrize(
+    ("text", "size"), [("500MB", 5e8), ("1.5 gb", 15e8), ("2G", 2e9), ("64MiB", 64 << 20), (10**9, 10**9)]
+)
+def test_sizes_are_read_as_people_write_them(text, size):
+    assert SIZE.check(text) == size
+
+
+@pytest.mark.parametrize("text", ["500", "lots", "-1GB", "50%"])
+def test_a_size_needs_its_unit(refused, text):
+    refused(f"make iris.csv --memory={text}", "--memory must be a size", "500MB")
+
+
+@pytest.mark.parametrize("command", ["make", "split", "check", "export"])
+def test_what_cannot_fit_is_refused_with_a_size_that_does(run, refused, command):
+    run("make fraud.csv")
+    source = "fraud.csv" if command in ("make", "split") else "fraud_folds.csv"
+    line = f"{command} {source}" + ("" if command == "check" else " -o out/")
+    size = re.search(r"Pass --memory (\w+)", refused(f"{line} --memory 20MB", "needs about", "1,000 rows"))[1]
+    run(f"{line} --memory {size}")
+
+
+def test_without_the_option_the_machine_sets_the_limit(refused, monkeypatch):
+    monkeypatch.setattr(machine, "available_memory", lambda: 10**7)
+    refused("make fraud.csv", "needs about", "is available")
+
+
+def test_the_default_is_half_of_what_is_available(monkeypatch):
+    monkeypatch.setattr(machine, "available_memory", lambda: 8 * 10**9)
+    assert memory.budget().aim == pytest.approx(4e9, rel=0.01) and memory.room() < 4e9
+    with memory.budgeted(10**8):
+        assert threads() == 1 and memory.room() < 10**8
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {
+            "proc/cgroup": "0::/job/step\n",
+            "cgroup/job/memory.max": "900",
+            "cgroup/job/memory.stat": "anon 200\nfile 600\n",
+            "cgroup/job/step/memory.max": "max",
+            "cgroup/job/step/cpu.max": "50000 100000",
+        },
+        {
+            "proc/cgroup": "4:memory:/docker/1\n1:cpu,cpuacct:/docker/1\n",
+            "cgroup/memory/memory.limit_in_bytes": "900",
+            "cgroup/memory/memory.stat": "cache 600\ntotal_rss 200\n",
+            "cgroup/cpu,cpuacct/cpu.cfs_quota_us": "100000",
+            "cgroup/cpu,cpuacct/cpu.cfs_period_us": "100000",
+        },
+    ],
+)
+def test_a_cgroups_limits_count(monkeypatch, files):
+    write_tree(".", files)
+    monkeypatch.setattr(machine, "_PROCESS", Path("proc"))
+    monkeypatch.setattr(machine, "_CGROUPS", Path("cgroup"))
+    assert (machine.available_memory(), machine.processors()) == (700, 1)
+
+
+@linux_only
+def test_the_processs_own_limits_count():
+    code = (
+        "import os, resource; from foldmaker import machine; resource.setrlimit(resource.RLIMIT_DATA, (10**8, 10**8));"
+        "os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]);"
+        "print(machine.available_memory(), machine.processors())"
+    )
+    available, processors = map(int, subprocess.check_output([sys.executable, "-c", code]).split())
+    assert 5 * 10**7 < available < 10**8 and processors == 1
+
+
+@pytest.mark.parametrize("source", ["in.csv", "in.jsonl", "in.parquet"])
+@pytest.mark.parametrize("extension", ["csv", "jsonl.gz", "parquet"])
+def test_spilling_changes_no_row_and_no_byte_of_text(run, tiny_blocks, monkeypatch, source, extension):
+    rng = np.random.RandomState(0)
+    frame = pd.DataFrame({"y": rng.randint(3, size=400), "text": ["x" * length for length in range(400, 0, -1)]})
+    frame.to_csv("in.csv", index=False)
+    frame.to_json("in.jsonl", orient="records", lines=True)
+    frame.to_parquet("in.parquet", row_group_size=150)
+    spills, spill = [], Buckets._spill
+    monkeypatch.setattr(Buckets, "_spill", lambda self: spills.append(spill(self)))
+    run(f"make {source} -y y -o fits.{extension}")
+    assert not spills
+    monkeypatch.setattr(memory, "room", lambda: 4096)
+    run(f"make {source} -y y -o spilled.{extension}")
+    assert spills
+    if extension == "parquet":
+        assert pd.read_parquet("fits.parquet").equals(pd.read_parquet("spilled.parquet"))
+    else:
+        assert Path(f"fits.{extension}").read_bytes() == Path(f"spilled.{extension}").read_bytes()
+
+
+def test_the_standard_library_reads_our_gzip(run, tiny_blocks):
+    run("make fraud.csv -o out.csv")
+    run("make fraud.csv -o out.csv.gz")
+    assert gzip.decompress(Path("out.csv.gz").read_bytes()) == Path("out.csv").read_bytes()
