@@ -21,6 +21,7 @@ _FIRST_SEARCH = 1024  # `first_rows` starts with this many rows,
 _LONGEST_SEARCH = 1 << 20  # and takes ever more at a time, up to this many.
 _FEW_CODES = 8  # `tally` compares bytes for up to this many codes,
 _MANY_ROWS = 4096  # in more than this many rows.
+_FEW_WORDS = 100
 _VIEWLESS = {"string_view": pa.large_string(), "binary_view": pa.large_binary()}
 
 
@@ -196,10 +197,23 @@ def chunked(chunks: list[pa.Array]) -> pa.ChunkedArray:
     """Chunks that were `shrunk` one by one, in the widest of their types."""
     kinds = {chunk.type for chunk in chunks}
     if len(kinds) <= 1:
-        return pa.chunked_array(chunks, chunks[0].type)
+        column = pa.chunked_array(chunks, chunks[0].type)
+        # With one dictionary for all chunks, the column's codes take a byte a row from here on.
+        return pa.chunked_array([column.unify_dictionaries().combine_chunks()]) if _has_few_words(column) else column
     widest = max(kinds, key=lambda kind: kind.bit_width)
     widened = [chunk if chunk.type == widest else chunk.cast(widest) for chunk in chunks]
     return pa.chunked_array(widened, widest)
+
+
+def _has_few_words(stored: pa.ChunkedArray) -> bool:
+    if stored.num_chunks < 2 or not pa.types.is_dictionary(stored.type):
+        return False
+    if stored.type.value_type not in (pa.string(), pa.binary()):
+        return False
+    dictionaries = [chunk.dictionary for chunk in stored.chunks]
+    if any(len(dictionary) > _FEW_WORDS or dictionary.null_count for dictionary in dictionaries):
+        return False
+    return len(pa.concat_arrays(dictionaries).unique()) <= _FEW_WORDS
 
 
 def first_rows(codes: Array, count: int) -> Array:

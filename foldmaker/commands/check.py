@@ -68,7 +68,7 @@ def _audit(table: Table, options: Options) -> Report:
 def _read(reader: KeyReader, positions: list[int], is_part: bool) -> tuple[Keys, list[FoldColumn]]:
     log = reader.table.log
     columns = reader.load(positions)
-    folds = [read_folds(columns[position]) for position in positions]
+    folds = [read_folds(columns[at] if at in reader.positions else columns.pop(at)) for at in positions]
     keys = reader.keys(columns, positions, is_part=is_part)
     for position in reader.id:
         if repeated := faults.split_tie(by_id(columns[position]), folds):

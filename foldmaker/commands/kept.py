@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from foldmaker import memory
-from foldmaker.commands.needs import assigning_bytes, refuse_unless_it_fits
+from foldmaker.commands.needs import refuse_unless_it_fits, room_beside_assigning
 from foldmaker.commands.plan import Plan, make_plan
 from foldmaker.folds import FoldColumn, Parts
 from foldmaker.formats.table import Source, Table
@@ -20,11 +19,11 @@ def plan_to_write(table: Source, scheme: Scheme, options: Options, writer: type[
     """The plan, and the columns to write. A wrong column is refused before any row is read."""
     reader = KeyReader(table, options.keys, options.folds.column)
     kept_columns(reader, options, scheme)
-    refuse_unless_it_fits(reader, scheme.column_count())
+    refuse_unless_it_fits(reader, scheme.column_count(), assigns=True)
 
     def preload(keys: Keys) -> None:
+        room = room_beside_assigning(reader, keys, scheme.column_count())
         if scheme.shuffles:
-            room = memory.room() - assigning_bytes(reader, keys.rows, scheme.column_count())
             writer.prepare_to_shuffle(table, kept_columns(reader, options, scheme), room)
 
     plan = make_plan(reader, scheme, preload)

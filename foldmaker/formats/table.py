@@ -15,6 +15,7 @@ from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 import numpy as np
 import pyarrow as pa
 
+from foldmaker import memory
 from foldmaker.arrays import Array, ranks
 from foldmaker.formats.sample_files import SampleFiles
 from foldmaker.formats.streams import FileName
@@ -22,6 +23,7 @@ from foldmaker.messages import FoldError, Log, clip, listing, quote, suggestion
 
 SAMPLE_RUNS = 8
 _LEAST_SAMPLE = SAMPLE_RUNS**2  # in rows
+_SAMPLE_COPIES = 12  # that are made while a sample is looked at
 _NAMES_SEARCHED = 5000  # for one that is like a misspelt name
 _NAMES_SHOWN = 30
 _NAME_WIDTH = 60
@@ -274,7 +276,10 @@ class Table(Origin, ABC):
         With `spread`, the runs are evenly spaced. Without it, they start wherever the format reads them fastest.
         """
         rows = self.rows_once
-        affordable = min(size.cells // max(len(self.names), 1), self.rows_in(size.nbytes))
+        nbytes = size.nbytes
+        if min(self.nbytes, nbytes) > QUICK.nbytes:
+            nbytes = max(min(nbytes, memory.room() // _SAMPLE_COPIES), QUICK.nbytes)
+        affordable = min(size.cells // max(len(self.names), 1), self.rows_in(nbytes))
         if rows <= max(affordable, _LEAST_SAMPLE):
             return np.arange(rows)
         wanted = max(min(size.rows, affordable // 2), _LEAST_SAMPLE)

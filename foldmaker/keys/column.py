@@ -21,6 +21,8 @@ from foldmaker.keys.text import canonical
 from foldmaker.messages import FoldError, Log, flag, quote
 
 _FIRST_VALUES = 64  # Most columns that are not of some kind show it in so few.
+_RELEASE_EVERY = 10  # columns
+_MANY_ROWS = 200_000
 
 
 class Column:
@@ -183,4 +185,9 @@ def read_columns(
 ) -> list[Column]:
     """These columns, for all rows or for ascending `rows`. Each stored column is let go as soon as it is pooled."""
     stored = table.read_keys(positions, rows)
-    return [Column(table.names[position], stored.pop(0), table, log) for position in positions]
+    columns = []
+    for position in positions:
+        if len(stored) % _RELEASE_EVERY == 0 and len(stored[0]) > _MANY_ROWS:
+            pa.default_memory_pool().release_unused()  # NumPy cannot use what Arrow's allocator keeps.
+        columns.append(Column(table.names[position], stored.pop(0), table, log))
+    return columns

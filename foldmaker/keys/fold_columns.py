@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import deque
 from collections.abc import Sequence
 
 import numpy as np
@@ -23,13 +24,15 @@ from foldmaker.folds import (
     RolesOfParts,
     role_of,
 )
-from foldmaker.formats.table import Table
+from foldmaker.formats.table import QUICK, Table
 from foldmaker.keys.coded import Coded
 from foldmaker.keys.column import Column, read_columns
 from foldmaker.messages import FoldError, count, flag, quote, quoted
 from foldmaker.options import FoldOptions
+from foldmaker.work import drained
 
 _MOST_ROLES = 20  # distinct values
+_FEW_COLUMNS = 3
 _MOST_PARTS = 101
 _FOLD_NAME = re.compile(r"(?i)(?:[a-z]+[_ ])?(?:k?folds?|[sgm]*kf|cv|split)(?:[_ ]?(?:\d+|id|no))?")
 _FOLD_ID = r"(?i)-1|(fold.?)?\d{1,2}"
@@ -69,9 +72,11 @@ def _holds_parts(column: Column, coded: Coded) -> bool:
 
 
 def _with_roles(table: Table, positions: list[int]) -> list[int]:
-    columns = read_columns(table, positions) if positions else []
+    """Of many such columns, a sample has to do, since reading them all takes as much as the whole job."""
+    rows = table.sample(QUICK) if len(positions) > _FEW_COLUMNS else None
+    columns = read_columns(table, positions, rows) if positions else []
     pairs = zip(positions, columns, strict=True)
-    coded = [(position, column, column.as_ids()) for position, column in pairs if column.is_text]
+    coded = ((position, column, column.as_ids()) for position, column in pairs if column.is_text)
     return [position for position, column, ids in coded if _holds_roles(ids) or _holds_parts(column, ids)]
 
 
@@ -209,4 +214,5 @@ def require_complete(table: Table, folds: list[FoldColumn]) -> list[FoldColumn]:
 
 def load_folds(table: Table, options: FoldOptions) -> tuple[list[int], list[FoldColumn]]:
     positions = find_folds(table, options)
-    return positions, require_complete(table, [read_folds(column) for column in read_columns(table, positions)])
+    columns = drained(deque(read_columns(table, positions)))
+    return positions, require_complete(table, [read_folds(column) for column in columns])

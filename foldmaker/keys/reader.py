@@ -39,6 +39,11 @@ class KeyReader:
         """The columns that say what a row is called or what it is, and not what it holds."""
         return [*self.targets, *self.labels, *self.id]
 
+    @property
+    def positions(self) -> list[int]:
+        """All the columns that the options name."""
+        return [*self.described, *self.time, *self.grouped]
+
     def load(self, also: Sequence[int] = (), with_targets: bool = True) -> dict[int, Column]:
         """The named columns and `also`, by position, in one pass over the table."""
         described = self.described if with_targets else self.id

@@ -87,7 +87,8 @@ class TextTable(Source):
             by_block = self._scan(wanted)
         else:
             by_block = self._revisit(wanted, rows)
-        found = {column: in_one_type([keys[place] for keys in by_block]) for place, column in enumerate(wanted)}
+        # Each column's cells leave the blocks as they are joined, so that their memory serves the next.
+        found = {column: in_one_type([keys.pop() for keys in by_block]) for column in reversed(wanted)}
         return [found[column] for column in columns]
 
     def map_column(self, work: Callable[[pa.ChunkedArray], T], column: int, rows: Array | None) -> Iterator[T]:
