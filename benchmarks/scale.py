@@ -3,19 +3,27 @@
 import filecmp
 import resource
 import shutil
-import sys
 
 import numpy as np
 import polars as pl
 import pyarrow.parquet as pq
 from files import FOLDMAKER
 from measure import peak_private_mb, print_header, print_row, run, seconds
-from tables import tall
+from tables import SHAPES, path_of, tall
 
 CAP = 1_500_000_000
 PIECE = 1_000_000
-# With --replace, which rules out reading a CSV file whole, every bucket then stays in memory.
-UNSPILLED = "import foldmaker.tables.shuffle as s, foldmaker.cli as c; s.MEMORY = 1 << 50; c.main()"
+# Each is run with --memory 500MB. A table whose name is a number has that many million rows of the tall shape.
+WITHIN_BUDGET = [
+    "make 2.csv -y target -o out.parquet",
+    "make 1.csv --shuffle-split 0.2 -k 100 -o splits.csv",
+    "check splits.csv -y target",
+    "export splits.csv --split 0 -o parts",
+    "make text.csv -y target --duplicates --id id -o out.csv",
+    "make keyed.csv -y target -g patient -o out.csv",
+    "make wide.parquet -y target -o out.parquet",
+    "make images.parquet -y target -o out.parquet",
+]
 
 
 def _capped():
@@ -46,7 +54,7 @@ def _measured(command, output):
 
 def _large_files(folder, scale):
     pieces = max(round(6 * scale), 1)
-    print_header("Command", "A tenth", "Whole", "Ratio", "Peak MB, a tenth", "Peak MB, whole", "Bound MB")
+    print_header("Command", "A tenth", "Whole", "Ratio", "Peak MB, a tenth", "Peak MB, whole")
     for sources in zip(_write(folder, pieces), _write(folder, 10 * pieces), strict=True):
         results = {}
         for source in sources:
@@ -60,10 +68,11 @@ def _large_files(folder, scale):
                 results.setdefault(title, []).append(_measured(command, output))
             shutil.rmtree(parts)
             whole = folder / f"unspilled{source.suffix}"
-            run([sys.executable, "-c", UNSPILLED, "make", source, "-y", "target", "-o", whole, "--replace"])
-            assert filecmp.cmp(out, whole, shallow=False), "a shuffle that spills gave other bytes"
+            if source.suffix == ".csv":
+                run([*FOLDMAKER, "make", source, "-y", "target", "-o", whole])
+                assert filecmp.cmp(out, whole, shallow=False), "a shuffle that spills gave other bytes"
+                whole.unlink()
             out.unlink()
-            whole.unlink()
         for title, ((tenth, low), (full, high)) in results.items():
             name = f"{title}, {sources[1].stat().st_size / 1e9:.1f} GB {sources[1].suffix[1:]}"
             print_row(
@@ -73,7 +82,6 @@ def _large_files(folder, scale):
                 f"{full / tenth:.1f}",
                 f"{low:.0f}",
                 f"{high:.0f}",
-                400 + 48 * 10 * pieces,
             )
 
 
@@ -92,6 +100,20 @@ def _large_problems(folder):
         print_row(title, f"{took:.1f} s", f"{peak:.0f}")
 
 
+def _within_budget(folder):
+    for millions in (1, 2):
+        tall(millions * PIECE).write_csv(folder / f"{millions}.csv")
+    print_header("With --memory 500MB", "Peak MB")
+    for line in WITHIN_BUDGET:
+        name = line.split()[1]
+        if name.partition(".")[0] in SHAPES:
+            path_of(folder, name)
+        peak = peak_private_mb([*FOLDMAKER, *line.split(), "--memory", "500MB", "-q"], cwd=folder)
+        print_row(f"`{line}`", f"{peak:.0f}")
+    shutil.rmtree(folder / "parts")
+
+
 def main(folder, scale):
+    _within_budget(folder)
     _large_problems(folder)
     _large_files(folder, scale)

@@ -28,6 +28,7 @@ from foldmaker.work import drained, in_threads, progress, threads
 MOST_JOINED = 1_800_000_000  # bytes. Arrow's usual text and list types hold under 2 GiB in one piece.
 _MOST_RUNS = 512  # With more, each bucket's share of a batch would be too small to be worth moving.
 _RUNS_PER_THREAD = 4  # A thread holds its run as it is dealt, in order, encoded, and waiting to be written.
+_COLUMN_BYTES = 50_000  # what a thread holds for each column beyond its values, mostly to describe its chunks
 _SHORT_VALUE = 32  # bytes, on average
 _SLAB_BYTES = 8 << 20
 _PIECE_BYTES = 4096  # the size aimed at for one column of one bucket's share of a batch
@@ -84,7 +85,8 @@ def _plan(first: pa.Table, shape: Shape, output_rows: int) -> _Plan:
     if not shape.has_fixed_runs and runs > 1:
         runs += -runs % threads()  # A few long runs should keep all threads busy to the end.
     run_rows = -(-shape.rows // max(runs, 1))
-    thread_bytes = _RUNS_PER_THREAD * threads() * (nbytes * run_rows // shape.rows)
+    run_bytes = nbytes * run_rows // shape.rows
+    thread_bytes = threads() * (_RUNS_PER_THREAD * run_bytes + _COLUMN_BYTES * first.num_columns)
     return _Plan(shape.rows, first.num_columns, nbytes, run_rows, -(-output_rows // run_rows), thread_bytes)
 
 

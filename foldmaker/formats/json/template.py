@@ -21,6 +21,7 @@ from foldmaker.formats.text.ranges import cut
 from foldmaker.formats.text.scan import Chunk
 
 _LONGEST_PATTERN = 20_000  # characters. It is compiled for each block.
+_FEW_JOINTS = 3
 
 
 @dataclass(frozen=True)
@@ -95,9 +96,13 @@ class RegularMembers:
         joint = self._joints[place]
         colon = joint.rindex(b":")
         records = len(self._spans.starts)
-        if len(self._colons) == records * len(self.keys):  # No key or value has a colon.
+        if len(self._found) <= _FEW_JOINTS:  # Listing only the colons of likely keys saves 8% on "make records.jsonl".
+            is_likely = (self._buffer[2:] == COLON) & (self._buffer[:-2] == joint[colon - 2])
+            starts = np.flatnonzero(is_likely) + (2 - colon)
+        elif len(self._colons) == records * len(self.keys):  # No key or value has a colon.
             return np.asarray(self._colons[place :: len(self.keys)] - colon)
-        starts = self._colons - colon
+        else:
+            starts = self._colons - colon
         for offset in reversed(range(len(joint))):
             if len(starts) == records:
                 break

@@ -19,7 +19,7 @@ from foldmaker.formats.text import quoting
 from foldmaker.formats.text.lines import Spans
 from foldmaker.formats.text.quoting import quote_spans
 from foldmaker.formats.text.ranges import cut, past
-from foldmaker.formats.text.syntax import BACKSLASH, CR, ESCAPED, LF, QUOTE, UNQUOTED, WHITESPACE, Syntax
+from foldmaker.formats.text.syntax import BACKSLASH, CR, ESCAPED, LF, LINES, QUOTE, UNQUOTED, WHITESPACE, Syntax
 from foldmaker.messages import count, flag
 
 MAX_RECORD = 128 << 20  # in bytes
@@ -160,6 +160,8 @@ class Records:
         is_break = self._buffer == LF
         if self._has_cr:
             is_break |= self._buffer == CR
+        if self._syntax == LINES:
+            return np.flatnonzero(is_break)
         is_mark = self._syntax.separator_starts(chunk.data, self._buffer)
         is_mark |= is_break
         if len(chunk.quotes):
