@@ -114,3 +114,13 @@ def test_the_standard_library_reads_our_gzip(run, tiny_blocks):
     run("make fraud.csv -o out.csv")
     run("make fraud.csv -o out.csv.gz")
     assert gzip.decompress(Path("out.csv.gz").read_bytes()) == Path("out.csv").read_bytes()
+
+
+def test_unpacked_input_is_the_same_in_memory_and_on_disk(run, tiny_blocks, monkeypatch):
+    Path("in.csv.gz").write_bytes(gzip.compress(Path("fraud.csv").read_bytes()))
+    run("make fraud.csv -o plain.csv")
+    run("make in.csv.gz -o held.csv")
+    monkeypatch.setattr("foldmaker.formats.streams._BLOCK", 1000)
+    monkeypatch.setattr(memory, "room", lambda: 20_000)
+    run("make in.csv.gz -o spooled.csv")
+    assert Path("plain.csv").read_bytes() == Path("held.csv").read_bytes() == Path("spooled.csv").read_bytes()

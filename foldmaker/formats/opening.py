@@ -115,7 +115,9 @@ def _open_file(path: str, name: str, options: Reading) -> Source:
             extension = JSON.extensions[0]
         file.seek(0)
         found = format_of(extension)
-        table = found.read(Input(name, extension, file, Path(path) if file.name == path else None, stack), options)
+        table = found.read(
+            Input(name, extension, file, Path(path) if getattr(file, "name", None) == path else None, stack), options
+        )
         table.files = [Path(path)]
         if path != STDIO and Path(path).is_file():
             table.folder = Path(path).parent

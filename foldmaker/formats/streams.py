@@ -17,6 +17,7 @@ from typing import IO, Any, NamedTuple
 
 import pyarrow as pa
 
+from foldmaker import memory
 from foldmaker.messages import FoldError, flag, printable, quoted
 
 STDIO = "-"
@@ -24,6 +25,7 @@ ARROW_CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 _MODULES = {".gz": "isal.igzip", ".bz2": "bz2", ".xz": "lzma"}
 _PACKED = (*_MODULES, ".zst", ".zip")
 _BLOCK = 1 << 20  # bytes that are copied or compressed at a time
+_SPOOL_SHARE = 4  # A copy may take the room divided by this.
 _FASTEST = 1  # the compression level of gzip, zip and zstd
 
 
@@ -138,21 +140,25 @@ def _is_visible_file(member: str) -> bool:
 
 
 def _spool(source: Any, stack: ExitStack) -> IO[bytes]:
-    """Rows are read twice, so what cannot seek is copied to a temporary file that has no name."""
-    import shutil
-    import tempfile
+    """Rows are read twice, so what cannot seek is copied: into memory, or if it is large, to a file with no name."""
+    most_held = memory.room() // _SPOOL_SHARE
+    file: IO[bytes] = io.BytesIO()
+    while block := source.read(_BLOCK):
+        if isinstance(file, io.BytesIO) and file.tell() + len(block) > most_held:
+            import tempfile
 
-    file = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-    shutil.copyfileobj(source, file, _BLOCK)
+            held = file
+            file = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+            file.write(held.getbuffer())
+            del held
+        file.write(block)
     file.seek(0)
     return file
 
 
 def copy_start(source: IO[bytes], target: IO[bytes], size: int) -> None:
     """Copy a file's first `size` bytes, or as many as it still has. Between two files, Linux can do it by itself."""
-    is_direct = (
-        sys.platform == "linux" and isinstance(getattr(target, "name", None), str) and Path(target.name).is_file()
-    )
+    is_direct = sys.platform == "linux" and _is_named_file(source) and _is_named_file(target)
     copied = source.seek(0)
     while copied < size:
         if is_direct:
@@ -162,6 +168,11 @@ def copy_start(source: IO[bytes], target: IO[bytes], size: int) -> None:
         if not step:
             return
         copied += step
+
+
+def _is_named_file(file: IO[bytes]) -> bool:
+    name = getattr(file, "name", None)
+    return isinstance(name, str) and Path(name).is_file()
 
 
 def to_utf8(file: IO[bytes], encoding: str, name: str, stack: ExitStack) -> tuple[IO[bytes], str]:

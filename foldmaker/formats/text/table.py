@@ -176,15 +176,19 @@ class TextTable(Source):
 
     def preload_lines(self, room: int) -> None:
         """Start to read a file that fits in memory, on a thread, while the folds are worked out."""
-        needed = self.nbytes + _PRELOADED_ROW * len(self)
-        if self.nbytes > BLOCK and needed < min(room, MOST_JOINED) and hasattr(os, "preadv"):
+        is_held = isinstance(self.file, io.BytesIO)
+        needed = _PRELOADED_ROW * len(self) + (0 if is_held else self.nbytes)
+        if BLOCK < self.nbytes < MOST_JOINED and needed < room and (is_held or hasattr(os, "preadv")):
             self._preloaded = self.resources.enter_context(in_background(self._read_whole))
 
     def _read_whole(self) -> pa.Table | None:
-        """None if the file has shrunk. This read leaves the file's position alone, which the main thread uses."""
-        data = np.empty(self.nbytes, np.uint8)
-        if os.preadv(self.file.fileno(), [data.data], 0) != self.nbytes:
-            return None
+        """None if the file has shrunk. This leaves the file's position alone, which the main thread uses."""
+        if isinstance(self.file, io.BytesIO):
+            data = np.frombuffer(self.file.getbuffer(), np.uint8)
+        else:
+            data = np.empty(self.nbytes, np.uint8)
+            if os.preadv(self.file.fileno(), [data.data], 0) != self.nbytes:
+                return None
         return viewed_as_lines(data, spans_in_file(self.blocks))
 
     def lines(self, columns: Sequence[int]) -> Iterator[pa.Table]:
