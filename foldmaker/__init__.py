@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     )
     from foldmaker.api.splitters import BalancedKFold, BalancedShuffleSplit
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "BalancedKFold",
     "BalancedShuffleSplit",

@@ -5,9 +5,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from PIL import Image, ImageDraw
+from scipy.io import wavfile
 from sklearn.datasets import load_iris
 
 SIDE = 32  # pixels
+SYLLABLES = [consonant + vowel for consonant in "bdklmrst" for vowel in "aio"]
 CORNERS = {"circle": 24, "square": 4, "triangle": 3}
 
 
@@ -61,6 +63,33 @@ def sales(rng, days=180):
     )
 
 
+def fields(rng, rows=400):
+    """The harvest changes smoothly over the map, so neighbours are alike."""
+    latitude, longitude = rng.uniform(50, 53, rows).round(3), rng.uniform(4, 7, rows).round(3)
+    harvest = 6 + np.sin(2 * latitude) + np.cos(3 * longitude) + rng.normal(0, 0.2, rows)
+    return pd.DataFrame({"latitude": latitude, "longitude": longitude, "harvest": harvest.round(2)})
+
+
+def reviews(rng, rows=200):
+    """Made-up words. Every tenth review is the one before it with one word more."""
+    words = np.array([first + second for first in SYLLABLES for second in SYLLABLES])
+    texts = [" ".join(rng.choice(words, 12)) for _ in range(rows)]
+    labels = rng.choice(["good", "mixed", "bad"], rows, p=[0.6, 0.25, 0.15])
+    for row in range(9, rows, 10):
+        texts[row], labels[row] = f"{texts[row - 1]} {rng.choice(words)}", labels[row - 1]
+    meta = [{"language": language} for language in rng.choice(["en", "de"], rows, p=[0.8, 0.2])]
+    return pd.DataFrame({"id": np.arange(rows), "text": texts, "label": labels, "meta": meta})
+
+
+def speech(rng, folder):
+    """Short tones, named <digit>_<speaker>.wav."""
+    folder.mkdir(exist_ok=True)
+    for speaker in range(10):
+        for digit in range(2):
+            tone = np.sin(np.arange(200) * (0.2 + 0.3 * digit + rng.uniform(0, 0.1)))
+            wavfile.write(folder / f"{digit}_speaker{speaker}.wav", 8000, (128 + 100 * tone).astype(np.uint8))
+
+
 def picture(rng, path, shapes):
     """Draws each shape at a random place, and gives their boxes as YOLO does."""
     image = Image.new("L", (SIDE, SIDE))
@@ -100,8 +129,9 @@ def yolo(rng, folder):
 
 
 if __name__ == "__main__":
-    tables = {make.__name__: make(np.random.RandomState(0)) for make in (fraud, patients, tags, prices, sales)}
+    tables = {make.__name__: make(np.random.RandomState(0)) for make in (fraud, patients, tags, prices, sales, fields)}
     for name, table in {"iris": iris(), **tables}.items():
         table.to_csv(Path(__file__).with_name(f"{name}.csv"), index=False, lineterminator="\n")
-    for draw in (photos, scans, yolo):
+    reviews(np.random.RandomState(0)).to_json(Path(__file__).with_name("reviews.jsonl"), orient="records", lines=True)
+    for draw in (photos, scans, speech, yolo):
         draw(np.random.RandomState(0), Path(__file__).with_name(draw.__name__))

@@ -18,7 +18,7 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def here(tmp_path, monkeypatch):
     """Each test runs in a directory of its own, with the sample tables."""
-    for path in (ROOT / "sample_data").glob("*.csv"):
+    for path in [*(ROOT / "sample_data").glob("*.csv"), ROOT / "sample_data/reviews.jsonl"]:
         shutil.copy(path, tmp_path)
     monkeypatch.chdir(tmp_path)
     return tmp_path

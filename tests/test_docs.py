@@ -1,5 +1,6 @@
 """The manual's examples run, and its generated page is current."""
 
+import json
 import re
 import runpy
 import shutil
@@ -8,6 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import yaml
 from conftest import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -59,6 +61,14 @@ def test_the_readmes_make_rule_runs_once():
         0,
         0,
     ]
+
+
+def test_the_dvc_stage_makes_its_outputs_from_its_inputs(run):
+    stage = yaml.safe_load(blocks(ROOT / "docs/recipes.md", "yaml")[0])["stages"]["folds"]
+    before = set(Path().iterdir())
+    run(stage["cmd"].removeprefix("foldmaker "))
+    assert set(Path().iterdir()) - before == set(map(Path, stage["outs"]))
+    assert json.loads(Path("folds.json").read_text())["input"] in stage["deps"]
 
 
 def test_the_signatures_are_current():

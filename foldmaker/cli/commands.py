@@ -64,7 +64,8 @@ def _refuse_shared_stdout(*outputs: str | None) -> None:
 def make(file: str, output: str | None, json: bool, quiet: bool, **options: Any) -> None:
     """Shuffle a table and write it with a kfold column.
 
-    FILE is a table (plain or compressed), a directory of Parquet parts, or - for standard input.
+    FILE is a table (plain or compressed), a directory of Parquet parts, a folder of images or audio, or - for
+    standard input.
     Describe your data, and foldmaker picks the method. The summary goes to standard error.
     """
     with running(quiet):
@@ -85,6 +86,7 @@ def make(file: str, output: str | None, json: bool, quiet: bool, **options: Any)
     examples=[
         "data.csv -y target -g patient_id",
         "data.jsonl --sizes 90/5/5 -o parts/",
+        "photos/ -y folder -o data/",
         "data.csv --sizes 'train=*,dev=500,test=500' -o one.csv",
         "sales.csv --time date --at 2024-10-01 --at 2024-12-01 --gap 7d",
     ],
@@ -92,6 +94,7 @@ def make(file: str, output: str | None, json: bool, quiet: bool, **options: Any)
 def split(file: str, output: str | None, json: bool, quiet: bool, **options: Any) -> None:
     """Cut a table into train, valid and test.
 
+    FILE may also be a folder of images or audio, whose files then go into a folder for each part.
     The parts are balanced together, and groups stay whole. The summary goes to standard error.
     """
     with running(quiet):
@@ -112,7 +115,7 @@ def check(file: tuple[str, ...], json: bool, quiet: bool, **options: Any) -> Non
     """Audit any fold column for leaks and balance.
 
     Without --column it takes kfold, its repeats and split columns, or else fold or split.
-    FILE may also be a directory of parts, or several files such as train.csv test.csv.
+    FILE may also be a directory of parts, a split tree of files, or several files such as train.csv test.csv.
     It exits with status 1 if it finds a fault.
     """
     with running(quiet):
