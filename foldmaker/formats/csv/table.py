@@ -16,7 +16,7 @@ from foldmaker.arrays import pieces, texts
 from foldmaker.formats import celltypes
 from foldmaker.formats.csv.blocks import CsvBlocks
 from foldmaker.formats.streams import Input
-from foldmaker.formats.table import Retyped, distinct_names
+from foldmaker.formats.table import distinct_names
 from foldmaker.formats.text.index import Block, merged
 from foldmaker.formats.text.table import is_utf8
 from foldmaker.messages import quote
@@ -89,13 +89,8 @@ class CsvTable(CsvBlocks):
     def batches(self, columns: Sequence[int]) -> Iterator[pa.Table]:
         """Types come from the first block and are checked on every other, which saves a pass when they hold."""
         convert = partial(self._converted, columns, self.schema(columns))
-        batches = self._map_blocks(convert, merged(self.blocks, len(columns) // _COLUMNS_A_BLOCK + 1))
-        for batch in batches:
-            if batch is None:
-                del batches  # This stops its threads.
-                self._fit_kinds(columns, self.blocks)
-                raise Retyped
-            yield batch
+        blocks = merged(self.blocks, len(columns) // _COLUMNS_A_BLOCK + 1)
+        return self._until_misfit(self._map_blocks(convert, blocks), lambda: self._fit_kinds(columns, self.blocks))
 
     def _converted(self, columns: Sequence[int], schema: pa.Schema, block: Block, data: bytes) -> pa.Table | None:
         """The typed values of a block, or None if a cell does not fit its column's kind."""

@@ -17,7 +17,6 @@ from foldmaker.formats.json.members import OPEN, Marks, Members, first_bytes, in
 from foldmaker.formats.json.template import RegularMembers, Template
 from foldmaker.formats.json.values import Shape
 from foldmaker.formats.streams import Input
-from foldmaker.formats.table import Retyped
 from foldmaker.formats.text import scan, table
 from foldmaker.formats.text.index import Block
 from foldmaker.formats.text.key_cells import compact
@@ -204,13 +203,10 @@ class JsonTable(TextTable):
             self.log.guesses.append("Wrote a null for each key that a record lacks.")
 
     def batches(self, columns: Sequence[int]) -> Iterator[pa.Table]:
-        batches = self._map_blocks(partial(self._typed, columns, self.schema(columns)), self.blocks)
-        for batch in batches:
-            if batch is None:
-                del batches  # This stops its threads.
-                self._find_shapes(columns, self.blocks)
-                raise Retyped
-            yield batch
+        convert = partial(self._typed, columns, self.schema(columns))
+        return self._until_misfit(
+            self._map_blocks(convert, self.blocks), lambda: self._find_shapes(columns, self.blocks)
+        )
 
     def _typed(self, columns: Sequence[int], schema: pa.Schema, block: Block, data: bytes) -> pa.Table | None:
         """None if some value does not fit its column's shape."""

@@ -15,7 +15,7 @@ import pyarrow as pa
 from foldmaker.arrays import Array, from_offsets
 from foldmaker.formats.shuffle import MOST_JOINED
 from foldmaker.formats.streams import Input, to_utf8
-from foldmaker.formats.table import Source
+from foldmaker.formats.table import Retyped, Source
 from foldmaker.formats.text.index import Block, spans_in_file, trimmed
 from foldmaker.formats.text.key_cells import in_one_type
 from foldmaker.formats.text.lines import viewed_as_lines
@@ -131,6 +131,15 @@ class TextTable(Source):
         """Call a function on threads with each block and its bytes. Only the calling thread reads the file."""
         loaded = ((block, self._load(block)) for block in blocks)
         return in_threads(lambda pair: function(*pair), loaded)
+
+    def _until_misfit(self, batches: Iterator[pa.Table | None], refit: Callable[[], None]) -> Iterator[pa.Table]:
+        """Typed batches, of which None says that a value did not fit. Then better types are found, for a new start."""
+        for batch in batches:
+            if batch is None:
+                del batches  # This stops its threads.
+                refit()
+                raise Retyped
+            yield batch
 
     def _load(self, block: Block) -> bytes:
         self.file.seek(block.offset)
