@@ -123,6 +123,13 @@ def test_check_and_score_understand_a_split(run, output):
     assert "-g patient_id" in run(f"check {path} -y target")
 
 
+def test_check_shows_the_parts_that_split_showed(run):
+    made = fm.split_file("patients.csv", stratify="target", group="patient_id")
+    checked = fm.check("patients_split", stratify="target", group="patient_id")
+    assert checked.splits == made.splits and checked.targets[0]["counts"] == made.targets[0]["counts"]
+    assert checked.scheme.startswith("3 parts")
+
+
 def test_check_takes_files_that_differ_in_columns_and_format(run):
     table = pd.read_csv("patients.csv")
     table[:300].to_csv("a.csv", index=False)
@@ -220,7 +227,11 @@ def test_parts_with_names_of_the_users_own_are_read_back(run, sizes, output):
     made = fm.split_file("t.csv", output, sizes=sizes, time="t", gap=3, group="split_of")
     found = fm.check(output, time="t", gap=3, group="split_of")
     rows = sorted(part["valid"] for part in made.splits)
-    assert found.ok and [found.splits[0]["valid"], found.splits[0]["train"]] == rows[-2:]
+    assert found.ok
+    if output.endswith("/"):
+        assert found.splits == made.splits
+    else:
+        assert [found.splits[0]["valid"], found.splits[0]["train"]] == rows[-2:]
 
 
 def test_a_leak_between_two_parts_that_no_model_sees_is_a_fault():

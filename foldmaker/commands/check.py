@@ -14,13 +14,14 @@ from foldmaker.audit.spread import spreads
 from foldmaker.commands.folder_options import with_folder_defaults
 from foldmaker.commands.needs import refuse_unless_it_fits
 from foldmaker.commands.reporting import declare_report, write_report
-from foldmaker.folds import ALWAYS_TRAINED, FoldColumn, Folds, split_count
+from foldmaker.folds import ALWAYS_TRAINED, FoldColumn, Folds, Parts, split_count
 from foldmaker.formats.opening import open_companion, paths_among
 from foldmaker.formats.outputs import Outputs
 from foldmaker.formats.parted import open_splits
 from foldmaker.formats.table import Table
 from foldmaker.keys import KeyReader, Keys
-from foldmaker.keys.fold_columns import find_folds, read_folds
+from foldmaker.keys.column import read_columns
+from foldmaker.keys.fold_columns import as_parts, find_folds, read_folds
 from foldmaker.keys.ties.groups import by_id
 from foldmaker.messages import Log, count, flag, quote, quoted
 from foldmaker.options import Options
@@ -53,16 +54,33 @@ def _audit(table: Table, options: Options) -> Report:
         with open_companion(options.folds.holdout_file, options.reading) as holdout:
             found += overlap(reader, holdout, positions)
 
-    measured = spreads(keys, folds)
+    shown = _as_shown(table, positions, folds)
+    measured = spreads(keys, shown)
     for spread in measured:
         spread.note_gaps(table.log, only_rare=bool(covering))
     for column in folds:
         _note_column(column, table.log)
     hints = find_hints(reader, keys, folds, thorough=True)
-    splits = count(split_count(folds), "fold" if isinstance(folds[0], Folds) else "split")
-    scheme = f"{splits}, on {count(table.rows_once, 'row')} in {table.name}."
-    measures = Measures.of(keys, folds, measured)
+    measures = Measures.of(keys, shown, measured)
+    if table.rows_once < len(table):  # The files of the other splits are not rows that a split leaves unused.
+        for size in measures.splits:
+            size["unused"] = 0
+    scheme = f"{count(split_count(shown), _noun(shown[0]))}, on {count(table.rows_once, 'row')} in {table.name}."
     return build_report("check", scheme, table, options, measures, faults=list(filter(None, found)), hints=hints)
+
+
+def _as_shown(table: Table, positions: list[int], folds: list[FoldColumn]) -> list[FoldColumn]:
+    """The files or folders of one split are measured as parts, so that each has a line of its own."""
+    if positions != table.own_folds or len(positions) > 1:
+        return folds
+    parts = as_parts(read_columns(table, positions)[0])
+    return folds if parts is None else [parts]
+
+
+def _noun(column: FoldColumn) -> str:
+    if isinstance(column, Parts):
+        return "part"
+    return "fold" if isinstance(column, Folds) else "split"
 
 
 def _read(reader: KeyReader, positions: list[int], is_part: bool) -> tuple[Keys, list[FoldColumn]]:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from foldmaker.arrays import lookup, narrow
+from foldmaker.arrays import first_rows, lookup, narrow, recode
 from foldmaker.folds import (
     ALWAYS_TRAINED,
     HELD_OUT,
@@ -155,8 +155,8 @@ def read_folds(column: Column) -> FoldColumn:
     else:
         folds = _read_numbered(column, coded)
     if held := int(np.count_nonzero(folds.values == HELD_OUT)):
-        # The columns that a directory's sides are read into have names that the user has never seen.
-        subject = column.origin.name if column.origin.own_folds else quote(column.name)
+        # The columns that files are read into have names that the user has never seen.
+        subject = "The split" if column.origin.own_folds else quote(column.name)
         column.log.notes.append(
             f"{subject} sets {count(held, 'row')} aside as a test set: no split trains or validates on them."
         )
@@ -179,6 +179,20 @@ def _read_parts(column: Column, coded: Coded) -> RolesOfParts:
     ids = [name for name, counts in zip(names, is_part, strict=True) if counts]
     parts = Parts(column.name, lookup(places, coded.codes), len(ids), ids)
     return RolesOfParts(column.name, _read_roles(column, coded).values, parts)
+
+
+def as_parts(column: Column) -> Parts | None:
+    """A column of sides as `split` would have made it, with train first. None if it has blanks."""
+    coded = column.as_ids()
+    if coded.codes.min() < 0:
+        return None
+    names = coded.names()
+    roles = [role_of(name, variants=True) for name in names]
+    order = np.argsort(first_rows(coded.codes, len(names))).tolist()
+    if roles[order[0]] != "train":  # They are in the order of the alphabet.
+        order.sort(key=lambda code: (roles[code] != "train", roles[code] in ("test", "holdout")))
+    values = recode(coded.codes, np.array(order), len(names))
+    return Parts(column.name, values, len(names), [names[code] for code in order])
 
 
 def _read_numbered(column: Column, coded: Coded) -> Folds:

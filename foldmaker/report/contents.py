@@ -45,7 +45,7 @@ class Contents:
     @property
     def split_noun(self) -> str:
         """What each of the `splits` is called."""
-        if self.command == "split" or not self.splits:
+        if not any(split["train"] for split in self.splits):  # A part has no training side.
             return "part"
         return "fold" if len(self.columns) < self.split_count else "split"
 

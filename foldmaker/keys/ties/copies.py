@@ -38,5 +38,6 @@ def _tie(table: Table, name: str, codes: Array) -> Tie:
         return f"{table.where(int(members[0]))} = {table.where(int(members[-1]))}"
 
     sets = np.count_nonzero(marked(codes, int(codes.max()) + 1))
-    table.log.guesses.append(f"Found {count(sets, 'set')} of {name}, such as {label(int(np.argmax(codes >= 0)))}.")
+    if table.rows_once == len(table):  # Several splits hold the same files by design.
+        table.log.guesses.append(f"Found {count(sets, 'set')} of {name}, such as {label(int(np.argmax(codes >= 0)))}.")
     return Tie("duplicate", name, codes, label, "set", f"of {name}")
