@@ -142,6 +142,7 @@ def test_several_files_follow_one_sample(run, forms):
     ("others", "rows"),
     [
         (["preview.png"], 40),
+        (["data/train/a/3.txt"], 40),
         (numbered("data/test/unknown/{}.jpg"), 40),
         (numbered("data/ground_truth/b/v{}_mask.png"), 40),
         (numbered("data/again/train/a/x{}.jpg", "data/again/val/b/x{}.jpg"), 60),

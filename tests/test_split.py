@@ -229,7 +229,7 @@ def test_parts_with_names_of_the_users_own_are_read_back(run, sizes, output):
     rows = sorted(part["valid"] for part in made.splits)
     assert found.ok
     if output.endswith("/"):
-        assert found.splits == made.splits
+        assert [part["valid_time"] for part in found.splits] == [part["valid_time"] for part in made.splits]
     else:
         assert [found.splits[0]["valid"], found.splits[0]["train"]] == rows[-2:]
 

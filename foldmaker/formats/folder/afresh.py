@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from foldmaker.arrays import Array, marked
+from foldmaker.arrays import Array, marked, tally
 from foldmaker.formats.folder import words
 from foldmaker.formats.folder.levels import Folder, Place, shared_depth, side_role
 from foldmaker.formats.folder.listing import Listing
@@ -36,7 +36,8 @@ def _in_labelled_sides(places: list[Place], folders: Array, pairing: Pairing, lo
     names, side_of_folder = np.unique([place.side for place in places], return_inverse=True)
     sides = side_of_folder[folders]
     is_labelled = marked(pairing.owners[(pairing.is_label | pairing.is_mask)[pairing.sidecars]], len(folders))
-    if not is_labelled.any():
+    # Sidecars are the labels if most samples of some side have one. Otherwise the folders are.
+    if not (2 * tally(sides[is_labelled], len(names)) > tally(sides, len(names))).any():
         shared = shared_depth(_homes(places, folders))
         is_labelled = np.array([not all(map(words.names_no_class, place.home[shared:])) for place in places])[folders]
     # To find anomalies, one trains on flawless samples, which have no masks.

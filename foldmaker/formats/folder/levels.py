@@ -5,6 +5,7 @@ from __future__ import annotations
 import filecmp
 import os
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
@@ -63,7 +64,28 @@ def children_of(folders: Iterable[Folder]) -> dict[Folder, set[str]]:
     return children
 
 
-def split_number(place: Place) -> int | None:
+def side_columns(places: list[Place], used: list[Place]) -> dict[str, list[str]]:
+    """A column for each old split, with the side of each folder. `used` are the places that hold samples."""
+    names = _role_names({place.side for place in used})
+    sides = [names.get(place.side, "") for place in places]
+    numbers = sorted({number for number in map(_split_number, used) if number is not None})
+    if not numbers:
+        return {"split": sides} if names else {}
+    columns = {}
+    for number in numbers:
+        is_own = [_split_number(place) in (number, None) for place in places]
+        columns[f"split_{number}"] = [side if own else "unused" for side, own in zip(sides, is_own, strict=True)]
+    return columns
+
+
+def _role_names(sides: set[str]) -> dict[str, str]:
+    """Each side by its role, such as valid for val2017. Two sides of one role keep their names, unless both train."""
+    roles = {side: side_role(side) or side for side in sides if side}
+    uses = Counter(roles.values())
+    return {side: role if role == "train" or uses[role] == 1 else side for side, role in roles.items()}
+
+
+def _split_number(place: Place) -> int | None:
     found = _NUMBERED.fullmatch(place.split)
     return int(found[1]) if found else None
 

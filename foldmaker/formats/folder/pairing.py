@@ -22,6 +22,8 @@ from foldmaker.messages import FoldError, printable
 
 NO_OWNER = -1
 _FEW_STRAYS = 3  # So few files of one kind are a README and its like, however small the data set.
+_RARE = 100  # With this many samples to each other file, those are no sidecars.
+_MANY_PICTURES = 10  # Beside images/, other pictures are samples if there is one for this many.
 _HOW_TO_PAIR = (
     "Give each label or mask the stem of its sample, in a folder called labels or masks, or with a suffix such as "
     "_mask. Or name the subfolder that holds only the samples."
@@ -70,9 +72,9 @@ class _Pairer:
             is_sample = is_content
         owners = self._owners(is_sample)
         # Files that look like masks are samples after all if they do not pair up, as in a class called mask.
-        acquitted = [suspect & ~is_sample for suspect in suspects if self._are_samples(suspect, is_sample, owners)]
-        if acquitted:
-            is_sample = is_sample | (np.logical_or.reduce(acquitted) & (owners == NO_OWNER))
+        cleared = [suspect & ~is_sample for suspect in suspects if self._are_samples(suspect, is_sample, owners)]
+        if cleared:
+            is_sample = is_sample | (np.logical_or.reduce(cleared) & (owners == NO_OWNER))
             owners = self._owners(is_sample)
         samples = np.flatnonzero(is_sample)
         sidecars = np.flatnonzero(owners != NO_OWNER)
@@ -92,7 +94,7 @@ class _Pairer:
         if not self._suspects.beside_images[suspect].all():
             return True
         # Beside images/, mask/ is never a class, and a few other pictures are illustrations.
-        return bool(not self._suspects.in_sidecar_folder[suspect].any() and 10 * suspects > samples)
+        return bool(not self._suspects.in_sidecar_folder[suspect].any() and _MANY_PICTURES * suspects > samples)
 
     @cached_property
     def _stems(self) -> pa.Array:
@@ -129,8 +131,9 @@ class _Pairer:
         is_parallel = (suspects.in_sidecar_folder | suspects.beside_images | ~suspects.is_content)[others]
         shorter = _replaced(theirs, words.LAST_WORD)
         their_forms = [theirs, bare, shorter, _replaced(shorter, words.LAST_WORD)]
-        areas = [self._homes, self._numbered(_side_key), self._numbered(lambda place: place.home)]
-        for area in [*areas, self._numbered(lambda place: place.split)]:
+        on_any_side = self._numbered(lambda place: place.home)
+        anywhere = self._numbered(lambda place: place.split)
+        for area in (self._homes, self._numbered(_side_key), on_any_side, anywhere):
             for own_form, their_form in product([own, _replaced(own, words.LAST_WORD)], their_forms):
                 yield within(area, own_form, nullify(their_form, ~is_parallel), is_loose=True)
 
@@ -140,7 +143,7 @@ class _Pairer:
 
     def _kinds(self, files: Array) -> Array:
         """Files are of one kind if they have one extension, and are not in different folders beside images/."""
-        tops = self._numbered(lambda place: place.rest[:1]) * self._suspects.beside_images
+        tops = np.where(self._suspects.beside_images, self._numbered(lambda place: place.rest[:1]) + 1, 0)
         tops[self._suspects.is_channel] = -1
         return combine(self._listing.extension_of[files], tops[files])
 
@@ -151,8 +154,7 @@ class _Pairer:
         others = np.flatnonzero(~is_sample)
         if not len(others):
             return owners
-        # With so many samples to each, the others are no sidecars, and only the sure rules are worth their time.
-        has_few_others = 100 * len(others) < len(samples)
+        has_few_others = _RARE * len(others) < len(samples)  # Then only the sure rules are worth their time.
         kinds = self._kinds(others)
         for rule in self._rules(samples, others):
             is_open = owners[others] == NO_OWNER

@@ -27,7 +27,7 @@ from foldmaker.arrays import (
 )
 from foldmaker.formats.folder import words
 from foldmaker.formats.folder.afresh import refuse_several_splits, usable_samples
-from foldmaker.formats.folder.levels import Folder, Place, places_of, shared_depth, side_role, split_number
+from foldmaker.formats.folder.levels import Folder, Place, places_of, shared_depth, side_columns
 from foldmaker.formats.folder.listing import Listing, as_bytes, as_text
 from foldmaker.formats.folder.notes import describe
 from foldmaker.formats.folder.pairing import pair
@@ -60,7 +60,8 @@ class FolderTable(TypedTable):
         self._add_sidecars()
         self._add_classes()
         written = len(self._columns)
-        self._columns |= self._side_columns()
+        for column, by_folder in side_columns(self.places, self._sample_places).items():
+            self._columns[column] = self._cells(by_folder)
 
         self.whole_schema = pa.schema([(name, cells.type) for name, cells in self._columns.items()])
         self.names = list(self._columns)
@@ -175,30 +176,9 @@ class FolderTable(TypedTable):
         offsets = np.append(0, np.cumsum(tally(boxes.files, len(self)))).astype(np.int32)
         return pa.ListArray.from_arrays(to_arrow(offsets), take(texts(names), boxes.classes[stable_order(boxes.files)]))
 
-    def _side_columns(self) -> dict[str, pa.Array]:
-        sides = _role_names({place.side for place in self._sample_places})
-        numbers = sorted({number for place in self._sample_places if (number := split_number(place)) is not None})
-        if numbers:
-            return {
-                f"split_{number}": self._cells(
-                    [sides.get(at.side, "") if split_number(at) in (number, None) else "unused" for at in self.places]
-                )
-                for number in numbers
-            }
-        return {"split": self._cells([sides.get(place.side, "") for place in self.places])} if sides else {}
-
 
 def _as_json(lists: pa.Array) -> pa.Array:
     names = lists.values.dictionary_encode()
     spelled = texts(json.dumps(name, ensure_ascii=False) for name in names.dictionary.to_pylist())
     items = pc.binary_join(pa.ListArray.from_arrays(lists.offsets, spelled.take(names.indices)), text(", "))
     return pc.binary_join_element_wise(text("["), items, text("]"), text(""))
-
-
-def _role_names(sides: set[str]) -> dict[str, str]:
-    """Each side by its role, such as valid for val2017, unless two sides have one role."""
-    roles = {side: side_role(side) for side in sides if side}
-    taken = list(roles.values())
-    return {
-        side: role if role and (role == "train" or taken.count(role) == 1) else side for side, role in roles.items()
-    }
