@@ -161,6 +161,8 @@ def whole(column: pa.ChunkedArray) -> pa.Array:
         return pa.nulls(0, column.type)
     if column.num_chunks == 1:
         return column.chunk(0)
+    if pa.types.is_dictionary(column.type):  # Together the chunks may have more values than their codes can count.
+        column = column.cast(movable(column.type))
     return pa.concat_arrays(column.chunks)
 
 

@@ -2,6 +2,7 @@
 
 import re
 
+import pandas as pd
 import pytest
 from helpers import read
 
@@ -68,3 +69,15 @@ def test_a_keyword_of_scikit_learns_points_to_one_that_the_function_takes(functi
 )
 def test_a_flag_named_after_scikit_learn_points_to_ours(refused, line, ours):
     refused(line, ours)
+
+
+def test_slips_of_newcomers_get_a_pointer(run, refused):
+    refused("make patients.csv -y target,sex", "repeat the option")
+    refused("split patients.csv -o parts", "write parts/")
+    assert "--labels meta" in run("make reviews.jsonl -y meta")
+    assert "meta.LANGUAGE=de" in run("make reviews.jsonl -y meta.LANGUAGE")
+    assert "holding out 30," in run("make iris.csv --holdout 20%")
+    frame = pd.read_csv("iris.csv")
+    for target in ("species", frame["species"]):
+        with pytest.raises(fm.FoldError, match="stratify="):
+            fm.make_folds(frame, target)

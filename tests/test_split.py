@@ -256,3 +256,11 @@ def test_a_column_may_be_called_split_and_a_table_may_be_tiny(run):
     run("split t.csv -y split")
     assert [len(part) for part in parts_in("t_split")] == [3, 1, 1]
     assert "Found no fault" in run("check t_split -y split")
+
+
+def test_files_whose_words_outgrow_one_byte_together_are_read_as_one(run):
+    words = [f"w{number}" for number in range(300)]
+    for name, part in (("train", words[:100]), ("valid", words[100:200]), ("test", ["w0", *words[200:]] * 2)):
+        pd.DataFrame({"word": part}).to_csv(f"{name}.csv", index=False)
+    pd.DataFrame({"word": words[1:2] * 3}).to_parquet("more.parquet")
+    assert "2 groups of 'word'" in run("check train.csv valid.csv test.csv more.parquet -g word", status=1)

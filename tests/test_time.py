@@ -162,3 +162,8 @@ def test_a_column_with_a_blank_name_can_be_the_time(run, name):
     pd.DataFrame({"v": range(12)}, pd.date_range("2021-03-01", periods=12)).to_csv("in.csv")
     run(f"make in.csv --time '{name}' -o out.csv")
     assert pd.read_csv("out.csv").equals(fm.make_folds(pd.read_csv("in.csv"), time=name))
+
+
+@pytest.mark.parametrize("option", ["--gap", "--horizon", "--window", "--holdout"])
+def test_a_lone_m_is_not_taken_for_minutes_among_days(refused, option):
+    refused(f"make sales.csv --time date {option} 6m", "6mo for months")

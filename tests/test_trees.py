@@ -50,7 +50,14 @@ def test_folds_have_a_folder_each_and_the_holdout_is_in_none(run, order):
     assert sorted(name for fold in range(3) for name in tree(f"out/{fold}/valid")) == rest
 
 
-def test_a_split_tree_can_be_exported(run):
+def test_a_class_folder_that_a_side_lacks_is_warned_of(run):
+    assert "number their classes differently" in run("make in -y folder -o out/")
+    assert "number their classes" not in run("split in -y folder -o out/")
+
+
+def test_a_split_tree_can_be_exported(run, refused):
+    run("make in -y folder -o folds/")
+    refused("export folds -o again/", "already has a folder for each split")
     run("split in -y folder -o out/")
     run("export out -o again/")
     assert tree("again/0/valid") == tree("out/valid") and tree("again/0/train") == tree("out/train")

@@ -75,6 +75,8 @@ def _wrong_keyword(function: str, name: str, parameters: Collection[str]) -> Fol
 def options_of(function: Callable[..., Any], arguments: Mapping[str, Any], **implied: Any) -> Options:
     """The options among a public function's `locals()`."""
     given = {name: collected(arguments[name]) for name in TAKES[function.__name__] if arguments[name] is not None}
+    if hasattr(given.get("k"), "__len__"):
+        raise FoldError("k= must be a whole number: it is the number of folds. Pass a target as stratify=.")
     links = given.get("links")
     if is_frame(links) and not hasattr(links, "iloc"):
         given["links"] = _lines_of_ids(links)

@@ -143,6 +143,7 @@ def score(
     as_class: Columns | None = None,
     as_number: Columns | None = None,
     group: Columns | None = None,
+    group_pattern: str | re.Pattern[str] | None = None,
     id: str | int | None = None,
     seed: int | None = 42,
     column: str | None = "kfold",
@@ -172,6 +173,7 @@ def score(
         as_class: A target, read as classes.
         as_number: A target, read as numbers.
         group: Rows that share a value stay together. a+b is one key; in a|b, both name the same things.
+        group_pattern: The group is this capture from the one group= column.
         id: The column that names a row.
         seed: The random seed.
         column: The name of the fold column.

@@ -10,7 +10,7 @@ import click
 import foldmaker
 from foldmaker.cli.parsing import JSON, QUIET, Program, SectionedCommand, output_option
 from foldmaker.cli.printing import FAULT_FOUND, echo, running
-from foldmaker.messages import FoldError, count, printable
+from foldmaker.messages import FoldError, count, listing, printable
 
 
 @click.group(cls=Program, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -78,6 +78,7 @@ def make(file: str, output: str | None, json: bool, quiet: bool, **options: Any)
 @cli.command(
     cls=SectionedCommand,
     like="split_file",
+    defaults={"column": "split"},
     own=[
         output_option("PATH", "A directory, or one file with a split column.  [default: <stem>_split/]"),
         JSON,
@@ -156,5 +157,8 @@ def export(file: str, output: str, quiet: bool, **options: Any) -> None:
         paths = foldmaker.export(file, output, **options)
     if not quiet:
         lines = [f"Note: {note.message}" for note in notes]
-        lines.append(f"Wrote {count(len(paths), 'file')} to {output}: {paths[0].name} to {paths[-1].name}.")
+        if paths[0].is_dir():
+            lines.append(f"Wrote {listing(list(map(str, paths)), 4)}.")
+        else:
+            lines.append(f"Wrote {count(len(paths), 'file')} to {output}: {paths[0].name} to {paths[-1].name}.")
         echo("\n".join(map(printable, lines)), err=True)

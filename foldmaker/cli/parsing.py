@@ -26,7 +26,7 @@ def _only_one(context: click.Context, option: click.Parameter, values: tuple[Any
     return values[0] if values else None
 
 
-def _as_click(option: Option) -> click.Option:
+def _as_click(option: Option, default: Any) -> click.Option:
     kind = option.kind
     names = [long_flag(option.name), option.name]
     if option.name in SHORT_FLAGS:
@@ -37,8 +37,8 @@ def _as_click(option: Option) -> click.Option:
         return click.Option(names, is_flag=True, help=text)
     if kind.repeats:
         return click.Option(names, metavar=kind.metavar, help=f"{text} Repeatable.", multiple=True)
-    if option.default is not None:
-        text += f"  [default: {option.default}]"
+    if default is not None:
+        text += f"  [default: {default}]"
     return click.Option(names, metavar=kind.metavar, help=text, type=kind.typed_as, multiple=True, callback=_only_one)
 
 
@@ -61,11 +61,15 @@ class SectionedCommand(click.Command):
         own: Iterable[SectionOption],
         examples: Iterable[str],
         files: bool = False,
+        defaults: dict[str, Any] | None = None,  # where the command's differ from those declared
         **kwargs: Any,
     ) -> None:
         super().__init__(*args, **kwargs)
         self.examples = examples
-        self.options = [*own, *((DECLARED[name].section, _as_click(DECLARED[name])) for name in TAKES[like])]
+        self.options = list(own)
+        for name in TAKES[like]:
+            option = DECLARED[name]
+            self.options.append((option.section, _as_click(option, (defaults or {}).get(name, option.default))))
         self.params += [
             click.Argument(["file"], nargs=-1 if files else 1, required=True),
             *(option for _, option in self.options),

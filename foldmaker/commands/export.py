@@ -35,6 +35,8 @@ def export(source: Any, path: Path, options: Options) -> tuple[list[Path], Log]:
             outputs.watch(table.files)
             directory = Directory(outputs, path)
             as_trees = writes_trees(table, options)
+            if as_trees and len(table.own_folds) > 1:
+                raise FoldError(f"{table.name} already has a folder for each split. Use or copy those.")
             refuse_unless_it_fits(KeyReader(table, options.keys), 1)
             positions, folds = load_folds(table, options.folds)
             sides = sides_of_splits(_chosen(folds, options.folds.split))

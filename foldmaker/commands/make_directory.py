@@ -25,7 +25,7 @@ from foldmaker.formats.outputs import Outputs
 from foldmaker.formats.table import Source
 from foldmaker.formats.write import writer_type
 from foldmaker.keys import KeyReader
-from foldmaker.messages import FoldError, flag
+from foldmaker.messages import FoldError, Log, flag
 from foldmaker.options import Options
 from foldmaker.report.report import Report
 from foldmaker.schemes.scheme import Scheme
@@ -59,9 +59,19 @@ def fill_with_trees(table: Source, path: str, scheme: Scheme, options: Options, 
     sides = _sides(plan) + _held_out(plan)
     report.outputs = write_as_trees(table, sides, directory, outputs, options)
     directory.finish(table.log)
+    _note_missing_class_folders(report, table.log)
     parts = [side.name for side in sides if side.split is None]
     report.usage = usage_of_trees(directory.path, parts, _numbered_splits(report), table.boxes is not None)
     return report
+
+
+def _note_missing_class_folders(report: Report, log: Log) -> None:
+    counts = [row for target in report.targets if target["column"] == "folder" for row in target["counts"]]
+    if any(0 in row for row in counts):
+        log.notes.append(
+            "Some sides lack a class folder, so ImageFolder would number their classes differently. "
+            "Map each side's class names to one list."
+        )
 
 
 def _numbered_splits(report: Report) -> int:

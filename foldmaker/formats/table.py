@@ -217,7 +217,10 @@ class Table(Origin, ABC):
         return []
 
     def _inner_path(self, column: int, dotted: str) -> tuple[str, ...] | None:
-        return next((path for path in self.inner_keys(column) if ".".join(path) == dotted), None)
+        paths = self.inner_keys(column)
+        exact = [path for path in paths if ".".join(path) == dotted]
+        alike = exact[:1] or [path for path in paths if _loose(".".join(path)) == _loose(dotted)]
+        return alike[0] if len(alike) == 1 else None
 
     def dotted_names(self, column: int) -> list[str]:
         return [".".join([self.names[column], *path]) for path in self.inner_keys(column)]
@@ -234,6 +237,10 @@ class Table(Origin, ABC):
             raise FoldError(
                 f"The name {quote(name)} is repeated in {self.name}: columns {places} have it.\n"
                 "Rename all but one of them."
+            )
+        if "," in name and all(map(self.matches, name.split(","))):
+            raise FoldError(
+                f"{self.name} has no column {quote(name)}. For several, repeat the option, or in Python pass a list."
             )
         known = self.names[:_NAMES_SEARCHED]
         for column in self.exactly(name.partition(".")[0]):

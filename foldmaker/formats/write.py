@@ -43,10 +43,14 @@ def declare_table(outputs: Outputs, path: str, source: Source | None = None) -> 
     if source is not None and source.file_name and source.file_name.format.lower() == name.format.lower():
         return
     usual = ", ".join(found.extensions[0] for found in FORMATS)
+    if not name.format:
+        raise FoldError(
+            f"{printable(path)} has no extension to tell its format.\n"
+            f"For a directory, write {printable(path)}/ instead. For one file, end the name with one of {usual}."
+        )
     raise FoldError(
         f"The extension {quote(name.format)} of {printable(path)} is not a format that can be written.\n"
         f"End the name with one of {usual}, optionally followed by .gz, .bz2, .xz, .zst or .zip."
-        + (" For a directory, end it with a slash." if not name.format else "")
     )
 
 

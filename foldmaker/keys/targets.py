@@ -22,6 +22,8 @@ ROWS_A_CLASS = 10  # More whole numbers than that are still classes if they aver
 FIXED_POINT = 2**24  # steps between the least and the greatest number, which leaves room to sum 2**31 rows
 # A measurement beyond an instrument's limit is written as <0.5 or >=100.
 _LIMIT = r"[<>\x{2264}\x{2265}]=?\s*"
+_OBJECT = r"""^\{\s*["'].*\}$"""
+_FIRST_CLASSES = 20
 _DIGITS = r"[+-]?[\d.,]*\d(?:[eE][+-]?\d+)?"
 _CENSORED = f"^{_LIMIT}{_DIGITS}$"
 _MEASURED = f"^(?:{_LIMIT})?{_DIGITS}$"
@@ -146,6 +148,11 @@ class Target:
     def describe(self, log: Log) -> None:
         if not self.stated:
             log.guesses.append(self.reading())
+        if pa.types.is_string(self.values.type) and matches(self.values[:_FIRST_CLASSES], _OBJECT).all():
+            log.notes.append(
+                f"{quote(self.name)} holds objects, and each distinct one is a class. If their keys are labels, use "
+                f"{flag('labels', self.name)}."
+            )
         if missing := int(self.totals[-1]):
             log.notes.append(f"{quote(self.name)} is missing in {count(missing, 'row')}: a class of its own.")
 

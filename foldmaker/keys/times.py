@@ -45,7 +45,15 @@ class Times:
         return re.sub(r"(T00:00:00)?(\.0+)?$", "", str(instant)).replace("T", " ")
 
     def span(self, option: str, value: Any) -> Span | None:
-        return read_span(option, value, self.name, self.unit)
+        span = read_span(option, value, self.name, self.unit)
+        if span and (bare := re.fullmatch(r"\s*([\d.]+)\s*m\s*", span.text)):
+            steps = np.diff(np.unique(self.values))
+            if len(steps) and int(np.median(steps)) > span.length:
+                raise FoldError(
+                    f"{flag(option, value)} is minutes, and most times of {quote(self.name)} lie further apart.\n"
+                    f"Write {bare[1]}mo for months, or {bare[1]}min if minutes are meant."
+                )
+        return span
 
     def moment(self, option: str, value: Any) -> Any:
         """A time that an option gives, as the first value of the column's type that is not before it."""

@@ -73,7 +73,8 @@ def _fraction(value: Any) -> float:
 def _holdout(value: Any) -> Any:
     """A number is a share. Anything else is a span or a date, which only the time column can check."""
     with suppress(ValueError, TypeError):
-        return _fraction(float(value))
+        is_percent = isinstance(value, str) and value.endswith("%")
+        return _fraction(float(value[:-1]) / 100 if is_percent else float(value))
     return value
 
 

@@ -26,6 +26,17 @@ TAKES = {
         *_all(KeyOptions, but=(*TARGETS, "label_sep", "time", "gap", "label_end", "time_format")),
     ),
     "check": (*_KEYS, "column", "holdout_file", "memory", "report", *_READING),
-    "score": (*_all(ModelOptions), "as_class", "as_number", "group", "id", "seed", "column", "holdout_file", *_READING),
+    "score": (
+        *_all(ModelOptions),
+        "as_class",
+        "as_number",
+        "group",
+        "group_pattern",
+        "id",
+        "seed",
+        "column",
+        "holdout_file",
+        *_READING,
+    ),
     "export": ("split", "column", "only", "format", "files", "memory", *_READING),
 }

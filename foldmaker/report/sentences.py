@@ -121,7 +121,9 @@ def _off(target: Entry, splits: list[str]) -> str:
         if others > 1 and evenness["others_off_by"] > 1:
             most = f"up to {most}"
         subject = f"Another {noun} is" if others == 1 else f"Another {count(others, noun)} are"
-        line += f" {subject} off by {most}."
+        line += f" {subject} off by {most}"
+        is_further = evenness["others_off_by"] > abs(worst["rows"] - worst["share"])
+        line += ", but from a larger share." if is_further else "."
     return line
 
 

@@ -131,7 +131,7 @@ def _split(number: int, times: Times, valid: Array, past: Past) -> Roles:
         return Roles.of_sides(f"split_{number}", train, valid)
     raise FoldError(
         f"Split {number} by {quote(times.name)}, from {times.show(times.values[valid].min())}, has no training rows.\n"
-        f"Shorten {flag('gap')}, lengthen {flag('window')} or lower {flag('k')}.{past.why_none()}"
+        + (past.why_none().strip() or f"Shorten {flag('gap')}, lengthen {flag('window')} or lower {flag('k')}.")
     )
 
 
