@@ -9,6 +9,7 @@ from foldmaker.arrays import Array, run_positions, take, to_arrow, to_offsets
 
 _WORD = 8  # bytes
 _ODD = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio, whose multiples spread well
+_STEPS = ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB))
 _MASKS = np.array([(1 << 8 * size) - 1 for size in range(_WORD + 1)], np.uint64)
 _SLICE_BYTES = 1 << 19  # so that the work stays in the processor's cache
 _FEW_WORDS = 8
@@ -51,10 +52,17 @@ def _hashed(data: Array, bounds: Array) -> Array:
 
 def _mixed(words: Array, places: Array) -> Array:
     """A word of zeros gives 0, so that it does not matter how far past its end a value is read."""
-    words *= _ODD * (places * np.uint64(2) + np.uint64(1))
-    words ^= words >> np.uint64(32)
-    words *= _ODD
-    words ^= words >> np.uint64(29)
+    salts = (places + np.uint64(1)) * _ODD
+    words += salts
+    return np.asarray(_scrambled(words) - _scrambled(salts))
+
+
+def _scrambled(words: Array) -> Array:
+    """SplitMix64's last step, in which each bit changes about half of all bits. It works in place."""
+    for shift, factor in _STEPS:
+        words ^= words >> np.uint64(shift)
+        words *= np.uint64(factor)
+    words ^= words >> np.uint64(31)
     return words
 
 

@@ -58,16 +58,16 @@ def test_the_folds_page_index_leads_to_their_pages(run):
 
 
 def test_descriptions_of_the_table_gain_the_fold(run):
-    frame = pd.DataFrame({"x": pd.Categorical(list("ab") * 5)}, pd.RangeIndex(10, 30, 2, name="row"))
+    frame = pd.DataFrame({"x": pd.Categorical(list("ab") * 5)}, pd.Index(list("abcdefghij"), name="row"))
     table = pa.Table.from_pandas(frame)
     spark = "org.apache.spark.sql.parquet.row.metadata"
     with pq.ParquetWriter("in.parquet", table.schema) as writer:
         writer.write_table(table)
-        writer.add_key_value_metadata({spark: json.dumps({"type": "struct", "fields": [{"name": "x"}]})})
+        writer.add_key_value_metadata({spark: json.dumps({"type": "struct", "fields": [{"name": "x"}, {"name": "row"}]})})
     run("make in.parquet --keep-order")
     pd.testing.assert_frame_equal(pd.read_parquet("in_folds.parquet").drop(columns="kfold"), frame)
     fields = json.loads(pq.read_metadata("in_folds.parquet").metadata[spark.encode()])["fields"]
-    assert [field["name"] for field in fields] == ["x", "kfold"]
+    assert [field["name"] for field in fields] == ["x", "row", "kfold"]
 
 
 def test_a_column_or_a_row_that_is_left_out_is_not_in_the_file(run):

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import foldmaker as fm
-from foldmaker.hashing import encoded, hashed
+from foldmaker.hashing import encoded, hashed, hashed_spans
 
 
 @given(st.lists(st.binary(max_size=20) | st.binary(min_size=60, max_size=90) | st.just(b"\0" * 8), max_size=12))
@@ -23,6 +23,13 @@ def test_texts_that_differ_little_have_different_hashes():
     words = [f"{number:08}" for number in range(300)]
     values = pa.array([first + second for first in words for second in words])
     assert len(set(hashed(values).tolist())) == len(values)
+
+
+@pytest.mark.parametrize("kind", [np.int64, np.float64, np.float32, np.int8])
+def test_vectors_of_small_round_numbers_have_different_hashes(kind):
+    vectors = np.indices([4] * 9).reshape(9, -1).T.astype(kind).copy()
+    bounds = np.arange(len(vectors) + 1) * vectors[0].nbytes
+    assert len(set(hashed_spans(vectors.ravel().view(np.uint8), bounds).tolist())) == 4**9
 
 
 @pytest.mark.parametrize("last", ["new", "id7"])

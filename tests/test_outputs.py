@@ -174,3 +174,15 @@ def test_a_full_standard_output_is_an_error_and_no_fault(run, line):
 def test_a_thread_that_cannot_start_is_a_lack_of_memory(refused, tiny_blocks, monkeypatch):
     monkeypatch.setattr("threading.Thread.start", lambda _: throw(RuntimeError("can't start new thread")))
     refused("make fraud.csv", "Out of memory")
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+@pytest.mark.parametrize("source", ["in.csv", "in.jsonl"])
+def test_a_late_change_of_type_does_not_start_a_pipe_twice(run, tiny_blocks, source):
+    write("in.csv", "x\n" + "1\n" * 2000 + "1.5\n")
+    write("in.jsonl", '{"x": 1}\n' * 2000 + '{"x": 1.5}\n')
+    run(f"make {source} --keep-order -o file.parquet")
+    Path("pipe.parquet").symlink_to("/dev/stdout")
+    small = "import foldmaker.formats.text.table as t, foldmaker.cli as c; t.BLOCK = 512; c.main()"
+    data = subprocess.check_output([sys.executable, "-c", small, "make", source, "--keep-order", "-qo", "pipe.parquet"])
+    assert data.count(b"PAR1") == 2 and read(write("piped.parquet", data)).equals(read("file.parquet"))

@@ -16,6 +16,8 @@ import pytest
 from helpers import read
 
 import foldmaker as fm
+from foldmaker.formats.opening import open_table
+from foldmaker.options import Reading
 
 ORDER = np.random.RandomState(42).permutation(300)
 
@@ -275,3 +277,11 @@ def test_delta_encoded_text_is_read(run, encoding):
     pq.write_table(table, "in.parquet", use_dictionary=False, column_encoding={"s": encoding})
     run("make in.parquet -y s --keep-order")
     assert pq.read_table("in_folds.parquet")["s"].equals(table["s"])
+
+
+def test_long_text_that_compresses_well_is_not_read_as_a_dictionary():
+    long = [f"{row % 500} " + "lorem ipsum " * 150 for row in range(2000)]
+    pq.write_table(pa.table({"long": long, "short": [None] * 1998 + ["a", "b"]}), "in.parquet", compression="zstd")
+    with open_table("in.parquet", Reading()) as table:
+        assert [pa.types.is_dictionary(kind) for kind in next(table.batches([0, 1])).schema.types] == [False, True]
+        assert table.decoded_size([0]) > sum(map(len, long)) > 2 * table.nbytes

@@ -22,7 +22,7 @@ def plan_to_write(table: Source, scheme: Scheme, options: Options, writer: type[
     refuse_unless_it_fits(reader, scheme.column_count(), assigns=True)
 
     def preload(keys: Keys) -> None:
-        room = room_beside_assigning(reader, keys, scheme.column_count())
+        room = room_beside_assigning(reader, keys, scheme.column_count(), scheme.shuffles)
         if scheme.shuffles:
             writer.prepare_to_shuffle(table, kept_columns(reader, options, scheme), room)
 

@@ -310,6 +310,10 @@ class Source(Table):
     file_name: FileName | None = None  # None for a frame
     folder: Path | None = None  # where the file lies, or None for a frame or a stream
 
+    def decoded_size(self, columns: Sequence[int]) -> int:
+        """About the bytes that `batches` gives."""
+        return self.nbytes * len(columns) // len(self.names)
+
     def preload(self, columns: Sequence[int], room: int) -> None:
         """If the format can, and `room` bytes are enough, start to read what `batches` will be asked for."""
 

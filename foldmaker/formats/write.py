@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -64,7 +65,7 @@ def write_rows(
             writer.append(file)
         return
     if rows is not None and (rows[1:] < rows[:-1]).any():
-        _until_typed(lambda: _write_reordered(writer, rows, outputs))
+        _until_typed(writer, lambda: _write_reordered(writer, rows, outputs))
         return
     mask = np.zeros(len(table), bool)
     mask[slice(None) if rows is None else rows] = True
@@ -74,17 +75,26 @@ def write_rows(
 def write_masked(writer: Writer, masks: dict[str, Array], outputs: Outputs, order: Array | None = None) -> None:
     """Write each path's rows in one pass, in input order or as they come in `order`. The paths have one format."""
     if order is None:
-        _until_typed(lambda: _write_filtered(writer, writer.batches(), masks, outputs))
+        _until_typed(writer, lambda: _write_filtered(writer, writer.batches(), masks, outputs))
         return
     in_order = {path: lookup(mask, order) for path, mask in masks.items()}
-    _until_typed(lambda: _write_filtered(writer, _reordered(writer, order, lambda batch: batch), in_order, outputs))
+    _until_typed(
+        writer, lambda: _write_filtered(writer, _reordered(writer, order, lambda batch: batch), in_order, outputs)
+    )
 
 
-def _until_typed(work: Callable[[], None]) -> None:
+def _until_typed(writer: Writer, work: Callable[[], None]) -> None:
     """Run the work, and again whenever a column of a text file turns out to need another type."""
+    if writer.needs_types and not writer.table.has_types and is_stream(writer.path):
+        _retrying(lambda: deque(writer.table.batches(writer.columns), maxlen=0))  # A stream cannot be started again.
+    _retrying(work)
+
+
+def _retrying(work: Callable[[], object]) -> None:
     while True:
         with suppress(Retyped):
-            return work()
+            work()
+            return
 
 
 @contextmanager
@@ -96,7 +106,7 @@ def _opened(writer: Writer, outputs: Outputs, path: str, rows: int) -> Iterator[
 def _reordered(writer: Writer, order: Array, encode: Callable[[pa.Table], Any]) -> Iterator[Any]:
     table = writer.table
     folder = None if is_stream(writer.path) else Path(writer.path).resolve().parent
-    nbytes = table.nbytes * len(writer.columns) // len(table.names) + len(table) * len(writer.folds)
+    nbytes = table.decoded_size(writer.columns) + len(table) * len(writer.folds)
     shape = Shape(len(table), nbytes, writer.batch_bytes, writer.has_fixed_runs)
     return reorder(writer.batches(), order, shape, encode, folder)
 

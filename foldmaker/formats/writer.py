@@ -28,6 +28,7 @@ class Writer(ABC):
 
     keeps_index: ClassVar[bool] = False  # whether the format stores a pandas index apart from the columns
     has_fixed_runs: ClassVar[bool] = False  # whether its bytes are promised not to depend on the memory
+    needs_types = False  # whether it asks the table for `batches`
     batch_bytes: int  # how much is worth encoding at a time
 
     def __init__(self, table: Source, columns: Sequence[int], folds: Sequence[FoldColumn], path: str) -> None:
@@ -70,6 +71,7 @@ class TypedWriter(Writer):
     """The common part of the formats that store Arrow's types."""
 
     keeps_index = True
+    needs_types = True
     batch_bytes = 12 << 20
     pandas_reader: ClassVar[str]  # such as "read_parquet"
 

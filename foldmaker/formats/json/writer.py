@@ -34,6 +34,7 @@ class JsonWriter(TextWriter):
     def __init__(self, table: Source, columns: Sequence[int], folds: Sequence[FoldColumn], path: str) -> None:
         super().__init__(table, columns, folds, path)
         self.layout = table.layout if isinstance(table, JsonTable) else Layout()
+        self.needs_types = not isinstance(table, JsonTable)
         extension = FileName.of(path).format.lower()
         # A file that is named as its input is gets the input's layout, since many a .json file holds lines.
         is_named_alike = table.file_name is not None and extension in ("", table.file_name.format.lower())

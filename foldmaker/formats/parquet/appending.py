@@ -124,8 +124,7 @@ def _key_values(part: Part, describe: Describe) -> dict[bytes, bytes]:
     entries = dict(part.metadata.metadata or {})
     arrow_entry = entries.pop(_ARROW_SCHEMA, None)
     if arrow_entry is None:
-        stored = [field for field in part.schema if field.name not in part.ranges]
-        return dict(describe(pa.schema(stored, entries)).metadata or {})
+        return dict(describe(part.schema.with_metadata(entries)).metadata or {})
     old = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(arrow_entry)))
     new = describe(old)
     outer = new if old.metadata == entries else describe(old.with_metadata(entries))

@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 
 from foldmaker.arrays import Array, movable, ranks
 from foldmaker.formats.parquet import engine_metadata, row_groups
-from foldmaker.formats.parquet.dictionaries import few_valued_columns
+from foldmaker.formats.parquet.dictionaries import Dictionaries, look_at_dictionaries
 from foldmaker.formats.parquet.file import Part
 from foldmaker.formats.parquet.schemas import merged_schema
 from foldmaker.formats.shuffle import has_short_values
@@ -69,6 +69,15 @@ class ParquetTable(TypedTable):
         if len(bit_widths) == len(types):
             return int(fixed)
         return int(max(fixed, sum(part.encoded_size() for part in self.parts)))
+
+    def decoded_size(self, columns: Sequence[int]) -> int:
+        dictionaries = self._dictionaries
+        names = {self.names[column] for column in columns} - dictionaries.small
+        repeated = sum(dictionaries.value_bytes.get(name, 0) for name in names) * self._rows
+        return max(super().decoded_size(columns), repeated)
+
+    def rows_in(self, nbytes: int) -> int:
+        return self._rows * nbytes // max(self.decoded_size(self.others([])), 1)
 
     def _metadata_beyond_schema(self) -> dict[bytes, bytes]:
         footers = engine_metadata.merged([part.metadata.metadata or {} for part in self.parts])
@@ -159,16 +168,16 @@ class ParquetTable(TypedTable):
     def _reading_of(self, columns: Sequence[int]) -> tuple[pa.Schema, list[str]]:
         """The schema of the batches, and the columns that are read as dictionaries."""
         fields = [self.whole_schema.field(column) for column in columns]
-        coded = [field.name for field in fields if field.name in self._few_valued]
+        coded = [field.name for field in fields if field.name in self._dictionaries.small]
         return pa.schema([self._as_read(field) for field in fields]), coded
 
     @cached_property
-    def _few_valued(self) -> set[str]:
-        # Reading these as dictionaries saves 17% on "make tall.parquet, text key, --keep-order".
-        return few_valued_columns(self.parts, self.names)
+    def _dictionaries(self) -> Dictionaries:
+        # Reading few values as dictionaries saves 17% on "make tall.parquet, text key".
+        return look_at_dictionaries(self.parts, self.names)
 
     def _as_read(self, field: pa.Field) -> pa.Field:
-        if field.name in self._few_valued:
+        if field.name in self._dictionaries.small:
             return field.with_type(_CODED)
         return field.with_type(movable(field.type))
 
@@ -196,7 +205,8 @@ class ParquetTable(TypedTable):
         if all(map(pa.types.is_primitive, kinds)):
             return max(fixed_bytes, 1)
         stored_bytes = self.nbytes * len(names) // len(self.names) // max(self._rows, 1)
-        return max(fixed_bytes + self._decoded_row_bytes(file, set(names)), stored_bytes, 1)
+        by_dictionaries = sum(self._dictionaries.value_bytes.get(name, 0) for name in names)  # First rows may be blank.
+        return max(fixed_bytes + max(self._decoded_row_bytes(file, set(names)), by_dictionaries), stored_bytes, 1)
 
     def _decoded_row_bytes(self, file: pq.ParquetFile, names: set[str]) -> int:
         """Dictionary pages hide the real size of text, so some rows of the columns of varying width are decoded."""

@@ -47,13 +47,14 @@ class ParquetWriter(TypedWriter):
         return engine_metadata.described(metadata, schema, {column.name for column in self.folds})
 
     def can_append(self) -> bool:
-        """Not if a column is left out, since its values would still be in the file."""
+        """Not if a column is left out, since its values would still be in the file, nor if an index must be added."""
         table = self.table
         if not (isinstance(table, ParquetTable) and table.is_one_file and self.folds):
             return False
         has_all_columns = self.columns == table.others([])
-        groups_fit = all(0 < rows <= appending.MOST_GROUP_ROWS for rows in table.parts[0].group_rows)
-        return has_all_columns and groups_fit and not FileName.of(self.path).packing
+        [part] = table.parts
+        groups_fit = all(0 < rows <= appending.MOST_GROUP_ROWS for rows in part.group_rows)
+        return has_all_columns and not part.ranges and groups_fit and not FileName.of(self.path).packing
 
     def append(self, file: IO[bytes]) -> None:
         assert isinstance(self.table, ParquetTable)
