@@ -36,8 +36,10 @@ class Fault:
 
 def leaks(keys: Keys, columns: list[FoldColumn]) -> list[Fault]:
     """Every way in which the splits break what the keys declare."""
-    late = future(keys.times, columns) if keys.times else None
-    return [*split_ties(keys, columns), *filter(None, [late])]
+    found = split_ties(keys, columns)
+    if keys.times and (late := future(keys.times, columns)):
+        found.append(late)
+    return found
 
 
 def _boundaries(columns: list[FoldColumn], in_time: bool = False) -> list[FoldColumn]:
@@ -47,8 +49,10 @@ def _boundaries(columns: list[FoldColumn], in_time: bool = False) -> list[FoldCo
 def crossing(codes: Array, columns: list[FoldColumn]) -> Array:
     """The codes that some split has on both sides."""
     size = int(codes.max(initial=-1)) + 1
+    if not size:
+        return np.zeros(0, np.intp)
     crossed = np.zeros(size, bool)
-    for column in _boundaries(columns) if size else []:
+    for column in _boundaries(columns):
         if isinstance(column, Folds):
             crossed |= _in_several_folds(codes, size, column.values)
         else:

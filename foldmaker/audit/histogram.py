@@ -38,13 +38,14 @@ def bins_of(target: Target) -> Bins:
     numbers = target.numbers  # distinct and in order
     rows_up_to = np.cumsum(target.totals[:-1])
     ends = np.searchsorted(rows_up_to, [_TAIL * rows_up_to[-1], (1 - _TAIL) * rows_up_to[-1]])
-    if ends[0] == ends[1]:
+    if ends[0] == ends[1]:  # Nearly all rows have one value, so the tails are all there is to show.
         ends = np.array([0, -1])
     low, high = np.clip(numbers[ends], -_LARGEST, _LARGEST).tolist()
     edges = round_numbers(low, high, MOST_BINS)
     # Each bin is a run of codes, and the code after the last is that of a missing value.
     bounds = [0, *np.searchsorted(numbers, edges[1:-1]), len(numbers)]
     totals = [int(target.totals[start:stop].sum()) for start, stop in pairwise(bounds)]
-    of_codes = np.repeat(np.array([*range(len(totals)), -1], np.int8), [*np.diff(bounds), 1])
+    bins = np.arange(len(totals), dtype=np.int8)
+    of_codes = np.append(np.repeat(bins, np.diff(bounds)), np.int8(-1))
     has_tails = bool(numbers[0] < edges[0] or numbers[-1] > edges[-1])
     return Bins(edges, totals, lookup(of_codes, target.codes), has_tails)

@@ -70,9 +70,8 @@ def _rows(column: FoldColumn, splits: int, is_alone: bool) -> list[Size]:
     if isinstance(column, Parts):
         return [size_entry(name, 0, rows) for name, rows in zip(column.ids, counts, strict=False)]
     used = len(column.values) - held
-    return [
-        size_entry(column.split_name(fold, is_alone), used - counts[fold], counts[fold], held) for fold in range(splits)
-    ]
+    names = [column.split_name(fold, is_alone) for fold in range(splits)]
+    return [size_entry(name, used - valid, valid, held) for name, valid in zip(names, counts, strict=False)]
 
 
 def _groups(validated: Array, splits: int, groups: Array) -> list[int]:
@@ -94,7 +93,9 @@ def _time_ranges(times: Times, column: FoldColumn, split: int) -> Size:
             ends[side] = values.min(), values.max()
             ranges[f"{side}_time"] = [times.show(end) for end in ends[side]]
     if len(ends) == 2:
-        gap = ends["valid"][0].item() - ends["train"][1].item()
+        _, train_end = ends["train"]
+        valid_start, _ = ends["valid"]
+        gap = valid_start.item() - train_end.item()  # Python's integers cannot overflow.
         if times.unit is not None:
             gap = gap * NANOSECONDS[times.unit] / NANOSECONDS["s"]
         if math.isfinite(gap):

@@ -43,6 +43,7 @@ def _expected(table: Array) -> Array:
 
 
 def _forced_chi_square(table: Array) -> float:
+    """What is left of the chi-square when every count is as even as whole numbers allow."""
     k = len(table)
     spare = table.sum(0) % k
     return float((spare * (k - spare) / k / _expected(table)).sum())
@@ -93,9 +94,8 @@ class Spread:
         is_absent = np.logical_or.reduce([(table == 0).any(0) for table in self.tables])
         absent = self.shown[is_absent & (self.totals[self.shown] >= self.k)]
         if len(absent):
-            log.notes.append(
-                f"Some {self.noun if self.k else 'validation set'}s have no {self.unit} of {self.some(absent)}."
-            )
+            noun = self.noun if self.k else "validation set"
+            log.notes.append(f"Some {noun}s have no {self.unit} of {self.some(absent)}.")
 
     def as_json(self) -> dict[str, Any]:
         result = {
@@ -209,7 +209,8 @@ class RowSpread(Spread):
             groups = groups[codes >= 0]
             codes = codes[codes >= 0]
         clump_of, clumps = ranks(pair_codes(groups, codes, self._size))
-        squares = np.bincount(clumps % self._size, tally(clump_of, len(clumps)) ** 2.0, self._size)
+        clump_sizes = tally(clump_of, len(clumps))
+        squares = np.bincount(clumps % self._size, weights=clump_sizes**2.0, minlength=self._size)
         return float((squares / np.maximum(tally(codes, self._size), 1)).sum())
 
     def _means(self, target: Target) -> dict[str, Any]:
@@ -219,10 +220,11 @@ class RowSpread(Spread):
         means: list[float | None] = []
         ranges = []
         for each in self._listed:
+            # Shifted by the least special value, all rows can be counted at once. The splits' slots follow those.
             slots = np.where(known, each.column.validated(), HELD_OUT).astype(np.intp) - HELD_OUT
             of_splits = slice(-HELD_OUT, each.splits - HELD_OUT)
-            sums = np.bincount(slots, values, of_splits.stop)[of_splits]
-            rows = np.bincount(slots, None, of_splits.stop)[of_splits]
+            sums = np.bincount(slots, weights=values, minlength=of_splits.stop)[of_splits]
+            rows = np.bincount(slots, minlength=of_splits.stop)[of_splits]
             means += [float(total / size * scale) if size else None for total, size in zip(sums, rows, strict=True)]
             if each.is_whole_kfold and rows.all():
                 ranges.append(np.ptp(sums / rows) * scale)

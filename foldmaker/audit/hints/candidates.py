@@ -22,6 +22,8 @@ from foldmaker.messages import quote
 _FIRST_VALUES = 64  # that stand for a column's values
 _LEAST_IDS = 16  # Fewer values are not worth cutting.
 _LONGEST_ID = 200  # characters
+_MOST_SPACES = 3  # in an id, on average
+_NEARLY_ALL = 0.9  # of the first values
 _PASSAGE = 30  # characters. Values that average more are sentences or passages.
 _ROWS_A_PASSAGE = 20  # Passages that are repeated more often than this are the long names of categories.
 
@@ -110,7 +112,7 @@ def _text_likeness(name: str, coded: Coded) -> Likeness:
     is_passage = to_numpy(pc.utf8_length(first)).mean() > _PASSAGE
     if is_passage and len(coded.codes) < _ROWS_A_PASSAGE * len(coded.values):
         return Likeness.BY_VALUES
-    return Likeness.BY_VALUES if matches(first, _ID_VALUE).mean() > 0.9 else Likeness.NONE
+    return Likeness.BY_VALUES if matches(first, _ID_VALUE).mean() > _NEARLY_ALL else Likeness.NONE
 
 
 def _likeness_of_words(values: pa.Array) -> Likeness:
@@ -126,11 +128,12 @@ def _could_have_parts(values: pa.Array) -> bool:
     first = values[:_FIRST_VALUES]
     if len(values) < _LEAST_IDS or to_numpy(pc.utf8_length(first)).max() > _LONGEST_ID:
         return False
-    return bool(matches(first, r"\d").mean() > 0.9 and to_numpy(pc.count_substring(first, " ")).mean() <= 3)
+    have_digits = matches(first, r"\d").mean() > _NEARLY_ALL
+    return bool(have_digits and to_numpy(pc.count_substring(first, " ")).mean() <= _MOST_SPACES)
 
 
 def _parts(name: str, coded: Coded) -> Iterator[Candidate]:
-    seen = {1, len(coded.values)}
+    seen = {1, len(coded.values)}  # numbers of groups. One group, or one for each value, says nothing new.
     for pattern in _patterns():
         if not matches(coded.values[:_FIRST_VALUES], pattern).all():
             continue

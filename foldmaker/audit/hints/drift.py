@@ -11,7 +11,7 @@ import numpy as np
 from foldmaker.arrays import Array, combine, ranks, tally
 from foldmaker.audit.faults import future
 from foldmaker.audit.hints import names
-from foldmaker.audit.hints.evidence import outcomes
+from foldmaker.audit.hints.evidence import distinct_count, outcomes
 from foldmaker.audit.hints.hint import Hint
 from foldmaker.audit.hints.sample import Sample, holds_dates
 from foldmaker.folds import Folds
@@ -24,6 +24,7 @@ _LEAST_TIMES = 8  # Five forward splits need six.
 _WEEKS = 53  # A number with no more values than this may be a day of the month or a week of the year.
 _LEAST_STAMP = 1e7  # Seconds since 1970 and dates such as 20240131 are above this, and durations are not.
 _FIRST_YEAR = 1800
+_MOSTLY_RISING = 0.85  # the share of steps from row to row that do not go back
 # Usual spellings of dates that `time` reads only with a `time_format`, mostly since their year has two digits.
 _UNGUESSED_FORMATS = (
     "%d-%b-%y",
@@ -69,7 +70,7 @@ def _parsed(column: Column) -> _TimeColumn | None:
         try:
             times, missing = parse_times(column, form)
         except AmbiguousDates as doubt:
-            formats.insert(1, doubt.likely_format)
+            formats.insert(1, doubt.likely_format)  # Only the first try guesses, so this one comes next.
         except FoldError:
             continue
         else:
@@ -80,7 +81,7 @@ def _parsed(column: Column) -> _TimeColumn | None:
 
 
 def _counts_time(column: Column, values: Array) -> bool:
-    distinct = len(ranks(values)[1])
+    distinct = distinct_count(values)
     if distinct < _LEAST_TIMES:
         return False
     if holds_dates(column) or names.is_stamp_name(column.name) or values.min() > _LEAST_STAMP:
@@ -90,7 +91,7 @@ def _counts_time(column: Column, values: Array) -> bool:
     # A year may be a vintage, and a time a lap time. It is a clock if the table was written in its order. Years may
     # start again for each country, but other numbers that do so are seasons, or the time since a unit's own start.
     rising = (values[1:] >= values[:-1]).mean()
-    return bool(rising == 1 or (rising > 0.85 and values.min() > _FIRST_YEAR))
+    return bool(rising == 1 or (rising > _MOSTLY_RISING and values.min() > _FIRST_YEAR))
 
 
 def is_split_by_time(sample: Sample) -> bool:
@@ -107,7 +108,9 @@ def _late_rows(sample: Sample, column: _TimeColumn) -> int:
 
 def drift_hint(sample: Sample) -> list[Hint]:
     targets = outcomes(sample.keys)
-    for column in _time_columns(sample) if targets else []:
+    if not targets:
+        return []
+    for column in _time_columns(sample):
         units = sample.units[column.rows]
         stretches = [_stretches(column.times.values, number) for number in (2, _ERAS, len(units) // _SPELL_ROWS)]
         for target in targets:
@@ -128,7 +131,9 @@ def _stretches(times: Array, number: int) -> Array:
     """Cut the times into about this many stretches with equally many rows. Equal times stay together."""
     codes, distinct = ranks(times)
     totals = tally(codes, len(distinct))
-    return ranks((np.cumsum(totals) - totals) * number // len(times))[0][codes]
+    earlier_rows = np.cumsum(totals) - totals
+    stretch_of_time, _ = ranks(earlier_rows * number // len(times))
+    return stretch_of_time[codes]
 
 
 def _differs(signal: Array, stretches: Array, units: Array) -> bool:
@@ -144,10 +149,15 @@ def _differs(signal: Array, stretches: Array, units: Array) -> bool:
     rarer_side = min(values.sum(), len(values) - values.sum()) if is_class else len(values)
     if freedom < 1 or len(values) < 2 * len(sizes) + _LEAST_ROWS or rarer_side < _LEAST_ROWS:
         return False
-    between = (sizes * (np.bincount(owners, values) / sizes - values.mean()) ** 2).sum()
+    means = np.bincount(owners, values) / sizes
+    between = (sizes * (means - values.mean()) ** 2).sum()
     noise = (values.var() * len(values) - between) / (len(values) - len(sizes))
+    # Without drift, between / noise is a chi-square. Its mean is `freedom`, and its variance twice that.
     excess = between - freedom * noise
-    # A rare class varies mostly by chance, so there the drift is set against its rate: 1% to 3% is a lot.
-    variation = min(values.var(), 3 * (rarer_side / len(values)) ** 2) if is_class else values.var()
+    variation = values.var()
+    if is_class:
+        # A rare class varies mostly by chance, so there the drift is set against its rate: 1% to 3% is a lot.
+        rate = rarer_side / len(values)
+        variation = min(variation, 3 * rate**2)
     is_sure = excess > _SURE * (math.sqrt(2 * freedom) + 1) * noise
     return bool(is_sure and excess > _LEAST_SHARE * variation * len(values))

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from foldmaker.arrays import Array, combine, marked, ranks
+from foldmaker.arrays import Array, combine, marked
 from foldmaker.audit.faults import crossing
 from foldmaker.audit.hints.candidates import Candidate, candidates
+from foldmaker.audit.hints.evidence import distinct_count
 from foldmaker.audit.hints.sample import Sample
 from foldmaker.folds import Folds
 from foldmaker.keys import KeyReader, Keys
@@ -20,6 +21,7 @@ from foldmaker.keys.ties.duplicates import equal_rows
 from foldmaker.messages import quote
 
 _MOST_HALVES = 10
+_ROWS_A_HALF = 4  # Half of a key has at least this many rows for each value, on average.
 _CHANCE = 1e-5  # Values stay whole by design if folds that ignored them would do so less often than this.
 
 
@@ -52,14 +54,13 @@ def forgotten_group(reader: KeyReader, keys: Keys, places: Array, k: int) -> For
 
 def _candidates(sample: Sample) -> Iterator[Candidate]:
     """Any column can have been a group, even a coordinate."""
-    flat = [position for position, head in sample.heads.items() if not head.is_nested]
-    for column in sample.read(flat).values():
+    for column in sample.read(sample.flat_positions).values():
         yield from candidates(column)
 
 
 def _halves(found: list[Candidate], sample: Sample) -> list[Candidate]:
     """The columns that could be half of a key such as site+subject. Each of those repeats far more than the key."""
-    columns = [each for each in found if each.pattern is None and 4 * each.distinct <= len(sample.rows)]
+    columns = [each for each in found if each.pattern is None and _ROWS_A_HALF * each.distinct <= len(sample.rows)]
     return sorted(columns, key=lambda candidate: -candidate.likeness)[:_MOST_HALVES]
 
 
@@ -67,7 +68,7 @@ def _was_kept_whole(codes: Array, sample: Sample, k: int) -> bool:
     places = sample.folds[0].values
     codes = np.where(places >= 0, codes, -1)
     rows = sample.one_row_per_unit(codes)
-    repeats = len(rows) - len(ranks(codes[rows])[1])  # Each had one chance in k of joining the first of its kind.
+    repeats = len(rows) - distinct_count(codes[rows])  # Each had one chance in k of joining the first of its kind.
     if repeats * math.log(k) < -math.log(_CHANCE):
         return False
     return not len(crossing(codes, sample.folds))
@@ -85,7 +86,8 @@ def _is_at_risk(codes: Array, keys: Keys, places: Array) -> bool:
     """Whether a new row shares a value with a row that no option ties it to."""
     size = int(codes.max()) + 1
     units = np.arange(keys.rows) if keys.groups is None else keys.groups
-    some_unit = np.zeros(size + 1, units.dtype)
+    # Note some unit of each code, and look for rows that are in another.
+    some_unit = np.zeros(size + 1, units.dtype)  # The spare slot takes the code -1.
     some_unit[codes] = units
     spans_units = marked(codes[some_unit[codes] != units], size)
     return bool((spans_units & marked(codes[places < 0], size)).any())

@@ -22,7 +22,12 @@ from foldmaker.messages import Log
 FIRST_COLUMNS = 100
 LAST_COLUMNS = 20
 NAMED_COLUMNS = 30
+# The first rows tell what each column holds. They are as many as fit in `_HEAD_BYTES`, within these limits:
 HEAD_ROWS = 200
+_LEAST_HEAD_ROWS = 32
+_HEAD_BYTES = 1 << 20
+_FRACTION_SHARE = 0.2  # Text is a measurement if more of its values than this are fractions.
+_DATES_TRIED = 8  # Text is dates if most of this many values are.
 _FRACTION = r"^\s*[+-]?\d*[.,]\d*[1-9]\d*(?:[eE][+-]?\d+)?\s*$|^\s*[+-]?\d[eE]-\d+\s*$"
 _MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DAYS = (
@@ -59,12 +64,18 @@ class Sample:
 
     @property
     def _head_rows(self) -> Array:
-        return np.arange(min(HEAD_ROWS, len(self.table), max(32, self.table.rows_in(1 << 20))))
+        affordable = max(_LEAST_HEAD_ROWS, self.table.rows_in(_HEAD_BYTES))
+        return np.arange(min(HEAD_ROWS, affordable, len(self.table)))
+
+    @property
+    def _declared(self) -> list[int]:
+        """The columns that are known to be targets or times."""
+        return [*self.reader.targets, *self.reader.labels, *self.reader.time]
 
     def _positions(self) -> list[int]:
         """The columns that could hide a group or a time, and that an option could name."""
-        table, reader = self.table, self.reader
-        others = table.others([*reader.targets, *reader.labels, *reader.time, *all_folds(table, reader.fold_column)])
+        table = self.table
+        others = table.others([*self._declared, *all_folds(table, self.reader.fold_column)])
         others = [position for position in others if len(table.exactly(table.names[position])) == 1]
         middle = others[FIRST_COLUMNS:-LAST_COLUMNS]
         named = [position for position in middle if names.could_be_key(table.names[position])]
@@ -72,19 +83,11 @@ class Sample:
 
     def _inner_positions(self) -> list[int]:
         """The keys within columns of objects that are named like ids or times, such as meta.patient_id."""
-        outer = [
-            at
-            for at, head in self.heads.items()
-            if head.is_nested or (head.is_text and matches(head.pool[:1], "^{").any())
-        ]
+        outer = [position for position, head in self.heads.items() if _could_hold_objects(head)]
         dotted = [name for position in outer for name in self.table.dotted_names(position)]
         named = [name for name in dotted if names.could_be_key(name.rpartition(".")[2])]
         found = [position for name in named[:NAMED_COLUMNS] for position in self.table.matches(name)]
-        return [
-            position
-            for position in found
-            if position not in (*self.reader.targets, *self.reader.labels, *self.reader.time)
-        ]
+        return [position for position in found if position not in self._declared]
 
     def _read(self, positions: list[int], rows: Array | None) -> list[Column]:
         """What is guessed about these columns does not touch the folds, so it goes to a log that nobody prints."""
@@ -98,11 +101,15 @@ class Sample:
         """The columns that hold fractions, which name nothing."""
         return {position for position, head in self.heads.items() if _has_fractions(head)}
 
+    @property
+    def flat_positions(self) -> list[int]:
+        """The columns of single values."""
+        return [position for position, head in self.heads.items() if not head.is_nested]
+
     @cached_property
     def columns(self) -> dict[int, Column]:
         """The columns of single values that are not measurements, and those that may be times."""
-        flat = [position for position, head in self.heads.items() if not head.is_nested]
-        return self.read([at for at in flat if at not in self.measurements or at in self.time_positions])
+        return self.read([at for at in self.flat_positions if at not in self.measurements or at in self.time_positions])
 
     @property
     def has_units(self) -> bool:
@@ -127,19 +134,23 @@ class Sample:
         return "." if self.is_whole else f", in a sample of {len(self.rows):,} rows."
 
 
+def _could_hold_objects(head: Column) -> bool:
+    return head.is_nested or (head.is_text and bool(matches(head.pool[:1], "^{").any()))
+
+
 def _has_fractions(head: Column) -> bool:
     if pa.types.is_floating(head.pool.type):
         values = to_numpy(head.pool)
         finite = values[np.isfinite(values)]
         return bool((finite != np.trunc(finite)).any())
-    return head.is_text and bool(len(head.pool) < 5 * matches(head.pool, _FRACTION).sum())
+    return head.is_text and bool(matches(head.pool, _FRACTION).sum() > _FRACTION_SHARE * len(head.pool))
 
 
 def holds_dates(column: Column) -> bool:
     if not column.is_text:
         return bool(pa.types.is_timestamp(column.pool.type) or pa.types.is_date(column.pool.type))
-    first = column.pool[:8]
-    return bool(len(first) < 2 * matches(first, _DATE).sum())
+    first = column.pool[:_DATES_TRIED]
+    return bool(matches(first, _DATE).sum() > len(first) / 2)
 
 
 def _could_be_time(head: Column) -> bool:

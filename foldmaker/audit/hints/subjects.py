@@ -25,17 +25,20 @@ _LEAST_FIXING = 16  # values. Fewer that fix the target are a strong category.
 _LEAST_VALUES = {Likeness.SUBJECT: 5, Likeness.SOURCE: 12, Likeness.BY_SUFFIX: 25, Likeness.BY_VALUES: 30}
 _LEAST_REPEATED = 3  # One or two repeated ids are placeholders, such as "unknown" and -1.
 _LEAST_REPEATED_UNNAMED = 10
+_FAR_WIDER = 4  # times as many known groups as a candidate has values
+_DOMINANT = 0.25  # A value with more than this share of the rows dominates its column.
 
 
 def subject_hints(sample: Sample) -> list[Hint]:
     search = _Search(sample)
-    found = [
-        candidate
-        for position, column in sample.columns.items()
-        if position not in sample.measurements and not _is_time(column)
-        for candidate in candidates(column)
-        if (_looks_like_id(candidate) or candidate.distinct >= _LEAST_FIXING) and not search.restates_target(candidate)
-    ]
+    found = []
+    for position, column in sample.columns.items():
+        if position in sample.measurements or _is_time(column):
+            continue
+        for candidate in candidates(column):
+            could_be_group = _looks_like_id(candidate) or candidate.distinct >= _LEAST_FIXING
+            if could_be_group and not search.restates_target(candidate):
+                found.append(candidate)
     hints = [search.judge(candidate) for candidate in sorted(found, key=_precedence)]
     return [hint for hint in hints if hint]
 
@@ -103,13 +106,14 @@ class _Search:
         if not self._sample.has_units:
             return True
         units = merged_codes([self._sample.units, candidate.codes])
-        return bool(2 * tally(units, len(units)).max() <= len(units))
+        largest = tally(units, len(units)).max()
+        return bool(largest <= len(units) / 2)
 
     def _is_second_choice(self, candidate: Candidate, can_combine: bool) -> bool:
         """Whether a group that is at least as likely is known, beside which this one is a mere category."""
         if not can_combine:
             return candidate.likeness <= self._declared or candidate.likeness < self._found
-        is_far_wider = 4 * candidate.distinct < self._sample.keys.units
+        is_far_wider = _FAR_WIDER * candidate.distinct < self._sample.keys.units
         return bool(self._declared) and is_far_wider and candidate.likeness < Likeness.SUBJECT
 
     def _cure(self, candidate: Candidate, can_combine: bool) -> dict[str, Any]:
@@ -123,11 +127,12 @@ class _Search:
 
 
 def _fixes(candidate: Candidate, rows: Array, sizes: Array, target: Outcome) -> bool:
+    """Whether the candidate nearly fixes the target in these rows, as a subject would and a plain feature would not."""
     codes = candidate.codes[rows]
     outcome = target.take(rows)
     if not _looks_like_id(candidate):
         # A feature with one dominant value, such as a count that is mostly 0, cannot be spread over folds.
-        if np.count_nonzero(sizes > 1) < _LEAST_FIXING or 4 * sizes.max() > len(rows):
+        if np.count_nonzero(sizes > 1) < _LEAST_FIXING or sizes.max() > _DOMINANT * len(rows):
             return False
         if candidate.is_numeric and not candidate.likeness and is_smooth(codes, outcome):
             return False

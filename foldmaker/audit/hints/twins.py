@@ -25,7 +25,8 @@ _BEYOND_CHANCE = 4  # times as many equal pairs as independent columns would giv
 
 def twin_hint(sample: Sample, note_natural: bool) -> list[Hint]:
     """A table of a few coarse columns has equal rows by nature. They leak nothing, and get a note at most."""
-    reader, table = sample.reader, sample.table
+    reader = sample.reader
+    table = sample.table
     if reader.options.duplicates:
         return []
     row_id = None if reader.id else _row_id(sample)
@@ -37,20 +38,23 @@ def twin_hint(sample: Sample, note_natural: bool) -> list[Hint]:
     codes = equal_rows(table, compared, sample.rows)
     if codes.max() < 0:
         return []
+    name = "equal rows"
     keywords: dict[str, Any] = {"duplicates": True}
     if row_id is not None:
+        name = f"rows equal in all but {quote(table.names[row_id])}"
         keywords["id"] = table.names[row_id]
     are_copies = _are_copies(sample, codes, compared)
     if are_copies:
         sample.tie(codes)
-    name = "equal rows" if row_id is None else f"rows equal in all but {quote(table.names[row_id])}"
     tie = equal_rows_tie(codes, lambda row: table.where(int(sample.rows[row])), name)
     if not (fault := split_tie(tie, sample.folds, examples=2)):
         return []
     message = f"{fault.message} ({listing(fault.examples, total=fault.count)}){sample.scope}"
-    if not are_copies and note_natural and row_id is None:
+    if are_copies:
+        return [Hint("duplicate", None, fault.count, message, keywords)]
+    if note_natural and row_id is None:
         table.log.notes.append(f"{message} That may be chance. To keep them together, use {spelled(**keywords)}.")
-    return [Hint("duplicate", None, fault.count, message, keywords)] if are_copies else []
+    return []
 
 
 def _row_id(sample: Sample) -> int | None:
@@ -63,6 +67,7 @@ def _row_id(sample: Sample) -> int | None:
 
 
 def _are_copies(sample: Sample, codes: Array, compared: list[int]) -> bool:
+    """Whether rows are equal more often than they would be if the columns were independent, and in rare values."""
     if len(compared) > _JUDGED_COLUMNS:
         return True
     coded = [column.as_values() for column in sample.read(compared).values()]
@@ -71,11 +76,13 @@ def _are_copies(sample: Sample, codes: Array, compared: list[int]) -> bool:
         return True
     rows = len(codes)
     pairs = rows * (rows - 1) / 2
-    values = [column.codes.astype(np.int32) + 1 for column in coded]
+    values = [column.codes.astype(np.int32) + 1 for column in coded]  # A missing value counts as one more.
     by_chance = pairs * np.prod([_equal_pairs(column) / pairs for column in values])
     # Related columns make more equal rows than independent ones would, but only of common values, such as zeros.
-    examples = np.unique(codes, return_index=True)[1][int(codes.min() < 0) :]
-    expected = rows * np.prod([tally(column, rows + 1)[column[examples]] / rows for column in values], axis=0)
+    sets, firsts = np.unique(codes, return_index=True)
+    examples = firsts[sets >= 0]  # one row of each set of equal rows
+    frequencies = [tally(column, rows + 1)[column[examples]] / rows for column in values]
+    expected = rows * np.prod(frequencies, axis=0)
     return bool(_equal_pairs(codes[codes >= 0]) > _BEYOND_CHANCE * by_chance and np.median(expected) < _RARE)
 
 
