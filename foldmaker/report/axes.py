@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from foldmaker.arrays import Array
 from foldmaker.audit.histogram import round_numbers
 
 _MOST_TICKS = 6
@@ -52,10 +53,16 @@ def date_axis(low: float, high: float) -> Axis:
     steps = ((unit, multiple, size * multiple) for unit, size, multiples in _DATE_STEPS for multiple in multiples)
     for unit, multiple, length in steps:
         if high - low < length * _MOST_TICKS:
-            first = int(np.array(int(low), "datetime64[s]").astype(f"datetime64[{unit}]").astype(np.int64))
-            dates = ((first // multiple + np.arange(_MOST_TICKS + 2)) * multiple).astype(f"datetime64[{unit}]")
-            return Axis(low, high, {seconds(date): _label(date, unit) for date in dates})
+            return Axis(low, high, {seconds(date): _label(date, unit) for date in _round_dates(low, unit, multiple)})
     return Axis(low, high, {})
+
+
+def _round_dates(low: float, unit: str, multiple: int) -> Array:
+    """Dates that are `multiple` units apart, from `low` or before, and enough of them to pass the axis's end."""
+    kind = f"datetime64[{unit}]"
+    units_to_low = int(np.array(int(low), "datetime64[s]").astype(kind).astype(np.int64))
+    steps = units_to_low // multiple + np.arange(_MOST_TICKS + 2)
+    return (steps * multiple).astype(kind)
 
 
 def _label(date: np.datetime64, unit: str) -> str:

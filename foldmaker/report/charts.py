@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
-from foldmaker.messages import clip, quote
+from foldmaker.messages import quote
 from foldmaker.report.axes import Axis, date_axis, number_axis, seconds
 from foldmaker.report.contents import Contents
-from foldmaker.report.grids import NAME_WIDTH, gap_text, title_of
+from foldmaker.report.grids import gap_text, short_name, title_of
 from foldmaker.report.rows import Entry, Measured, Row
 from foldmaker.report.values import number
 
@@ -79,7 +79,9 @@ def timeline(report: Contents, rows: list[Row]) -> Chart | None:
     lanes = [_time_lane(report, row, places) for row in rows]
     caption = f"From {finite[0]} to {finite[-1]}. A gap runs from the last row before it to the first row after it."
     roles = {mark.role for lane in lanes for mark in lane.marks}
-    legend = [role for role in COLOURS if role in roles and (report.split_noun != "part" or role == "gap")]
+    if report.split_noun == "part":  # A part's lane already has its name.
+        roles &= {"gap"}
+    legend = [role for role in COLOURS if role in roles]
     title = f"The {report.split_noun}s along {quote(report.time['column'])}"
     return Chart("timeline", title, axis, lanes, "gap", caption, legend)
 
@@ -99,7 +101,8 @@ def _time_lane(report: Contents, row: Row, places: dict[str, float]) -> Lane:
             marks = [gap, own]
         else:
             marks = [train, gap, own]
-    return Lane(clip(split["name"], NAME_WIDTH), marks, gap_text(report, split["gap"]) if "gap" in split else "")
+    remark = gap_text(report, split["gap"]) if "gap" in split else ""
+    return Lane(short_name(row), marks, remark)
 
 
 def distribution(report: Contents, rows: list[Row], place: int) -> Chart:
@@ -113,7 +116,7 @@ def distribution(report: Contents, rows: list[Row], place: int) -> Chart:
     for row, bars in zip(rows, densities, strict=True):
         marks = [Mark(own_role(report, row), left, width, 0, height / highest) for left, width, height in bars]
         marks += _mean_mark(row.targets[place], axis)
-        lanes.append(Lane(clip(row.split["name"], NAME_WIDTH), marks, number(row.targets[place].mean)))
+        lanes.append(Lane(short_name(row), marks, number(row.targets[place].mean)))
     caption = f"Each bar is a share of the {report.split_noun}'s rows, and the line is their mean."
     if any(histogram["has_tails"] for histogram in histograms):
         caption += " The outer bars include the few values beyond them."

@@ -30,7 +30,15 @@ MAX_CLASSES = 10
 _MAX_TICKS = 15
 _MAX_FINDINGS = 4  # faults and hints, above the panels
 _MAX_WORDS = 6  # lines on the balance
-_LINE = 0.19  # inches, of the text above the panels
+# Sizes in inches:
+_LINE = 0.19  # of the text above the panels
+_SIZES_WIDTH = 3.6
+_TIMELINE_WIDTH = 7.0
+_TARGET_WIDTH = 5.0
+_LEAST_WIDTH = 7
+_FRAME_HEIGHT = 2.4  # a panel's title, axis and legend
+_BAR_HEIGHT = 0.25
+_MAX_FULL_BARS = 20  # More bars than this get thinner, and the figure no taller.
 _LETTERS_AN_INCH = 12
 _THINNEST = 0.003  # of a chart's width, so that a single moment shows
 _FAULT_COLOUR = "#cc3333"
@@ -55,14 +63,14 @@ def draw(report: Contents) -> ReportFigure:
     rows = rows_of(report, MAX_SPLITS)
     targets = report.targets[:MAX_TARGETS]
     in_time = timeline(report, rows)
-    widths = [3.6]  # of the panels, in inches
+    widths = [_SIZES_WIDTH]
     if in_time:
-        widths.append(7.0)
-    widths += [5.0] * len(targets)
-    width = max(sum(widths), 7)
+        widths.append(_TIMELINE_WIDTH)
+    widths += [_TARGET_WIDTH] * len(targets)
+    width = max(sum(widths), _LEAST_WIDTH)
     heading = _heading(report, int(_LETTERS_AN_INCH * width))
     heading_height = _LINE * (len(heading) + 1)
-    height = heading_height + 2.4 + 0.25 * min(len(rows), 20)
+    height = heading_height + _FRAME_HEIGHT + _BAR_HEIGHT * min(len(rows), _MAX_FULL_BARS)
     with matplotlib.rc_context({"text.usetex": False}):
         figure = ReportFigure((width, height), layout="constrained")
         figure.get_layout_engine().set(rect=(0, 0, 1, 1 - heading_height / height))
@@ -91,7 +99,7 @@ def _heading(report: Contents, letters: int) -> list[tuple[str, dict[str, str]]]
         paragraphs.append(("The text and the page have more.", {}))
     lines = []
     for text, style in paragraphs:
-        room = int(0.9 * letters) if "weight" in style else letters
+        room = int(0.9 * letters) if "weight" in style else letters  # Bold letters are wider.
         lines += [(_literal(line, 400), style) for line in textwrap.wrap(text, room, break_on_hyphens=False)]
     return lines
 
@@ -171,7 +179,8 @@ def _draw_chart(axes: Any, chart: Chart) -> None:
     colours = []
     for line, lane in enumerate(chart.lanes):
         for mark in lane.marks:
-            left, right = mark.left, mark.left + max(mark.width, _THINNEST)
+            left = mark.left
+            right = left + max(mark.width, _THINNEST)
             bottom = line + height * (0.5 - mark.bottom)  # The vertical axis points down.
             top = bottom - height * mark.height
             corners.append([(left, bottom), (right, bottom), (right, top), (left, top)])

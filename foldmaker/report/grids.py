@@ -10,6 +10,7 @@ from foldmaker.report.rows import Entry, Row, is_one_column, rarest, rows_of, se
 from foldmaker.report.values import duration, number
 
 NAME_WIDTH = 24
+_CLASS_WIDTH = 18
 _SIZES = ("train", "valid", "unused", "groups", "valid_time", "gap")
 
 
@@ -47,7 +48,7 @@ def title_of(report: Contents, target: Entry) -> str:
     return f"{rows} by {quote(target['column']) if is_one_column(target) else 'label'}"
 
 
-def _name(row: Row) -> str:
+def short_name(row: Row) -> str:
     return clip(row.split["name"], NAME_WIDTH)
 
 
@@ -56,7 +57,7 @@ def _sizes_grid(report: Contents, rows: list[Row]) -> Grid:
     header = [key.replace("_", " ") for key in keys]
     if report.split_noun == "part":  # A part's own rows are listed as its valid side.
         header = [{"valid": "rows", "valid time": "time"}.get(word, word) for word in header]
-    cells = [[_name(row), *(_size_cell(report, row, key) for key in keys)] for row in rows]
+    cells = [[short_name(row), *(_size_cell(report, row, key) for key in keys)] for row in rows]
     return Grid("Rows", [report.split_noun, *header], cells)
 
 
@@ -76,7 +77,7 @@ def gap_text(report: Contents, gap: float) -> str:
 
 def _means_grid(report: Contents, rows: list[Row], place: int) -> Grid:
     column = report.targets[place]["column"]
-    cells = [[_name(row), number(row.targets[place].mean)] for row in rows]
+    cells = [[short_name(row), number(row.targets[place].mean)] for row in rows]
     long_header = [report.split_noun, f"mean {clip(column, NAME_WIDTH)}"]
     return Grid(f"The mean of {quote(column)}", [report.split_noun, "mean"], cells, long_header)
 
@@ -84,29 +85,32 @@ def _means_grid(report: Contents, rows: list[Row], place: int) -> Grid:
 def _counts_grid(report: Contents, rows: list[Row], place: int, most_classes: int) -> Grid:
     target = report.targets[place]
     shown = rarest(target, most_classes)
-    names = [clip(target["names"][each], 18) for each in shown]
+    names = [clip(target["names"][code], _CLASS_WIDTH) for code in shown]
     chosen = selection(target, len(shown))
     grid = Grid(title_of(report, target) + chosen, [report.split_noun, *names], [])
     if not chosen and is_one_column(target):
         grid.long_header = [report.split_noun, *(f"{clip(target['column'], NAME_WIDTH)}={name}" for name in names)]
-    grid.rows = [[_name(row), *(f"{row.targets[place].counts[each]:,}" for each in shown)] for row in rows]
-    for cell, each in enumerate(shown, 1):
-        for line, (row, fair) in enumerate(zip(rows, _fair_shares(report, rows, place, each), strict=True)):
-            grid.shades[line, cell] = _shade(row.targets[place].counts[each], fair)
+    grid.rows = [[short_name(row)] for row in rows]
+    for cell, code in enumerate(shown, 1):
+        shares = _fair_shares(report, rows, place, code)
+        for line, row in enumerate(rows):
+            found = row.targets[place].counts[code]
+            grid.rows[line].append(f"{found:,}")
+            grid.shades[line, cell] = _shade(found, shares[line])
     return grid
 
 
-def _fair_shares(report: Contents, rows: list[Row], place: int, each: int) -> list[float]:
+def _fair_shares(report: Contents, rows: list[Row], place: int, code: int) -> list[float]:
     """Of one class, for each row: equal among folds, and otherwise in proportion to the number of rows."""
     target = report.targets[place]
-    total = target["totals"][each]
+    total = target["totals"][code]
     are_equal = target.get("evenness", {}).get("equal_shares")
-    validated = sum(counts[each] for counts in target["counts"])
+    validated = sum(counts[code] for counts in target["counts"])
     shares = []
     for row in rows:
         size = row.split["valid"]
-        if row.is_holdout:
-            shares.append((total + row.targets[place].counts[each]) * size / (report.rows + size))
+        if row.is_holdout:  # The report's totals leave its rows out.
+            shares.append((total + row.targets[place].counts[code]) * size / (report.rows + size))
         elif are_equal:
             shares.append(validated / len(target["counts"]))
         else:

@@ -12,6 +12,9 @@ from foldmaker.report.rows import rows_of
 from foldmaker.report.sentences import against_chance, plain_words
 
 _MOST_LANES = 30  # of a chart
+# The most splits and the most classes that a table lists:
+_ON_A_PAGE = (200, 60)
+_IN_A_NOTEBOOK = (12, 15)
 
 
 def render(report: Contents, whole_page: bool) -> str:
@@ -23,7 +26,7 @@ def render(report: Contents, whole_page: bool) -> str:
         lstrip_blocks=True,
     )
     environment.filters["percent"] = lambda share: f"{100 * share:.2f}%"
-    most_splits, most_classes = (200, 60) if whole_page else (12, 15)
+    most_splits, most_classes = _ON_A_PAGE if whole_page else _IN_A_NOTEBOOK
     most_lanes = min(most_splits, _MOST_LANES)
     rows = rows_of(report, most_lanes)
     sizes, *tables = grids(report, most_splits, most_classes)

@@ -64,11 +64,16 @@ def _on_sizes(report: Contents) -> list[str]:
         return []
     sizes = [split["valid"] for split in report.splits]
     verb = "has" if report.split_noun == "fold" else "validates on"
-    if min(sizes) == max(sizes):
-        return [f"Each {report.split_noun} {verb} {count(sizes[0], 'row')}."]
-    if min(sizes) + 1 == max(sizes):
-        return [f"Each {report.split_noun} {verb} {min(sizes):,} or {count(max(sizes), 'row')}."]
-    return [f"Each {report.split_noun} {verb} from {min(sizes):,} to {count(max(sizes), 'row')}."]
+    return [f"Each {report.split_noun} {verb} {_range_of_rows(min(sizes), max(sizes))}."]
+
+
+def _range_of_rows(least: int, most: int) -> str:
+    rows = count(most, "row")
+    if least == most:
+        return rows
+    if least + 1 == most:
+        return f"{least:,} or {rows}"
+    return f"from {least:,} to {rows}"
 
 
 def _on_counts(targets: list[Entry], split_noun: str, splits: list[str]) -> list[str]:
@@ -130,7 +135,8 @@ def _means(target: Entry) -> list[float]:
 
 
 def _on_means(target: Entry, split_noun: str) -> str:
-    low, high = number(min(_means(target))), number(max(_means(target)))
+    low = number(min(_means(target)))
+    high = number(max(_means(target)))
     opening = f"The mean of {quote(target['column'])} is"
     if len(target["means"]) == 1:
         return f"{opening} {low} in the validation rows, and {number(target['mean'])} in all rows."
@@ -140,7 +146,8 @@ def _on_means(target: Entry, split_noun: str) -> str:
 
 
 def _on_held_mean(target: Entry) -> str:
-    held, whole = number(target["means"][0]), number(target["mean"])
+    held = number(target["means"][0])
+    whole = number(target["mean"])
     return f"The mean of {quote(target['column'])} is {held} in the hold-out, and {whole} in all rows."
 
 

@@ -45,10 +45,18 @@ def guess_lines(guesses: list[str]) -> list[str]:
         else:
             sentences.append(guess)
     sentences += [f"Read {', '.join(alike)}; {cure}" for cure, alike in readings.items()]
-    if len(" ".join(sentences)) <= WIDTH:
-        return [" ".join(sentences)] if sentences else []
-    ways = [[" ".join(sentences[:cut]), " ".join(sentences[cut:])] for cut in range(len(sentences))]
-    return list(filter(None, min(ways, key=lambda lines: max(map(len, lines)))))
+    return _on_one_or_two_lines(sentences)
+
+
+def _on_one_or_two_lines(sentences: list[str]) -> list[str]:
+    """If one line is too short, cut between the two sentences that leave the longer line shortest."""
+    if not sentences:
+        return []
+    one_line = " ".join(sentences)
+    if len(one_line) <= WIDTH or len(sentences) == 1:
+        return [one_line]
+    ways = [[" ".join(sentences[:cut]), " ".join(sentences[cut:])] for cut in range(1, len(sentences))]
+    return min(ways, key=lambda lines: max(map(len, lines)))
 
 
 def _tables(sizes: Grid, *targets: Grid) -> list[list[str]]:
