@@ -66,7 +66,9 @@ class Allocator:
             )
 
     def rng(self, draw: int) -> RandomState:
-        return RandomState([self.seed or 0, draw] if draw else self.seed)
+        if draw == 0:
+            return RandomState(self.seed)  # the bare seed, as scikit-learn and pandas use it
+        return RandomState([self.seed or 0, draw])
 
     @cached_property
     def _shuffler(self) -> RandomState:
@@ -133,6 +135,7 @@ class Allocator:
             # A part must also keep room for a row of each class whose share of it is less than that.
             room = np.count_nonzero(shares[totals > 0] == 0, axis=0)
             shares = np.maximum(shares - _FREE_ROWS - room, 0)
+        # In `order` each class is a run. It is cut into a piece for each part, and a last one that stays free.
         lengths = np.column_stack([shares, totals - shares.sum(1)])
         parts = np.array([*range(len(sizes)), -1], narrow(len(sizes)))
         dealt = np.repeat(np.tile(parts, len(totals)), lengths.ravel())

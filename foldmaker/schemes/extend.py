@@ -61,7 +61,9 @@ class Extend(KFold):
         old_rows = OldRows(reader, columns[reader.id[0]])
         with open_companion(self.options.extend, self.reading) as old:
             folds = self._old_folds(old)
-            places = old_rows.places(old, np.where(folds.values < 0, folds.k + 1, folds.values.astype(np.int32)))
+            old_places = folds.values.astype(np.int32)
+            old_places[folds.values < 0] = folds.k + 1
+            places = old_rows.places(old, old_places)
         log.guesses.append(f"Kept the fold of {count(np.count_nonzero(places.own >= 0), 'row')} from {old.name}.")
         if self.old_holdout:
             places = self._with_holdout(places, old_rows, old.name, folds.k)
@@ -139,10 +141,8 @@ def _refuse_torn_groups(keys: Keys, places: Array, k: int, old_rows: OldRows) ->
         return
     members = keys.groups == torn[0]
     old_members = members & is_old
-    ends = places[old_members].min(), places[old_members].max()
-    sides = " and ".join(
-        {k: "the hold-out", k + 1: "the rows that only train"}.get(place, f"fold {place}") for place in ends
-    )
+    old_places = places[old_members]
+    sides = f"{_place_name(old_places.min(), k)} and {_place_name(old_places.max(), k)}"
     bridge = _bridge(keys, places, members, k)
     if bridge is None:
         problem = f"The group of the old row {old_rows.point_at(int(old_members.argmax()))} lies in {sides}"
@@ -152,6 +152,12 @@ def _refuse_torn_groups(keys: Keys, places: Array, k: int, old_rows: OldRows) ->
         f"{problem}, so it cannot stay whole while old rows keep their folds.\n"
         f"Mend that row's groups, or make all folds afresh without {flag('extend')}."
     )
+
+
+def _place_name(place: int, k: int) -> str:
+    if place < k:
+        return f"fold {place}"
+    return "the hold-out" if place == k else "the rows that only train"
 
 
 def _bridge(keys: Keys, places: Array, members: Array, k: int) -> int | None:

@@ -35,7 +35,10 @@ class Forward(Scheme):
         refuse_too_many("k", self.options.k)
         past = Past(allocator.keys, times.span("window", self.options.window))
         horizon = times.span("horizon", self.options.horizon)
-        periods = _horizons(times, self.options.k, horizon) if horizon else _equal_periods(times, self.options.k, log)
+        if horizon:
+            periods = _horizons(times, self.options.k, horizon)
+        else:
+            periods = _equal_periods(times, self.options.k, log)
         splits: list[FoldColumn] = [_split(number, times, valid, past) for number, valid in enumerate(periods)]
         past.note_unused("a validation set", log)
         return splits
@@ -70,7 +73,8 @@ def _horizons(times: Times, k: int, horizon: Span) -> Iterator[Array]:
     """Periods of equal length that end with the last time. Each is counted from there, so that months do not drift."""
     last = times.values.max()
     for number in range(k):
-        after, until = (times.minus(last, horizon.repeated(back)) for back in (k - number, k - number - 1))
+        after = times.minus(last, horizon.repeated(k - number))
+        until = times.minus(last, horizon.repeated(k - number - 1))
         valid = (times.values > after) & (times.values <= until)
         if not valid.any() and until < times.values.min():
             raise FoldError(

@@ -50,11 +50,16 @@ def _judge_pinned_sizes(folds: Array, k: int, log: Log) -> None:
         log.notes.append(f"With these pins, the folds have from {sizes.min():,} to {sizes.max():,} rows.")
 
 
+def fits_in_a_fold(size: int, rows: int, k: int) -> bool:
+    """Whether a group is no larger than a fold whose size is rounded up."""
+    return (size - 1) * k < rows
+
+
 def note_large_group(keys: Keys, k: int, log: Log) -> None:
     if keys.groups is None:
         return
     sizes = tally(keys.groups, keys.units)
-    if (sizes.max() - 1) * k < keys.rows:  # It fits in a fold whose size is rounded up.
+    if fits_in_a_fold(int(sizes.max()), keys.rows, k):
         return
     row = int(np.argmax(keys.groups == sizes.argmax()))
     names = [f"{tie.name} {quote(tie.label(row))}" for tie in keys.ties if tie.codes[row] >= 0]

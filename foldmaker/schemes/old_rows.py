@@ -66,7 +66,9 @@ class OldRows:
         return bool(names) and all(map(old.matches, names))
 
     def _inherited(self, old: Table, old_places: Array, is_gone: Array) -> Array:
-        table, options = self._reader.table, self._reader.options
+        """For each row, the place of some gone row of its group, or -1. Stacked, both tables number groups alike."""
+        table = self._reader.table
+        options = self._reader.options
         only_groups = KeyOptions(("group",), group=options.group, group_pattern=options.group_pattern)
         reader = KeyReader(Stacked(table, old), only_groups)
         keys = reader.keys(reader.load())

@@ -25,7 +25,8 @@ class InParts(Scheme):
         super().__init__(options)
         self.sizes = self._read_sizes()
         self.names = list(self.sizes)
-        self.column = self.column if "column" in self.given else "split"
+        if "column" not in self.given:
+            self.column = "split"
 
     def _read_sizes(self) -> Sizes:
         return read_sizes(self.options.sizes)

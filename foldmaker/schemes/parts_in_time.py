@@ -6,9 +6,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from foldmaker.folds import HELD_OUT, USUAL_PARTS, FoldColumn, Parts
+from foldmaker.folds import HELD_OUT, USUAL_PARTS, FoldColumn, Parts, role_of
 from foldmaker.keys import Keys
-from foldmaker.keys.fold_columns import role_of
 from foldmaker.keys.ties.registry import TIES
 from foldmaker.keys.times import Times
 from foldmaker.messages import FoldError, Log, count, flag, quote
@@ -50,7 +49,7 @@ class PartsInTime(InParts):
         times = times_of(keys)
         parts = np.zeros(keys.rows, np.int8)
         for start in self._starts(times):
-            parts += times.values >= start
+            parts += times.values >= start  # A row's part is the number of starts that it has reached.
         if self.options.sizes is not None:
             self._note_other_sizes(parts, rows_of(self.sizes, keys.rows), "equal times stay together", log)
         past = Past(keys)

@@ -23,17 +23,21 @@ class Past:
         self._keys = keys
         self._times = times_of(keys)
         self._window = window
-        self._purged = 0
-        self._tied = 0
+        # The most earlier rows that any one split has lost:
+        self._purged = 0  # since their labels end too late
+        self._tied = 0  # since their groups validate
 
     def of(self, valid: Array) -> Array:
-        times, groups = self._times, self._keys.groups
+        """The mask of the rows that may train, for a mask of those that validate."""
+        times = self._times
+        groups = self._keys.groups
         start = times.values[valid].min()
         train = ~times.too_late(start)
         if self._window is not None:
             train &= times.values >= times.minus(start, self._window.plus(times.gap), up=True)
         if times.ends is not None:
-            self._purged = max(self._purged, int(np.count_nonzero((times.values < start) & (times.ends >= start))))
+            is_purged = (times.values < start) & (times.ends >= start)
+            self._purged = max(self._purged, int(np.count_nonzero(is_purged)))
         if groups is not None:
             is_tied = train & marked(groups[valid], self._keys.units)[groups]
             self._tied = max(self._tied, int(np.count_nonzero(is_tied)))

@@ -32,17 +32,25 @@ class Pins:
     @classmethod
     def of_places(cls, places: Array, k: int) -> Pins:
         """A row's place is one of k folds, or k for the hold-out, or k + 1 for training only."""
-        folds = np.where(places == k, FREE, np.where(places > k, ONLY_TRAINS, places))
-        return cls(k, folds, np.where(places == FREE, FREE, places == k))
+        folds = places.copy()
+        folds[places == k] = FREE
+        folds[places > k] = ONLY_TRAINS
+        held = np.where(places == k, 1, 0)
+        held[places == FREE] = FREE
+        return cls(k, folds, held)
 
     def take(self, rows: Array) -> Pins:
+        """The pins of the rows that are left once the hold-out is set aside."""
         return Pins(self.k, None if self.folds is None else self.folds[rows])
 
 
 def fold_sides(k: int, has_holdout: bool) -> dict[str, int]:
     """The sides that a pin may name, with their places."""
     sides = {str(fold): fold for fold in range(k)}
-    return sides | ({"holdout": k} if has_holdout else {}) | {"train": k + 1}
+    if has_holdout:
+        sides["holdout"] = k
+    sides["train"] = k + 1
+    return sides
 
 
 def pinned_places(
@@ -52,20 +60,12 @@ def pinned_places(
     table = reader.table
     places = np.full(keys.rows, FREE, np.int32) if earlier is None else earlier.astype(np.int32)
     for pin in pins:
-        parts = _PIN.fullmatch(pin) if isinstance(pin, str) else None
-        if parts is None:
-            raise FoldError(
-                f"{flag('pin')} must be SIDE:COLUMN=VALUE, such as train:source=external, not {quote(pin)}."
-            )
-        side = parts["side"].strip()
-        if side not in sides:
-            raise FoldError(
-                f"The pin {quote(pin)} names no side of this run. The sides are {listing(list(sides), 12)}."
-            )
-        [column] = read_columns(table, [table.find(parts["column"])])
-        named = _rows_with(column, parts["values"], pin)
+        side, name, values = _parsed(pin, sides)
+        [column] = read_columns(table, [table.find(name)])
+        named = _rows_with(column, values, pin)
         rows = named if keys.groups is None else marked(keys.groups[named], keys.units)[keys.groups]
-        if (is_torn := rows & (places != FREE) & (places != sides[side])).any():
+        is_torn = rows & (places != FREE) & (places != sides[side])
+        if is_torn.any():
             row = int(is_torn.argmax())
             other = next((name for name, place in sides.items() if place == places[row]), "another side")
             raise FoldError(
@@ -77,6 +77,17 @@ def pinned_places(
         more = f", and {along:,} more of their groups" if along else ""
         table.log.guesses.append(f"Pinned {count(np.count_nonzero(named), 'row')} by {quote(pin)}{more}.")
     return places
+
+
+def _parsed(pin: Any, sides: dict[str, int]) -> tuple[str, str, str]:
+    """A pin's side, column and values."""
+    parts = _PIN.fullmatch(pin) if isinstance(pin, str) else None
+    if parts is None:
+        raise FoldError(f"{flag('pin')} must be SIDE:COLUMN=VALUE, such as train:source=external, not {quote(pin)}.")
+    side = parts["side"].strip()
+    if side not in sides:
+        raise FoldError(f"The pin {quote(pin)} names no side of this run. The sides are {listing(list(sides), 12)}.")
+    return side, parts["column"], parts["values"]
 
 
 def _rows_with(column: Column, values: str, pin: str) -> Array:

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from foldmaker.arrays import Array
-from foldmaker.folds import FoldColumn, Roles
+from foldmaker.folds import TRAIN, FoldColumn, Roles
 from foldmaker.keys import Keys
 from foldmaker.messages import Log
 from foldmaker.schemes.allocator import SIDE_DRAW, Allocator
-from foldmaker.schemes.pins import Pins
+from foldmaker.schemes.pins import FREE, Pins
 from foldmaker.schemes.scheme import USUAL, Scheme, refuse_too_many, share_of
 
 FEW_UNITS = 500  # Among so few, the balancer finds much the same best pick each time.
@@ -53,6 +53,7 @@ def _varied_picks(allocator: Allocator, size: int, splits: int) -> Iterator[Arra
             rounding = rounding[keys.groups]
         is_over = times_validated * keys.rows > draw * size + rounding
         leaves_enough = 0 < is_over.sum() <= keys.rows - size
-        picked = allocator.pick(size, draw, np.where(is_over, 0, -1) if leaves_enough else None)
-        times_validated += picked
+        pinned = np.where(is_over, TRAIN, FREE) if leaves_enough else None
+        picked = allocator.pick(size, draw, pinned)
+        times_validated[picked] += 1
         yield picked

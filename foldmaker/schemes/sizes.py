@@ -67,22 +67,31 @@ def _unfit(value: Any, problem: str) -> FoldError:
 
 
 def rows_of(sizes: Sizes, rows: int) -> list[int]:
-    """How many rows each part gets. Shares are rounded so that the greatest remainders round up."""
-    stated = sum(size for size in sizes.values() if size is not None)
+    """How many rows each part gets. Beside a part that takes the rest, sizes are rows. Otherwise they are shares."""
+    stated = [size for size in sizes.values() if size is not None]
     if None in sizes.values():
-        counts = [int(rows - stated if size is None else size) for size in sizes.values()]
+        rest = rows - sum(stated)
+        counts = [int(rest if size is None else size) for size in sizes.values()]
     else:
-        exact = [Fraction(size or 0) * rows / stated for size in sizes.values()]
-        counts = [int(share) for share in exact]
-        by_need = sorted(range(len(exact)), key=lambda part: (counts[part] > 0, counts[part] - exact[part]))
-        for part in by_need[: rows - sum(counts)]:
-            counts[part] += 1
-        while 0 in counts and max(counts) > 1:
-            counts[counts.index(max(counts))] -= 1
-            counts[counts.index(0)] += 1
+        counts = _in_proportion(stated, rows)
     for name, size in zip(sizes, counts, strict=True):
         if size <= 0:
             raise FoldError(
                 f"Of {count(rows, 'row')}, none is left for the part {quote(name)}. Change {flag('sizes')}."
             )
+    return counts
+
+
+def _in_proportion(shares: list[Fraction], rows: int) -> list[int]:
+    """Round each part down, and give the spare rows to the empty parts first, and then by greatest remainder."""
+    whole = sum(shares)
+    exact = [share * rows / whole for share in shares]
+    counts = [int(size) for size in exact]
+    by_need = sorted(range(len(exact)), key=lambda part: (counts[part] > 0, counts[part] - exact[part]))
+    for part in by_need[: rows - sum(counts)]:
+        counts[part] += 1
+    # A part that is still empty takes a row from the largest.
+    while 0 in counts and max(counts) > 1:
+        counts[counts.index(max(counts))] -= 1
+        counts[counts.index(0)] += 1
     return counts

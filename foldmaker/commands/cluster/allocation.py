@@ -19,6 +19,7 @@ from foldmaker.messages import FoldError, Log
 from foldmaker.options import SchemeOptions
 from foldmaker.schemes import direct
 from foldmaker.schemes.allocator import balanced, require_units
+from foldmaker.schemes.kfold import fits_in_a_fold
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,11 @@ def _by_group(column: Column, classes: Array | None, sizes: Array, options: Sche
     groups = column.as_ids().codes
     pieces = np.where(groups < 0, np.minimum(sizes, k), 1)
     cells = np.repeat(np.arange(len(sizes)), pieces)
-    lane_sizes = (sizes[cells] - run_positions(pieces) + pieces[cells] - 1) // pieces[cells]
+    # The lanes of a cell share its rows evenly, and the first take one each of those left over.
+    even, left_over = np.divmod(sizes[cells], pieces[cells])
+    lane_sizes = np.where(run_positions(pieces) < left_over, even + 1, even)
+
+    # A unit is all the lanes of one group, or a single lane with no group, which is numbered after the groups.
     is_grouped = groups[cells] >= 0
     numbers = np.where(is_grouped, groups[cells], int(groups.max()) + 1 + np.arange(len(cells)))
     unit_of, seen = renumber(numbers, int(numbers.max()) + 1)
@@ -91,7 +96,9 @@ def _by_group(column: Column, classes: Array | None, sizes: Array, options: Sche
     else:
         counts = csr_array((lane_sizes, (unit_of.astype(np.int32), classes[cells].astype(np.int32))))
     folds = balanced(Units.of_counts(counts, rows), [1] * k, RandomState(options.seed), None, sized=False)
-    _note_groups(column.name, rows[unit_of[is_grouped]], int(sizes[groups < 0].sum()), int(rows.sum()), k, column.log)
+    group_sizes = rows[unit_of[is_grouped]]
+    missing = int(sizes[groups < 0].sum())
+    _note_groups(column.name, group_sizes, missing, int(rows.sum()), k, column.log)
     return Lanes(cells, folds[unit_of].astype(narrow(k)), lane_sizes)
 
 
@@ -99,7 +106,7 @@ def _note_groups(name: str, group_sizes: Array, missing: int, rows: int, k: int,
     largest = int(group_sizes.max(initial=1))
     if largest == 1:
         log.notes.append(unique_note(name))
-    elif (largest - 1) * k >= rows:
+    elif not fits_in_a_fold(largest, rows, k):
         log.notes.append(large_note(name, largest, rows))
     if missing:
         log.notes.append(missing_note(name, missing))

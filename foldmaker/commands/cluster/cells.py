@@ -63,7 +63,8 @@ class KeyNames:
                 raise FoldError(f"A Dask run takes one {flag(option)} column. For several, run without Dask.")
         target = next((table.names[position] for position in reader.targets), None)
         group = next((table.names[position] for position in reader.grouped), None)
-        return cls(target, next(iter(reader.targets.values()), None), group)
+        stated = next(iter(reader.targets.values()), None)
+        return cls(target, stated, group)
 
     @property
     def columns(self) -> list[str]:
@@ -127,7 +128,8 @@ def stamp(table: Table, names: KeyNames, lanes: Lanes, seed: int, partition: int
     if rows is not None:
         order = rows[order]
     folds = np.empty(len(cell_of), lanes.folds.dtype)
-    folds[order[stable_order(cell_of[order])]] = np.repeat(lanes.folds, lanes.sizes)
+    by_cell = order[stable_order(cell_of[order])]  # as the lanes are, and shuffled within each cell
+    folds[by_cell] = np.repeat(lanes.folds, lanes.sizes)
     return folds
 
 

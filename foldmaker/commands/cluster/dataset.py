@@ -138,7 +138,8 @@ def _write(job: _Job, lanes: Lanes) -> _Written:
     with Outputs() as outputs:
         outputs.declare(str(job.target))
         write_rows(stored, kept, [folds], None, outputs, str(job.target))
-    return _Written(fingerprint([folds]), hints_of(table, folds, options.keys) if job.number == 0 else [])
+    hints = hints_of(table, folds, options.keys) if job.number == 0 else []
+    return _Written(fingerprint([folds]), hints)
 
 
 def _report(
