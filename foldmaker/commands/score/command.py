@@ -63,7 +63,8 @@ def score(source: Any, options: Options) -> Scores:
 
 def _with_one_target(table: Table, options: Options) -> KeyOptions:
     """The key options with the target among them, and with the reading that the model or the metric implies."""
-    keys, model = options.keys, options.model
+    keys = options.keys
+    model = options.model
     names = [*keys.as_class, *keys.as_number]
     if model.target is not None:
         names.insert(0, model.target)
@@ -90,13 +91,13 @@ def _read(folded: KeyReader, holdout: Table | None, folds: list[int], drop: tupl
         both = Stacked(table, holdout)
         both.log = table.log
         reader = KeyReader(both, folded.options, folded.fold_column)
+    inner_keys = [table.inner[at] for at in (*reader.described, *reader.grouped) if at in table.inner]
+    # Why a column is no feature. If several reasons fit, the last is given.
     unfit = {
         "nested": table.media,
         "the index": table.index,
         "folds": [*all_folds(table, folded.fold_column), *folds],
-        "holds a key column": [
-            table.inner[at].column for at in (*reader.described, *reader.grouped) if at in table.inner
-        ],
+        "holds a key column": [key.column for key in inner_keys],
         "a group": reader.grouped,
         "an id": reader.id,
         "dropped": [position for name in drop for position in table.glob(name)],

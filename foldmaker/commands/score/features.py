@@ -74,12 +74,15 @@ def _objection(name: str, coded: Coded, is_category: bool, rows: int) -> str | N
         return AN_ID if distinct == rows and _is_numbering(name, coded.values) else None
     if 2 * distinct > len(known) and (distinct > _FEW_VALUES or distinct == rows):
         return MOSTLY_DISTINCT
-    if (
-        pa.types.is_string(coded.values.type)
-        and to_numpy(pc.count_substring(coded.values, " ")).mean() >= _PROSE_SPACES
-    ):
+    if _is_prose(coded.values):
         return "free text"
     return None
+
+
+def _is_prose(values: pa.Array) -> bool:
+    if not pa.types.is_string(values.type):
+        return False
+    return bool(to_numpy(pc.count_substring(values, " ")).mean() >= _PROSE_SPACES)
 
 
 def _is_numbering(name: str, distinct: pa.Array) -> bool:

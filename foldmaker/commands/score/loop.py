@@ -21,6 +21,7 @@ from foldmaker.report.scores import Scores
 from foldmaker.work import progress
 
 MOST_PROBABILITIES = 100  # columns of the out-of-fold predictions
+_MOST_WARNINGS = 5  # of scikit-learn's, which are passed on as notes
 _REFUSALS = (ValueError, AttributeError, TypeError)  # how scikit-learn says that it cannot fit or score
 
 
@@ -49,7 +50,9 @@ class Loop:
 
     def run(self, folds: list[FoldColumn], rows: int, has_holdout: bool) -> Scores:
         self._note_giveaways()
-        names, pairs = [], []
+        names = []
+        pairs = []  # for each split, the model's score and the dummy's
+        holdout = holdout_baseline = None
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             for split in progress(each_split(folds), "Scoring", split_count(folds), lambda _: 1):
@@ -59,8 +62,11 @@ class Loop:
                 pairs.append(pair)
                 if self.options.oof is not None and len(valid):
                     self._predict(model, split.column, valid, rows, with_probabilities=len(folds) == 1)
-            train, valid = np.split(np.flatnonzero(self.known), [self.known[:rows].sum()])
-            final = self._evaluate("the hold-out", train, valid)[1] if has_holdout else (None, None)
+            if has_holdout:  # Its rows follow the table's own.
+                known = np.flatnonzero(self.known)
+                train = known[known < rows]
+                valid = known[known >= rows]
+                _, (holdout, holdout_baseline) = self._evaluate("the hold-out", train, valid)
         self._note_warnings(caught)
         own, dummies = np.array(pairs).T
         if np.isnan(own).all():
@@ -78,15 +84,16 @@ class Loop:
             splits=names,
             scores=own,
             baseline=dummies,
-            holdout=final[0],
-            holdout_baseline=final[1],
+            holdout=holdout,
+            holdout_baseline=holdout_baseline,
             features=self.features.names,
             left_out=self.features.left_out,
             **self.log.once_each(),
         )
 
     def _note_giveaways(self) -> None:
-        features, target = self.features, self.target
+        features = self.features
+        target = self.target
         rows = np.flatnonzero(self.known[: features.judged_rows])
         giveaways = [
             name
@@ -103,7 +110,7 @@ class Loop:
     def _note_warnings(self, caught: list[warnings.WarningMessage]) -> None:
         told = (str(w.message) for w in caught if not issubclass(w.category, DeprecationWarning | FutureWarning))
         first_lines = dict.fromkeys(message.strip().splitlines()[0] for message in told)
-        self.log.notes += [f"scikit-learn: {line}" for line in list(first_lines)[:5]]
+        self.log.notes += [f"scikit-learn: {line}" for line in list(first_lines)[:_MOST_WARNINGS]]
 
     def _evaluate(self, name: str, train: Array, valid: Array) -> tuple[Any, tuple[float, float]]:
         """The model, fitted on the rows `train`, and its score and the dummy's on the rows `valid`."""
@@ -123,7 +130,8 @@ class Loop:
             ) from error
 
     def _fit_and_score(self, train: Array, valid: Array) -> tuple[Any, tuple[float, float]]:
-        x, y = self.features.matrix[train], self._labels[self.target.codes[train]]
+        x = self.features.matrix[train]
+        y = self._labels[self.target.codes[train]]
         model = clone(self.model)
         if isinstance(self.options.model, str) and not self.target.is_number:
             models.allow_lone_rows(model, self.target.codes[train])
@@ -132,10 +140,12 @@ class Loop:
         return model, (self._score(model, valid), self._score(dummy, valid))
 
     def _score(self, model: Any, valid: Array) -> float:
-        x, codes = self.features.matrix[valid], self.target.codes[valid]
+        x = self.features.matrix[valid]
+        codes = self.target.codes[valid]
         labels = self._labels
         if labels is not self._numbered and not callable(self.metric):
-            model, labels = models.Numbered(model, labels), self._numbered
+            model = models.Numbered(model, labels)
+            labels = self._numbered
         try:
             return float(self._scorer(model, x, labels[codes]))
         except ValueError:
@@ -146,7 +156,8 @@ class Loop:
             return np.nan
 
     def _predict(self, model: Any, column: FoldColumn, valid: Array, rows: int, with_probabilities: bool) -> None:
-        x, labels = self.features.matrix[valid], self._labels
+        x = self.features.matrix[valid]
+        labels = self._labels
         predicted = self.predictions.setdefault(column.name, np.full(rows, np.nan))
         if self.target.is_number:
             predicted[valid] = model.predict(x)

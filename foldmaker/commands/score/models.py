@@ -76,11 +76,11 @@ def pipeline(model: Any, is_number: bool, categorical: list[bool], seed: int) ->
         classifier, regressor, scaled = MODELS[model]
         estimator = regressor() if is_number else classifier()
     else:
-        estimator, scaled = base.clone(model), False
+        estimator = base.clone(model)
+        scaled = False
     parameters = estimator.get_params().items()
-    estimator.set_params(
-        **{name: seed for name, value in parameters if name.endswith("random_state") and value is None}
-    )
+    unseeded = [name for name, value in parameters if name.endswith("random_state") and value is None]
+    estimator.set_params(**dict.fromkeys(unseeded, seed))
     numbers = [impute.SimpleImputer(strategy="median", keep_empty_features=True)]
     if scaled:
         numbers.append(preprocessing.StandardScaler())

@@ -43,7 +43,8 @@ def _ids(reader: KeyReader, left_out: dict[str, str]) -> list[Named]:
     ids = {at: column.as_ids() for at, column in zip(positions, read_columns(table, positions), strict=True)}
     if not reader.id:
         unique = [at for at in positions if len(ids[at].values) == len(table)]
-        positions = [at for at in unique if at in table.index or is_id_name(table.names[at])] or unique[:1]
+        named = [at for at in unique if at in table.index or is_id_name(table.names[at])]
+        positions = named or unique[:1]
     columns = [(table.names[at], _spelled(ids[at].values, ids[at].codes)) for at in positions]
     if reader.id or any(name == "row" for name, _ in columns):
         return columns
