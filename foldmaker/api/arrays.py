@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from foldmaker.formats.frames import as_frame, is_frame, library_of
+from foldmaker.formats.frames import as_frame, is_frame, is_lazy, library_of, series_as_frame
 from foldmaker.formats.frames.frame import Frame
 from foldmaker.messages import FoldError, flag
 
@@ -17,14 +17,16 @@ _OPTIONS = ("stratify", "group")
 def take_arrays(given: dict[str, Any], frame: Any) -> dict[str, Frame]:
     """Put a name in place of each array in `given`, and return the arrays by those names."""
     arrays: dict[str, Frame] = {}
+    if not is_frame(frame):
+        return arrays
     for option in _OPTIONS:
         value = given.get(option)
         if isinstance(value, str | None):
             continue
+        if _is_list_of_values(value, frame):
+            value = np.array(value, object)
         items = list(value) if isinstance(value, list | tuple) else [value]
-        if is_frame(frame) and _is_list_of_values(value, frame):
-            items = [np.array(value, object)]
-        if not is_frame(frame) or not any(_holds_values(item, frame) for item in items):
+        if not any(_holds_values(item, frame) for item in items):
             continue
         for place, item in enumerate(items):
             if _holds_values(item, frame):
@@ -46,12 +48,12 @@ def _holds_values(item: Any, frame: Any) -> bool:
         return False
     if hasattr(item, "iloc"):
         return True
-    names = frame.collect_schema().names() if hasattr(frame, "collect_schema") else as_frame(frame).names
+    names = frame.collect_schema().names() if is_lazy(frame) else as_frame(frame).names
     return len(item) > len(names) or not all(str(name) in names for name in item)
 
 
 def _name_for(option: str, values: Any, frame: Any, arrays: dict[str, Frame]) -> str:
-    if hasattr(type(frame), "collect"):
+    if is_lazy(frame):
         raise FoldError(f"A LazyFrame has no fixed order of rows, so {flag(option)} must name its columns.")
     if len(values) != len(frame):
         raise FoldError(
@@ -63,7 +65,8 @@ def _name_for(option: str, values: Any, frame: Any, arrays: dict[str, Frame]) ->
             f"The Series for {flag(option)} has another index than the frame, so its rows may be in another order.\n"
             "Align it with .reindex(frame.index), or pass its .to_numpy()."
         )
-    own, table = _as_frame(values), as_frame(frame)
+    own = series_as_frame(_as_series(values), option)
+    table = as_frame(frame)
     # A column of the frame itself is known as that, so that it is not also compared as data.
     for position in table.exactly(str(getattr(values, "name", None)))[:1]:
         if table.read([position])[0].equals(own.read([0])[0]):
@@ -73,11 +76,10 @@ def _name_for(option: str, values: Any, frame: Any, arrays: dict[str, Frame]) ->
     return name
 
 
-def _as_frame(values: Any) -> Frame:
-    if isinstance(values, pa.Array | pa.ChunkedArray):
-        return as_frame(pa.table({"values": values}))
-    if not hasattr(values, "iloc") and "polars" not in library_of(values):
-        import pandas as pd
+def _as_series(values: Any) -> Any:
+    """A NumPy array, or a pandas array or index, becomes a pandas Series."""
+    if hasattr(values, "iloc") or library_of(values) & {"pyarrow", "polars"}:
+        return values
+    import pandas as pd
 
-        values = pd.Series(values).infer_objects()
-    return as_frame(values.to_frame())
+    return pd.Series(values).infer_objects()

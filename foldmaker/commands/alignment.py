@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from foldmaker.arrays import renumber, tally, to_numpy, to_offsets
+from foldmaker.arrays import renumber, tally, to_numpy, used_bytes
 from foldmaker.formats.frames import as_frame, is_frame
 from foldmaker.formats.frames.frame import Frame
+from foldmaker.keys.bare import length_of
 from foldmaker.keys.column import read_columns
 from foldmaker.messages import FoldError, quote
 
@@ -39,8 +40,7 @@ def _digest(table: Frame, position: int) -> _Digest:
     if pa.types.is_floating(coded.values.type):
         values.update(to_numpy(coded.values).tobytes())
     else:
-        data, offsets = to_offsets(coded.values.cast(pa.string()))
-        values.update(data[offsets[0] : offsets[-1]].tobytes())
+        values.update(used_bytes(coded.values.cast(pa.string())).tobytes())
     codes = coded.codes
     if 2 * distinct <= len(codes):
         # Numbered by first appearance, classes that only swap names, as in 1 - y, have not moved.
@@ -81,8 +81,10 @@ class RowOrder:
         return self
 
     def _own_digest(self, name: str) -> _Digest | None:
-        if name not in self._digests and self._table is not None and len(found := self._table.exactly(name)) == 1:
-            self._digests[name] = _digest(self._table, found[0])
+        if name not in self._digests and self._table is not None:
+            found = self._table.exactly(name)
+            if len(found) == 1:
+                self._digests[name] = _digest(self._table, found[0])
         return self._digests.get(name)
 
     def _own_labels(self) -> bytes | None:
@@ -97,7 +99,7 @@ class RowOrder:
                 continue
             if is_frame(data):
                 data = as_frame(data).frame  # A LazyFrame has no length until it has run.
-            rows = data.shape[0] if hasattr(data, "shape") else len(data)
+            rows = length_of(data)
             if rows != self.rows:
                 raise FoldError(f"{name} has {rows:,} rows, but the folds are for {self.rows:,}.\n{_CURE}")
             moved = self._moved_column(data)
@@ -120,14 +122,16 @@ class RowOrder:
         theirs = as_frame(data)
         for position in theirs.others([*theirs.index, *theirs.media]):
             name = theirs.names[position]
-            if self._is_unchanged(theirs, position) or (own := self._own_digest(name)) is None:
+            if self._is_unchanged(theirs, position):
                 continue
-            if _digest(theirs, position).is_reordering_of(own):
+            own = self._own_digest(name)
+            if own is not None and _digest(theirs, position).is_reordering_of(own):
                 return name
         return None
 
     def _is_unchanged(self, theirs: Frame, position: int) -> bool:
         """The usual case, which is far cheaper to see than to hash."""
-        if self._table is None or len(ours := self._table.exactly(theirs.names[position])) != 1:
+        if self._table is None:
             return False
-        return bool(self._table.read(ours)[0].equals(theirs.read([position])[0]))
+        ours = self._table.exactly(theirs.names[position])
+        return len(ours) == 1 and bool(self._table.read(ours)[0].equals(theirs.read([position])[0]))

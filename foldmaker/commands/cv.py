@@ -24,7 +24,8 @@ def splits_of(table: Frame, options: Options) -> Splits:
     table.note_unstable_order()
     size = options.scheme.leave_out
     if size is None:
-        for name in options.keys.given:
+        if options.keys.given:
+            name, *_ = options.keys.given
             raise FoldError(f"{flag(name)} would do nothing without {flag('leave_out')}.")
         return _StoredSplits(RowOrder(table), load_folds(table, options.folds)[1])
     if "column" in options.given:

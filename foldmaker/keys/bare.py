@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from foldmaker.arrays import to_arrow
-from foldmaker.formats.frames import as_frame, is_frame
+from foldmaker.formats.frames import as_frame, is_frame, series_as_frame
+from foldmaker.formats.frames.frame import Frame
 from foldmaker.formats.table import Origin
 from foldmaker.keys.column import Column
 from foldmaker.keys.keys import Keys
@@ -27,12 +28,12 @@ def keys_of(rows: int, y: Any = None, groups: Any = None, origin: Origin | None 
             raise FoldError(f"{name} has {length_of(values):,} rows, but X has {rows:,}.")
     labels = _label_matrix(y)
     y_columns = [] if y is None or labels else columns_of(y, "y", origin)
-    ties = (
-        []
-        if groups is None
-        else [by_values("groups", [part.as_ids() for part in columns_of(groups, "groups", origin)])]
-    )
-    merged = merged_codes([tie.codes for tie in ties]) if ties else None
+    ties = []
+    merged = None
+    if groups is not None:
+        tie = by_values("groups", [part.as_ids() for part in columns_of(groups, "groups", origin)])
+        ties.append(tie)
+        merged = merged_codes([tie.codes])
     return Keys(rows, [read_target(column, None) for column in y_columns], labels, ties, merged)
 
 
@@ -42,21 +43,27 @@ def length_of(values: Any) -> int:
 
 def columns_of(values: Any, name: str, origin: Origin) -> list[Column]:
     """An array, a list, a Series or a frame, as one column or several."""
-    if isinstance(values, pa.Array | pa.ChunkedArray):
-        values = pa.table({name: values})
-    elif hasattr(values, "to_frame"):
-        values = values.to_frame(name)
-    elif isinstance(values, np.ndarray) and values.ndim == 1 and values.dtype.kind in "biuf" and values.dtype.isnative:
+    if _is_plain_numbers(values):
         return [Column(name, pa.chunked_array([to_arrow(values)]), origin)]
-    elif not is_frame(values):
-        import pandas as pd
-
-        values = pd.DataFrame(values).rename(columns=lambda place: f"{name}[{place}]" if place else name)
-    table = as_frame(values)
+    table = _as_table(values, name)
     positions = table.others(table.index)
-    return [
-        Column(table.names[at], stored, origin) for at, stored in zip(positions, table.read(positions), strict=True)
-    ]
+    stored = table.read(positions)
+    return [Column(table.names[at], column, origin) for at, column in zip(positions, stored, strict=True)]
+
+
+def _is_plain_numbers(values: Any) -> bool:
+    """Whether this is a NumPy array that Arrow can take without pandas."""
+    return isinstance(values, np.ndarray) and values.ndim == 1 and values.dtype.kind in "biuf" and values.dtype.isnative
+
+
+def _as_table(values: Any, name: str) -> Frame:
+    if isinstance(values, pa.Array | pa.ChunkedArray) or hasattr(values, "to_frame"):
+        return series_as_frame(values, name)
+    if is_frame(values):
+        return as_frame(values)
+    import pandas as pd
+
+    return as_frame(pd.DataFrame(values).rename(columns=lambda place: f"{name}[{place}]" if place else name))
 
 
 def _label_matrix(y: Any) -> list[Labels]:
@@ -72,7 +79,16 @@ def _label_matrix(y: Any) -> list[Labels]:
     from scipy.sparse import csr_array
 
     matrix = csr_array((y if is_sparse else values) != 0)
+    if not matrix.nnz:
+        return []
     # A table's label columns are taken in the order of their names, and the same matrix should give the same folds.
-    names = [str(name) for name in getattr(y, "column_names", getattr(y, "columns", range(matrix.shape[1])))]
+    names = _column_names(y, matrix.shape[1])
     order = sorted(range(len(names)), key=names.__getitem__)
-    return [Labels("y", sorted(names), matrix[:, order].sorted_indices())] if matrix.nnz else []
+    return [Labels("y", sorted(names), matrix[:, order].sorted_indices())]
+
+
+def _column_names(y: Any, width: int) -> list[str]:
+    """A frame's own names, or else the columns' positions."""
+    if hasattr(y, "column_names"):  # Arrow's `columns` are the values.
+        return list(y.column_names)
+    return [str(name) for name in getattr(y, "columns", range(width))]

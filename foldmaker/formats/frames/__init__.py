@@ -25,7 +25,8 @@ def _classes_of(value: Any) -> set[str]:
     return {f"{kind.__module__}.{kind.__name__}" for kind in type(value).__mro__}
 
 
-def _is_lazy(value: Any) -> bool:
+def is_lazy(value: Any) -> bool:
+    """Whether this is a Polars LazyFrame."""
     return "polars" in library_of(value) and hasattr(type(value), "collect")
 
 
@@ -37,12 +38,12 @@ def is_frame(value: Any) -> bool:
     """Whether this is a table for `as_frame`, if only to be refused there with advice."""
     if isinstance(value, pa.Table | pa.RecordBatch) or _classes_of(value) & {_DATASET, _DATASET_DICT, *_STREAMS}:
         return True
-    return _is_lazy(value) or _is_eager(value, "pandas") or _is_eager(value, "polars")
+    return is_lazy(value) or _is_eager(value, "pandas") or _is_eager(value, "polars")
 
 
 def collected(value: Any) -> Any:
     """The result of a Polars LazyFrame, or any other value as it is."""
-    return value.collect() if _is_lazy(value) else value
+    return value.collect() if is_lazy(value) else value
 
 
 def as_frame(frame: Any) -> Frame:
@@ -52,7 +53,7 @@ def as_frame(frame: Any) -> Frame:
         from foldmaker.formats.frames.pandas import PandasFrame
 
         return PandasFrame(frame)
-    if _is_lazy(frame):
+    if is_lazy(frame):
         from foldmaker.formats.frames.polars import LazyPolarsFrame
 
         return LazyPolarsFrame(frame)
@@ -65,6 +66,13 @@ def as_frame(frame: Any) -> Frame:
 
         return DatasetFrame(frame)
     raise _refusal(frame)
+
+
+def series_as_frame(values: Any, name: str) -> Frame:
+    """An Arrow array, or a pandas or Polars Series, as a table of one column."""
+    if isinstance(values, pa.Array | pa.ChunkedArray):
+        return as_frame(pa.table({name: values}))
+    return as_frame(values.to_frame(name))
 
 
 def _refusal(value: Any) -> FoldError:

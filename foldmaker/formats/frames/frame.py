@@ -53,8 +53,13 @@ class Frame(Source):
         """For a result that refers to rows by position: say so if the caller may not get them in this order again."""
 
     def read(self, columns: Sequence[int], rows: Array | None = None) -> list[pa.ChunkedArray]:
-        arrays = (self._attached[at]._key(0, rows) if at in self._attached else self._key(at, rows) for at in columns)
-        return [array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array]) for array in arrays]
+        return [self._read_one(position, rows) for position in columns]
+
+    def _read_one(self, position: int, rows: Array | None) -> pa.ChunkedArray:
+        if position in self._attached:
+            return self._attached[position]._read_one(0, rows)
+        array = self._key(position, rows)
+        return array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])
 
     def schema(self, columns: Sequence[int]) -> pa.Schema:
         return next(self.batches(columns)).schema

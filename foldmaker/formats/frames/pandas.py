@@ -17,12 +17,8 @@ from foldmaker.formats.pandas_metadata import is_default_index
 from foldmaker.formats.table import distinct_names
 from foldmaker.work import in_threads
 
-_REFUSALS = (
-    pa.ArrowException,
-    OverflowError,
-    TypeError,
-    UnicodeError,
-)  # how pyarrow says that it has no type for a column
+# How pyarrow says that it has no type for a column:
+_REFUSALS = (pa.ArrowException, OverflowError, TypeError, UnicodeError)
 _THREADED_ROWS = 50_000  # Below this, starting threads costs more than spelling out the roles.
 
 
@@ -30,7 +26,7 @@ class PandasFrame(Frame):
     """The levels of an index that says something are columns too. They come after the real ones."""
 
     def __init__(self, frame: Any) -> None:
-        flat = [name[0] if isinstance(name, tuple) and not any(name[1:]) else name for name in frame.columns]
+        flat = [_without_padding(name) for name in frame.columns]
         self._has_default_index = _is_default(frame.index)
         levels = [] if self._has_default_index else _level_names(frame)
         super().__init__(frame, [*flat, *levels])
@@ -45,7 +41,8 @@ class PandasFrame(Frame):
 
     def _key(self, position: int, rows: Array | None) -> pa.Array | pa.ChunkedArray:
         values = _plain(self._values(position))
-        values = values if rows is None else values.take(rows)
+        if rows is not None:
+            values = values.take(rows)
         if isinstance(values.dtype, pd.PeriodDtype):
             values = values.array.to_timestamp()
         elif _is_binned(values):
@@ -71,16 +68,22 @@ class PandasFrame(Frame):
         for place, values in storable.items():
             if values is not None:
                 part.isetitem(place, values)
-        levels = [self._values(position) for position in self.index]
-        mended = [self._storable(self.names[at], level) for at, level in zip(self.index, levels, strict=True)]
-        if any(level is not None for level in mended):
-            arrays = [old if new is None else new for old, new in zip(levels, mended, strict=True)]
-            part.index = pd.MultiIndex.from_arrays(arrays, names=self.frame.index.names)
+        if (index := self._storable_index()) is not None:
+            part.index = index
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "The DataFrame has (column names of mixed type|non-str index name)")
             table = pa.Table.from_pandas(part, preserve_index=None if self._has_default_index else True)
         places = {position: place for place, position in enumerate([*real, *self.index])}
         return table.select([places[position] for position in columns])
+
+    def _storable_index(self) -> Any:
+        """A stand-in for an index that `to_parquet` refuses, or None if it needs none."""
+        levels = [self._values(position) for position in self.index]
+        mended = [self._storable(self.names[at], level) for at, level in zip(self.index, levels, strict=True)]
+        if all(level is None for level in mended):
+            return None
+        arrays = [old if new is None else new for old, new in zip(levels, mended, strict=True)]
+        return pd.MultiIndex.from_arrays(arrays, names=self.frame.index.names)
 
     def _storable(self, name: str, values: Any) -> Any:
         """A stand-in for values that `to_parquet` refuses, or None if they need none."""
@@ -98,8 +101,11 @@ class PandasFrame(Frame):
     def select(self, columns: Sequence[int], rows: Array | None, folds: Sequence[FoldColumn] = ()) -> Any:
         real = [position for position in columns if position not in self.index]
         part = self._part(real)
-        # From pandas 3, a shallow copy is safe: either side copies when it is written to.
-        part = part.copy(deep=pd.__version__ < "3") if rows is None else part.take(rows)
+        if rows is None:
+            # From pandas 3, a shallow copy is safe: either side copies when it is written to.
+            part = part.copy(deep=pd.__version__ < "3")
+        else:
+            part = part.take(rows)
         if not folds:
             return part
         roles = pd.Series(ROLES).array
@@ -122,6 +128,13 @@ class PandasFrame(Frame):
         if self._has_default_index:
             part.index = pd.RangeIndex(len(part))
         return part
+
+
+def _without_padding(name: Any) -> Any:
+    """Among columns with several levels, a plain name is padded, as in ("kfold", "")."""
+    if isinstance(name, tuple) and not any(name[1:]):
+        return name[0]
+    return name
 
 
 def _is_default(index: Any) -> bool:

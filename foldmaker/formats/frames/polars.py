@@ -20,7 +20,8 @@ _PLAIN_READ = re.compile(r"DF \[|(Csv|Parquet|Ipc|NDJson) SCAN ")
 class PolarsFrame(Frame):
     def _key(self, position: int, rows: Array | None) -> pa.Array | pa.ChunkedArray:
         series = self.frame.to_series(position)
-        series = series if rows is None else series.gather(rows)
+        if rows is not None:
+            series = series.gather(rows)
         if series.dtype == pl.Object:  # Arrow would get the objects' addresses.
             return from_objects(series.to_list(), series.is_null())
         return series.cast(_without_int128(series.dtype, pl.String)).to_arrow()
