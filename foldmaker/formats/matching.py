@@ -27,17 +27,21 @@ def joined(first: pa.ChunkedArray, second: pa.ChunkedArray) -> pa.ChunkedArray:
         return pa.chunked_array(first.chunks + second.chunks, first.type)
     if pa.types.is_signed_integer(first.type) and pa.types.is_signed_integer(second.type):
         return chunked(first.chunks + second.chunks)
-    sides = [_decoded(first), _decoded(second)]
-    if sides[0].type == sides[1].type:
-        return pa.chunked_array(sides)
-    if _precedence(sides[0].type) >= _precedence(sides[1].type):
-        return pa.chunked_array(_in_one_type(sides[0], sides[1]))
-    return pa.chunked_array(_in_one_type(sides[1], sides[0])[::-1])
+    top = _decoded(first)
+    bottom = _decoded(second)
+    if top.type == bottom.type:
+        return pa.chunked_array([top, bottom])
+    if _precedence(top.type) >= _precedence(bottom.type):
+        top, bottom = _in_one_type(top, bottom)
+    else:
+        bottom, top = _in_one_type(bottom, top)
+    return pa.chunked_array([top, bottom])
 
 
 def _decoded(column: pa.ChunkedArray) -> pa.Array:
     values = whole(plain(column))
-    values = values.dictionary_decode() if pa.types.is_dictionary(values.type) else values
+    if pa.types.is_dictionary(values.type):
+        values = values.dictionary_decode()
     if getattr(values.type, "extension_name", "") == "arrow.uuid":
         spelled = [value and str(uuid.UUID(bytes=value)).encode() for value in values.storage.to_pylist()]
         return pa.array(spelled, pa.binary())
@@ -56,6 +60,7 @@ def _precedence(kind: pa.DataType) -> tuple[int, int]:
 
 
 def _in_one_type(typed: pa.Array, other: pa.Array) -> list[pa.Array]:
+    """Both sides in the type of `typed`, or as text if some value of `other` cannot be read so."""
     spelled = _spelled(other)
     cells = cast(spelled, pa.string())
     if cells is None:
@@ -103,12 +108,10 @@ def _narrowed(values: pa.Array, kind: pa.DataType) -> pa.Array:
     """The values in a narrower type, with a null for each that it cannot hold exactly."""
     narrow = values.cast(kind, safe=False)
     if pa.types.is_decimal(kind):  # An unchecked cast can leave more digits than the type allows.
-        narrow = nullify(narrow, ~matches(narrow.cast(pa.string()), rf"^-?(?:0|\d{{0,{_whole_digits(kind)}}})(?:\D|$)"))
+        whole_digits = max(kind.precision - kind.scale, 1)
+        fits = matches(narrow.cast(pa.string()), rf"^-?(?:0|\d{{0,{whole_digits}}})(?:\D|$)")
+        narrow = nullify(narrow, ~fits)
     return pc.if_else(pc.equal(narrow.cast(values.type, safe=False), values), narrow, None)
-
-
-def _whole_digits(kind: pa.DataType) -> int:
-    return int(max(kind.precision - kind.scale, 1))
 
 
 def _times(cells: pa.Array, kind: pa.DataType) -> pa.Array:
@@ -122,11 +125,11 @@ def _times(cells: pa.Array, kind: pa.DataType) -> pa.Array:
         spans = pa.array(pd.to_timedelta(cells.to_pandas(), errors="coerce")).cast(pa.duration("ns"))
         return spans if pa.types.is_duration(kind) else spans.cast(pa.int64()).view(pa.time64("ns"))
     instants = pa.array(pd.to_datetime(cells.to_pandas(), format="ISO8601", errors="coerce", utc=True))
+    naive = instants.cast(pa.timestamp(instants.type.unit))
     zone = getattr(kind, "tz", None)
     if zone is None:
-        return instants.cast(pa.timestamp(instants.type.unit))
+        return naive
     # A time without an offset is one on the other side's clock.
-    naive = instants.cast(pa.timestamp(instants.type.unit))
     local = pc.assume_timezone(naive, zone, ambiguous="earliest", nonexistent="earliest")
     has_offset = pc.match_substring_regex(cells, r":\d\d(?:\.\d+)?\s*(?:Z|[+-]\d\d(?::?\d\d)?)$")
     return pc.if_else(has_offset, instants.cast(local.type), local)

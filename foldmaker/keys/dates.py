@@ -36,8 +36,10 @@ def guessed_dates(column: Column) -> pa.Array:
         if instants is not None:
             return instants
     _refuse_mixed_offsets(column)
-    readings = {form: _parsed(text, form) for form in [*_likely_formats(text.drop_null()[0].as_py()), "ISO8601"]}
-    if matches(text.drop_null()[:1], f"{_MONTH_YEAR}|{_YEAR_MONTH}").any():
+    first = text.drop_null()[:1]
+    forms = [*_likely_formats(first[0].as_py()), "ISO8601"]
+    readings = {form: _parsed(text, form) for form in forms}
+    if matches(first, f"{_MONTH_YEAR}|{_YEAR_MONTH}").any():
         readings[_NAMED_MONTHS] = _named_months(text)
         if readings[_NAMED_MONTHS].null_count == text.null_count:
             column.log.guesses.append(f"Read {quote(column.name)} as months.")

@@ -11,6 +11,7 @@ from foldmaker.formats.celltypes import MISSING, is_in, matches
 from foldmaker.messages import quote
 
 LIST = r"(?s)^(?:\[.*\]|\(\s*['\"].*\)|\{.*\})$"
+FIRST_CELLS = 16  # Looking at so few spares ordinary text a search of every cell.
 
 
 def split_items(text: pa.Array, separators: str) -> tuple[pa.Array, str]:
@@ -25,11 +26,15 @@ def split_items(text: pa.Array, separators: str) -> tuple[pa.Array, str]:
 
 
 def _is_list_syntax(filled: pa.Array) -> bool:
-    return bool(matches(filled[:16], LIST).any() and (matches(filled, LIST) | is_in(filled, MISSING)).all())
+    if not matches(filled[:FIRST_CELLS], LIST).any():
+        return False
+    return bool((matches(filled, LIST) | is_in(filled, MISSING)).all())
 
 
 def split_lists(text: pa.Array) -> pa.Array:
-    inner = pc.utf8_trim_whitespace(pc.utf8_slice_codeunits(nullify(text, is_in(text, MISSING)), 1, -1))
+    """The items between each cell's brackets, without their quotes if they have any."""
+    cells = nullify(text, is_in(text, MISSING))
+    inner = pc.utf8_trim_whitespace(pc.utf8_slice_codeunits(cells, 1, -1))
     if not matches(inner, "^['\"]").any():
         return split_items(inner, ", ")[0]
     inner = pc.replace_substring_regex(inner, r"^['\"]|['\"],?$", "")

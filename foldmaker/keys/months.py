@@ -29,10 +29,12 @@ def monthly_stamps(instants: Array, day_length: int) -> Array:
     """The distinct instants if they are a monthly series, or a sparser one, and otherwise none."""
     distinct = np.unique(instants)
     days = distinct // day_length
-    months = np.flatnonzero(np.diff(days) >= _NEXT_STAMP)
-    firsts = days[np.append(0, months + 1)]
-    lasts = days[np.append(months, -1)]
-    return distinct if len(months) and (lasts - firsts <= _SAME_STAMP).all() else distinct[:0]
+    # Long pauses cut the days into clusters. In a monthly series there are several, and each is short.
+    pauses = np.flatnonzero(np.diff(days) >= _NEXT_STAMP)
+    firsts = days[np.append(0, pauses + 1)]
+    lasts = days[np.append(pauses, -1)]
+    is_monthly = len(pauses) > 0 and (lasts - firsts <= _SAME_STAMP).all()
+    return distinct if is_monthly else distinct[:0]
 
 
 def on_stamp(instant: int, stamps: Array, day_length: int, earliest: bool) -> int:

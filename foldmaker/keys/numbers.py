@@ -20,6 +20,7 @@ _COMMA_DECIMAL = r"^[+-]?(?:\d+|[1-9]\d{0,2}(?:[. \x{a0}\x{202f}]\d{3})+)(?:,\d+
 _POINT_DECIMAL = r"^[+-]?(?:\d*|[1-9]\d{0,2}(?:[, '\x{a0}\x{202f}]\d{3})+)(?:\.\d+)?(?:[eE][+-]?\d+)?$"
 _BARE_BYTES = np.frombuffer(b"0123456789,. ", np.uint8)
 _MOST_CODES = 20  # So few values such as "1 200" are more likely codes than numbers.
+_EXACT_IN_DOUBLES = 2**53  # From here on, neighbouring integers may become the same double.
 _ROWS_IN_SIGHT = 1000
 _COLUMNS_IN_SIGHT = 200
 _sightings: WeakKeyDictionary[Table, bool] = WeakKeyDictionary()  # Each column of a wide table may ask.
@@ -50,7 +51,10 @@ def as_numbers(column: Column, may_guess: bool = True) -> pa.Array | None:
 def _parsed(text: pa.Array) -> pa.Array | None:
     """Doubles, or integers if they are so long that doubles would merge them."""
     floats = cast(text, pa.float64())
-    if floats is not None and (np.abs(to_numpy(floats)) >= 2**53).any() and not matches(text, "[.a-zA-Z]").any():
+    if floats is None:
+        return None
+    are_long = (np.abs(to_numpy(floats)) >= _EXACT_IN_DOUBLES).any()
+    if are_long and not matches(text, "[.a-zA-Z]").any():
         return cast(text, pa.int64()) or cast(text, pa.uint64())
     return floats
 

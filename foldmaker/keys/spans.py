@@ -68,9 +68,16 @@ def is_span(value: Any) -> bool:
     return bool(_months(value)) or _nanoseconds(value) is not None
 
 
+def _terms(value: Any) -> list[tuple[str, str]]:
+    """The numbers and units of a text such as 1h 30min. Any other text has none."""
+    if not re.fullmatch(f"(?:{_TERM})+", str(value)):
+        return []
+    return re.findall(_TERM, str(value))
+
+
 def _months(value: Any) -> int:
     """The months of a span that is whole months and years, and otherwise 0."""
-    terms = re.findall(_TERM, str(value)) if re.fullmatch(f"(?:{_TERM})+", str(value)) else []
+    terms = _terms(value)
     if not all(number.isdecimal() and unit in _MONTHS for number, unit in terms):
         return 0
     return sum(int(number) * _MONTHS[unit] for number, unit in terms)
@@ -87,9 +94,7 @@ def _nanoseconds(value: Any) -> Fraction | None:
     if is_fixed_numpy or hasattr(value, "total_seconds"):
         exact = getattr(value, "asm8", value)  # Converted directly, a pandas Timedelta would lose its nanoseconds.
         return Fraction(int(np.timedelta64(exact, "ns").astype(np.int64)))
-    if not re.fullmatch(f"(?:{_TERM})+", str(value)):
-        return None
-    terms = re.findall(_TERM, str(value))
-    if any(unit not in NANOSECONDS for _, unit in terms):
+    terms = _terms(value)
+    if not terms or any(unit not in NANOSECONDS for _, unit in terms):
         return None
     return sum((Fraction(number) * NANOSECONDS[unit] for number, unit in terms), Fraction())

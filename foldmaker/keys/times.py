@@ -98,13 +98,18 @@ class Times:
 
 def read_times(column: Column, time_format: str | None, gap: Any, label_end: Column | None = None) -> Times:
     times = _without_blanks(column, time_format)
-    ends = None if label_end is None else _in_unit_of(times, _without_blanks(label_end, time_format))
-    if label_end is not None and ends is not None and (ends < times.values).all():
+    ends = None if label_end is None else _read_ends(label_end, times, time_format)
+    return replace(times, gap=times.span("gap", gap), ends=ends)
+
+
+def _read_ends(column: Column, times: Times, time_format: str | None) -> Array:
+    ends = _in_unit_of(times, _without_blanks(column, time_format))
+    if (ends < times.values).all():
         raise FoldError(
-            f"Every {quote(label_end.name)} is before its row's {quote(column.name)}, so no label can end there.\n"
+            f"Every {quote(column.name)} is before its row's {quote(times.name)}, so no label can end there.\n"
             f"Check that {flag('time')} and {flag('label_end')} are not swapped."
         )
-    return replace(times, gap=times.span("gap", gap), ends=ends)
+    return ends
 
 
 def _without_blanks(column: Column, time_format: str | None) -> Times:
@@ -123,7 +128,8 @@ def _in_unit_of(times: Times, ends: Times) -> Array:
         return ends.values
     if times.unit is None or ends.unit is None:
         raise FoldError(f"{quote(times.name)} and {quote(ends.name)} must both hold dates, or both numbers.")
-    own, other = NANOSECONDS[times.unit], NANOSECONDS[ends.unit]
+    own = NANOSECONDS[times.unit]
+    other = NANOSECONDS[ends.unit]
     if own > other:
         return ends.values // (own // other)
     latest = np.iinfo(np.int64).max // (other // own)  # An open end is often written as the year 9999.
@@ -163,7 +169,7 @@ def _instants_or_numbers(column: Column, time_format: str | None) -> pa.Array:
 def _since_epoch(column: Column, unit: str) -> pa.Array:
     numbers = as_numbers(column)
     if numbers is not None and pa.types.is_floating(numbers.type):
-        finer = "ns" if unit in ("us", "ns") else "us"
+        finer = "ns" if unit in ("us", "ns") else "us"  # Instants are whole numbers, so fractions need a finer unit.
         scaled = pc.multiply(numbers.cast(pa.float64()), NANOSECONDS[unit] // NANOSECONDS[finer])
         numbers = pc.round(pc.if_else(pc.is_nan(scaled), None, scaled))
         unit = finer

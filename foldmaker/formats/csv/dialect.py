@@ -40,10 +40,15 @@ class Dialect:
 
     @property
     def layout(self) -> Layout:
-        measure = (
-            "the table" if self.header is None or self.fields != len(self.header) - self.row_names else "the header"
-        )
+        measure = "the header" if self.fields == self._header_fields else "the table"
         return Layout(self.syntax, self.fields, len(self.names), measure)
+
+    @property
+    def _header_fields(self) -> int | None:
+        """How many fields the file's own header has. It has none for R's row names."""
+        if self.header is None:
+            return None
+        return len(self.header) - 1 if self.row_names else len(self.header)
 
 
 class _Score(NamedTuple):
@@ -78,10 +83,10 @@ class _Parse(NamedTuple):
     @property
     def is_regular(self) -> bool:
         """Whether it splits every record, and all alike."""
+        if self.width <= 1:
+            return False
         widths = {row.width for row in self.rows}
-        return self.width > 1 and (
-            widths <= {self.width} or (len(widths) == 1 and has_lone_hash(self.header, self.rows))
-        )
+        return widths <= {self.width} or (len(widths) == 1 and has_lone_hash(self.header, self.rows))
 
     def score(self) -> _Score:
         rows = self.rows
@@ -162,7 +167,9 @@ def _title(records: list[Record], options: Reading) -> Title:
         return find_title(records)
     # Without a header, only a line that cannot be a row is left out. "#1 hit" can be one.
     comments = find_comments(records)
-    return comments if all(re.match(r"#(\s|#|$)", line.cells[0]) for line in records[: comments.length]) else NO_TITLE
+    if all(re.match(r"#(\s|#|$)", line.cells[0]) for line in records[: comments.length]):
+        return comments
+    return NO_TITLE
 
 
 def _stated_separator(lines: list[bytes], first: int) -> str | None:
@@ -176,29 +183,37 @@ def _best_parse(parse_by: Callable[[str], _Parse], searched: bytes, name: str) -
     """The parse in which most records agree with a header. Only the comma may leave a single column."""
     *others, fallback = _SEPARATORS
     present = [parse_by(sep) for sep in others if sep.encode() in searched]
-    best = max([*(parse for parse in present if parse.width > 1), parse_by(fallback)], key=_Parse.score)
+    splitting = [parse for parse in present if parse.width > 1]
+    best = max([*splitting, parse_by(fallback)], key=_Parse.score)
     for sep in _LONG_SEPARATORS:
         # Split at single bars, a||b has a blank name between every two.
         is_hidden = best.syntax.sep == sep[0] and not any(best.header.cells[1 :: len(sep)])
-        if sep.encode() in searched and (is_hidden or not best.is_regular) and (parse := parse_by(sep)).is_regular:
-            return parse
+        if sep.encode() in searched and (is_hidden or not best.is_regular):
+            parse = parse_by(sep)
+            if parse.is_regular:
+                return parse
     if best.is_regular or (best.width > 1 and best.score().most_rows_agree) or b" " not in searched:
         return best
     aligned = parse_by(WHITESPACE)
+    return aligned if _spaces_part_columns(aligned, searched, name) else best
+
+
+def _spaces_part_columns(aligned: _Parse, searched: bytes, name: str) -> bool:
+    """Whether the parse by whitespace gives columns, and not the words of one text."""
     # R's write.table quotes its header, which has no name for the row names.
-    is_from_r = searched.startswith(b'"') and {row.width for row in aligned.rows} == {aligned.width + 1}
-    if is_from_r or (aligned.is_regular and searched.startswith(b'"')):
-        return aligned
+    has_row_names = {row.width for row in aligned.rows} == {aligned.width + 1}
+    if searched.startswith(b'"') and (has_row_names or aligned.is_regular):
+        return True
     if not aligned.is_regular or not aligned.rows:
-        return best
-    if not numeric_columns(aligned.rows) and b"  " not in searched:
-        if FileName.of(name).format.lower() == ".csv":
-            return best
-        raise FoldError(
-            f"Each line of {name} has {len(aligned.rows[0].cells)} words, which could be columns or one text.\n"
-            f"Pass {flag('sep', WHITESPACE)} for columns, or {flag('sep', ',')} for one."
-        )
-    return aligned
+        return False
+    if numeric_columns(aligned.rows) or b"  " in searched:
+        return True
+    if FileName.of(name).format.lower() == ".csv":
+        return False
+    raise FoldError(
+        f"Each line of {name} has {len(aligned.rows[0].cells)} words, which could be columns or one text.\n"
+        f"Pass {flag('sep', WHITESPACE)} for columns, or {flag('sep', ',')} for one."
+    )
 
 
 def _report_title(parse: _Parse, name: str, log: Log) -> None:

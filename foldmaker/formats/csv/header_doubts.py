@@ -56,13 +56,20 @@ def looks_like_data(line: Record, rows: list[Record]) -> bool:
         if _names_codes(cell, position, rows):
             return False
     numbers = [cell for cell in line.cells if is_number(cell)]
-    words = [position for position, cell in enumerate(line.cells) if _is_word(cell)]
-    repeated = sum(sum(row.cells[at] == line.cells[at] for row in rows) > 1 for at in words)
+    repeated = [cell for at, cell in enumerate(line.cells) if _is_word(cell) and _is_repeated(cell, at, rows)]
     if not numbers:
-        return line.width > 1 and 2 * repeated >= line.width
+        return line.width > 1 and 2 * len(repeated) >= line.width
     if not numeric_columns(rows):
         return False
-    return bool(repeated) or not (_are_names(numbers) or not line.cells[0].strip())
+    if repeated:
+        return True
+    has_blank_corner = not line.cells[0].strip()  # as over an index, or the row names of a matrix
+    return not (_are_names(numbers) or has_blank_corner)
+
+
+def _is_repeated(cell: str, position: int, rows: list[Record]) -> bool:
+    """Whether several rows have this cell in its column."""
+    return [row.cells[position] for row in rows].count(cell) > 1
 
 
 def _names_codes(cell: str, position: int, rows: list[Record]) -> bool:
@@ -87,7 +94,7 @@ def _are_names(cells: list[str]) -> bool:
     if all(cell.strip().isdecimal() for cell in cells):
         if is_monotonic and all(number in _YEARS for number in numbers):
             return True
-        if steps == {1} and numbers[0] in (0, 1) and len(numbers) > 1 + numbers[0]:
+        if steps == {1} and numbers[0] in (0, 1) and numbers != [1, 2]:  # A mere 1, 2 could as well be data.
             return True
     return is_monotonic and len(numbers) >= _LONG_SCALE
 

@@ -8,6 +8,7 @@ from foldmaker.formats.csv.first_lines import Record, usual_width
 from foldmaker.formats.csv.header_doubts import looks_like_data
 
 _MAX_SEARCHED = 20  # records among which the header is looked for
+_REGULAR_SHARE = 0.6  # A table has the usual width in at least this share of its rows.
 
 
 class Title(NamedTuple):
@@ -29,7 +30,7 @@ def find_title(records: list[Record]) -> Title:
         return NO_TITLE
     rows = records[length + 1 :]
     regular_rows = sum(row.width == width for row in rows)
-    if 5 * regular_rows < 3 * len(rows):  # A table has the usual width in three rows out of five.
+    if regular_rows < _REGULAR_SHARE * len(rows):
         return NO_TITLE
     return _weigh(records[:length], records[length], rows, width)
 

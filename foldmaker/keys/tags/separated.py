@@ -15,7 +15,7 @@ from foldmaker.keys.tags.tagged import Tagged, example, of_lists
 from foldmaker.messages import FoldError, count, flag, quote
 
 _SEPARATORS = "|;,"
-_STRAY_RATIO = 10
+_STRAY_RATIO = 10  # A separator may be stray if another cuts more than this many times as often.
 _SPACES = (" ", "whitespace")
 _ENCLOSED = re.compile(r'\([^()\[\]{}]*\)|\[[^()\[\]{}]*\]|\{[^()\[\]{}]*\}|"[^"]*"')
 _MARK = r'[()\[\]{}"]|><'  # A lone < or > is a comparison.
@@ -55,7 +55,11 @@ def _is_stray(reading: Tagged, other: Tagged) -> bool:
     if reading is other or not len(reading.tags.values) or not len(other.tags.values):
         return False
     is_rare = _cuts(reading) * _STRAY_RATIO < _cuts(other)
-    return is_rare and len(reading.owners) / len(reading.tags.values) < len(other.owners) / len(other.tags.values)
+    return is_rare and _uses_per_label(reading) < _uses_per_label(other)
+
+
+def _uses_per_label(reading: Tagged) -> float:
+    return len(reading.owners) / len(reading.tags.values)
 
 
 def _cuts(reading: Tagged) -> int:

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from foldmaker.arrays import nullify
 from foldmaker.formats.celltypes import MISSING, all_match, is_in, matches
 from foldmaker.keys.column import Column
-from foldmaker.keys.items import LIST, split_lists
+from foldmaker.keys.items import FIRST_CELLS, LIST, split_lists
 from foldmaker.keys.tags.literals import parsed_cells
 from foldmaker.keys.tags.separated import refuse_unbalanced, separated_tags
 from foldmaker.keys.tags.structured import structured_tags
@@ -17,7 +17,6 @@ from foldmaker.keys.tags.tagged import Tagged, by_position_if_one_hot, of_lists
 from foldmaker.keys.text import normalized
 from foldmaker.messages import FoldError, flag, quote
 
-_FIRST_CELLS = 16  # Looking at so few spares ordinary tags a search of every cell.
 _BLANKS = (*MISSING, "None", "set()", "()")
 _ANY_LIST = LIST + r"|^\(\s*\d[\d\s.]*,[\d\s.,]*\)$"
 _STRING = r"""(?:'[^'\\]*'|"[^"\\]*")"""
@@ -32,7 +31,7 @@ _NEEDS_ANGLES = r"><|<[^<>]*[\s|;,][^<>]*>"  # Spaces alone split <a> <b> rightl
 
 def text_tags(column: Column, sep: str | None) -> Tagged:
     text = normalized(column.pool.cast(pa.string()))
-    first = text.drop_null()[:_FIRST_CELLS]
+    first = text.drop_null()[:FIRST_CELLS]
     if matches(first, _ANY_LIST).any():
         cells = nullify(text, is_in(text, _BLANKS))
         if matches(cells, _DICT_OR_OBJECTS).any():

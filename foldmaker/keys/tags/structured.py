@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from foldmaker.arrays import nullify, texts, to_arrow
+from foldmaker.arrays import to_arrow
+from foldmaker.formats.frames.frame import from_objects
 from foldmaker.keys.column import Column
 from foldmaker.keys.tags.nested import NAME, nested_tags, of_objects
 from foldmaker.keys.tags.tagged import Tagged, example
@@ -62,8 +63,7 @@ def _offsets(cells: list[Any]) -> pa.Array:
 
 
 def _spelled(values: list[Any]) -> pa.Array:
-    spelled = texts(str(value).encode(errors="backslashreplace") for value in values)
-    return nullify(spelled, np.array([value is None for value in values], bool))
+    return from_objects(values, missing=[value is None for value in values])
 
 
 def _unlike_the_others(column: Column, place: int) -> FoldError:
