@@ -120,3 +120,8 @@ def test_cells_that_cannot_be_read_are_refused(refused, cells, words):
 def test_typed_cells_without_labels_are_refused(cells):
     with pytest.raises(fm.FoldError):
         folds({"t": cells}, k=2, labels="t")
+
+
+@pytest.mark.parametrize("cells", [["1 10", "10 100"], ["[1, 10]", "[10, 100]"], ["1|10|100", "10"]])
+def test_the_labels_10_and_100_are_not_switches(cells):
+    assert sorted(names(*cells * 4)) == ["1", "10", "100"]

@@ -14,7 +14,7 @@ from foldmaker.keys.column import Column
 from foldmaker.keys.items import flattened
 from foldmaker.messages import FoldError, count, quote
 
-SWITCH = r"^(?:[01]\.?0*|(?i:true|false))$"
+SWITCH = r"^(?:[01](?:\.0*)?|(?i:true|false))$"
 _ON = "^[1tT]"
 _MOST_SWITCH_SPELLINGS = 8
 
