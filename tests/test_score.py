@@ -1,6 +1,7 @@
 """`score` against scikit-learn's own loop."""
 
 import json
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -228,3 +229,18 @@ def test_rows_without_a_target_do_not_pull_the_hold_out_into_training():
     with notes():
         held = pd.DataFrame({"x": [0, 1, 0], "y": 4.5})
         assert fm.score(df, as_number="y", model="tree", metric="mae", holdout_file=held).holdout == 3
+
+
+def test_a_scorer_may_warn_or_fail_without_a_message():
+    def warns(model, x, y):
+        warnings.warn("", RuntimeWarning, stacklevel=1)
+        return 1.0
+
+    def fails(model, x, y):
+        raise ValueError
+
+    df = pd.DataFrame({"x": [0.5, 1.5, 2.5, 3.5], "y": list("abab"), "kfold": [0, 0, 1, 1]})
+    with pytest.warns(fm.FoldWarning, match="scikit-learn: RuntimeWarning"):
+        assert fm.score(df, "y", model="tree", metric=warns).mean == 1
+    with pytest.raises(fm.FoldError, match="Scoring split 0 failed: ValueError"):
+        fm.score(df, "y", model="tree", metric=fails)

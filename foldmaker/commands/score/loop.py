@@ -108,8 +108,8 @@ class Loop:
             )
 
     def _note_warnings(self, caught: list[warnings.WarningMessage]) -> None:
-        told = (str(w.message) for w in caught if not issubclass(w.category, DeprecationWarning | FutureWarning))
-        first_lines = dict.fromkeys(message.strip().splitlines()[0] for message in told)
+        told = [each.message for each in caught if not issubclass(each.category, DeprecationWarning | FutureWarning)]
+        first_lines = dict.fromkeys(map(_first_line, told))
         self.log.notes += [f"scikit-learn: {line}" for line in list(first_lines)[:_MOST_WARNINGS]]
 
     def _evaluate(self, name: str, train: Array, valid: Array) -> tuple[Any, tuple[float, float]]:
@@ -124,7 +124,7 @@ class Loop:
                 with suppress(*_REFUSALS):
                     return self._fit_and_score(train, valid)
             raise FoldError(
-                f"Scoring {printable(name)} failed: {printable(str(error).strip().splitlines()[0])}\n"
+                f"Scoring {printable(name)} failed: {printable(_first_line(error))}\n"
                 f"Try another {flag('model')} or {flag('metric')}, or state the reading with {flag('as_class')} or "
                 f"{flag('as_number')}."
             ) from error
@@ -167,6 +167,12 @@ class Loop:
             if self.probabilities is None:
                 self.probabilities = np.full((rows, len(labels)), np.nan)
             self.probabilities[valid] = metrics.probabilities(model, x, labels)
+
+
+def _first_line(problem: Exception | str) -> str:
+    """Of an error's or a warning's message. One that has none is known by its type."""
+    lines = str(problem).strip().splitlines()
+    return lines[0] if lines else type(problem).__name__
 
 
 def _numbered_labels(target: Target) -> Array:
