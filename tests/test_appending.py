@@ -63,7 +63,9 @@ def test_descriptions_of_the_table_gain_the_fold(run):
     spark = "org.apache.spark.sql.parquet.row.metadata"
     with pq.ParquetWriter("in.parquet", table.schema) as writer:
         writer.write_table(table)
-        writer.add_key_value_metadata({spark: json.dumps({"type": "struct", "fields": [{"name": "x"}, {"name": "row"}]})})
+        writer.add_key_value_metadata(
+            {spark: json.dumps({"type": "struct", "fields": [{"name": "x"}, {"name": "row"}]})}
+        )
     run("make in.parquet --keep-order")
     pd.testing.assert_frame_equal(pd.read_parquet("in_folds.parquet").drop(columns="kfold"), frame)
     fields = json.loads(pq.read_metadata("in_folds.parquet").metadata[spark.encode()])["fields"]

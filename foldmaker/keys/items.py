@@ -8,21 +8,20 @@ import pyarrow.compute as pc
 
 from foldmaker.arrays import Array, nullify, to_numpy, to_offsets
 from foldmaker.formats.celltypes import MISSING, is_in, matches
-from foldmaker.messages import quote
 
 LIST = r"(?s)^(?:\[.*\]|\(\s*['\"].*\)|\{.*\})$"
 FIRST_CELLS = 16  # Looking at so few spares ordinary text a search of every cell.
 
 
-def split_items(text: pa.Array, separators: str) -> tuple[pa.Array, str]:
-    """Each value as a list, by list syntax or else the first separator present, and which that was."""
+def split_items(text: pa.Array, separators: str) -> pa.Array:
+    """Each value as a list, by list syntax or else the first separator present."""
     if _is_list_syntax(text.drop_null()):
-        return split_lists(text), "list syntax"
+        return split_lists(text)
     data = to_offsets(text)[0].tobytes()
     sep = next((sep for sep in separators if sep.encode() in data), " ")
     if sep == " ":
-        return pc.utf8_split_whitespace(text), "spaces"
-    return pc.split_pattern(text, sep), quote(sep)
+        return pc.utf8_split_whitespace(text)
+    return pc.split_pattern(text, sep)
 
 
 def _is_list_syntax(filled: pa.Array) -> bool:
@@ -36,7 +35,7 @@ def split_lists(text: pa.Array) -> pa.Array:
     cells = nullify(text, is_in(text, MISSING))
     inner = pc.utf8_trim_whitespace(pc.utf8_slice_codeunits(cells, 1, -1))
     if not matches(inner, "^['\"]").any():
-        return split_items(inner, ", ")[0]
+        return split_items(inner, ", ")
     inner = pc.replace_substring_regex(inner, r"^['\"]|['\"],?$", "")
     return pc.split_pattern_regex(inner, r"['\"](?:\s*,\s*|\s+)['\"]")
 

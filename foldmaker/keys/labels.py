@@ -11,6 +11,7 @@ import pyarrow as pa
 from foldmaker.arrays import Array, lookup, to_numpy
 from foldmaker.formats.celltypes import matches
 from foldmaker.keys.column import Column
+from foldmaker.keys.items import FIRST_CELLS
 from foldmaker.keys.numbers import as_numbers
 from foldmaker.keys.tags.tagged import SWITCH, of_lists
 from foldmaker.messages import FoldError, count, flag, quote
@@ -75,7 +76,7 @@ def _indicator(column: Column) -> Array | None:
         if values.min() < 0 or values.max() > 1:
             return None
         return np.asarray(column.per_row(values.astype(np.int8)) == 1)
-    if column.is_text and not matches(column.present[:16].drop_null(), SWITCH).all():
+    if column.is_text and not matches(column.present[:FIRST_CELLS].drop_null(), SWITCH).all():
         return None
     coded = column.as_ids()
     if len(coded.values) > len(_SWITCHES):

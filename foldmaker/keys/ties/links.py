@@ -67,7 +67,7 @@ def _read_links(links: Any) -> tuple[str, pa.Array]:
     if isinstance(links, str | os.PathLike):
         lines = Path(links).read_bytes().removeprefix(codecs.BOM_UTF8).splitlines()
         text = normalized(decoded(texts(lines).view(pa.binary())))
-        return printable(os.fspath(links)), split_items(text, "\t|;, ")[0]
+        return printable(os.fspath(links)), split_items(text, "\t|;, ")
     if hasattr(links, "iloc"):
         links = links.astype(object).where(links.notna(), None)  # As objects, integers beside floats stay exact.
     if hasattr(links, "to_numpy"):
