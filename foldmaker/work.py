@@ -19,8 +19,6 @@ R = TypeVar("R")
 
 _MOST_THREADS = 8  # More would wait for the one thread that reads or writes the file.
 _THREAD_BYTES = 120_000_000  # of the budget, for each thread. It holds a few batches, and so does its allocator.
-_LARGEST_KEPT = 31 << 20  # glibc learns nothing from a block of 32 MiB or more.
-_KEPT_SHARE = 64  # The block is at most the budget divided by this.
 PATIENCE = 1  # seconds before a progress bar appears
 _processors = cache(processors)
 show_progress = ContextVar("show_progress", default=False)
@@ -46,8 +44,8 @@ def in_threads(function: Callable[[T], R], items: Iterable[T]) -> Generator[R, N
     from concurrent.futures import Future, ThreadPoolExecutor
 
     # Freeing one large block teaches glibc to keep batch-sized ones, and not to ask the system for each afresh.
-    # That saves 20% on "check tall.csv" and on "make wide.csv to parquet".
-    bytes(min(_LARGEST_KEPT, budget().aim // _KEPT_SHARE))
+    # That saves 20% on "check tall.csv".
+    bytes(8 << 20)
     workers = threads()
     with ThreadPoolExecutor(workers) as pool:
         pending: deque[Future[R]] = deque()

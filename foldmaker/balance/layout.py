@@ -9,6 +9,8 @@ import numpy as np
 from foldmaker.arrays import Array, scatter
 from foldmaker.balance.units import Units
 
+_UNITS_A_SLICE = 1 << 15  # so that the arrays in between stay in the processor's cache
+
 
 class Layout:
     """Each unit's part, or -1, and each part's `load`: the sum of its units' counts.
@@ -103,13 +105,17 @@ class Layout:
         """The load that these units alone give, each in its entry of `parts`."""
         counts = self.units.counts
         if 2 * len(members) > len(self.units):
-            # Going through all units in order, with a spare part for the others, saves 10% on "--labels tags".
+            # Go through all units in order, with a spare part for the others. That is quicker than picking most.
             parts = scatter(np.full(len(self.units), self.k, np.int32), members, parts)
         else:
             counts = counts[members]
         width = counts.shape[1]
         load = np.zeros((self.k + 1) * width, np.int64)
-        np.add.at(load, np.repeat(parts.astype(np.intp) * width, np.diff(counts.indptr)) + counts.indices, counts.data)
+        for start in range(0, len(parts), _UNITS_A_SLICE):
+            bounds = counts.indptr[start : start + _UNITS_A_SLICE + 1]
+            entries = slice(bounds[0], bounds[-1])
+            rows = np.repeat(parts[start : start + _UNITS_A_SLICE].astype(np.intp), np.diff(bounds))
+            np.add.at(load, rows * width + counts.indices[entries], counts.data[entries])
         return load.reshape(-1, width)[: self.k]
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array, hstack
 
-from foldmaker.arrays import Array, combine, ranks
+from foldmaker.arrays import Array, combine, lookup, narrow, ranks
 
 # Weights are scaled so that the worst assignment costs about this much. That leaves room in an int64 for adding
 # several costs together, and for the mark that `swaps.py` puts on a forbidden swap.
@@ -113,4 +113,4 @@ def _rarest_columns(counts: Any, weights: Array, means: dict[int, MeanColumn]) -
     places = np.argsort(rarest_first, kind="stable")
     # Every unit has an entry for every mean, so means tell no units apart and go last.
     places[list(means)] = len(places)
-    return np.minimum.reduceat(places[counts.indices], counts.indptr[:-1])
+    return np.minimum.reduceat(lookup(places.astype(narrow(len(places))), counts.indices), counts.indptr[:-1])

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from foldmaker.cli.commands import cli
 from foldmaker.cli.printing import FAILED, echo
+from foldmaker.machine import available_memory
 
 # Large pages are held whole however little of them is used, and a virtual machine is slow to hand out fresh ones.
 # NumPy and Arrow read these when they load, and a user's own settings win.
@@ -19,6 +20,9 @@ _TUNING = {
     "MIMALLOC_ALLOW_THP": "0",
     "MIMALLOC_ARENA_RESERVE": "64MiB",  # The default, 1 GiB, counts against `ulimit -d` even if it is unused.
 }
+_AMPLE_MEMORY = 4 << 30
+# By their numbers in malloc.h: the size from which blocks are mapped by themselves, and how much may lie unused.
+_MALLOC_SETTINGS = {-3: 32 << 20, -1: 512 << 20}
 
 
 def main() -> None:
@@ -68,3 +72,18 @@ def _tune() -> None:
     # that adds 8% to "make small.csv".
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(200_000)
+    has_budget = any(word.startswith("--memory") for word in sys.argv)
+    if sys.platform == "linux" and not has_budget and available_memory() > _AMPLE_MEMORY:
+        _keep_freed_memory()
+
+
+def _keep_freed_memory() -> None:
+    """glibc hands each large array back to the system, and fresh pages for the next are slow to get.
+
+    Keeping them saves 13% on "make wide.csv to parquet".
+    """
+    import ctypes
+
+    with suppress(AttributeError):  # Another C library may lack the function.
+        for setting, value in _MALLOC_SETTINGS.items():
+            ctypes.CDLL(None).mallopt(setting, value)

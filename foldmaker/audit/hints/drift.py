@@ -154,7 +154,7 @@ def _differs(signal: Array, stretches: Array, units: Array) -> bool:
     noise = (values.var() * len(values) - between) / (len(values) - len(sizes))
     # Without drift, between / noise is a chi-square. Its mean is `freedom`, and its variance twice that.
     excess = between - freedom * noise
-    variation = values.var()
+    variation = float(values.var())
     if is_class:
         # A rare class varies mostly by chance, so there the drift is set against its rate: 1% to 3% is a lot.
         rate = rarer_side / len(values)
