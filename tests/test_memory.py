@@ -4,15 +4,18 @@ import gzip
 import re
 import subprocess
 import sys
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from helpers import write_tree
 
 from foldmaker import machine, memory
 from foldmaker.formats.buckets import Buckets
+from foldmaker.keys.pool import pooled
 from foldmaker.options.kinds import SIZE
 from foldmaker.work import threads
 
@@ -124,3 +127,16 @@ def test_unpacked_input_is_the_same_in_memory_and_on_disk(run, tiny_blocks, monk
     monkeypatch.setattr(memory, "room", lambda: 20_000)
     run("make in.csv.gz -o spooled.csv")
     assert Path("plain.csv").read_bytes() == Path("held.csv").read_bytes() == Path("spooled.csv").read_bytes()
+
+
+def test_a_column_of_few_words_is_pooled_in_a_few_bytes_a_row():
+    rows = 2_000_000
+    codes = pa.array(np.arange(rows) % 3, pa.int8())
+    stored = pa.chunked_array([pa.DictionaryArray.from_arrays(codes, ["a", "b", "c", "unused"])])
+    tracemalloc.start()
+    index, pool = pooled(stored)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert pool.to_pylist() == ["a", "b", "c"]
+    assert np.array_equal(index, codes)
+    assert peak < 4 * rows

@@ -6,9 +6,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldmaker.arrays import Array, narrow, nullify, plain, take, texts, to_arrow, to_numpy, whole
+from foldmaker.arrays import Array, marked, narrow, nullify, plain, take, texts, to_arrow, to_numpy, whole
 from foldmaker.formats.celltypes import is_text
 from foldmaker.hashing import hashed_spans
+from foldmaker.keys.coded import translated
 from foldmaker.keys.text import decoded
 
 
@@ -39,18 +40,24 @@ def _dictionaries_end_to_end(stored: pa.ChunkedArray) -> tuple[Array, pa.Array]:
     pool_size = 0
     for chunk in stored.chunks:
         pool = _without_views(chunk.dictionary)
-        codes = to_numpy(chunk.indices.cast(pa.int32()), -1).astype(np.intp)
-        used = np.zeros(len(pool) + 1, bool)  # The spare slot takes the code -1.
-        used[codes] = True
-        places = np.cumsum(used, dtype=np.int64) + (pool_size - 1)
-        places[-1] = -1
-        index[row : row + len(codes)] = places[codes]
-        if not used[:-1].all():
-            pool = take(pool, np.flatnonzero(used[:-1]))
+        codes = _signed_codes(chunk)
+        used = marked(codes, len(pool))
+        places = np.cumsum(used, dtype=index.dtype) + (pool_size - 1)
+        index[row : row + len(codes)] = translated(places, codes)
+        if not used.all():
+            pool = take(pool, np.flatnonzero(used))
         pools.append(pool)
         row += len(codes)
         pool_size += len(pool)
     return index, pa.concat_arrays(pools or [texts([])])
+
+
+def _signed_codes(chunk: pa.DictionaryArray) -> Array:
+    """With -1 for null. They stay narrow, since one chunk may hold a whole column."""
+    codes = chunk.indices
+    if not pa.types.is_signed_integer(codes.type):
+        codes = codes.cast(pa.int32())
+    return to_numpy(codes, -1)
 
 
 def _in_common_type(pool: pa.Array) -> pa.Array:
