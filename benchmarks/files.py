@@ -130,6 +130,8 @@ def main(folder, scale, runs, match, without):
         commands = {
             tool: line for tool, line in _commands(job, source, target, key, options).items() if tool not in without
         }
+        if len(commands) == 1:
+            continue
         balance, times = {}, {tool: [] for tool in commands}
         for _ in range(runs):
             for tool, command in commands.items():

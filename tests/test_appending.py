@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from foldmaker.formats.parquet import appending, thrift
+from foldmaker.formats.parquet import appending, footer, thrift
 
 TABLE = pa.table({"id": range(900), "y": np.arange(900) % 3, "deep": [{"a": [row], "b": "x"} for row in range(900)]})
 
@@ -48,8 +48,8 @@ def test_the_folds_page_index_leads_to_their_pages(run):
     pq.write_table(TABLE, "in.parquet", row_group_size=500, write_page_index=True)
     run("make in.parquet --keep-order")
     data = Path("in_folds.parquet").read_bytes()
-    footer = appending._parsed(data[len(pages_of("in_folds.parquet")) : -8])
-    for number, group in enumerate(footer[4]):
+    metadata = footer.parsed(data[len(pages_of("in_folds.parquet")) : -8])
+    for number, group in enumerate(metadata[4]):
         chunk = thrift.parsed(group[1][-1])
         [page] = thrift.parsed(data[chunk[4].number :][: chunk[5].number], {1: {}})[1]
         assert page[1].number == pq.read_metadata("in_folds.parquet").row_group(number).column(4).data_page_offset

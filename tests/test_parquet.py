@@ -81,6 +81,50 @@ def test_a_wide_table_is_read_in_slabs(run, tiny_blocks, monkeypatch, held, grou
     )
 
 
+@pytest.fixture
+def wide(monkeypatch):
+    """A table with columns of every kind, which is written in many slabs."""
+    monkeypatch.setattr("foldmaker.formats.batches._SLAB_BYTES", 8192)
+    table = rich()
+    for number in range(120):
+        table = table.append_column(f"x{number}", pa.array(np.arange(300) + number / 8))
+    return table
+
+
+@pytest.mark.parametrize("options", ["-y y", "--holdout 0.2", "--shuffle-split 0.2 -k 3"])
+def test_a_wide_table_is_one_row_group_with_the_same_contents(run, wide, tiny_blocks, monkeypatch, options):
+    pq.write_table(wide, "in.parquet", compression="zstd", row_group_size=70)
+    run(f"make in.parquet {options} -o slabs.parquet")
+    monkeypatch.setattr("foldmaker.formats.parquet.writer._WIDE", 1000)
+    run(f"make in.parquet {options} -o runs.parquet")
+    slabs, runs = pq.read_table("slabs.parquet"), pq.read_table("runs.parquet")
+    assert slabs.schema.equals(runs.schema, check_metadata=True)
+    assert slabs.to_pydict() == runs.to_pydict()
+    assert pl.read_parquet("slabs.parquet").equals(pl.read_parquet("runs.parquet"))
+    metadata = pq.read_metadata("slabs.parquet")
+    assert (metadata.num_row_groups, metadata.num_rows) == (1, len(runs))
+    assert pq.read_metadata("runs.parquet").num_row_groups > 1
+    chunks = [metadata.row_group(0).column(leaf) for leaf in range(metadata.num_columns)]
+    assert {chunk.compression for chunk in chunks} == {"ZSTD"}
+    assert metadata.row_group(0).total_byte_size == sum(chunk.total_uncompressed_size for chunk in chunks)
+
+
+def test_a_name_that_is_repeated_in_another_slab_keeps_its_own_values(run, wide):
+    table = wide.append_column("x0", pa.array(-np.arange(300.0)))
+    pq.write_table(table, "in.parquet")
+    run("make in.parquet")
+    assert pq.ParquetFile("in_folds.parquet").read().column(table.num_columns - 1).to_pylist() == list(-ORDER)
+
+
+def test_a_wide_csv_whose_last_row_changes_a_type_becomes_parquet(run, tiny_blocks):
+    frame = pd.DataFrame(np.arange(300 * 120).reshape(300, 120)).add_prefix("c").astype({"c7": str})
+    frame.loc[299, "c7"] = "late"
+    frame.to_csv("in.csv", index=False)
+    run("make in.csv -o out.parquet")
+    assert pq.read_metadata("out.parquet").num_row_groups == 1
+    assert pq.read_table("out.parquet").drop_columns("kfold").to_pydict() == frame.take(ORDER).to_dict("list")
+
+
 @pytest.mark.parametrize(
     "index",
     [

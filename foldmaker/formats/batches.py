@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -11,6 +12,7 @@ import pyarrow.compute as pc
 from foldmaker.arrays import Array, to_arrow
 
 _SLICE_BYTES = 6 << 20
+_SLAB_BYTES = 8 << 20
 
 
 def size_of(batch: pa.Table) -> int:
@@ -75,3 +77,14 @@ def in_slices(batches: Iterator[pa.Table]) -> Iterator[pa.Table]:
         step = max(len(batch) * _SLICE_BYTES // max(size_of(batch), 1), 1)
         for start in range(0, len(batch), step):
             yield batch.slice(start, step)
+
+
+def slab_columns(columns: Sequence[int], nbytes: int) -> list[Sequence[int]]:
+    """Cut columns that take `nbytes` between them into slabs, which are neighbours that take a few megabytes."""
+    width = max(len(columns) * _SLAB_BYTES // max(nbytes, 1), 1)
+    return [columns[start : start + width] for start in range(0, len(columns), width)]
+
+
+def in_slabs(table: pa.Table) -> deque[pa.Table]:
+    """A queue, so that each slab can be let go once it is used, and the next can take its memory."""
+    return deque(map(table.select, slab_columns(range(table.num_columns), size_of(table))))

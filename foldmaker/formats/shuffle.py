@@ -21,7 +21,7 @@ import pyarrow as pa
 
 from foldmaker import memory
 from foldmaker.arrays import Array, narrow, scatter, stable_order, tally
-from foldmaker.formats.batches import coalesce, gathered, numbered
+from foldmaker.formats.batches import coalesce, gathered, in_slabs, numbered
 from foldmaker.formats.buckets import Buckets, ByBucket, Dealt
 from foldmaker.work import drained, in_threads, progress, threads
 
@@ -30,7 +30,6 @@ _MOST_RUNS = 512  # With more, each bucket's share of a batch would be too small
 _RUNS_PER_THREAD = 4  # A thread holds its run as it is dealt, in order, encoded, and waiting to be written.
 _COLUMN_BYTES = 50_000  # what a thread holds for each column beyond its values, mostly to describe its chunks
 _SHORT_VALUE = 32  # bytes, on average
-_SLAB_BYTES = 8 << 20
 _PIECE_BYTES = 4096  # the size aimed at for one column of one bucket's share of a batch
 
 Encode = Callable[[pa.Table], Any]
@@ -95,11 +94,9 @@ def _writing(encoded: Iterable[Any], plan: _Plan) -> Iterator[Any]:
 
 
 def _column_by_column(batches: Iterable[pa.Table], order: Array, plan: _Plan, encode: Encode) -> Iterator[Any]:
-    """Each slab of columns is let go once it is gathered, so that the next can take its memory."""
     table = pa.concat_tables(progress(batches, "Reading", plan.rows, len))
     schema = table.schema
-    width = max(plan.columns * _SLAB_BYTES // max(plan.nbytes, 1), 1)
-    slabs = deque(table.select(range(plan.columns)[at : at + width]) for at in range(0, plan.columns, width))
+    slabs = in_slabs(table)
     del table
     moved = in_threads(lambda slab: gathered(slab, order), drained(slabs))
     table = pa.Table.from_arrays([column for slab in moved for column in slab.columns], schema=schema)

@@ -17,9 +17,11 @@ import pyarrow as pa
 
 from foldmaker import memory
 from foldmaker.arrays import Array, ranks
+from foldmaker.formats.batches import in_slabs
 from foldmaker.formats.sample_files import SampleFiles
 from foldmaker.formats.streams import FileName
 from foldmaker.messages import FoldError, Log, clip, listing, quote, suggestion
+from foldmaker.work import drained, progress
 
 SAMPLE_RUNS = 8
 _LEAST_SAMPLE = SAMPLE_RUNS**2  # in rows
@@ -336,6 +338,10 @@ class Source(Table):
 
         May raise `Retyped`, after which it must be called again.
         """
+
+    def slabs(self, columns: Sequence[int]) -> Iterator[pa.Table]:
+        """What `batches` gives, but cut the other way: all rows of a few columns at a time."""
+        return drained(in_slabs(pa.concat_tables(progress(self.batches(columns), "Reading", len(self), len))))
 
     def flat_batches(self, columns: Sequence[int]) -> Iterator[pa.Table]:
         """`batches` for a format whose cells are text, where the table knows a better text for some values."""

@@ -112,6 +112,10 @@ def _reordered(writer: Writer, order: Array, encode: Callable[[pa.Table], Any]) 
 
 
 def _write_reordered(writer: Writer, order: Array, outputs: Outputs) -> None:
+    if writer.can_write_slabs():
+        with outputs.open(writer.path) as file, archived(file, writer.path) as stream:
+            writer.write_slabs(stream, order)
+        return
     with (
         _opened(writer, outputs, writer.path, len(order)) as sink,
         _ending(_reordered(writer, order, sink.encode)) as encoded,

@@ -10,6 +10,7 @@ from typing import IO, Any, ClassVar, NamedTuple
 
 import pyarrow as pa
 
+from foldmaker.arrays import Array
 from foldmaker.folds import FoldColumn
 from foldmaker.formats import huggingface_metadata, pandas_metadata
 from foldmaker.formats.streams import ARROW_CODECS, FileName
@@ -48,6 +49,14 @@ class Writer(ABC):
 
     def append(self, file: IO[bytes]) -> None:
         """Write the input's own bytes, with the folds added."""
+        raise NotImplementedError
+
+    def can_write_slabs(self) -> bool:
+        """Whether, for rows in a new order, `write_slabs` is better than `batches` and `open`."""
+        return False
+
+    def write_slabs(self, file: IO[bytes], order: Array) -> None:
+        """Write the rows `order`, a few columns at a time."""
         raise NotImplementedError
 
     @abstractmethod

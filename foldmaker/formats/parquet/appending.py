@@ -18,18 +18,15 @@ import pyarrow.parquet as pq
 from foldmaker.folds import FoldColumn
 from foldmaker.formats.parquet import footer, thrift
 from foldmaker.formats.parquet.file import Part
+from foldmaker.formats.parquet.footer import CHUNKS, COLUMN_ORDERS, KEY_VALUES, ROW_GROUPS, ROWS, SCHEMA
 from foldmaker.formats.parquet.thrift import Struct
 
 MOST_GROUP_ROWS = 64 << 20  # pyarrow cuts a larger row group in two.
 _ARROW_SCHEMA = b"ARROW:schema"
 
-# The numbers of fields in parquet.thrift. In FileMetaData:
-_SCHEMA, _ROWS, _ROW_GROUPS, _KEY_VALUES, _COLUMN_ORDERS = 2, 3, 4, 5, 7
-# In SchemaElement, and in KeyValue:
+# The numbers of fields in parquet.thrift. In SchemaElement, and in KeyValue:
 _CHILDREN = 5
 _KEY, _VALUE = 1, 2
-# In RowGroup:
-_CHUNKS, _BYTES, _COMPRESSED_BYTES = 1, 2, 6
 # In ColumnChunk, and in its ColumnMetaData:
 _METADATA, _OFFSET_INDEX, _OFFSET_INDEX_SIZE, _COLUMN_INDEX = 3, 4, 5, 6
 _CODEC = 4
@@ -42,29 +39,26 @@ Describe = Callable[[pa.Schema], pa.Schema]  # adds the folds' fields to a schem
 
 def ending(part: Part, old_footer: bytes, start: int, folds: Sequence[FoldColumn], describe: Describe) -> list[bytes]:
     """What follows the input's first `start` bytes: the folds' pages, and the new footer."""
-    whole = _parsed(old_footer)
-    first_chunk = thrift.parsed(whole[_ROW_GROUPS][0][_CHUNKS][0])
+    whole = footer.parsed(old_footer)
+    first_chunk = thrift.parsed(whole[ROW_GROUPS][0][CHUNKS][0])
     file = _fold_file(part, folds, first_chunk)
     piece = footer.Piece(file)
     shift = start - len(footer.MAGIC)
-    added = _parsed(piece.shifted_footer(shift))
+    added = footer.parsed(piece.shifted_footer(shift))
     pages = [piece.pages]
     if _OFFSET_INDEX in first_chunk:
         pages += _moved_page_indexes(added, file, shift, start + len(piece.pages))
 
-    for group, own in zip(whole[_ROW_GROUPS], added[_ROW_GROUPS], strict=True):
-        group[_CHUNKS] += own[_CHUNKS]
-        for size in group.keys() & {_BYTES, _COMPRESSED_BYTES}:
-            group[size] = group[size].plus(own[size].number)
-    root = thrift.parsed(whole[_SCHEMA][0])
+    footer.add_chunks(whole, added)
+    root = thrift.parsed(whole[SCHEMA][0])
     root[_CHILDREN] = root[_CHILDREN].plus(len(folds))
-    whole[_SCHEMA] = [root, *whole[_SCHEMA][1:], *added[_SCHEMA][1:]]
-    whole[_ROWS] = added[_ROWS]
-    if _COLUMN_ORDERS in whole:
-        whole[_COLUMN_ORDERS] += added[_COLUMN_ORDERS]
-    if _KEY_VALUES in whole:
+    whole[SCHEMA] = [root, *whole[SCHEMA][1:], *added[SCHEMA][1:]]
+    whole[ROWS] = added[ROWS]
+    if COLUMN_ORDERS in whole:
+        whole[COLUMN_ORDERS] += added[COLUMN_ORDERS]
+    if KEY_VALUES in whole:
         entries = _key_values(part, describe).items()
-        whole[_KEY_VALUES] = [{_KEY: thrift.binary(key), _VALUE: thrift.binary(value)} for key, value in entries]
+        whole[KEY_VALUES] = [{_KEY: thrift.binary(key), _VALUE: thrift.binary(value)} for key, value in entries]
     return [*pages, footer.closed(thrift.serialized(whole))]
 
 
@@ -73,10 +67,6 @@ def read_footer(file: IO[bytes]) -> tuple[int, bytes]:
     end = file.seek(-footer.TAIL_BYTES, 2)
     size = footer.size_in(file.read())
     return file.seek(end - size), file.read(size)
-
-
-def _parsed(metadata: bytes) -> Struct:
-    return thrift.parsed(metadata, {_SCHEMA: None, _ROW_GROUPS: {_CHUNKS: None}, _COLUMN_ORDERS: None})
 
 
 def _fold_file(part: Part, folds: Sequence[FoldColumn], first_chunk: Struct) -> pa.Buffer:
@@ -107,9 +97,9 @@ def _stored(column: FoldColumn, rows: slice) -> pa.Array:
 def _moved_page_indexes(added: Struct, file: pa.Buffer, shift: int, end: int) -> list[bytes]:
     """An offset index lists where pages lie. Each is written anew from `end` on, and `added` is pointed at it."""
     indexes = []
-    for group in added[_ROW_GROUPS]:
-        group[_CHUNKS] = list(map(thrift.parsed, group[_CHUNKS]))
-        for chunk in group[_CHUNKS]:
+    for group in added[ROW_GROUPS]:
+        group[CHUNKS] = list(map(thrift.parsed, group[CHUNKS]))
+        for chunk in group[CHUNKS]:
             old = file.slice(chunk[_OFFSET_INDEX].number, chunk[_OFFSET_INDEX_SIZE].number).to_pybytes()
             indexes.append(thrift.shifted(old, _PAGE_OFFSETS, shift))
             chunk[_OFFSET_INDEX] = chunk[_OFFSET_INDEX].holding(end)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import IO
 
@@ -49,10 +50,20 @@ class Part:
         """The bytes of the pages before compression."""
         return sum(self.metadata.row_group(group).total_byte_size for group in range(len(self.group_rows)))
 
+    @cached_property
+    def leaf_owners(self) -> list[str]:
+        """For each leaf, which is what Parquet stores, the name of the column that it belongs to."""
+        reader = pq.ParquetReader()
+        reader.open(pa.BufferReader(b""), metadata=self.metadata)
+        return [path[0] for path in reader.column_paths]
+
+    @cached_property
+    def _stored(self) -> set[str]:
+        return set(self.schema.names) - self.ranges.keys()
+
     def stored_among(self, names: list[str]) -> list[str]:
         """Those of the names that the file stores, once each."""
-        stored = set(self.schema.names) - self.ranges.keys()
-        return [name for name in dict.fromkeys(names) if name in stored]
+        return [name for name in dict.fromkeys(names) if name in self._stored]
 
     def open(self, as_dictionaries: list[str]) -> AbstractContextManager[pq.ParquetFile]:
         return _reading(
@@ -65,6 +76,13 @@ class Part:
 
     def open_bytes(self) -> AbstractContextManager[IO[bytes]]:
         return self.source.open("rb") if isinstance(self.source, Path) else nullcontext(self.source)
+
+    def read_whole(self, file: pq.ParquetFile, schema: pa.Schema) -> pa.Table:
+        """All rows of these columns, from the part's open file."""
+        whole = file.read(self.stored_among(schema.names))
+        if len(whole) != self.rows:
+            raise pa.ArrowInvalid("it does not have the rows that the footer states.")
+        return self.conformed(whole, schema, 0)
 
     def conformed(self, batch: pa.Table, schema: pa.Schema, start: int) -> pa.Table:
         """The batch from this part's row `start` on, in the table's schema, with the columns that it does not store."""

@@ -8,6 +8,8 @@ A file is the magic bytes, the pages, the footer, the footer's size and the magi
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
+
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -22,6 +24,25 @@ _COLUMN_METADATA = {9: True, 10: True, 11: True}  # the offsets of the data, ind
 _COLUMN_CHUNK = {2: True, 3: _COLUMN_METADATA}  # file_offset, meta_data
 _ROW_GROUP = {1: _COLUMN_CHUNK, 5: True}  # columns, file_offset
 _FILE_METADATA = {4: _ROW_GROUP}  # row_groups
+
+
+# The numbers of more fields. In FileMetaData:
+SCHEMA, ROWS, ROW_GROUPS, KEY_VALUES, COLUMN_ORDERS = 2, 3, 4, 5, 7
+# In RowGroup:
+CHUNKS, _BYTES, _COMPRESSED_BYTES = 1, 2, 6
+
+
+def parsed(footer: bytes) -> thrift.Struct:
+    """With its lists opened as far as adding columns needs."""
+    return thrift.parsed(footer, {SCHEMA: None, ROW_GROUPS: {CHUNKS: None}, COLUMN_ORDERS: None})
+
+
+def add_chunks(whole: thrift.Struct, added: thrift.Struct) -> None:
+    """Give each row group of one footer the column chunks of another's as well."""
+    for group, own in zip(whole[ROW_GROUPS], added[ROW_GROUPS], strict=True):
+        group[CHUNKS] += own[CHUNKS]
+        for size in group.keys() & {_BYTES, _COMPRESSED_BYTES}:
+            group[size] = group[size].plus(own[size].number)
 
 
 def size_in(tail: bytes) -> int:
@@ -50,8 +71,45 @@ class Piece:
         return pq.read_metadata(pa.BufferReader(MAGIC + closed(self.shifted_footer(shift))))
 
 
-def ending(metadata: pq.FileMetaData) -> pa.Buffer:
-    """The bytes that follow the pages."""
-    stream = pa.BufferOutputStream()
-    metadata.write_metadata_file(stream)
-    return stream.getvalue()[len(MAGIC) :]
+class Joined(ABC):
+    """The footer of a file that is written piece by piece. It starts as that of a file without rows."""
+
+    @abstractmethod
+    def add(self, piece: Piece, shift: int) -> None: ...
+
+    @abstractmethod
+    def ending(self) -> bytes | pa.Buffer:
+        """The bytes that follow the pages."""
+
+
+class OneBelowAnother(Joined):
+    """Each piece is a row group."""
+
+    def __init__(self, empty: Piece) -> None:
+        self._metadata = empty.metadata(shift=0)
+
+    def add(self, piece: Piece, shift: int) -> None:
+        self._metadata.append_row_groups(piece.metadata(shift))
+
+    def ending(self) -> pa.Buffer:
+        stream = pa.BufferOutputStream()
+        self._metadata.write_metadata_file(stream)
+        return stream.getvalue()[len(MAGIC) :]
+
+
+class SideBySide(Joined):
+    """Each piece has some columns of the only row group."""
+
+    def __init__(self, empty: Piece) -> None:
+        self._whole = thrift.parsed(empty.shifted_footer(0), {ROW_GROUPS: None})
+
+    def add(self, piece: Piece, shift: int) -> None:
+        added = parsed(piece.shifted_footer(shift))
+        if self._whole[ROW_GROUPS]:
+            add_chunks(self._whole, added)
+        else:
+            self._whole[ROW_GROUPS] = added[ROW_GROUPS]
+            self._whole[ROWS] = added[ROWS]
+
+    def ending(self) -> bytes:
+        return closed(thrift.serialized(self._whole))

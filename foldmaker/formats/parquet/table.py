@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from foldmaker.arrays import Array, movable, ranks
+from foldmaker.formats.batches import slab_columns
 from foldmaker.formats.parquet import engine_metadata, row_groups
 from foldmaker.formats.parquet.dictionaries import Dictionaries, look_at_dictionaries
 from foldmaker.formats.parquet.file import Part
@@ -94,7 +95,7 @@ class ParquetTable(TypedTable):
         group = part.metadata.row_group(first_filled)
         wanted = set(names)
         found: dict[str, list[str]] = {}
-        for leaf, name in enumerate(_leaf_owners(part.metadata)):
+        for leaf, name in enumerate(part.leaf_owners):
             if name in wanted:
                 codec = group.column(leaf).compression
                 found.setdefault(name, []).append(_CODECS.get(codec, codec))
@@ -145,14 +146,26 @@ class ParquetTable(TypedTable):
         """None if that fails. Reading in batches may then still work, or else it will name the cause."""
         [part] = self.parts
         with suppress(FoldError), part.open(as_dictionaries=coded) as file:
-            whole = file.read(part.stored_among(schema.names))
-            return part.conformed(whole, schema, 0) if len(whole) == self._rows else None
+            return part.read_whole(file, schema)
         return None
 
     def batches(self, columns: Sequence[int]) -> Iterator[pa.Table]:
         preloaded = self._preloaded.pop(tuple(columns), None)
         whole = preloaded() if preloaded else None
         return super().batches(columns) if whole is None else drained(deque([whole]))
+
+    def slabs(self, columns: Sequence[int]) -> Iterator[pa.Table]:
+        """One file's slabs are read as they are needed, so each can use the memory of an earlier one."""
+        has_repeated_names = len(set(self.names)) < len(self.names)  # pyarrow reads columns by name.
+        if has_repeated_names or not self.is_one_file:
+            yield from super().slabs(columns)
+            return
+        [part] = self.parts
+        _, coded = self._reading_of(columns)
+        with part.open(as_dictionaries=coded) as file:
+            for slab in slab_columns(columns, self.decoded_size(columns)):
+                schema, _ = self._reading_of(slab)
+                yield part.read_whole(file, schema)
 
     def numbered_batches(self, columns: Sequence[int], rows: Array | None) -> Iterator[tuple[int, pa.Table]]:
         """Batches, each with its first row. Row groups that hold none of `rows` are passed over."""
@@ -228,13 +241,6 @@ def _rows_to_decode(start: int, stop: int, rows: Array | None) -> int | None:
     if low == high:
         return None
     return int(rows[high - 1]) + 1 - start
-
-
-def _leaf_owners(metadata: pq.FileMetaData) -> list[str]:
-    """For each leaf, which is what Parquet stores, the name of the column that it belongs to."""
-    reader = pq.ParquetReader()
-    reader.open(pa.BufferReader(b""), metadata=metadata)
-    return [path[0] for path in reader.column_paths]
 
 
 def _decoded_size(column: pa.Array) -> int:

@@ -2,29 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from itertools import islice
 from typing import IO, Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from foldmaker import memory
+from foldmaker.arrays import Array
 from foldmaker.folds import FoldColumn
+from foldmaker.formats.batches import gathered
 from foldmaker.formats.parquet import appending, engine_metadata, footer, leaves
+from foldmaker.formats.parquet.encoding import encoded, refuse_unwritable
 from foldmaker.formats.parquet.table import ParquetTable
+from foldmaker.formats.shuffle import has_short_values
 from foldmaker.formats.streams import FileName, copy_start, packer
 from foldmaker.formats.table import Source
-from foldmaker.formats.typed import TEXT
 from foldmaker.formats.writer import Sink, TypedWriter
-from foldmaker.messages import FoldError, flag, quote
-from foldmaker.work import in_background, threads
+from foldmaker.work import in_background, in_threads, progress, threads
 
 ROW_GROUP = 16 << 20  # in bytes, before encoding
 _CHUNK = 40_000  # bytes. Each column of each row group has a fixed cost, so wide tables get larger row groups.
 _GROUPS_HELD = 12  # for each thread, so that row groups take a third of the memory at most
-_ROWS_A_STEP = 1 << 14  # of pyarrow's encoder
+_WIDE = 100  # columns
+_MOST_SLAB_ROWS = 1 << 20  # pyarrow's own row groups have this many.
+_NUMBER_BYTES = 8
 
 
 class ParquetWriter(TypedWriter):
@@ -36,6 +41,11 @@ class ParquetWriter(TypedWriter):
         wanted = max(ROW_GROUP, _CHUNK * len(columns))
         self.batch_bytes = min(wanted, memory.budget().aim // (_GROUPS_HELD * threads()))  # Each is a row group.
         self._options: dict[str, Any] = {}
+
+    @classmethod
+    def prepare_to_shuffle(cls, table: Source, columns: Sequence[int], room: int) -> None:
+        if not _suits_slabs(table, columns):
+            super().prepare_to_shuffle(table, columns, room)
 
     def with_folds(self, schema: pa.Schema, rows: int | None) -> pa.Schema:
         schema = super().with_folds(schema, rows)
@@ -66,90 +76,86 @@ class ParquetWriter(TypedWriter):
                 finish_copying()
         file.writelines(ending)
 
+    def can_write_slabs(self) -> bool:
+        return _suits_slabs(self.table, self.columns)
+
+    def write_slabs(self, file: IO[bytes], order: Array) -> None:
+        """The file has one row group. That saves 25% on "make wide.parquet"."""
+        schema = self._writable_schema(len(order))
+        fields = iter(schema)
+        slabs = progress(self._slabs(), "Writing", len(schema), lambda slab: slab.num_columns)
+        jobs = ((slab, pa.schema(islice(fields, slab.num_columns))) for slab in slabs)
+
+        def encode(job: tuple[pa.Table, pa.Schema]) -> footer.Piece:
+            slab, slab_schema = job
+            batch = gathered(slab, order)
+            return encoded(batch, slab_schema, self._options_for(batch))
+
+        with self._joining(file, footer.SideBySide(self._empty_file(schema))) as write:
+            for piece in in_threads(encode, jobs):
+                write(piece)
+
+    def _slabs(self) -> Iterator[pa.Table]:
+        yield from self.table.slabs(self.columns)
+        for column in self.folds:
+            yield pa.table({column.name: column.compact(slice(None))})
+
     def batches(self) -> Iterator[pa.Table]:
         self._options = {}
         return map(self._with_options_chosen, super().batches())
 
     def _with_options_chosen(self, batch: pa.Table) -> pa.Table:
         if not self._options:
-            self._options = self._choose_options(batch)
+            self._options = self._options_for(batch)
         return batch
 
-    def _choose_options(self, batch: pa.Table) -> dict[str, Any]:
-        codecs = {}
-        if isinstance(self.table, ParquetTable):
-            codecs = self.table.codecs(batch.schema.names)
-        return {**leaves.write_options(batch, codecs), "write_batch_size": _ROWS_A_STEP}
+    def _options_for(self, batch: pa.Table) -> dict[str, Any]:
+        if not isinstance(self.table, ParquetTable):
+            return leaves.write_options(batch, {})
+        first_name = self.table.names[self.columns[0]]  # The folds get its codec.
+        return leaves.write_options(batch, self.table.codecs([first_name, *batch.schema.names]))
 
     @contextmanager
-    def open(self, file: Any, rows: int) -> Iterator[Sink]:
+    def open(self, file: IO[bytes], rows: int) -> Iterator[Sink]:
+        schema = self._writable_schema(rows)
+        with self._joining(file, footer.OneBelowAnother(self._empty_file(schema))) as write:
+            # Encoding on threads saves 18% on "make tall.parquet".
+            yield Sink(lambda batch: encoded(batch, schema, self._options), write)
+
+    def _writable_schema(self, rows: int) -> pa.Schema:
         schema = self.schema(rows)
         if not isinstance(self.table, ParquetTable):
-            _refuse_unwritable(schema)
-        metadata = self._empty_footer(schema)
-        written = 0
+            refuse_unwritable(schema)
+        return schema
 
-        def write(piece: footer.Piece) -> None:
-            nonlocal written
-            metadata.append_row_groups(piece.metadata(shift=written))
-            file.write(self.pack(piece.pages))
-            written += len(piece.pages)
-
-        file.write(self.pack(footer.MAGIC))
-        # Encoding on threads saves 18% on "make tall.parquet".
-        yield Sink(partial(self._encode, schema), write)
-        file.write(self.pack(footer.ending(metadata)))
-
-    def _empty_footer(self, schema: pa.Schema) -> pq.FileMetaData:
-        """The footer of a file without rows. It holds the true schema, which the pieces do not store."""
+    def _empty_file(self, schema: pa.Schema) -> footer.Piece:
+        """A file without rows. Its footer holds the true schema, which the other pieces do not store."""
         empty = pa.BufferOutputStream()
         with pq.ParquetWriter(empty, schema) as writer:
             if isinstance(self.table, ParquetTable) and self.table.file_metadata:
                 writer.add_key_value_metadata(self._described(self.table.file_metadata, schema))
-        return footer.Piece(empty.getvalue()).metadata(shift=0)
+        return footer.Piece(empty.getvalue())
 
-    def _encode(self, schema: pa.Schema, batch: pa.Table) -> footer.Piece:
-        """The batch as a file of one row group."""
-        try:
-            return self._piece(schema, batch)
-        except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-            for place, field in enumerate(schema):
-                try:
-                    self._piece(pa.schema([field]), batch.select([place]))
-                except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-                    raise _cannot_hold(field) from None
-            raise
+    @contextmanager
+    def _joining(self, file: IO[bytes], joined: footer.Joined) -> Iterator[Callable[[footer.Piece], None]]:
+        """Gives what writes a piece's pages. The footer follows on a clean exit."""
+        written = 0
 
-    def _piece(self, schema: pa.Schema, batch: pa.Table) -> footer.Piece:
-        # Not decoding dictionaries saves 8% on "make tall.parquet, text key, --keep-order".
-        table = pa.Table.from_arrays(batch.columns, schema=_keeping_dictionaries(schema, batch))
-        stream = pa.BufferOutputStream()
-        pq.write_table(table, stream, row_group_size=len(batch), store_schema=False, **self._options)
-        return footer.Piece(stream.getvalue())
+        def write(piece: footer.Piece) -> None:
+            nonlocal written
+            joined.add(piece, shift=written)
+            file.write(self.pack(piece.pages))
+            written += len(piece.pages)
+
+        file.write(self.pack(footer.MAGIC))
+        yield write
+        file.write(self.pack(joined.ending()))
 
 
-def _keeping_dictionaries(schema: pa.Schema, batch: pa.Table) -> pa.Schema:
-    """Text is stored alike whether or not the batch holds it as a dictionary, and decoding that would be slow."""
-    fields = []
-    for field, held in zip(schema, batch.schema.types, strict=True):
-        if field.type in TEXT and pa.types.is_dictionary(held):
-            field = field.with_type(held)
-        fields.append(field)
-    return pa.schema(fields)
-
-
-def _refuse_unwritable(schema: pa.Schema) -> None:
-    """Arrow has types that Parquet lacks, such as intervals and unions."""
-    one_of_each_type = {str(field.type): field for field in schema}
-    for field in one_of_each_type.values():
-        try:
-            pq.ParquetWriter(pa.BufferOutputStream(), pa.schema([field])).close()
-        except pa.ArrowNotImplementedError:
-            raise _cannot_hold(field) from None
-
-
-def _cannot_hold(field: pa.Field) -> FoldError:
-    return FoldError(
-        f"Parquet cannot hold the column {quote(field.name)}, of type {quote(field.type)}.\n"
-        f"Give it another type, or choose other columns with {flag('only')}."
-    )
+def _suits_slabs(table: Source, columns: Sequence[int]) -> bool:
+    """Whether a table is wide, makes one row group of a usual length, and fits in memory."""
+    rows = len(table)
+    if len(columns) < _WIDE or rows > _MOST_SLAB_ROWS:
+        return False
+    nbytes = max(table.decoded_size(columns), _NUMBER_BYTES * rows * len(columns))  # A number's text may be shorter.
+    return has_short_values(nbytes, rows, len(columns)) and 2 * nbytes < memory.room()
