@@ -329,3 +329,21 @@ def test_long_text_that_compresses_well_is_not_read_as_a_dictionary():
     with open_table("in.parquet", Reading()) as table:
         assert [pa.types.is_dictionary(kind) for kind in next(table.batches([0, 1])).schema.types] == [False, True]
         assert table.decoded_size([0]) > sum(map(len, long)) > 2 * table.nbytes
+
+
+@pytest.mark.parametrize("extension", ["parquet", "feather"])
+def test_text_keeps_its_type_and_size_whether_it_has_few_words_or_only_starts_so(run, monkeypatch, extension):
+    monkeypatch.setattr("foldmaker.formats.parquet.writer.ROW_GROUP", 50_000)
+    monkeypatch.setattr("foldmaker.formats.parquet.writer._CHUNK", 1)
+    rows = 30_000
+    table = pa.table(
+        {
+            "few": [None if row % 7 == 0 else "ab"[row % 2] for row in range(rows)],
+            "late": ["early" if row < 10_000 else f"word{row}" for row in range(rows)],
+        }
+    )
+    table.to_pandas().to_csv("in.csv", index=False)
+    run(f"make in.csv -o out.{extension}")
+    result = pq.read_table("out.parquet") if extension == "parquet" else pa.ipc.open_file("out.feather").read_all()
+    assert result.drop_columns("kfold").equals(table.take(np.random.RandomState(42).permutation(rows)))
+    assert Path(f"out.{extension}").stat().st_size < 1.5 * Path("in.csv").stat().st_size

@@ -21,7 +21,7 @@ import pyarrow as pa
 
 from foldmaker import memory
 from foldmaker.arrays import Array, narrow, scatter, stable_order, tally
-from foldmaker.formats.batches import coalesce, gathered, in_slabs, numbered
+from foldmaker.formats.batches import coalesce, gathered, in_slabs, numbered, with_few_words_coded
 from foldmaker.formats.buckets import Buckets, ByBucket, Dealt
 from foldmaker.work import drained, in_threads, progress, threads
 
@@ -95,11 +95,11 @@ def _writing(encoded: Iterable[Any], plan: _Plan) -> Iterator[Any]:
 
 def _column_by_column(batches: Iterable[pa.Table], order: Array, plan: _Plan, encode: Encode) -> Iterator[Any]:
     table = pa.concat_tables(progress(batches, "Reading", plan.rows, len))
-    schema = table.schema
+    names = table.column_names
     slabs = in_slabs(table)
     del table
-    moved = in_threads(lambda slab: gathered(slab, order), drained(slabs))
-    table = pa.Table.from_arrays([column for slab in moved for column in slab.columns], schema=schema)
+    moved = in_threads(lambda slab: gathered(with_few_words_coded(slab), order), drained(slabs))
+    table = pa.Table.from_arrays([column for slab in moved for column in slab.columns], names)
     runs = (table.slice(start, plan.run_rows) for start in range(0, len(order), plan.run_rows))
     return _writing(in_threads(encode, runs), plan)
 
