@@ -35,7 +35,9 @@ class Units:
 
     def __init__(self, counts: Any, covered: Array, means: dict[int, MeanColumn]) -> None:
         self.counts = counts
-        self.by_column = counts.tocsc()
+        self.by_column = _with_values(
+            counts, np.ones(counts.nnz, bool)
+        ).tocsc()  # It only says which units have a column.
 
         # Every unit has at least one row, so its last stored entry is its size.
         last_entries = counts.indptr[1:] - 1
@@ -103,8 +105,11 @@ def _tolerances(columns: int, means: dict[int, MeanColumn]) -> Array:
 
 def _weighted_norms(counts: Any, weights: Array) -> Array:
     """For each unit, the weighted sum of its squared counts."""
-    squares = csr_array((counts.data**2, counts.indices, counts.indptr), counts.shape)
-    return np.asarray(squares @ weights)
+    return np.asarray(_with_values(counts, counts.data**2) @ weights)
+
+
+def _with_values(counts: Any, values: Array) -> Any:
+    return csr_array((values, counts.indices, counts.indptr), counts.shape)
 
 
 def _rarest_columns(counts: Any, weights: Array, means: dict[int, MeanColumn]) -> Array:
