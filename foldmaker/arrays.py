@@ -21,7 +21,7 @@ _FIRST_SEARCH = 1024  # `first_rows` starts with this many rows,
 _LONGEST_SEARCH = 1 << 20  # and takes ever more at a time, up to this many.
 _FEW_CODES = 8  # `tally` compares bytes for up to this many codes,
 _MANY_ROWS = 4096  # in more than this many rows.
-_FEW_WORDS = 100
+_FEW_WORDS = 100  # Codes for this many fit in a byte.
 _VIEWLESS = {"string_view": pa.large_string(), "binary_view": pa.large_binary()}
 
 

@@ -12,7 +12,7 @@ _ODD = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio, whose multi
 _STEPS = ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB))
 _MASKS = np.array([(1 << 8 * size) - 1 for size in range(_WORD + 1)], np.uint64)
 _SLICE_BYTES = 1 << 19  # so that the work stays in the processor's cache
-_FEW_WORDS = 8
+_FEW_WORDS = 8  # Values of up to this many are hashed one place at a time, which needs no list of all words.
 _SAMPLE = 20_000  # values, among which most columns that repeat show it
 
 

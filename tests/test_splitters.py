@@ -49,7 +49,9 @@ def test_the_splits_are_those_of_a_table(target, grouped):
     y, options = TARGETS[target]
     groups, options = (GROUPS, options | {"group": "g"}) if grouped else (None, options)
     folds = fm.fold_ids(TABLE, 4, seed=7, **options)
-    assert valid_sides(fm.BalancedKFold(4, 7), X, y, groups) == [np.flatnonzero(folds == f).tolist() for f in range(4)]
+    assert valid_sides(fm.BalancedKFold(4, shuffle=True, random_state=7), X, y, groups) == [
+        np.flatnonzero(folds == f).tolist() for f in range(4)
+    ]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("foldmaker.commands.plan.find_hints", lambda *_: [])
         drawn = fm.make_folds(TABLE, 2, seed=7, shuffle_split=0.25, **options)
@@ -79,7 +81,7 @@ def test_a_number_repeats_its_splits_and_a_generator_does_not(kind):
 
 
 def test_they_print_as_scikit_learns_do():
-    assert repr(fm.BalancedKFold()) == "BalancedKFold(n_splits=5, random_state=42)"
+    assert repr(fm.BalancedKFold()) == "BalancedKFold(n_splits=5, random_state=42, shuffle=True)"
     assert repr(fm.BalancedShuffleSplit(1)) == "BalancedShuffleSplit(n_splits=1, random_state=42, test_size=0.2)"
 
 
@@ -92,6 +94,7 @@ def test_the_size_is_a_share_or_a_number(test_size, rows):
     ("call", "words"),
     [
         (lambda: fm.BalancedKFold(1), "n_splits must"),
+        (lambda: fm.BalancedKFold(shuffle=False), "no_shuffle=True"),
         (lambda: fm.BalancedKFold(2.5), "n_splits must"),
         (lambda: fm.BalancedShuffleSplit(test_size=1.0), "test_size must"),
         (lambda: fm.BalancedShuffleSplit(test_size="a"), "test_size must"),

@@ -71,8 +71,14 @@ class _Splitter(BaseCrossValidator):
 class BalancedKFold(_Splitter):
     """k folds that balance `y` and keep `groups` whole. They are the folds of `fold_ids` with the same seed."""
 
-    def __init__(self, n_splits: int = 5, random_state: Seed = 42) -> None:
+    def __init__(self, n_splits: int = 5, random_state: Seed = 42, *, shuffle: bool = True) -> None:
         super().__init__(n_splits, 2, random_state)
+        if not shuffle:
+            raise FoldError(
+                "BalancedKFold always assigns rows at random, so shuffle cannot be False.\n"
+                "For folds in input order, use make_folds with no_shuffle=True, or with time= for a forecast."
+            )
+        self.shuffle = shuffle
 
     def _sides(self, keys: Keys, seed: int, log: Log) -> Iterator[Sides]:
         return map(k_folds(keys, int(self.n_splits), seed, log).sides, range(self.n_splits))

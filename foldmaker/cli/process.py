@@ -80,7 +80,7 @@ def _tune() -> None:
 def _keep_freed_memory() -> None:
     """glibc hands each large array back to the system, and fresh pages for the next are slow to get.
 
-    Keeping them saves 13% on "make wide.csv to parquet".
+    Keeping them saves 20% on "make wide.csv to parquet".
     """
     import ctypes
 

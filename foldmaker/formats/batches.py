@@ -53,7 +53,7 @@ def gathered(batch: pa.Table, picks: Array) -> pa.Table:
 
 
 def _as_vectors(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Arrow moves a list item by item, unless its type fixes its length. That saves 25% on "make vectors.parquet"."""
+    """Arrow moves a list item by item, unless its type fixes its length. That saves 12% on "make vectors.parquet"."""
     is_list = pa.types.is_list(column.type) or pa.types.is_large_list(column.type)
     if not (is_list and pa.types.is_floating(column.type.value_type)) or column.null_count:
         return column

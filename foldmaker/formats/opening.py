@@ -115,9 +115,8 @@ def _open_file(path: str, name: str, options: Reading) -> Source:
             extension = JSON.extensions[0]
         file.seek(0)
         found = format_of(extension)
-        table = found.read(
-            Input(name, extension, file, Path(path) if getattr(file, "name", None) == path else None, stack), options
-        )
+        is_the_file_itself = getattr(file, "name", None) == path  # and not an unpacked copy
+        table = found.read(Input(name, extension, file, Path(path) if is_the_file_itself else None, stack), options)
         table.files = [Path(path)]
         if path != STDIO and Path(path).is_file():
             table.folder = Path(path).parent

@@ -22,7 +22,7 @@ from foldmaker.messages import FoldError, Log, flag, quote
 
 _FIRST_VALUES = 64  # Most columns that are not of some kind show it in so few.
 _RELEASE_EVERY = 10  # columns
-_MANY_ROWS = 200_000
+_MANY_ROWS = 200_000  # Shorter columns free too little to be worth releasing.
 
 
 class Column:

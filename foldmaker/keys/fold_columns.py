@@ -32,7 +32,7 @@ from foldmaker.options import FoldOptions
 from foldmaker.work import drained
 
 _MOST_ROLES = 20  # distinct values
-_FEW_COLUMNS = 3
+_FEW_COLUMNS = 3  # Up to this many columns of roles are read in full.
 _MOST_PARTS = 101
 _FOLD_NAME = re.compile(r"(?i)(?:[a-z]+[_ ])?(?:k?folds?|[sgm]*kf|cv|split)(?:[_ ]?(?:\d+|id|no))?")
 _FOLD_ID = r"(?i)-1|(fold.?)?\d{1,2}"

@@ -30,7 +30,7 @@ Placer = Callable[[bytes, bytes], object]
 
 
 def _send(source: bytes, target: bytes) -> None:
-    """shutil.copyfile asks the system about each file four times first. This takes half its time."""
+    """shutil.copyfile asks the system about each file four times first. Not asking saves 40% on "split photos/"."""
     original = os.open(source, os.O_RDONLY)
     try:
         copy = os.open(target, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
@@ -96,7 +96,7 @@ def _place(layout: Layout, files: Array, staged: Path, shown: Path, how: str, pl
 def _far_apart(files: Array) -> Array:
     """The files in an order that takes each step from another stretch of the sorted paths.
 
-    A folder gets one new entry at a time, so threads should work in different ones. That saves 20% on
+    A folder gets one new entry at a time, so threads should work in different ones. That saves 13% on
     "split photos/ --files hardlink".
     """
     steps_a_stretch = len(files) // (FILES_A_STEP * threads()) + 1

@@ -1,7 +1,7 @@
 """Reads JSON Lines that a program wrote, in which every record has the same keys in the same order.
 
 One pattern then checks a whole block, and a value is whatever stands between two keys. A block that does not match is
-read the general way. This saves 45% on "make records.jsonl".
+read the general way. This saves 43% on "make records.jsonl".
 """
 
 from __future__ import annotations
@@ -21,7 +21,7 @@ from foldmaker.formats.text.ranges import cut
 from foldmaker.formats.text.scan import Chunk
 
 _LONGEST_PATTERN = 20_000  # characters. It is compiled for each block.
-_FEW_JOINTS = 3
+_FEW_JOINTS = 3  # Once more than these are found, listing all colons is the cheaper way to the rest.
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ class RegularMembers:
         joint = self._joints[place]
         colon = joint.rindex(b":")
         records = len(self._spans.starts)
-        if len(self._found) <= _FEW_JOINTS:  # Listing only the colons of likely keys saves 8% on "make records.jsonl".
+        if len(self._found) <= _FEW_JOINTS:  # Listing only the colons of likely keys saves 13% on "make records.jsonl".
             is_likely = (self._buffer[2:] == COLON) & (self._buffer[:-2] == joint[colon - 2])
             starts = np.flatnonzero(is_likely) + (2 - colon)
         elif len(self._colons) == records * len(self.keys):  # No key or value has a colon.

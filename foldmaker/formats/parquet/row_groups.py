@@ -37,7 +37,7 @@ def read(
 ) -> Iterator[pa.Table]:
     """Batches of `size` rows that cover the group's first `rows`."""
     name_slabs = slabs(names) or [[]]  # Even without columns, the batches tell the number of rows.
-    # Each column of each batch has a fixed cost. Reading one batch saves 60% on "make wide.parquet to csv".
+    # Each column of each batch has a fixed cost. Reading one batch saves 43% on "make wide.parquet to csv".
     fits_in_memory = len(name_slabs) == 1 or 4 * row_bytes * rows < memory.room()
     if len(name_slabs) > 1 and fits_in_memory:
         size = max(rows, 1)

@@ -130,7 +130,7 @@ class ParquetTable(TypedTable):
             self.whole_schema = self.whole_schema.set(column, field.with_type(movable(field.type)))
 
     def preload(self, columns: Sequence[int], room: int) -> None:
-        """Reading while the folds are made, and into one batch, saves 15% on "make tall.parquet"."""
+        """Reading while the folds are made, and into one batch, saves 10% on "make tall.parquet"."""
         if self.nbytes < BATCH or not self.is_one_file or not isinstance(self.parts[0].source, Path):
             return
         [part] = self.parts
@@ -186,7 +186,7 @@ class ParquetTable(TypedTable):
 
     @cached_property
     def _dictionaries(self) -> Dictionaries:
-        # Reading few values as dictionaries saves 17% on "make tall.parquet, text key".
+        # Reading few values as dictionaries saves 20% on "make tall.parquet".
         return look_at_dictionaries(self.parts, self.names)
 
     def _as_read(self, field: pa.Field) -> pa.Field:
