@@ -140,3 +140,23 @@ def test_a_column_of_few_words_is_pooled_in_a_few_bytes_a_row():
     assert pool.to_pylist() == ["a", "b", "c"]
     assert np.array_equal(index, codes)
     assert peak < 4 * rows
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "make big.csv -y y --id id --extend old.csv",
+        "make big.csv -y y --pin 0:id=id7",
+        "make big.csv -y x --holdout 0.2",
+        "make big.csv -y x --shuffle-split 0.2",
+        "split big.csv -y x",
+        "check old.csv --id id --links links.txt",
+        "check old.csv --id id --holdout-file big.csv",
+    ],
+)
+def test_matching_ids_and_balancing_single_rows_count_towards_the_need(run, refused, line):
+    rows = np.arange(100_000)
+    pd.DataFrame({"id": [f"id{row}" for row in rows], "y": rows % 2, "x": rows / 7}).to_csv("big.csv", index=False)
+    Path("links.txt").write_text("id1 id2\n")
+    run("make big.csv -y x --id id -o old.csv --memory 142MB")
+    refused(f"{line} --memory 142MB", "needs about")

@@ -43,14 +43,15 @@ def check(source: Any, options: Options) -> Report:
 def _audit(table: Table, options: Options) -> Report:
     reader = KeyReader(table, options.keys, options.folds.column)
     positions = find_folds(table, options.folds)
-    refuse_unless_it_fits(reader, len(positions))
-    keys, folds = _read(reader, positions, is_part=options.folds.holdout_file is not None)
+    has_holdout = options.folds.holdout_file is not None
+    refuse_unless_it_fits(reader, len(positions), has_companion=has_holdout)
+    keys, folds = _read(reader, positions, is_part=has_holdout)
 
     found: list[Fault | None] = [faults.null_folds(folds, table.where), *faults.leaks(keys, folds)]
     covering = _must_cover_classes(keys, folds)
     if covering:
         found.append(faults.missing_classes(keys.targets[0], covering))
-    if options.folds.holdout_file is not None:
+    if has_holdout:
         with open_companion(options.folds.holdout_file, options.reading) as holdout:
             found += overlap(reader, holdout, positions)
 

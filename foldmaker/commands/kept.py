@@ -12,6 +12,7 @@ from foldmaker.keys.fold_columns import earlier_folds, refuse_earlier
 from foldmaker.messages import FoldError, flag, quote, quoted
 from foldmaker.options import Options
 from foldmaker.schemes.parts import InParts
+from foldmaker.schemes.pins import Pins
 from foldmaker.schemes.scheme import Scheme
 
 
@@ -19,10 +20,10 @@ def plan_to_write(table: Source, scheme: Scheme, options: Options, writer: type[
     """The plan, and the columns to write. A wrong column is refused before any row is read."""
     reader = KeyReader(table, options.keys, options.folds.column)
     kept_columns(reader, options, scheme)
-    refuse_unless_it_fits(reader, scheme.column_count(), assigns=True)
+    refuse_unless_it_fits(reader, scheme.column_count(), scheme, has_companion=scheme.options.extend is not None)
 
-    def preload(keys: Keys) -> None:
-        room = room_beside_assigning(reader, keys, scheme.column_count(), scheme.shuffles)
+    def preload(keys: Keys, pins: Pins) -> None:
+        room = room_beside_assigning(reader, keys, pins, scheme)
         if scheme.shuffles:
             writer.prepare_to_shuffle(table, kept_columns(reader, options, scheme), room)
 

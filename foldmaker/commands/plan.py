@@ -24,11 +24,11 @@ from foldmaker.schemes.pins import Pins
 from foldmaker.schemes.scheme import Scheme
 
 
-def make_plan(reader: KeyReader, scheme: Scheme, meanwhile: Callable[[Keys], None] = lambda _: None) -> Plan:
+def make_plan(reader: KeyReader, scheme: Scheme, meanwhile: Callable[[Keys, Pins], None] = lambda *_: None) -> Plan:
     """`meanwhile` may start work for other threads, once the keys are read."""
     log = reader.table.log
     keys, pins = _read_keys(reader, scheme)
-    meanwhile(keys)
+    meanwhile(keys, pins)
     holdout = None
     if scheme.options.holdout is not None:
         holdout = set_aside(scheme, keys, pins, log)

@@ -34,6 +34,10 @@ class InParts(Scheme):
     def accepts(self) -> frozenset[str]:
         return (USUAL | {"pin"}) - {"k", "holdout"}
 
+    @property
+    def picks_shares(self) -> bool:
+        return True
+
     def pins(self, reader: KeyReader, columns: dict[int, Column], keys: Keys) -> Pins:
         if not self.options.pin:
             return Pins()

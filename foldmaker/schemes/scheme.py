@@ -90,6 +90,11 @@ class Scheme(ABC):
         """Whether a file's rows are written in another order than they came in."""
         return not (self.keeps_order or self.options.no_shuffle or "keep_order" in self.given)
 
+    @property
+    def picks_shares(self) -> bool:
+        """Whether it picks a given number of rows, which for a target of numbers takes the balancer."""
+        return self.options.holdout is not None or self.options.shuffle_split is not None
+
     def column_count(self) -> int:
         """How many fold columns it makes, as far as its options tell."""
         if self.names_column:
