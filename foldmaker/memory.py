@@ -49,11 +49,20 @@ def budget() -> Budget:
 
 def room() -> int:
     """The bytes that the next step may plan to take."""
-    own = budget()
+    return _left_of(budget().aim)
+
+
+def reserve() -> int:
+    """What a step may take if `room` is too small to work in: half of what the limit still leaves."""
+    return _left_of(budget().limit) // 2
+
+
+def _left_of(bound: int) -> int:
+    used_before = budget().used_before
     used = machine.memory_in_use()
-    if used is None or own.used_before is None:
-        return own.aim // 2
-    return max(int(_SLACK * (own.aim - _LIBRARIES - max(used - own.used_before, 0))), 0)
+    if used is None or used_before is None:
+        return bound // 2
+    return max(int(_SLACK * (bound - _LIBRARIES - max(used - used_before, 0))), 0)
 
 
 def require(needed: int, purpose: str) -> None:

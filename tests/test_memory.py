@@ -15,6 +15,7 @@ from helpers import write_tree
 
 from foldmaker import machine, memory
 from foldmaker.formats.buckets import Buckets
+from foldmaker.formats.shuffle import Shape, reorder
 from foldmaker.keys.pool import pooled
 from foldmaker.options.kinds import SIZE
 from foldmaker.work import threads
@@ -111,6 +112,34 @@ def test_spilling_changes_no_row_and_no_byte_of_text(run, tiny_blocks, monkeypat
         assert pd.read_parquet("fits.parquet").equals(pd.read_parquet("spilled.parquet"))
     else:
         assert Path(f"fits.{extension}").read_bytes() == Path(f"spilled.{extension}").read_bytes()
+
+
+def test_a_shuffle_without_room_draws_on_the_reserve_and_spills_less_often(tmp_path, monkeypatch):
+    table = pa.table({"row": np.arange(1_000_000)})
+    order = np.random.RandomState(0).permutation(len(table))
+    shape = Shape(len(table), table.nbytes, run_bytes=2 << 20, has_fixed_runs=True)
+    spill = Buckets._spill
+
+    def spills_with(reserve):
+        spills = []
+        monkeypatch.setattr(Buckets, "_spill", lambda self: spills.append(spill(self)))
+        monkeypatch.setattr(memory, "reserve", lambda: reserve)
+        batches = (pa.table(batch) for batch in table.to_batches(1000))
+        runs = reorder(batches, order, shape, lambda run: run["row"].to_numpy(), tmp_path)
+        assert np.array_equal(np.concatenate(list(runs)), order)
+        return len(spills)
+
+    monkeypatch.setattr(memory, "room", lambda: 0)
+    assert 0 < 4 * spills_with(10**9) < spills_with(0)
+
+
+def test_only_the_default_budget_has_a_reserve_beyond_its_room(monkeypatch):
+    monkeypatch.setattr(machine, "available_memory", lambda: 2 * 10**9)
+    for given, has_reserve in ((None, True), (10**9, False)):
+        monkeypatch.setattr(machine, "memory_in_use", lambda: 0)
+        with memory.budgeted(given):
+            monkeypatch.setattr(machine, "memory_in_use", lambda: 10**9)
+            assert memory.room() == 0 and (memory.reserve() > 0) == has_reserve
 
 
 def test_the_standard_library_reads_our_gzip(run, tiny_blocks):

@@ -29,6 +29,7 @@ MOST_JOINED = 1_800_000_000  # bytes. Arrow's usual text and list types hold und
 _MOST_RUNS = 512  # With more, each bucket's share of a batch would be too small to be worth moving.
 _RUNS_PER_THREAD = 4  # A thread holds its run as it is dealt, in order, encoded, and waiting to be written.
 _COLUMN_BYTES = 50_000  # what a thread holds for each column beyond its values, mostly to describe its chunks
+_LEAST_HELD_DIVISOR = 24  # A shuffle tries to hold at least the table's size divided by this.
 _SHORT_VALUE = 32  # bytes, on average
 _PIECE_BYTES = 4096  # the size aimed at for one column of one bucket's share of a batch
 
@@ -121,7 +122,7 @@ def _through_buckets(
     # Each batch is cut into a piece for every bucket and column, so more of those call for larger batches.
     batch_bytes = min(plan.runs * plan.columns * _PIECE_BYTES, plan.nbytes * plan.run_rows // plan.rows)
     with ExitStack() as stack:
-        buckets = Buckets(plan.runs, max(memory.room() - plan.thread_bytes, batch_bytes), plan.nbytes, folder, stack)
+        buckets = Buckets(plan.runs, max(_room_for_rows(plan), batch_bytes), plan.nbytes, folder, stack)
         arriving = progress(coalesce(batches, batch_bytes), "Shuffling", plan.rows, len)
         for dealt in in_threads(deal, numbered(arriving)):
             buckets.add(dealt)
@@ -132,6 +133,15 @@ def _through_buckets(
             return encode(_in_order(batch, bucket_places - bucket * plan.run_rows))
 
         yield from _writing(in_threads(encode_bucket, range(plan.runs)), plan)
+
+
+def _room_for_rows(plan: _Plan) -> int:
+    """Each spill writes to every bucket's file, so many small spills are slow.
+
+    The order of a very long table can use up the room by itself. The rows then draw on the reserve.
+    """
+    worth_holding = min(plan.nbytes // _LEAST_HELD_DIVISOR, memory.reserve() - plan.thread_bytes)
+    return max(memory.room() - plan.thread_bytes, worth_holding)
 
 
 def _deal(plan: _Plan, all_places: Array, numbered_batch: tuple[slice, pa.Table]) -> Dealt:
