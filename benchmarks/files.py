@@ -117,6 +117,19 @@ def _clear(target, job):
         target.mkdir()
 
 
+def _median_seconds(command, target, job, runs, may_be_slow):
+    """The first run does not count, since its time depends on the memory that the tool before it gave back."""
+
+    def once():
+        _clear(target, job)
+        return seconds(lambda: run(command, cwd=target.parent))
+
+    first = once()
+    if may_be_slow and first > SLOW:
+        return first
+    return median(once() for _ in range(runs))
+
+
 def main(folder, scale, runs, match, without):
     print_header("Case", "foldmaker", "pandas script", "Best peer", "Over pandas", "Over best", "Peak MB", "Imbalance")
     for case in CASES:
@@ -132,15 +145,10 @@ def main(folder, scale, runs, match, without):
         }
         if len(commands) == 1:
             continue
-        balance, times = {}, {tool: [] for tool in commands}
-        for _ in range(runs):
-            for tool, command in commands.items():
-                if tool == "foldmaker" or not times[tool] or times[tool][0] < SLOW:
-                    _clear(target, job)
-                    times[tool].append(seconds(lambda command=command: run(command, cwd=folder)))
-                    if tool not in balance:
-                        balance[tool] = _checked(job, source, target, key, options == KEEP)
-        took = {tool: median(values) for tool, values in times.items()}
+        balance, took = {}, {}
+        for tool, command in commands.items():
+            took[tool] = _median_seconds(command, target, job, runs, may_be_slow=tool != "foldmaker")
+            balance[tool] = _checked(job, source, target, key, options == KEEP)
         own, script = took.pop("foldmaker"), took.get("pandas", float("nan"))
         best, peaks = min(took, key=took.get), {}
         for tool in ("foldmaker", best):

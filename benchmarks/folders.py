@@ -16,15 +16,19 @@ def main(folder, scale, runs):
     commands = {"split-folders": [sys.executable, "-c", PEER]}
     for how in ("copy", "hardlink", "symlink"):
         commands[how] = [*FOLDMAKER, "split", "photos", "-y", "folder", "-o", "out/", "--files", how]
-    times = {tool: [] for tool in commands}
-    for _ in range(runs):
-        for tool, command in commands.items():
-            times[tool].append(seconds(lambda command=command: run(command, cwd=folder)))
-            assert len(list(folder.glob("out/*/*/*.jpg"))) == files
-            shutil.rmtree(folder / "out")
-            run(["sync"])
-    peer = median(times.pop("split-folders"))
+
+    def once(command):
+        took = seconds(lambda: run(command, cwd=folder))
+        assert len(list(folder.glob("out/*/*/*.jpg"))) == files
+        shutil.rmtree(folder / "out")
+        run(["sync"])
+        return took
+
+    times = {}
+    for tool, command in commands.items():
+        once(command)  # As with the tables, the first run does not count.
+        times[tool] = median(once(command) for _ in range(runs))
+    peer = times.pop("split-folders")
     print_header("Case", "foldmaker", "split-folders", "Ratio")
-    for how, values in times.items():
-        own = median(values)
+    for how, own in times.items():
         print_row(f"split photos, --files {how}", f"{own:.2f} s", f"{peer:.2f} s", f"{peer / own:.1f}x")
