@@ -2,12 +2,12 @@
 
 import shutil
 import sys
+from functools import partial
 from pathlib import Path
-from statistics import median
 from typing import NamedTuple
 
 import polars as pl
-from measure import imbalance, one_hot, peak_private_mb, print_header, print_row, run, seconds
+from measure import imbalance, median_after_first, one_hot, peak_private_mb, print_header, print_row, run, seconds
 from tables import path_of
 
 KEEP = "--keep-order"
@@ -117,17 +117,9 @@ def _clear(target, job):
         target.mkdir()
 
 
-def _median_seconds(command, target, job, runs, may_be_slow):
-    """The first run does not count, since its time depends on the memory that the tool before it gave back."""
-
-    def once():
-        _clear(target, job)
-        return seconds(lambda: run(command, cwd=target.parent))
-
-    first = once()
-    if may_be_slow and first > SLOW:
-        return first
-    return median(once() for _ in range(runs))
+def _timed_run(command, target, job):
+    _clear(target, job)
+    return seconds(lambda: run(command, cwd=target.parent))
 
 
 def main(folder, scale, runs, match, without):
@@ -147,7 +139,8 @@ def main(folder, scale, runs, match, without):
             continue
         balance, took = {}, {}
         for tool, command in commands.items():
-            took[tool] = _median_seconds(command, target, job, runs, may_be_slow=tool != "foldmaker")
+            slow = None if tool == "foldmaker" else SLOW
+            took[tool] = median_after_first(partial(_timed_run, command, target, job), runs, slow)
             balance[tool] = _checked(job, source, target, key, options == KEEP)
         own, script = took.pop("foldmaker"), took.get("pandas", float("nan"))
         best, peaks = min(took, key=took.get), {}

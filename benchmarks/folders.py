@@ -2,10 +2,10 @@
 
 import shutil
 import sys
-from statistics import median
+from functools import partial
 
 from files import FOLDMAKER
-from measure import print_header, print_row, run, seconds
+from measure import median_after_first, print_header, print_row, run, seconds
 from tables import photos
 
 PEER = "import splitfolders; splitfolders.ratio('photos', 'out', ratio=(0.8, 0.1, 0.1))"
@@ -17,17 +17,14 @@ def main(folder, scale, runs):
     for how in ("copy", "hardlink", "symlink"):
         commands[how] = [*FOLDMAKER, "split", "photos", "-y", "folder", "-o", "out/", "--files", how]
 
-    def once(command):
+    def timed_run(command):
         took = seconds(lambda: run(command, cwd=folder))
         assert len(list(folder.glob("out/*/*/*.jpg"))) == files
         shutil.rmtree(folder / "out")
         run(["sync"])
         return took
 
-    times = {}
-    for tool, command in commands.items():
-        once(command)  # As with the tables, the first run does not count.
-        times[tool] = median(once(command) for _ in range(runs))
+    times = {tool: median_after_first(partial(timed_run, command), runs) for tool, command in commands.items()}
     peer = times.pop("split-folders")
     print_header("Case", "foldmaker", "split-folders", "Ratio")
     for how, own in times.items():

@@ -3,6 +3,7 @@
 import subprocess
 import time
 from contextlib import suppress
+from statistics import median
 
 import numpy as np
 import psutil
@@ -12,6 +13,17 @@ def seconds(work):
     start = time.perf_counter()
     work()
     return time.perf_counter() - start
+
+
+def median_after_first(timed_run, runs, slow=None):
+    """The median of the seconds that `timed_run` gives. If its first run takes over `slow`, that is the only one.
+
+    Otherwise the first run does not count, since it depends on the memory that the tool before it gave back.
+    """
+    first = timed_run()
+    if slow is not None and first > slow:
+        return first
+    return median(timed_run() for _ in range(runs))
 
 
 def run(command, **options):
