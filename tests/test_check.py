@@ -72,7 +72,7 @@ def test_training_on_the_future():
     roles = {"split_0": ["train", "train", "valid", "valid"]}
     assert faults({"t": [1, 2, 3, 4], **roles}, time="t") == []
     assert faults({"t": [1, 3, 3, 4], **roles}, time="t") == [
-        ("future", 1, ["split split_0 trains up to 3 and validates from 3"])
+        ("future", 1, ["'split_0' trains up to 3 and validates from 3"])
     ]
     assert faults({"t": [1, 2, 3, 4], **roles}, time="t", gap=2)[0][:2] == ("future", 1)
     assert faults({"t": range(40), "kfold": range(40)}, time="t")[0][:2] == ("future", 39)

@@ -106,7 +106,7 @@ def test_a_dataset_is_folded_part_by_part_and_a_rerun_is_the_same(address, run, 
     refused(f"{line} data", "never replaced")
     refused(f"{line} .", "holds the input")
     refused(f"{line} new --holdout 0.2", "--holdout")
-    refused(f"make out --replace --scheduler {address} -o data", "not a Parquet directory with folds")
+    refused(f"make out --replace --scheduler {address} -o data", "not written by foldmaker")
 
 
 def test_any_column_passes_through_a_dask_frame_unchanged(address):
@@ -140,7 +140,7 @@ def test_an_output_directory_with_a_file_of_the_users_is_never_replaced(address,
     save(read("iris.csv"), "data/0.parquet")
     run(f"make data --scheduler {address} -o out")
     Path("out/_notes.txt").write_text("mine")
-    refused(f"make data --scheduler {address} -o out", "Choose another -o")
+    refused(f"make data --scheduler {address} -o out", "_notes.txt was not written by foldmaker")
 
 
 def test_a_part_that_changes_between_counting_and_stamping_is_refused():

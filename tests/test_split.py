@@ -1,7 +1,6 @@
 """`split`, and directories as outputs."""
 
 import json
-import os
 from pathlib import Path
 
 import numpy as np
@@ -197,16 +196,6 @@ def test_the_code_for_a_directory_loads_its_sides():
     assert len(space["train"]) == len(space["valid"]) == 275
 
 
-def test_only_export_replaces_numbered_files_that_no_list_names(run, refused):
-    Path("out").mkdir()
-    Path("out/train_0.csv").write_text("from an earlier release")
-    refused("make patients.csv -o out", "not written by foldmaker")
-    run("make patients.csv")
-    run("export patients_folds.csv -o out")
-    Path("out/train_0.csv").write_text("edited")
-    refused("export patients_folds.csv -o out", "has changed")
-
-
 def test_a_directory_of_folds_scores_as_its_table_does(run):
     noise = np.random.RandomState(0).normal(size=200)
     pd.DataFrame({"id": range(200), "x": noise, "y": np.repeat([0, 1], 100)}).to_csv("s.csv", index=False)
@@ -242,13 +231,6 @@ def test_a_leak_between_two_parts_that_no_model_sees_is_a_fault():
 def test_parts_in_time_must_start_with_train(refused):
     refused("split sales.csv --time date --sizes test=1,train=4", "put train first")
     refused("split sales.csv --time date --sizes train=8,test=1,valid=1", "valid before test")
-
-
-def test_a_part_that_was_touched_stays_and_is_named(run):
-    run("split patients.csv -o out/")
-    os.utime("out/valid.csv", (0, 0))
-    assert "also holds 'valid.csv'" in run("split patients.csv --sizes 1/1 -o out/")
-    assert "Did not read 'valid.csv'" in run("check out")
 
 
 def test_a_column_may_be_called_split_and_a_table_may_be_tiny(run):

@@ -47,7 +47,7 @@ def test_the_class_that_is_off_is_named_with_its_rows():
     assert "'a' of 'y' is off by 1 row: fold 0 has 3, and its share is 4.\n" in repr(checked({"a": [3, 4, 5]}))
     assert (
         "The class 'rare' of 'y' is off by 6 rows: fold 2 has 10, and its share is 4. Another class is off by 10 rows, "
-        "but from a larger share."
+        "which matters less since it is larger."
     ) in repr(checked({"common": [490, 500, 510], "rare": [1, 1, 10], "even": [5, 5, 5]}))
 
 

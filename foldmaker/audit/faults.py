@@ -10,14 +10,16 @@ import numpy as np
 from foldmaker.arrays import Array, first_rows, lookup, marked, recode, scatter, tally
 from foldmaker.audit.spread import cross
 from foldmaker.folds import NO_FOLD, FoldColumn, Folds, Split
-from foldmaker.keys import Keys
+from foldmaker.keys import KeyReader, Keys
+from foldmaker.keys.column import Column
 from foldmaker.keys.targets import Target
+from foldmaker.keys.ties.groups import by_id
 from foldmaker.keys.ties.tie import Tie
 from foldmaker.keys.times import Times
 from foldmaker.messages import clip, count, is_or_are, listing, quote
 
 EXAMPLES = 10
-_BOTH_SIDES = "on both sides of a split"
+BOTH_SIDES = "on both sides of a split"
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,7 @@ def _in_several_folds(codes: Array, size: int, folds: Array) -> Array:
     return in_several
 
 
-def split_tie(tie: Tie, columns: list[FoldColumn], place: str = _BOTH_SIDES, examples: int = EXAMPLES) -> Fault | None:
+def split_tie(tie: Tie, columns: list[FoldColumn], place: str = BOTH_SIDES, examples: int = EXAMPLES) -> Fault | None:
     codes = crossing(tie.codes, columns)
     if not len(codes):
         return None
@@ -80,13 +82,20 @@ def split_tie(tie: Tie, columns: list[FoldColumn], place: str = _BOTH_SIDES, exa
     return Fault(tie.kind, len(codes), message, [tie.label(int(row)) for row in rows])
 
 
-def split_ties(keys: Keys, columns: list[FoldColumn], place: str = _BOTH_SIDES) -> list[Fault]:
+def split_ties(keys: Keys, columns: list[FoldColumn], place: str = BOTH_SIDES) -> list[Fault]:
     faults = [split_tie(tie, columns, place) for tie in keys.ties]
     if not any(faults) and keys.groups is not None and len(keys.ties) > 1:
         # Two ties can link both sides through a row that is unused, although neither is split.
         chained = Tie("link", "rows", keys.groups, lambda row: f"row {row + 1:,}", "linked set", "of rows")
         faults = [split_tie(chained, columns, place)]
     return [fault for fault in faults if fault]
+
+
+def split_ids(
+    reader: KeyReader, columns: dict[int, Column], folds: list[FoldColumn], place: str = BOTH_SIDES
+) -> list[Fault]:
+    """Find the ids that are on both sides. An id names one row, so that row is."""
+    return list(filter(None, (split_tie(by_id(columns[position]), folds, place) for position in reader.id)))
 
 
 def future(times: Times, columns: list[FoldColumn]) -> Fault | None:
@@ -103,7 +112,7 @@ def future(times: Times, columns: list[FoldColumn]) -> Fault | None:
             late |= too_late
             reach = times.values if times.ends is None else np.maximum(times.values, times.ends)
             until = times.show(reach[too_late].max())
-            examples.append(f"split {split.name} trains up to {until} and validates from {times.show(start)}")
+            examples.append(f"{quote(split.name)} trains up to {until} and validates from {times.show(start)}")
     if not examples:
         return None
     rows = np.count_nonzero(late)

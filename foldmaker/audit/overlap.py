@@ -1,61 +1,174 @@
-"""Whether a hold-out overlaps the table that it was set aside from."""
+"""Compares the tables of a split with each other: the files of its parts, or a hold-out and the folds."""
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
+from foldmaker.arrays import Array, marked, tally
 from foldmaker.audit import faults
 from foldmaker.audit.faults import Fault
+from foldmaker.audit.hints import Hint, find_hints, names
+from foldmaker.audit.hints.sample import has_fractions
+from foldmaker.audit.scope import has_blank_side
 from foldmaker.folds import FoldColumn, Roles
-from foldmaker.formats.stacked import Stacked
-from foldmaker.formats.table import Table
+from foldmaker.formats.celltypes import matches
+from foldmaker.formats.parted import Parted
+from foldmaker.formats.table import THOROUGH, Table
 from foldmaker.keys import KeyReader
-from foldmaker.keys.ties.duplicates import by_variety, equal_rows, equal_rows_tie
-from foldmaker.keys.ties.groups import by_id
-from foldmaker.messages import FoldError, flag
+from foldmaker.keys.column import Column, read_columns
+from foldmaker.keys.fold_columns import all_folds
+from foldmaker.keys.ties.duplicates import equal_rows, equal_rows_tie
+from foldmaker.messages import FoldError, Log, flag, listing, quoted
+from foldmaker.options import KeyOptions
+from foldmaker.options.groups import TARGETS
 
 _IN_BOTH = "in both the hold-out and the folds"
+_MOST_IDS = 3  # columns that are each tried as the id which hides that rows are copies
+_BEYOND_CHANCE = 3  # times the share of the training rows that have a twin among themselves
 
 
-def overlap(folded: KeyReader, holdout: Table, fold_positions: list[int]) -> list[Fault]:
-    """The hold-out is one more split of the two tables stacked, so the same checks apply."""
+@dataclass
+class Overlap:
+    faults: list[Fault] = field(default_factory=list)
+    hints: list[Hint] = field(default_factory=list)
+    has_copies: bool = False  # whether the faults or the hints tell of equal rows, after a look at all rows
+    natural: Fault | None = None  # equal rows on both sides that chance explains
+    is_decided: bool = True  # False if it is still unknown whether a row is in two tables
+    has_blank_side: bool = False
+
+    def with_hints(self, sampled: list[Hint]) -> list[Hint]:
+        """Merge these hints with those from a sample, so that no cure is given twice."""
+        cures = [hint.options for hint in sampled if hint.kind != "duplicate"]
+        if self.has_copies:
+            sampled = [hint for hint in sampled if hint.kind != "duplicate"]
+        return [*(hint for hint in self.hints if hint.options not in cures), *sampled]
+
+
+def without_lacking_targets(table: Parted, options: KeyOptions) -> KeyOptions:
+    """Drop the targets that only some of the tables have. A test set need not have them."""
+    kept = {name: tuple(filter(table.is_in_all, getattr(options, name))) for name in TARGETS}
+    return replace(options, **kept)  # type: ignore[arg-type]
+
+
+def holdout_overlap(folded: KeyReader, holdout: Table, fold_positions: list[int]) -> Overlap:
+    """Audit a hold-out and its folded table as the two files of one split."""
     table = folded.table
-    both = Stacked(table, holdout)
+    ignored = [*fold_positions, *all_folds(table, folded.fold_column)]
+    both = Parted([table, holdout], [table.name, holdout.name], ["train", "holdout"], ignored)
     split: list[FoldColumn] = [Roles.of_valid("holdout", np.arange(len(both)) >= len(table))]
-    ignored = [*fold_positions, *(at for at, name in enumerate(table.names) if not holdout.matches(name))]
-    reader = KeyReader(both, folded.options, folded.fold_column)
-    columns = reader.load(with_targets=False)  # A hold-out need not have them.
-    keys = reader.keys(columns, ignored, is_part=True)
+    if not len(holdout):
+        raise FoldError(f"{holdout.name} has a header but no rows. Check {flag('holdout_file')}.")
+    reader = KeyReader(both, without_lacking_targets(both, folded.options), folded.fold_column)
+    columns = reader.load()
+    keys = reader.keys(columns)
 
-    shared: list[Fault | None] = [*faults.split_ties(keys, split, _IN_BOTH)]
-    if reader.id:
-        shared.append(faults.split_tie(by_id(columns[reader.id[0]]), split, _IN_BOTH))
-    elif not reader.options.duplicates:
-        targets = [position for position in reader.described if position not in ignored]
-        shared.append(_shared_rows(both, sorted([*reader.compared(ignored), *targets]), split))
-    found = [replace(fault, kind="holdout") for fault in shared if fault]
+    split_ids = faults.split_ids(reader, columns, split, _IN_BOTH)
+    found = compare_rows(reader, split, split_ids, _IN_BOTH)
+    sampled = find_hints(reader, keys, split)
+    found.hints = found.with_hints([replace(hint, message=f"With the hold-out: {hint.message}") for hint in sampled])
+    shared = [*faults.split_ties(keys, split, _IN_BOTH), *split_ids]
+    found.faults = [replace(fault, kind="holdout") for fault in (*shared, *found.faults)]
     if keys.times and (late := faults.future(keys.times, split)):
-        found.append(late)
+        found.faults.append(late)
+    if found.natural:
+        table.log.notes.append(
+            f"{found.natural} If they are not twins by nature, pass {flag('id')} or {flag('duplicates', True)}."
+        )
+    found.has_blank_side = has_blank_side(keys, split)
     return found
 
 
-def _shared_rows(both: Stacked, compared: list[int], split: list[FoldColumn]) -> Fault | None:
-    """With no id, equal rows are all there is to go by, and a table may hold such rows by nature.
+def compare_rows(
+    reader: KeyReader, split: list[FoldColumn], split_ids: list[Fault], place: str = faults.BOTH_SIDES
+) -> Overlap:
+    """Look through all rows of a `Parted` table for copies on two sides, which may have been given new ids.
 
-    They are the same row if some column tells all rows apart, or if they are most of the hold-out.
+    A table of a few coarse columns has equal rows by nature. Its training rows show how often that happens.
     """
-    if not compared:
-        raise FoldError(f"{both.bottom.name} has no column of {both.name}. Check {flag('holdout_file')}.")
-    tie = equal_rows_tie(equal_rows(both, compared), both.where)
-    fault = faults.split_tie(tie, split, _IN_BOTH)
-    if fault is None:
-        return None
-    is_shared = np.isin(tie.codes[len(both.top) :], faults.crossing(tie.codes, split))
-    if is_shared.mean() > 0.5 or by_variety(both.top, compared).unique:
-        return fault
-    both.top.log.notes.append(
-        f"{fault} If they are not twins by nature, pass {flag('id')} or {flag('duplicates', True)}."
-    )
-    return None
+    table = reader.table
+    assert isinstance(table, Parted)
+    if table.sample_files:  # Their bytes are always compared.
+        return Overlap()
+    if split_ids:  # Those faults already tell of the copies.
+        return Overlap(has_copies=True)
+    is_training = split[0].boundaries(in_time=False)[0].sides(0).train
+    sampled = table.sample(THOROUGH)
+    sampled = sampled[is_training[sampled]]
+    compared = reader.compared()
+    columns = dict(zip(compared, read_columns(table, compared, sampled, Log()), strict=True))
+    variety = {position: len(column.as_values().values) for position, column in columns.items()}
+    if not _can_tell_rows_apart(table, list(columns.values())):
+        _refuse_unless_other_keys(reader)
+        return Overlap(is_decided=bool(reader.id))
+    compared.sort(key=lambda position: -variety[position])
+    unique = [position for position in compared if variety[position] == len(sampled)]
+
+    found = Overlap()
+    for ids in _ids_to_try(reader, [position for position in unique if _could_be_id(columns[position])]):
+        rest = [position for position in compared if position not in ids]
+        left_out = [table.names[position] for position in (*reader.id, *ids)]
+        name = f"rows equal in all but {quoted(left_out)}" if left_out else "equal rows"
+        tie = equal_rows_tie(equal_rows(table, rest), table.where, name)
+        if not rest or not (fault := faults.split_tie(tie, split, place)):
+            continue
+        shared = marked(faults.crossing(tie.codes, split), int(tie.codes.max()) + 2)[tie.codes[~is_training]].mean()
+        twinned, largest = _twins_among(tie.codes[is_training])
+        is_unusual = shared > _BEYOND_CHANCE * twinned
+        # Chance that makes twins of most rows makes triplets too.
+        are_most = shared > 0.5 and (is_unusual or largest <= 2)
+        if not left_out and (unique or are_most):
+            return Overlap(faults=[fault], has_copies=True)
+        if is_unusual or are_most:
+            keywords: dict[str, Any] = {"duplicates": True}
+            if left_out:
+                keywords["id"] = left_out[0]
+            message = f"{fault.message} ({listing(fault.examples[:2], total=fault.count)})."
+            return Overlap(hints=[Hint("duplicate", None, fault.count, message, keywords)], has_copies=True)
+        if not left_out:
+            found = Overlap(natural=fault, is_decided=False)
+    return found
+
+
+def _ids_to_try(reader: KeyReader, candidates: list[int]) -> list[list[int]]:
+    """List the sets of columns to leave out: none, each likely id, and all of them. --duplicates has tried none."""
+    likeliest = sorted(candidates, key=lambda position: (not names.is_id_name(reader.table.names[position]), position))
+    tries: list[list[int]] = [] if reader.options.duplicates else [[]]
+    tries += [[position] for position in likeliest[:_MOST_IDS]]
+    return [*tries, likeliest] if len(likeliest) > 1 else tries
+
+
+def _could_be_id(column: Column) -> bool:
+    """Return whether a column holds whole numbers or single words, and not measurements or prose."""
+    if column.is_nested or has_fractions(column):
+        return False
+    return not column.is_text or names.is_id_name(column.name) or not matches(column.pool, r"\S\s+\S").any()
+
+
+def _twins_among(codes: Array) -> tuple[float, int]:
+    """Return the share of these rows that have a twin among them, and the size of the largest set."""
+    sizes = tally(codes[codes >= 0], int(codes.max(initial=0)) + 1)
+    return float(sizes[sizes > 1].sum() / max(len(codes), 1)), int(sizes.max())
+
+
+def _can_tell_rows_apart(table: Parted, shared: list[Column]) -> bool:
+    """Return False if the tables differ in their columns, and all that they share could be a target."""
+    if len(shared) != 1 or not table.lacking:
+        return bool(shared)
+    [column] = shared
+    values = column.as_values()
+    if column.is_nested or (column.is_text and not column.holds_numbers):
+        return 2 * len(values.values) > column.rows
+    return len(values.values) == column.rows and not has_fractions(column)
+
+
+def _refuse_unless_other_keys(reader: KeyReader) -> None:
+    if reader.options.duplicates or not (reader.id or reader.grouped or reader.time):
+        table = reader.table
+        shared = [table.names[position] for position in table.others(table.own_folds)]
+        raise FoldError(
+            f"{table.name} share only {quoted(shared)}, which cannot tell whether a row is in both.\n"
+            f"Give their other columns the same names.{table.name_hint}"
+        )

@@ -1,9 +1,11 @@
-"""What a run has checked, and what it could not check because nobody said what to look for."""
+"""What a run has checked, and what it could not check."""
 
 from __future__ import annotations
 
 from typing import NamedTuple
 
+from foldmaker.folds import FoldColumn, Folds
+from foldmaker.keys import Keys
 from foldmaker.keys.ties.registry import WAYS
 from foldmaker.messages import flag, quote
 from foldmaker.options import KeyOptions
@@ -14,10 +16,13 @@ class Scope(NamedTuple):
     not_checked: list[str]
 
 
-def scope(options: KeyOptions, has_holdout: bool, is_in_parts: bool = False) -> Scope:
-    result = Scope(["no row is in two parts" if is_in_parts else "every row has a fold"], [])
+def scope(options: KeyOptions, covers_rows: bool, has_blank_side: bool) -> Scope:
+    """Word the checks that the options ask for. `covers_rows` says that each row was looked at for a fold."""
+    result = Scope(["every row has a fold"] if covers_rows else [], [])
     for way in WAYS:
-        if way.option in options.given:
+        if way.option == "group" and has_blank_side:
+            result.not_checked.append("groups (a side has only blanks)")
+        elif way.option in options.given:
             result.checked.append(way.promise(options))
         elif way.unchecked:
             result.not_checked.append(f"{way.unchecked} ({flag(way.option)})")
@@ -27,6 +32,17 @@ def scope(options: KeyOptions, has_holdout: bool, is_in_parts: bool = False) -> 
         result.checked.append(f"training comes first in {quote(options.time)}")
     if options.label_end is not None:
         result.checked.append(f"training labels end in time ({quote(options.label_end)})")
-    if has_holdout:
-        result.checked.append("the hold-out is apart")
     return result
+
+
+def has_blank_side(keys: Keys, columns: list[FoldColumn]) -> bool:
+    """Return whether a group is blank in all rows of some side, so that there was nothing to compare with."""
+    for tie in keys.ties:
+        if tie.kind != "group" or tie.codes.min() >= 0:
+            continue
+        is_known = tie.codes >= 0
+        splits = [split for column in columns for split in column.boundaries(in_time=False)]
+        sides = (side for split in splits if not isinstance(split, Folds) for side in split.sides(0))
+        if not is_known.any() or any(side.any() and not is_known[side].any() for side in sides):
+            return True
+    return False

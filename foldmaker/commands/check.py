@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from foldmaker.audit import faults
 from foldmaker.audit.faults import Fault
 from foldmaker.audit.hints import find_hints
-from foldmaker.audit.overlap import overlap
+from foldmaker.audit.overlap import Overlap, compare_rows, holdout_overlap, without_lacking_targets
 from foldmaker.audit.spread import spreads
 from foldmaker.commands.folder_options import with_folder_defaults
 from foldmaker.commands.needs import refuse_unless_it_fits
@@ -17,13 +18,13 @@ from foldmaker.commands.reporting import declare_report, write_report
 from foldmaker.folds import ALWAYS_TRAINED, FoldColumn, Folds, Parts, split_count
 from foldmaker.formats.opening import open_companion, paths_among
 from foldmaker.formats.outputs import Outputs
-from foldmaker.formats.parted import open_splits
+from foldmaker.formats.parted import Parted
+from foldmaker.formats.split_opening import open_splits
 from foldmaker.formats.table import Table
 from foldmaker.keys import KeyReader, Keys
 from foldmaker.keys.column import read_columns
 from foldmaker.keys.fold_columns import as_parts, find_folds, read_folds
-from foldmaker.keys.ties.groups import by_id
-from foldmaker.messages import Log, count, flag, quote, quoted
+from foldmaker.messages import FoldError, Log, count, flag, quote, quoted
 from foldmaker.options import Options
 from foldmaker.report.build import Measures, build_report
 from foldmaker.report.report import Report
@@ -41,19 +42,24 @@ def check(source: Any, options: Options) -> Report:
 
 
 def _audit(table: Table, options: Options) -> Report:
+    if isinstance(table, Parted):
+        options = replace(options, keys=without_lacking_targets(table, options.keys))
     reader = KeyReader(table, options.keys, options.folds.column)
     positions = find_folds(table, options.folds)
     has_holdout = options.folds.holdout_file is not None
     refuse_unless_it_fits(reader, len(positions), has_companion=has_holdout)
-    keys, folds = _read(reader, positions, is_part=has_holdout)
+    keys, folds, split_ids = _read(reader, positions, is_part=has_holdout)
 
-    found: list[Fault | None] = [faults.null_folds(folds, table.where), *faults.leaks(keys, folds)]
+    found = [faults.null_folds(folds, table.where), *faults.leaks(keys, folds), *split_ids]
     covering = _must_cover_classes(keys, folds)
     if covering:
         found.append(faults.missing_classes(keys.targets[0], covering))
+    is_in_files = isinstance(table, Parted) and positions == table.own_folds
+    parts = compare_rows(reader, folds, split_ids) if is_in_files and len(folds) == 1 else None
+    held = None
     if has_holdout:
-        with open_companion(options.folds.holdout_file, options.reading) as holdout:
-            found += overlap(reader, holdout, positions)
+        with open_companion(options.folds.holdout_file, options.reading.knowing(table.names)) as holdout:
+            held = holdout_overlap(reader, holdout, positions)
 
     shown = _as_shown(table, positions, folds)
     measured = spreads(keys, shown)
@@ -62,12 +68,32 @@ def _audit(table: Table, options: Options) -> Report:
     for column in folds:
         _note_column(column, table.log)
     hints = find_hints(reader, keys, folds, thorough=True)
+    for overlap in filter(None, (parts, held)):
+        found += overlap.faults
+        hints = overlap.with_hints(hints)
     measures = Measures.of(keys, shown, measured)
+    has_blank_side = measures.has_blank_side or bool(held and held.has_blank_side)
+    measures = replace(measures, covers_rows=not is_in_files, has_blank_side=has_blank_side)
     if table.rows_once < len(table):  # The files of the other splits are not rows that a split leaves unused.
         for size in measures.splits:
             size["unused"] = 0
     scheme = f"{count(split_count(shown), _noun(shown[0]))}, on {count(table.rows_once, 'row')} in {table.name}."
-    return build_report("check", scheme, table, options, measures, faults=list(filter(None, found)), hints=hints)
+    report = build_report("check", scheme, table, options, measures, faults=list(filter(None, found)), hints=hints)
+    if options.keys.id is not None:
+        report.checked.append(f"each id in {quote(options.keys.id)} is on one side")
+    _add_to_verdict(report, parts, "no row is in two parts", "rows in two parts")
+    _add_to_verdict(report, held, "the hold-out is apart", "rows shared with the hold-out")
+    return report
+
+
+def _add_to_verdict(report: Report, overlap: Overlap | None, claim: str, subject: str) -> None:
+    """Claim that tables are apart only if they were compared, and no hint speaks against it."""
+    if overlap is None:
+        return
+    if overlap.faults or (overlap.is_decided and all(hint.kind == "time" for hint in overlap.hints)):
+        report.checked.append(claim)
+    elif not overlap.is_decided:
+        report.not_checked.append(f"{subject} ({flag('id')})")
 
 
 def _as_shown(table: Table, positions: list[int], folds: list[FoldColumn]) -> list[FoldColumn]:
@@ -84,17 +110,20 @@ def _noun(column: FoldColumn) -> str:
     return "fold" if isinstance(column, Folds) else "split"
 
 
-def _read(reader: KeyReader, positions: list[int], is_part: bool) -> tuple[Keys, list[FoldColumn]]:
-    log = reader.table.log
+def _read(reader: KeyReader, positions: list[int], is_part: bool) -> tuple[Keys, list[FoldColumn], list[Fault]]:
+    """Return the keys, the folds and the ids on both sides. The columns are far larger, and are let go."""
     columns = reader.load(positions)
     folds = [read_folds(columns[at] if at in reader.positions else columns.pop(at)) for at in positions]
+    splits = [split for column in folds for split in column.boundaries(in_time=False)]
+    if not is_part and all(not isinstance(split, Folds) and split.has_empty_side() for split in splits):
+        raise FoldError(
+            f"All rows of {reader.table.name} are on one side, so there is no split to check.\n"
+            f"Name the other side's file too, or the fold column with {flag('column')}."
+        )
     keys = reader.keys(columns, positions, is_part=is_part)
-    for position in reader.id:
-        if repeated := faults.split_tie(by_id(columns[position]), folds):
-            log.notes.append(f"{repeated} To keep them together, use {flag('group')}.")
     for target in keys.targets:
-        target.describe(log)
-    return keys, folds
+        target.describe(reader.table.log)
+    return keys, folds, faults.split_ids(reader, columns, folds)
 
 
 def _must_cover_classes(keys: Keys, columns: list[FoldColumn]) -> list[Folds]:

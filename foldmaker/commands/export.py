@@ -10,6 +10,7 @@ from foldmaker.commands.kept import only_columns
 from foldmaker.commands.needs import refuse_unless_it_fits
 from foldmaker.commands.sides import (
     Side,
+    finish_tables,
     refuse_too_many_splits,
     sides_of_splits,
     write_as_tables,
@@ -30,25 +31,23 @@ from foldmaker.options import Options
 
 
 def export(source: Any, path: Path, options: Options) -> tuple[list[Path], Log]:
-    with Outputs() as outputs:
-        with open_table(source, options.reading, afresh=False) as table:
-            outputs.watch(table.files)
-            directory = Directory(outputs, path)
-            as_trees = writes_trees(table, options)
-            if as_trees and len(table.own_folds) > 1:
-                raise FoldError(f"{table.name} already has a folder for each split. Use or copy those.")
-            refuse_unless_it_fits(KeyReader(table, options.keys), 1)
-            positions, folds = load_folds(table, options.folds)
-            sides = sides_of_splits(_chosen(folds, options.folds.split))
-            if as_trees:
-                paths = write_as_trees(table, sides, directory, outputs, options)
-            else:
-                kept = table.others(positions)
-                if options.output.only:
-                    kept = only_columns(table, options, positions, options.folds.column)
-                paths = _write_tables(table, kept, sides, directory, outputs, options.output.format)
+    with Outputs() as outputs, open_table(source, options.reading, afresh=False) as table:
+        outputs.watch(table.files)
         # Splits are often exported one at a time, into one directory.
-        directory.finish(table.log, keep_earlier=options.folds.split is not None)
+        directory = Directory(outputs, path, keep_earlier=options.folds.split is not None)
+        as_trees = writes_trees(table, options)
+        if as_trees and len(table.own_folds) > 1:
+            raise FoldError(f"{table.name} already has a folder for each split. Use or copy those.")
+        refuse_unless_it_fits(KeyReader(table, options.keys), 1)
+        positions, folds = load_folds(table, options.folds)
+        sides = sides_of_splits(_chosen(folds, options.folds.split))
+        if as_trees:
+            paths = write_as_trees(table, sides, directory, outputs, options)
+        else:
+            kept = table.others(positions)
+            if options.output.only:
+                kept = only_columns(table, options, positions, options.folds.column)
+            paths = _write_tables(table, kept, sides, directory, outputs, options.output.format)
     return list(map(Path, paths)), table.log
 
 
@@ -58,8 +57,10 @@ def _write_tables(
     if not kept:
         raise FoldError(f"{table.name} has no column besides its folds, so there is nothing to export.")
     names = [side.file_name(default_extension(table, format)) for side in sides]
-    paths = directory.declare(names, replace_unlisted=True)  # Version 0.1 kept no list of its exports.
-    write_as_tables(writer_type(paths[0], table, format)(table, kept, [], paths[0]), paths, sides, outputs)
+    paths = directory.declare(names)
+    writer = writer_type(paths[0], table, format)(table, kept, [], paths[0])
+    write_as_tables(writer, paths, sides, outputs)
+    finish_tables(directory, writer)
     return paths
 
 

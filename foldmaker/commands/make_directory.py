@@ -11,6 +11,7 @@ from foldmaker.commands.kept import plan_to_write
 from foldmaker.commands.plan import Plan, make_plan
 from foldmaker.commands.sides import (
     Side,
+    finish_tables,
     refuse_too_many_splits,
     sides_of_parts,
     sides_of_splits,
@@ -45,8 +46,9 @@ def fill_with_tables(table: Source, path: str, scheme: Scheme, options: Options,
         if paths := directory.declare(side.file_name(extension) for side in sides):
             write_as_tables(writer(table, kept, [], paths[0]), paths, sides, outputs, order)
             report.outputs += paths
-    directory.finish(table.log)
-    report.usage = usage_of_sides([writer(table, kept, [], path) for path in report.outputs], _numbered_splits(report))
+    writers = [writer(table, kept, [], path) for path in report.outputs]
+    finish_tables(directory, writers[0])
+    report.usage = usage_of_sides(writers, _numbered_splits(report))
     return report
 
 
@@ -58,7 +60,6 @@ def fill_with_trees(table: Source, path: str, scheme: Scheme, options: Options, 
     report.shuffled = False
     sides = _sides(plan) + _held_out(plan)
     report.outputs = write_as_trees(table, sides, directory, outputs, options)
-    directory.finish(table.log)
     _note_missing_class_folders(report, table.log)
     parts = [side.name for side in sides if side.split is None]
     report.usage = usage_of_trees(directory.path, parts, _numbered_splits(report), table.boxes is not None)

@@ -12,6 +12,7 @@ from foldmaker.folds import Parts, Split
 from foldmaker.formats.directory import Directory
 from foldmaker.formats.outputs import Outputs
 from foldmaker.formats.table import Source
+from foldmaker.formats.value_list import ValueListWriter
 from foldmaker.formats.write import write_masked
 from foldmaker.formats.writer import Writer
 from foldmaker.messages import FoldError, flag
@@ -76,7 +77,10 @@ def write_as_trees(
 ) -> list[str]:
     from foldmaker.formats.folder.trees import write_trees
 
-    return write_trees(table, {side.folder_name: side.mask for side in sides}, directory, outputs, options.output.files)
+    masks = {side.folder_name: side.mask for side in sides}
+    written = write_trees(table, masks, directory, outputs, options.output.files)
+    directory.finish(table.log, "trees")
+    return written
 
 
 def write_as_tables(
@@ -86,3 +90,11 @@ def write_as_tables(
     waiting = zip(paths, sides, strict=True)
     while batch := list(islice(waiting, FILES_A_PASS)):
         write_masked(writer, {path: side.mask() for path, side in batch}, outputs, order)
+
+
+def finish_tables(directory: Directory, writer: Writer) -> None:
+    """List the files. A list of values has no header, so the name of its column is recorded for `check`."""
+    if isinstance(writer, ValueListWriter):
+        directory.finish(writer.table.log, "lists", writer.table.names[writer.column])
+    else:
+        directory.finish(writer.table.log)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from foldmaker.audit.faults import leaks
-from foldmaker.folds import FoldColumn
+from foldmaker.folds import ALWAYS_TRAINED, FoldColumn, Folds
 from foldmaker.keys import Keys
 from foldmaker.messages import FoldError, flag, quote
 
@@ -16,5 +16,7 @@ def verify(keys: Keys, columns: list[FoldColumn]) -> None:
             f"Nothing was written. With {flag('splitter')}, choose one that keeps groups whole, or leave it out."
         )
     for column in columns:
+        if type(column) is Folds and not ALWAYS_TRAINED <= column.values.min() <= column.values.max() < column.k:
+            raise FoldError(f"Some row would have no fold in {quote(column.name)}. Nothing was written.")
         if column.has_empty_side():
             raise FoldError(f"A split of {quote(column.name)} would have no rows on one side. Make fewer folds.")

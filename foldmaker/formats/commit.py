@@ -10,7 +10,7 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -80,30 +80,35 @@ def signals_waiting() -> Iterator[None]:
             signal.raise_signal(number)
 
 
-def replace_all(staged: dict[Path, Path], stale: Sequence[Path] = ()) -> None:
-    """Replace each target with its staged file or directory, and remove `stale`. If a step fails, undo the others.
+def replace_all(
+    staged: dict[Path, Path], stale: Sequence[Path], inspect: Callable[[dict[Path, Path]], None]
+) -> dict[Path, Path]:
+    """Move each target and each `stale` entry aside, and the staged ones in. Return where the old ones now lie.
 
-    The first target leaves first and arrives last. While it is there, Make can trust that the others are too.
+    `inspect` sees the old ones in between, and may raise. If any step fails, the others are undone. The first target
+    leaves first and arrives last. While it is there, Make can trust that the others are too.
     """
-    is_one_file = len(staged) == 1 and not stale and not any(path.is_dir() for path in staged.values())
-    aside = {target: hidden_name(target, ".old") for target in (*staged, *stale) if target.exists() and not is_one_file}
-    steps = [(target, target, place) for target, place in aside.items()]
-    steps += [(target, new, target) for target, new in reversed(staged.items())]
+    is_one_file = len(staged) == 1 and not stale
+    old = [] if is_one_file else [target for target in (*staged, *stale) if os.path.lexists(target)]
+    aside = {target: hidden_name(target, ".old") for target in old}
     done: list[tuple[Path, Path]] = []
-    for target, source, destination in steps:
-        try:
-            source.replace(destination)
-        except BaseException as error:
-            outcome = _undo(done, list(aside.values()))
-            if not isinstance(error, OSError):
-                raise
-            raise FoldError(
-                f"Cannot replace {printable(str(target))}: {error.strerror or error}.\n"
-                f"{outcome} If another program has it open, close that and run again."
-            ) from None
-        done.append((source, destination))
-    for place in aside.values():
-        remove(place)
+    try:
+        for target, place in aside.items():
+            target.replace(place)
+            done.append((target, place))
+        inspect(aside)
+        for target, new in reversed(staged.items()):
+            new.replace(target)
+            done.append((new, target))
+    except BaseException as error:
+        outcome = _undo(done, list(aside.values()))
+        if not isinstance(error, OSError):
+            raise
+        raise FoldError(
+            f"Cannot replace {printable(str(target))}: {error.strerror or error}.\n"
+            f"{outcome} If another program has it open, close that and run again."
+        ) from None
+    return aside
 
 
 def _undo(done: list[tuple[Path, Path]], aside: list[Path]) -> str:

@@ -1,173 +1,183 @@
-"""A directory as an output. A hidden list in it says which files are foldmaker's, and so may be replaced or removed."""
+"""A directory as an output. A run replaces the files of the run before it, and leaves all others where they are."""
 
 from __future__ import annotations
 
-import hashlib
-import json
 import os
 import re
-import shutil
+import time
 from collections.abc import Iterable
-from functools import cached_property
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 from foldmaker.folds import role_of
-from foldmaker.formats.old_trees import by_products, not_ours
+from foldmaker.formats.commit import taking_turns
+from foldmaker.formats.manifest import MANIFEST, Manifest, Originals, Ownership, marks_of, read_manifest
 from foldmaker.formats.outputs import Outputs
 from foldmaker.formats.registry import registered
 from foldmaker.formats.streams import FileName
 from foldmaker.messages import FoldError, Log, printable, quoted
 
-LIST = ".foldmaker.json"
 EXPORTED = re.compile(r"(train|valid)_(\d+)\..+")
-_VERSION = 1
-_SAMPLE = 1 << 16  # bytes at either end of a file that, with its size, tell it from another of the same name
+# What systems and trainers leave among the samples. No loader takes these for data, so they can stay in a side.
+_BY_PRODUCT = re.compile(r"(?is)\..*|.*\.cache|thumbs\.db|desktop\.ini")
+_LONGEST_TICK = 20  # milliseconds that a file system's clock is waited for
 
 
 def names_directory(output: str) -> bool:
     return output.endswith(("/", os.sep)) or Path(output).is_dir()
 
 
-class Listed(NamedTuple):
-    """What the last run wrote."""
-
-    files: dict[str, str]  # in order, each with its mark
-    trees: dict[str, int]  # folders of samples, each with the time at which it was finished
-    paths: list[str]  # of the files within the trees' sides
-
-
-def read_list(directory: Path) -> Listed:
-    path = directory / LIST
-    if not path.is_file():
-        return Listed({}, {}, [])
-    try:
-        entries = json.loads(path.read_bytes())
-        files = {name: mark for name, mark in entries["files"].items() if _is_plain(name)}
-        trees = {name: int(time) for name, time in entries.get("trees", {}).items() if _is_plain(name)}
-        return Listed(files, trees, list(map(str, entries.get("paths", []))))
-    except (ValueError, LookupError, TypeError, AttributeError):
-        raise FoldError(f"{printable(str(path))} is damaged. Remove it, and the files of the earlier run.") from None
-
-
-def _is_plain(name: str) -> bool:
-    """Whether a name can only mean an entry of the directory itself."""
-    return Path(name).name == name and name not in ("", "..")
-
-
 def named_like_sides(directory: Path) -> list[Path]:
-    """The tables there that are called train, valid_0 or the like, split by split."""
+    """List the tables there that are called train, valid_0 or the like, split by split."""
     tables = sorted(path for path in directory.iterdir() if registered(FileName.of(path).format))
     plain = [path for path in tables if role_of(FileName.of(path).stem)]
     numbered = sorted((int(found[2]), path) for path in tables if (found := EXPORTED.fullmatch(path.name)))
     return [*(path for _, path in numbered), *plain]
 
 
-def _mark(path: Path) -> str | None:
-    if not path.is_file():
-        return None
-    with path.open("rb") as file:
-        head = file.read(_SAMPLE)
-        size = file.seek(0, os.SEEK_END)
-        file.seek(max(size - _SAMPLE, 0))
-        return f"{size}:{hashlib.sha256(head + file.read()).hexdigest()[:16]}@{path.stat().st_mtime_ns}"
-
-
-def _looks_alike(mark: str | None, listed: str) -> bool:
-    """Copying a directory changes its files' times, and must not stop the next run into it."""
-    return (mark or "").partition("@")[0] == str(listed).partition("@")[0]
-
-
 class Directory:
-    def __init__(self, outputs: Outputs, path: Path) -> None:
+    """Ownership is judged twice: when an entry is declared, to refuse early, and at the moment of replacing it.
+
+    For the second, `Outputs` takes the lock and calls `prepare`, moves the old entries aside and calls `inspect`, moves
+    the new ones in and calls `clear`.
+    """
+
+    def __init__(self, outputs: Outputs, path: Path, keep_earlier: bool = False, manifest: str = MANIFEST) -> None:
+        """With `keep_earlier`, those of the last run's files that are not replaced stay, and stay listed."""
         outputs.make_directory(path)
+        outputs.directory = self
         self.path = path
+        self._real_path = path.resolve()
+        self._manifest = self._real_path / manifest
         self._outputs = outputs
-        self._listed = read_list(path)
-        self._marks_now = {name: _mark(path / name) for name in self._listed.files}
-        self._earlier = {
-            name: mark for name, mark in self._listed.files.items() if _looks_alike(self._marks_now[name], mark)
-        }
-        self._files: list[Path] = []
-        self._trees: dict[str, Path] = {}  # where each new one is staged
-        self._paths: list[str] = []
+        self._keep_earlier = keep_earlier
+        self._originals: Originals = dict
+        self._staged: dict[str, Path] = {}
+        self._old = Manifest()
+        self._new = Manifest()
+        self._aside: dict[Path, Ownership] = {}
 
-    def declare(self, names: Iterable[str], replace_unlisted: bool = False) -> list[str]:
-        """The paths of these files. With `replace_unlisted`, a directory that has no list may have them already."""
-        may_replace = replace_unlisted and not (self.path / LIST).exists()
-        paths = [self.path / name for name in names]
-        for path in paths:
-            self._outputs.declare(str(path))
-            if path.exists() and path.name not in self._earlier and not may_replace:
-                raise not_ours(path)
-        self._files += paths
-        return list(map(str, paths))
+    def declare(self, names: Iterable[str]) -> list[str]:
+        """Declare these files as outputs, and return their paths."""
+        names = list(names)
+        self._refuse_early(names)
+        for name in names:
+            self._outputs.declare(str(self.path / name))
+            self._staged[name] = self._outputs.staged(self.path / name)
+        return [str(self.path / name) for name in names]
 
-    def declare_trees(self, names: Iterable[str], paths: list[bytes]) -> dict[str, Path]:
-        """For each name, a folder to fill. `paths` are those that files will have within a side."""
-        self._paths = os.fsdecode(b"\0".join(paths)).split("\0")
-        self._trees = {name: self._successor(name, self._by_products(name)) for name in names}
-        return self._trees
+    def declare_trees(self, names: Iterable[str], originals: Originals = dict) -> dict[str, Path]:
+        """Return a folder to fill for each name."""
+        names = list(names)
+        self._originals = originals
+        self._refuse_early(names)
+        self._staged |= {name: self._outputs.declare_directory(str(self.path / name)) for name in names}
+        return {name: self._staged[name] for name in names}
 
-    def _by_products(self, name: str) -> list[Path]:
-        tree = self.path / name
-        if not os.path.lexists(tree):
-            return []
-        self._outputs.refuse_inputs(str(tree))
-        return by_products(tree, self._listed.trees.get(name), self._earlier_paths)
+    def _refuse_early(self, names: list[str]) -> None:
+        with taking_turns([self._manifest]):
+            self._old = read_manifest(self.path, self._manifest.name, self._originals)
+            for name in names:
+                if os.path.lexists(self.path / name):
+                    self._outputs.refuse_inputs(str(self.path / name))
+                    self._refuse_others(self._old.sort_out(str(self.path / name), name))
 
-    @cached_property
-    def _earlier_paths(self) -> set[str]:
-        return set(self._listed.paths)
-
-    def _successor(self, name: str, kept: list[Path]) -> Path:
-        """The folder that will take a tree's place, with those of its files that are to be kept."""
-        staged = self._outputs.declare_directory(str(self.path / name))
-        for inside in kept:
-            (staged / inside).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy2(self.path / name / inside, staged / inside, follow_symlinks=False)
-        return staged
-
-    def finish(self, log: Log, keep_earlier: bool = False) -> None:
-        """Once the files are written, list them, and let those of the earlier run go."""
-        marks = {path.name: _mark(self._outputs.staged(path)) for path in self._files}
-        trees = {name: _time_now(staged) for name, staged in self._trees.items()}
-        paths = self._paths
-        if keep_earlier:
-            marks = {**self._earlier, **marks}
-            trees = {**self._listed.trees, **trees}
-            paths = sorted({*self._listed.paths, *paths})
-        else:
-            self._retire_files(set(marks), log)
-            self._retire_trees(set(trees))
-        entries: dict[str, object] = {"version": _VERSION, "files": marks}
-        if trees:
-            entries |= {"trees": trees, "paths": paths}
-        self._outputs.declare(str(self.path / LIST))
-        with self._outputs.open(str(self.path / LIST)) as file:
-            file.write(json.dumps(entries).encode())
-
-    def _retire_files(self, new: set[str], log: Log) -> None:
-        stale = [name for name, mark in self._earlier.items() if name not in new and self._marks_now[name] == mark]
-        for name in stale:
-            self._outputs.retire(self.path / name)
-        names = {path.name for path in named_like_sides(self.path)}
-        names |= {name for name in self._listed.files if (self.path / name).exists()}
-        if leftovers := sorted(names - {*new, *stale}):
+    def finish(self, log: Log, holds: str = "tables", column: str = "0") -> None:
+        """Mark the files once they are written, and note any others that look like sides."""
+        marks = {path: mark for name, place in self._staged.items() for path, mark in marks_of(place, name).items()}
+        self._new = Manifest(marks, holds, column)
+        self._outputs.declare(str(self._manifest))
+        if self._keep_earlier:
+            return
+        with taking_turns([self._manifest]):
+            self._old = read_manifest(self.path, self._manifest.name, self._originals)
+            names = {*self._old.entries, *(path.name for path in named_like_sides(self.path))}
+            leftovers = [name for name in names - {*self._staged, *self._stale()} if (self.path / name).is_file()]
+        if leftovers:
             log.notes.append(
-                f"{printable(str(self.path))} also holds {quoted(leftovers, 4)}, not from this run. "
+                f"{printable(str(self.path))} also holds {quoted(sorted(leftovers), 4)}, not from this run. "
                 "Rows there may be on any side of the new files."
             )
 
-    def _retire_trees(self, new: set[str]) -> None:
-        for name in self._listed.trees.keys() - new:
-            if kept := self._by_products(name):
-                self._successor(name, kept)
-            else:
-                self._outputs.retire(self.path / name)
+    def _stale(self) -> list[str]:
+        """List the last run's entries that this run does not write. A table that was edited is no longer one."""
+        names = [name for name in self._old.entries if name not in self._staged and os.path.lexists(self.path / name)]
+        return [
+            name for name in names if name in self._old.folders or self._old.sort_out(str(self.path / name), name).files
+        ]
+
+    def prepare(self) -> None:
+        """Retire the entries of the run that was last here, which may have ended a moment ago, and write the list."""
+        self._old = read_manifest(self.path, self._manifest.name, self._originals)
+        manifest = self._new
+        if self._keep_earlier:
+            earlier = {path: mark for path, mark in self._old.marks.items() if path.split("/")[0] not in self._staged}
+            manifest = replace(manifest, marks=earlier | manifest.marks)
+        else:
+            for name in self._stale():
+                self._outputs.retire(self._real_path / name)
+        with self._outputs.open(str(self._manifest)) as file:
+            file.write(manifest.to_bytes())
+        _await_next_tick(self._outputs.staged(self._manifest))
+
+    def inspect(self, aside: dict[Path, Path]) -> None:
+        """Raise if the old entries, which nobody can reach by their paths any more, hold something in the way."""
+        for name in dict.fromkeys([*self._staged, *self._old.entries]):
+            target = self._real_path / name
+            if target in aside:
+                self._aside[target] = self._old.sort_out(str(aside[target]), name)
+                self._refuse_others(self._aside[target])
+
+    def clear(self, aside: dict[Path, Path]) -> None:
+        """Remove our old files, and put all else back. The entries that are dealt with leave `aside`."""
+        places = {target: aside.pop(target) for target in self._aside}
+        for target, ownership in self._aside.items():
+            for remove, paths in ((os.unlink, ownership.files), (os.rmdir, ownership.folders)):
+                for path in paths:
+                    with suppress(OSError):
+                        remove(path)
+            _put_back(places[target], target)
+
+    def _refuse_others(self, ownership: Ownership) -> None:
+        for name, place in ownership.others.items():
+            top, _, inside = name.partition("/")
+            is_file_there = top in self._staged and (self._staged[top] / inside).is_file()
+            if (culprit := name if is_file_there else _first_sample(Path(place), name)) is not None:
+                raise FoldError(
+                    f"{printable(str(self.path / culprit))} was not written by foldmaker, or has changed since, so it "
+                    "is not replaced.\nMove it away, or choose another directory."
+                )
 
 
-def _time_now(folder: Path) -> int:
-    """By the clock of the folder's own disk, which may be another machine's."""
-    os.utime(folder)
-    return folder.stat().st_mtime_ns
+def _first_sample(place: Path, name: str) -> str | None:
+    """Find a file at or under `place` that a loader could take for data, and return its path from `name` on."""
+    if _BY_PRODUCT.fullmatch(name.rpartition("/")[2]):
+        return None
+    if place.is_symlink() or not place.is_dir():
+        return name
+    return next(filter(None, (_first_sample(inside, f"{name}/{inside.name}") for inside in place.iterdir())), None)
+
+
+def _put_back(place: Path, target: Path) -> None:
+    """Move whatever is left of an old entry to where it was, among the new files."""
+    if not os.path.lexists(place):
+        return
+    if not os.path.lexists(target):
+        place.rename(target)
+    elif place.is_dir() and not place.is_symlink() and target.is_dir():
+        for inside in list(place.iterdir()):
+            _put_back(inside, target / inside.name)
+        place.rmdir()
+    else:
+        raise FoldError(f"The outputs were replaced, but the old {printable(str(target))} is kept as {place}.")
+
+
+def _await_next_tick(path: Path) -> None:
+    """Wait until the file system's clock has moved on, so that even an edit made at once changes a file's time."""
+    written = path.stat().st_mtime_ns
+    for _ in range(_LONGEST_TICK):
+        os.utime(path)
+        if path.stat().st_mtime_ns > written:
+            return
+        time.sleep(0.001)

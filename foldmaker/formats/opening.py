@@ -64,9 +64,9 @@ def _open(source: Any, options: Reading, afresh: bool) -> Source:
 
 
 def _open_directory(directory: Path, name: str, afresh: bool) -> Source:
-    from foldmaker.formats.directory import read_list
     from foldmaker.formats.folder.listing import list_files
     from foldmaker.formats.folder.table import FolderTable
+    from foldmaker.formats.manifest import read_manifest
 
     place = directory.resolve() if directory.name in ("", "..") else directory
     listing = list_files(directory)
@@ -78,7 +78,8 @@ def _open_directory(directory: Path, name: str, afresh: bool) -> Source:
         stem = place.stem if format_of(place.suffix) is PARQUET else place.name
         table.file_name = FileName(stem, PARQUET.extensions[0], "")
     else:
-        table = FolderTable(name, listing, read_list(directory).trees, afresh)
+        manifest = read_manifest(directory)
+        table = FolderTable(name, listing, manifest.folders.intersection(manifest.entries), afresh)
         table.file_name = FileName(place.name, CSV.extensions[0], "")
     table.folder = place.parent
     return table

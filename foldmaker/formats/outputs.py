@@ -5,14 +5,16 @@ from __future__ import annotations
 import os
 import stat
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any, Self
+from typing import IO, Any, Protocol, Self
 
 from foldmaker.formats.commit import hidden_name, remove, replace_all, signals_waiting, taking_turns
 from foldmaker.formats.streams import STDIO
 from foldmaker.messages import FoldError, flag, printable
+
+_MOST_LINKS = 40  # in a chain, as on Linux
 
 
 def _identity(path: Path, stream: Any = None) -> tuple[int, ...] | None:
@@ -44,10 +46,30 @@ def _copy_permissions(target: Path, staged: Path) -> None:
         staged.chmod(mode)
 
 
+def link_chain(path: str) -> list[str]:
+    """List a path, and each that it leads to through symbolic links."""
+    chain = [path]
+    with suppress(OSError):  # The last is no link.
+        while len(chain) <= _MOST_LINKS:
+            chain.append(os.path.join(os.path.dirname(chain[-1]), os.readlink(chain[-1])))  # noqa: PTH115, PTH118, PTH120
+    return chain
+
+
+class Guard(Protocol):
+    """What decides which old files of an output directory go. `Directory` tells when each step comes."""
+
+    def prepare(self) -> None: ...
+
+    def inspect(self, aside: dict[Path, Path]) -> None: ...
+
+    def clear(self, aside: dict[Path, Path]) -> None: ...
+
+
 class Outputs:
     """Writes each output beside its target. On a clean exit they replace their targets, all or none."""
 
     def __init__(self) -> None:
+        self.directory: Guard | None = None
         self._inputs: dict[Path, tuple[int, ...] | None] = {}
         self._protected: list[tuple[Path, str | None]] = []
         self._staged: dict[Path, Path] = {}
@@ -71,6 +93,7 @@ class Outputs:
             raise FoldError(f"The output {shown} is a loop of symbolic links. Name another file.")
         if target.is_dir():
             raise FoldError(f"The output {shown} is a directory. Name a file in it.")
+        self._refuse_outputs_within(self._staged, [target])
         if not target.parent.is_dir():
             raise FoldError(
                 f"Cannot write {shown}: there is no directory {printable(str(Path(path).parent))}. Make it first."
@@ -83,6 +106,7 @@ class Outputs:
         """Remove an earlier run's file, as a part of this run's change."""
         self.refuse_inputs(str(path))
         self._refuse_inputs_within(path)
+        self._refuse_outputs_within([path], self._staged)
         self._stale.append(path)
 
     def staged(self, path: Path) -> Path:
@@ -98,10 +122,11 @@ class Outputs:
         directory.mkdir(parents=True, exist_ok=True)
 
     def declare_directory(self, path: str) -> Path:
-        """An empty directory to fill, which will take the place of `path` and all that is in it."""
+        """An empty directory to fill, which will take the place of `path`."""
         self.refuse_inputs(path)
         target = Path(os.path.realpath(path))
         self._refuse_inputs_within(target)
+        self._refuse_outputs_within([target], self._staged)
         staged = self._staged[target] = hidden_name(target, ".tmp")
         staged.mkdir(0o700 if target.exists() else 0o777)
         return staged
@@ -117,11 +142,23 @@ class Outputs:
                 )
 
     def _refuse_inputs_within(self, replaced: Path) -> None:
+        """Raise if an input lies in an entry that is to go, or is reached through a link that does."""
         for path in self._inputs:
-            if replaced.resolve() in path.resolve().parents:
+            for step in map(Path, link_chain(str(path))):
+                if replaced in (step.parent.resolve() / step.name).parents or replaced in step.resolve().parents:
+                    raise FoldError(
+                        f"The input {printable(str(path))} {'lies inside' if step == path else 'is a link into'} "
+                        f"{printable(str(replaced))}, which this run would replace.\n"
+                        "An input is never replaced: choose another output."
+                    )
+
+    @staticmethod
+    def _refuse_outputs_within(replaced: Container[Path], targets: Iterable[Path]) -> None:
+        for target in targets:
+            for folder in (folder for folder in target.parents if folder in replaced):
                 raise FoldError(
-                    f"The input {printable(str(path))} lies inside {printable(str(replaced))}, which this run would "
-                    "replace.\nAn input is never replaced: choose another output."
+                    f"The output {printable(str(target))} lies inside {printable(str(folder))}, which this run "
+                    "replaces. Put it beside that folder."
                 )
 
     @contextmanager
@@ -172,9 +209,16 @@ class Outputs:
     def _commit(self) -> None:
         with taking_turns(self._staged), signals_waiting():
             self.refuse_changed_inputs()
+            if self.directory:
+                self.directory.prepare()
             for target, staged in self._staged.items():
                 _copy_permissions(target, staged)
-            replace_all(self._staged, self._stale)
+            aside = replace_all(self._staged, self._stale, self.directory.inspect if self.directory else lambda _: None)
+            if self.directory:
+                self.directory.clear(aside)
+            for place in aside.values():
+                with suppress(OSError):
+                    place.unlink()
 
     def refuse_changed_inputs(self) -> None:
         for path, identity in self._inputs.items():

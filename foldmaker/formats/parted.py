@@ -2,66 +2,41 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Sequence
 from functools import cached_property, reduce
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from foldmaker.arrays import Array, texts, to_arrow
 from foldmaker.folds import USUAL_PARTS, role_of
-from foldmaker.formats.directory import EXPORTED, named_like_sides, read_list
+from foldmaker.formats.directory import EXPORTED
 from foldmaker.formats.matching import joined
-from foldmaker.formats.opening import is_path, open_table
 from foldmaker.formats.sample_files import joined_files
 from foldmaker.formats.streams import FileName
 from foldmaker.formats.table import Table
 from foldmaker.messages import FoldError, flag, listing, printable, quote, quoted
-from foldmaker.options import Reading
-
-
-def open_splits(source: Any, options: Reading) -> Table:
-    """One table with folds, or the sides of a split: a list of tables, or a directory of them."""
-    sources = list(source) if isinstance(source, list | tuple) else [source]
-    if not sources:
-        raise FoldError("The list of tables is empty.")
-    if len(sources) > 1:
-        return Parted(sources, options)
-    if not is_path(sources[0]) or not (directory := Path(sources[0])).is_dir():
-        return open_table(sources[0], options, afresh=False)
-    # The files that foldmaker wrote there, or else those named like sides, if train is among them.
-    named = named_like_sides(directory)
-    listed = read_list(directory)
-    if listed.trees:
-        return open_table(directory, options, afresh=False)
-    sides = [directory / name for name in listed.files]
-    if not sides and len(named) > 1 and any(path.name.lower().startswith("train") for path in named):
-        sides = named
-    if not sides:
-        return open_table(sources[0], options, afresh=False)
-    table = Parted(sides, options)
-    if others := [path.name for path in named if path not in sides]:
-        table.log.notes.append(
-            f"Did not read {quoted(others, 4)}, which the last run into the directory did not write."
-        )
-    return table
 
 
 class Parted(Table):
     """It has the columns that all its tables have."""
 
-    def __init__(self, sources: list[Any], options: Reading) -> None:
-        labels = [os.fspath(one) if is_path(one) else f"frame {place + 1}" for place, one in enumerate(sources)]
+    def __init__(
+        self, tables: list[Table], labels: list[str], sides: list[str] | None = None, ignored: Sequence[int] = ()
+    ) -> None:
+        """Without `sides`, the labels tell each table's side. `ignored` are columns of the first table to leave out."""
         super().__init__(listing(list(map(printable, labels)), 3))
+        self._tables = tables
         self._labels = labels
-        with self.resources:
-            self._tables = [self.resources.enter_context(open_table(one, options, afresh=False)) for one in sources]
-            self._find_columns()
-            self.resources = self.resources.pop_all()
+        self._find_columns(ignored)
+        self._sides = {"split": sides} if sides else self._sides_of_tables()
+        self.own_folds = list(range(len(self.names), len(self.names) + len(self._sides)))
+        for name in self._sides:
+            while name in self.names:
+                name = f"_{name}"
+            self.names.append(name)
         first = self._tables[0]
         self.has_types = any(table.has_types for table in self._tables)
         self.decimal_comma = first.decimal_comma
@@ -70,15 +45,16 @@ class Parted(Table):
         self.sample_files = joined_files([table.sample_files for table in self._tables])
         self.boxes = first.boxes if first.boxes in self.names else None
 
-    def _find_columns(self) -> None:
+    def _find_columns(self, ignored: Sequence[int]) -> None:
         first = self._tables[0]
         for table in self._tables:
             table.complete_names()
-        own = first.others([])
+        own = first.others(ignored)
         self._twins = [[at if table is first else table.twin_of(first, at) for table in self._tables] for at in own]
-        if lacking := [first.names[twins[0]] for twins in self._twins if -1 in twins]:
-            self.log.notes.append(f"Left out {quoted(lacking)}, which not every file has.")
-            self.name_hint = f"\nNot every file has {quoted(lacking)}."
+        self.lacking = [first.names[twins[0]] for twins in self._twins if -1 in twins]
+        if self.lacking:
+            self.log.notes.append(f"Left out {quoted(self.lacking)}, which not every file has.")
+            self.name_hint = f"\nNot every file has {quoted(self.lacking)}."
         self._twins = [twins for twins in self._twins if -1 not in twins]
         if not self._twins:
             raise FoldError(
@@ -86,12 +62,12 @@ class Parted(Table):
             )
         self.names = [first.names[twins[0]] for twins in self._twins]
         self.index = [place for place, twins in enumerate(self._twins) if twins[0] in first.index]
-        self._sides = self._sides_of_tables()
-        self.own_folds = list(range(len(self.names), len(self.names) + len(self._sides)))
-        for name in self._sides:
-            while name in self.names:
-                name = f"_{name}"
-            self.names.append(name)
+
+    def is_in_all(self, name: str) -> bool:
+        """Return False if the first table has this column, or these of a glob, and another lacks it."""
+        first = self._tables[0]
+        outer = [first.inner[at].column if at in first.inner else at for at in first.glob(name)]
+        return not all(first.names[at] in self.lacking for at in outer)
 
     def _sides_of_tables(self) -> dict[str, list[str]]:
         """For each split, the side of each table."""

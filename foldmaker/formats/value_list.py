@@ -19,14 +19,18 @@ from foldmaker.messages import FoldError, flag, quote
 class ValueListWriter(Writer):
     batch_bytes = 4 << 20
 
-    def batches(self) -> Iterator[pa.Table]:
+    @property
+    def column(self) -> int:
         columns = [column for column in self.columns if column not in self.table.index] or self.columns
         if self.table.sample_files and columns == self.table.others([]):
             columns = [self.table.find("path")]
         if len(columns) != 1:
             raise FoldError(f"{flag('format', 'txt')} writes one column. Name it with {flag('only')}.")
-        name = quote(self.table.names[columns[0]])
-        for chunk in self.table.read(columns)[0].chunks:
+        return columns[0]
+
+    def batches(self) -> Iterator[pa.Table]:
+        name = quote(self.table.names[self.column])
+        for chunk in self.table.read([self.column])[0].chunks:
             try:
                 cells = checked_text(whole(plain(pa.chunked_array([chunk]))))
             except (pa.ArrowInvalid, pa.ArrowNotImplementedError):

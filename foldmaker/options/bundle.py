@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 from foldmaker.messages import FoldError, flag
 from foldmaker.options.declaration import Group
 from foldmaker.options.groups import FoldOptions, KeyOptions, ModelOptions, OutputOptions, Reading, SchemeOptions
+from foldmaker.options.kinds import COLUMN, COLUMNS
 
 _GROUPS: dict[str, type[Group]] = {
     "reading": Reading,
@@ -46,6 +47,7 @@ class Options:
         for field, group in _GROUPS.items():
             own = {option.name: given[option.name] for option in group.declared() if option.name in given}
             groups[field] = group(tuple(own), **own)
+        groups["reading"] = groups["reading"].knowing(_column_names(given))
         if arrays:
             groups["keys"] = replace(groups["keys"], arrays=dict(arrays))
         return cls(given, **groups)
@@ -54,6 +56,15 @@ class Options:
         """The given options, after those `defaults` that the result depends on."""
         values = {name: DECLARED[name].default for name in defaults} | self.given
         return {name: _as_json(value) for name, value in values.items()}
+
+
+def _column_names(given: Mapping[str, Any]) -> Iterator[str]:
+    """Yield each name that the options could mean as a column's, such as a and b for a+b."""
+    for name, value in given.items():
+        if DECLARED[name].kind in (COLUMN, COLUMNS):
+            for spec in value if isinstance(value, tuple) else [value]:
+                yield from (spec, *re.split("[+|]", spec))
+    yield from (pin.partition(":")[2].partition("=")[0] for pin in given.get("pin", ()))
 
 
 def _is_set(value: Any) -> bool:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from foldmaker.options import kinds
@@ -41,6 +42,10 @@ class Reading(Group):
     encoding: str | None = option(kinds.ENCODING, READING, "The encoding if it is not UTF-8, such as cp1252 or utf-16.")
     skip: int | None = option(whole_number(0), READING, "Pass over this many lines; the next is the header.")
     no_header: bool = option(SWITCH, READING, "The first line is data. Columns are named 0, 1, 2...")
+    known_names: frozenset[str] = frozenset()  # in lower case. A first line that has one of them is a header.
+
+    def knowing(self, names: Iterable[str]) -> Reading:
+        return replace(self, known_names=self.known_names | {name.strip().casefold() for name in names})
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from foldmaker.arrays import Array
-from foldmaker.audit.scope import scope
+from foldmaker.audit.scope import has_blank_side, scope
 from foldmaker.audit.sizes import Size, split_sizes
 from foldmaker.audit.spread import Spread
-from foldmaker.folds import FoldColumn, fingerprint, split_count
+from foldmaker.folds import FoldColumn, Folds, fingerprint, split_count
 from foldmaker.formats.table import Origin
 from foldmaker.keys import Keys
 from foldmaker.messages import quoted
@@ -28,6 +28,8 @@ class Measures:
     spreads: list[Spread]
     fingerprint: str
     time: dict[str, Any] | None = None
+    covers_rows: bool = True  # whether each row was looked at for a fold
+    has_blank_side: bool = False
 
     @classmethod
     def of(cls, keys: Keys, columns: list[FoldColumn], spreads: list[Spread], held: Array | None = None) -> Measures:
@@ -40,6 +42,8 @@ class Measures:
             spreads=spreads,
             fingerprint=fingerprint(columns, held),
             time={"column": keys.times.name, "dates": keys.times.unit is not None} if keys.times else None,
+            covers_rows={type(column) for column in columns} == {Folds},
+            has_blank_side=has_blank_side(keys, columns),
         )
 
 
@@ -62,7 +66,7 @@ def build_report(
     **findings: Any,
 ) -> Report:
     """`findings` are the fields of a report that only some commands fill, such as `faults`."""
-    checked, not_checked = scope(options.keys, "holdout_file" in options.given, command == "split")
+    checked, not_checked = scope(options.keys, measures.covers_rows, measures.has_blank_side)
     return Report(
         command=command,
         input=table.name,

@@ -61,7 +61,8 @@ class Contents:
         elif self.command == "check":
             sentences.append("Found no fault.")
         opening = "Checked whether" if self.faults else "Checked:"  # Beside a fault, the list is of questions.
-        sentences.append(f"{opening} {', '.join(self.checked)}.")
+        if self.checked:
+            sentences.append(f"{opening} {', '.join(self.checked)}.")
         if self.not_checked:
             sentences.append(f"Not checked: {', '.join(self.not_checked)}.")
         return " ".join(sentences)

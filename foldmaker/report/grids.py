@@ -44,8 +44,9 @@ def hidden_splits(report: Contents, most_splits: int) -> list[str]:
 
 def title_of(report: Contents, target: Entry) -> str:
     """Of a table or a chart of one target in each split."""
-    rows = "Rows" if report.split_noun == "part" else "Validation rows"
-    return f"{rows} by {quote(target['column']) if is_one_column(target) else 'label'}"
+    units = "boxes" if target.get("unit") == "box" else "rows"
+    counted = units.capitalize() if report.split_noun == "part" else f"Validation {units}"
+    return f"{counted} by {quote(target['column']) if is_one_column(target) else 'label'}"
 
 
 def short_name(row: Row) -> str:

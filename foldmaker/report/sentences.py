@@ -128,7 +128,7 @@ def _off(target: Entry, splits: list[str]) -> str:
         subject = f"Another {noun} is" if others == 1 else f"Another {count(others, noun)} are"
         line += f" {subject} off by {most}"
         is_further = evenness["others_off_by"] > abs(worst["rows"] - worst["share"])
-        line += ", but from a larger share." if is_further else "."
+        line += f", which matters less since {'it is' if others == 1 else 'they are'} larger." if is_further else "."
     return line
 
 

@@ -8,10 +8,10 @@ from typing import Any
 from foldmaker.messages import as_flags, spelled
 
 _ADVICE = {
-    "group": "If the test set has other subjects than this table, make the folds with",
-    "shared": "If both columns name the same things, make the folds with",
+    "group": "If the test set has other subjects than this table, keep each whole with",
+    "shared": "If both columns name the same things, tie them with",
     "time": "If the model is to predict the future, split by time alone, with",
-    "duplicate": "To keep them together, make the folds with",
+    "duplicate": "To keep them together, use",
 }
 
 

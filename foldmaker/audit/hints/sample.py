@@ -99,7 +99,7 @@ class Sample:
     @cached_property
     def measurements(self) -> set[int]:
         """The columns that hold fractions, which name nothing."""
-        return {position for position, head in self.heads.items() if _has_fractions(head)}
+        return {position for position, head in self.heads.items() if has_fractions(head)}
 
     @property
     def flat_positions(self) -> list[int]:
@@ -138,7 +138,7 @@ def _could_hold_objects(head: Column) -> bool:
     return head.is_nested or (head.is_text and bool(matches(head.pool[:1], "^{").any()))
 
 
-def _has_fractions(head: Column) -> bool:
+def has_fractions(head: Column) -> bool:
     if pa.types.is_floating(head.pool.type):
         values = to_numpy(head.pool)
         finite = values[np.isfinite(values)]

@@ -27,9 +27,9 @@ def twin_hint(sample: Sample, note_natural: bool) -> list[Hint]:
     """A table of a few coarse columns has equal rows by nature. They leak nothing, and get a note at most."""
     reader = sample.reader
     table = sample.table
-    if reader.options.duplicates:
+    row_id = None if reader.id or table.sample_files else _row_id(sample)
+    if reader.options.duplicates and row_id is None:
         return []
-    row_id = None if reader.id else _row_id(sample)
     compared = reader.compared([] if row_id is None else [row_id])
     if not compared:
         return []

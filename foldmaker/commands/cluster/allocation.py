@@ -11,10 +11,13 @@ from numpy.random import RandomState
 from foldmaker.arrays import Array, narrow, renumber, run_positions, stable_order
 from foldmaker.audit.spread import CountedSpread, Spread
 from foldmaker.commands.cluster.cells import Cells, KeyNames, Lanes, numbers_error
+from foldmaker.commands.verify import verify
+from foldmaker.folds import Folds
 from foldmaker.formats.table import Origin
+from foldmaker.keys import Keys
 from foldmaker.keys.column import Column
 from foldmaker.keys.targets import Target, read_target
-from foldmaker.keys.ties.groups import large_note, missing_note, unique_note
+from foldmaker.keys.ties.groups import by_values, ignoring_case, large_note, missing_note, unique_note
 from foldmaker.messages import FoldError, Log
 from foldmaker.options import SchemeOptions
 from foldmaker.schemes import direct
@@ -77,7 +80,8 @@ def _by_group(column: Column, classes: Array | None, sizes: Array, options: Sche
     from foldmaker.balance.units import Units
 
     k = options.k
-    groups = column.as_ids().codes
+    ids = ignoring_case(column.as_ids(), column)
+    groups = ids.codes
     pieces = np.where(groups < 0, np.minimum(sizes, k), 1)
     cells = np.repeat(np.arange(len(sizes)), pieces)
     # The lanes of a cell share its rows evenly, and the first take one each of those left over.
@@ -96,6 +100,8 @@ def _by_group(column: Column, classes: Array | None, sizes: Array, options: Sche
     else:
         counts = csr_array((lane_sizes, (unit_of.astype(np.int32), classes[cells].astype(np.int32))))
     folds = balanced(Units.of_counts(counts, rows), [1] * k, RandomState(options.seed), None, sized=False)
+    tie = by_values(column.name, [ids]).take(cells)
+    verify(Keys(len(cells), ties=[tie]), [Folds("kfold", folds[unit_of], k)])
     group_sizes = rows[unit_of[is_grouped]]
     missing = int(sizes[groups < 0].sum())
     _note_groups(column.name, group_sizes, missing, int(rows.sum()), k, column.log)

@@ -18,6 +18,8 @@ from foldmaker.commands.reporting import declare_report, write_report
 from foldmaker.commands.usage import usage
 from foldmaker.folds import Folds, fingerprint
 from foldmaker.formats.dataset import Dataset, DatasetPart
+from foldmaker.formats.directory import Directory
+from foldmaker.formats.manifest import MANIFEST
 from foldmaker.formats.opening import paths_among
 from foldmaker.formats.outputs import Outputs
 from foldmaker.formats.streams import STDIO
@@ -54,47 +56,25 @@ def fold_dataset(source: Any, output: str | None, options: Options) -> Report:
         raise FoldError(f"{flag('scheduler')} folds a directory of Parquet parts into another. Name both.")
     with Outputs() as outputs:
         dataset = Dataset(Path(source).resolve())
-        jobs = _jobs(dataset, _declare(outputs, dataset, output, options), options)
+        target = Path(output).resolve()
+        outputs.watch(dataset.table.files)
+        outputs.refuse_inputs(output)
+        if target in dataset.root.parents:
+            raise FoldError(f"The output {printable(output)} holds the input. Choose another directory.")
+        # Polars cannot read a directory that holds anything but Parquet, so the list of its files lies beside it.
+        directory = Directory(outputs, target.parent, keep_earlier=True, manifest=f".{target.name[:200]}{MANIFEST}")
+        jobs = _jobs(dataset, directory.declare_trees([target.name])[target.name], options)
+        declare_report(outputs, options.output.report)
         with _connect(options.output.scheduler or "") as client:
             counted = client.gather(client.map(_count, jobs, pure=False))
             allocation = allocate(dataset.table, jobs[0].names, counted, options.scheme)
             written = client.gather(client.map(_write, jobs, allocation.lanes, pure=False))
         if not all(job.target.exists() for job in jobs):
             raise FoldError("The workers did not write to this machine's output directory. Share it with them.")
+        directory.finish(dataset.table.log, "trees")
         report = _report(dataset, allocation, jobs[0].names, written, output, options)
         write_report(report, outputs, options.output.report)
     return report
-
-
-def _declare(outputs: Outputs, dataset: Dataset, output: str, options: Options) -> Path:
-    """The directory to fill. Only an earlier output is replaced."""
-    target = Path(output).resolve()
-    outputs.watch(dataset.table.files)
-    outputs.refuse_inputs(output)
-    if target in dataset.root.parents:
-        raise FoldError(f"The output {printable(output)} holds the input. Choose another directory.")
-    if target.exists() and not _is_earlier_output(target, options.folds.column):
-        raise FoldError(
-            f"{printable(str(target))} exists, and is not a Parquet directory with folds. "
-            f"Choose another {flag('output')}."
-        )
-    report = options.output.report
-    if report is not None and target in Path(report).resolve().parents:
-        raise FoldError("The report cannot lie inside the output directory, which is replaced whole. Put it beside.")
-    staged = outputs.declare_directory(output)
-    declare_report(outputs, report)
-    return staged
-
-
-def _is_earlier_output(target: Path, column: str) -> bool:
-    if not target.is_dir():
-        return False
-    files = {path for path in target.rglob("*") if not path.is_dir()}
-    try:
-        table = Dataset(target).table
-    except FoldError:
-        return not files
-    return column in table.names and files <= set(table.files)
 
 
 def _jobs(dataset: Dataset, staged: Path, options: Options) -> list[_Job]:

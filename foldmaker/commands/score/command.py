@@ -10,7 +10,7 @@ import numpy as np
 
 from foldmaker.audit import faults
 from foldmaker.audit.hints import find_hints
-from foldmaker.audit.overlap import overlap
+from foldmaker.audit.overlap import Overlap, compare_rows, holdout_overlap
 from foldmaker.commands.score import metrics, models
 from foldmaker.commands.score.features import Features, build_features
 from foldmaker.commands.score.loop import Loop
@@ -18,12 +18,14 @@ from foldmaker.commands.score.predictions import predictions_table
 from foldmaker.formats.frames import as_frame
 from foldmaker.formats.opening import open_companion
 from foldmaker.formats.outputs import Outputs
-from foldmaker.formats.parted import open_splits
+from foldmaker.formats.parted import Parted
+from foldmaker.formats.split_opening import open_splits
 from foldmaker.formats.stacked import Stacked
 from foldmaker.formats.streams import stdio_or
 from foldmaker.formats.table import Table
 from foldmaker.formats.write import declare_table, write_rows
 from foldmaker.keys import KeyReader, Keys
+from foldmaker.keys.column import read_columns
 from foldmaker.keys.fold_columns import all_folds, load_folds
 from foldmaker.keys.targets import Target, reads_as_number
 from foldmaker.messages import FoldError, Log, flag, quote
@@ -38,7 +40,9 @@ def score(source: Any, options: Options) -> Scores:
         outputs.watch(table.files)
         holdout = None
         if options.folds.holdout_file is not None:
-            holdout = stack.enter_context(open_companion(options.folds.holdout_file, options.reading))
+            holdout = stack.enter_context(
+                open_companion(options.folds.holdout_file, options.reading.knowing(table.names))
+            )
             outputs.watch(holdout.files)
         if oof:
             declare_table(outputs, oof)
@@ -47,14 +51,22 @@ def score(source: Any, options: Options) -> Scores:
         positions, folds = load_folds(table, options.folds)
         keys, features = _read(reader, holdout, positions, options.model.drop)
         folded_keys = keys if holdout is None else keys.take(np.arange(len(table)))
-        leaks = faults.leaks(folded_keys, folds)
+        ids = dict(zip(reader.id, read_columns(table, reader.id), strict=True))
+        split_ids = faults.split_ids(reader, ids, folds)
+        leaks = faults.leaks(folded_keys, folds) + split_ids
+        overlaps: list[Overlap] = []
+        if isinstance(table, Parted) and positions == table.own_folds and len(folds) == 1:
+            overlaps.append(compare_rows(reader, folds, split_ids))
         if holdout is not None:
-            leaks += overlap(reader, holdout, positions)
+            overlaps.append(holdout_overlap(reader, holdout, positions))
+        leaks += [fault for overlap in overlaps for fault in overlap.faults]
         table.log.notes += [f"These scores may be too high. {fault}" for fault in leaks]
 
         loop = Loop(features, keys.targets[0], options.model, options.scheme.seed, table.log)
         scores = loop.run(folds, len(table), has_holdout=holdout is not None)
         scores.hints = find_hints(reader, folded_keys, folds)
+        for overlap in overlaps:
+            scores.hints = overlap.with_hints(scores.hints)
         if oof:
             predictions = as_frame(predictions_table(reader, folds, loop))
             write_rows(predictions, range(len(predictions.names)), [], None, outputs, oof)

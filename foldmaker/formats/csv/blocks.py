@@ -73,6 +73,9 @@ class CsvBlocks(TextTable):
             self._refuse_totals(filled[-1])
         return reading.visits
 
+    def _malformed(self, error: scan.Malformed) -> FoldError:
+        return FoldError(f"{super()._malformed(error)}{self.dialect.advice}")
+
     def _only_reading(self, columns: list[int]) -> _Reading:
         """The file with its quotes, or without them if only that fits. It is an error if both fit and differ."""
         may_be_unquoted = self.dialect.syntax.sep not in _ALWAYS_QUOTED

@@ -37,6 +37,7 @@ class Dialect:
     line_end: bytes
     has_decimal_commas: bool
     row_names: bool = False
+    advice: str = ""  # to add to an error about a record
 
     @property
     def layout(self) -> Layout:
@@ -109,14 +110,17 @@ def sniff(file: IO[bytes], name: str, options: Reading, log: Log) -> Dialect:
     _report_title(parse, name, log)
     header = parse.header
     raw_header = b"".join(lines[header.first : header.stop])
+    advice = "" if options.sep else _advice_on_prose(parse)
     if options.no_header:
         columns = numbered_columns(header.width)
         lines_above_rows = lines[: header.first]
     else:
-        is_guessed = options.skip is None
-        columns = named_columns(
-            header, raw_header, parse.rows, syntax=parse.syntax, is_guessed=is_guessed, name=name, log=log
-        )
+        try:
+            columns = named_columns(
+                header, raw_header, parse.rows, syntax=parse.syntax, options=options, name=name, log=log
+            )
+        except FoldError as error:
+            raise FoldError(f"{error}{advice}") from None
         lines_above_rows = lines[: header.stop]
     return Dialect(
         syntax=parse.syntax,
@@ -128,7 +132,18 @@ def sniff(file: IO[bytes], name: str, options: Reading, log: Log) -> Dialect:
         line_end=_line_end_of(raw_header),
         has_decimal_commas=_has_decimal_commas(parse),
         row_names=columns.row_names,
+        advice=advice,
     )
+
+
+def _advice_on_prose(parse: _Parse) -> str:
+    """Name the option for a file of sentences, whose commas would be taken for separators."""
+    later_cells = [cell for record in parse.records for cell in record.cells[1:]]
+    with_words = sum(" " in record.cells[0].strip() or record.width > 1 for record in parse.records)
+    is_punctuation = 2 * sum(cell.startswith(" ") for cell in later_cells) >= len(later_cells)
+    if parse.syntax.sep == "\t" or not is_punctuation or 2 * with_words < len(parse.records):
+        return ""
+    return f"\nIf each line is one text, pass {flag('sep', 'tab')} as well, so that its commas do not cut it."
 
 
 def _chosen_parse(lines: list[bytes], name: str, options: Reading, log: Log) -> _Parse:

@@ -10,6 +10,7 @@ from foldmaker.formats.csv.titles import has_lone_hash
 from foldmaker.formats.text import scan
 from foldmaker.formats.text.syntax import Syntax
 from foldmaker.messages import FoldError, Log, flag
+from foldmaker.options import Reading
 
 
 class Columns(NamedTuple):
@@ -25,11 +26,12 @@ def numbered_columns(width: int) -> Columns:
 
 
 def named_columns(
-    header: Record, raw: bytes, rows: list[Record], *, syntax: Syntax, is_guessed: bool, name: str, log: Log
+    header: Record, raw: bytes, rows: list[Record], *, syntax: Syntax, options: Reading, name: str, log: Log
 ) -> Columns:
     """The columns under a header whose bytes are `raw`. A header that was only guessed has to look like one."""
+    is_guessed = options.skip is None
     if is_guessed:
-        refuse_doubtful_header(header, rows, name)
+        refuse_doubtful_header(header, rows, name, options.known_names)
     names = [cell.encode("latin-1").decode(errors="surrogateescape") for cell in header.cells]
     spellings = scan.raw_cells(raw.rstrip(b"\r\n"), syntax)
     if has_lone_hash(header, rows):

@@ -1,8 +1,12 @@
-"""Refuses a first line that does not look like the header, judging by the rows under it."""
+"""Refuses a first line unless something shows that it is the header, and not a sample."""
 
 from __future__ import annotations
 
+import re
+from collections import Counter
+from collections.abc import Callable, Collection
 from itertools import pairwise
+from typing import NamedTuple
 
 from foldmaker.formats.celltypes import MISSING
 from foldmaker.formats.csv.first_lines import Record, is_number
@@ -13,27 +17,146 @@ _LEAST_ROWS = 3  # under a second header. Fewer numbers do not make a column of 
 _MOST_HEADERS = 3
 _YEARS = range(1800, 2200)
 _LONG_SCALE = 8  # So many rising numbers are a scale, such as wavelengths, and no row of data.
+_NEARLY_ALL = 0.95
+_ROWS_A_VALUE = 3  # in a column of few values
+_SHORT_CODE = 3  # characters
+_MOST_COLUMNS = 200  # that are looked at, from either end
+_EXTENSION = re.compile(r"\.[A-Za-z]\w{1,4}$")
+_DIGIT = re.compile(r"\d")
+_PROSE = re.compile(r"(?:\S+\s+){3}\S")
+# A cell differs in kind from a column if it lacks one of these traits, and nearly all the values have it: a digit,
+# punctuation, a space, a capital first, no small letter, a letter beyond ASCII, four words.
+_TRAITS = [*map(re.compile, (r"\d", r"[^\w\s]", r"\s", r"^[A-Z]", r"^[^a-z]*$", r"[\x80-\xff]")), _PROSE]
+# Names often have one of these. A cell differs if it does, and no value does.
+_TRAITS_OF_NAMES = [*map(re.compile, (r"^[A-Z]", "_", r"\d$"))]
 
 
-def refuse_doubtful_header(header: Record, rows: list[Record], name: str) -> None:
+class Votes(NamedTuple):
+    """How many cells of a line differ in kind from their columns, and how many are like the values there."""
+
+    header: int
+    data: int
+
+
+def refuse_doubtful_header(header: Record, rows: list[Record], name: str, known_names: Collection[str]) -> None:
+    """Raise unless an option or another table names one of the line's cells, or the cells differ from their columns."""
     rows = [row for row in rows if row.width == header.width]
-    if _is_numbers(header):
-        reason = "is all numbers"
-    elif looks_like_data(header, rows):
-        reason = "has numbers where the columns do" if header.numbers else "has values that its columns repeat"
-    else:
-        _refuse_second_header(header, rows, name)
-        return
-    raise FoldError(
-        f"The first line of {name} {reason}, so it does not look like a header.\n"
-        f"Pass {flag('no_header', True)} if it is data, or {flag('skip', header.first)} if it is the header."
-    )
+    is_named = any(_is_word(cell) and _folded(cell) in known_names for cell in header.cells)
+    reason = None if is_named else _doubt(header, rows)
+    if reason:
+        raise FoldError(
+            f"The first line of {name} {reason}, so it does not look like a header.\n"
+            f"Pass {flag('no_header', True)} if it is data, or {flag('skip', header.first)} if it is the header."
+        )
+    _refuse_second_header(header, rows, name)
 
 
-def _is_numbers(header: Record) -> bool:
-    """pandas names columns 0, 1, 2 if they have no names."""
+def _folded(cell: str) -> str:
+    return cell.encode("latin-1").decode(errors="replace").strip().removeprefix("#").strip().casefold()
+
+
+def _doubt(header: Record, rows: list[Record]) -> str | None:
     cells = [cell.strip() for cell in header.filled]
-    return header.numbers == len(cells) and cells != [str(position) for position in range(len(cells))]
+    are_positions = cells == [str(position) for position in range(len(cells))]  # as pandas names columns
+    if header.numbers == len(cells) and not are_positions:
+        return "is all numbers"
+    votes = count_votes(header, rows)
+    if not rows or votes.header > votes.data:
+        return None
+    return "has numbers where the columns do" if header.numbers else "is like the lines under it"
+
+
+def looks_like_data(line: Record, rows: list[Record]) -> bool:
+    """Return whether a line is like the rows under it, which are as wide as it is."""
+    votes = count_votes(line, rows)
+    return votes.data >= votes.header and bool(votes.data or (line.numbers and numeric_columns(rows)))
+
+
+def count_votes(line: Record, rows: list[Record]) -> Votes:
+    """Compare each cell with its column. Among numbers that name nothing, only the plainest differences count."""
+    if not rows:
+        return Votes(0, 0)
+    plain = subtle = data = 0
+    numbers = []
+    under_numbers = []
+    for position in sorted({*range(line.width)[:_MOST_COLUMNS], *range(line.width)[-_MOST_COLUMNS:]}):
+        cell = line.cells[position].strip()
+        values = [value for row in rows if (value := row.cells[position].strip()) not in _BLANKS]
+        if is_number(cell):
+            numbers.append(cell)
+            under_numbers.append(values)
+        elif not cell:  # as over an index, or the row names of a matrix
+            plain += position == 0 and len(set(values)) == len(rows)
+        elif cell in _BLANKS or not values:
+            continue
+        elif _is_like(cell, values):
+            data += 1
+        elif _share(is_number, values) >= _NEARLY_ALL or (not _DIGIT.search(cell) and all(map(_DIGIT.search, values))):
+            plain += 1
+        else:
+            subtle += _differs(cell, values)
+    if _are_names(numbers, under_numbers):
+        return Votes(plain + subtle + 1, data)
+    has_numeric_data = any(values and all(map(is_number, values)) for values in under_numbers)
+    return Votes(plain if has_numeric_data else plain + subtle, data)
+
+
+def _is_like(cell: str, values: list[str]) -> bool:
+    """Return whether the cell recurs, or is a numbered name, a file or a sentence as the values are."""
+    if values.count(cell) > (len(values) > _LEAST_ROWS):
+        return True
+    if _DIGIT.search(cell) and _without_digits(cell) in map(_without_digits, values):
+        return True
+    if extension := _EXTENSION.search(cell):
+        return any(value.endswith(extension[0]) for value in values)
+    return bool(_PROSE.match(cell)) and _share(_PROSE.match, values) > 0.5 and not _is_short(cell, values)
+
+
+def _without_digits(cell: str) -> str:
+    return re.sub(r"\d+", "0", cell)
+
+
+def _differs(cell: str, values: list[str]) -> bool:
+    """Return whether a cell that is no number differs in kind from the values under it."""
+    if _share(is_number, values) > 0.5:
+        return True
+    totals = Counter(values)
+    recurring = _share(lambda value: totals[value] > 1, values)
+    has_few_values = recurring >= _NEARLY_ALL or _ROWS_A_VALUE * len(totals) <= len(values)
+    if (has_few_values and cell not in totals) or _is_short(cell, values):
+        return True
+    lengths = set(map(len, values))
+    if len(cell) not in lengths and (len(lengths) == 1 or len(cell) > _SHORT_CODE >= max(lengths)):
+        return True
+    if any(not trait.search(cell) and _share(trait.search, values) >= _NEARLY_ALL for trait in _TRAITS):
+        return True
+    return any(trait.search(cell) and not _share(trait.search, values) for trait in _TRAITS_OF_NAMES)
+
+
+def _is_short(cell: str, values: list[str]) -> bool:
+    return _share(lambda value: len(value) > 2 * len(cell), values) >= _NEARLY_ALL
+
+
+def _share(has: Callable[[str], object], values: list[str]) -> float:
+    return sum(bool(has(value)) for value in values) / len(values)
+
+
+def _are_names(cells: list[str], columns: list[list[str]]) -> bool:
+    """Return whether numbers are the names of their columns: years, positions or a scale, over values that are not."""
+    numbers = [float(cell.replace(",", ".")) for cell in cells]
+    steps = {second - first for first, second in pairwise(numbers)}
+    is_monotonic = all(step > 0 for step in steps) or all(step < 0 for step in steps)
+    if not cells or not is_monotonic:
+        return False
+    if all(map(str.isdecimal, cells)):
+        over_integers = [all(map(str.isdecimal, values)) for values in columns]
+        if all(number in _YEARS for number in numbers):
+            return not all(over_integers) or not any(int(values[0]) in _YEARS for values in columns if values)
+        if steps <= {1} and numbers[0] in (0, 1) and numbers not in ([1], [1, 2]):
+            # A mere 0, 1 could as well be data, as in a list of edges.
+            is_unlike = len(cells) == 2 and not any(cell in values for cell in cells for values in columns)
+            return len(cells) > 2 or is_unlike or not all(over_integers)
+    return len(numbers) >= _LONG_SCALE
 
 
 def numeric_columns(rows: list[Record]) -> list[int]:
@@ -45,62 +168,12 @@ def numeric_columns(rows: list[Record]) -> list[int]:
     return found
 
 
-def looks_like_data(line: Record, rows: list[Record]) -> bool:
-    """Whether a line is like the rows under it, which are as wide as it is."""
-    if not rows:
-        return False
-    # One word over numbers settles it, and in most headers that is found within a few cells.
-    for position, cell in enumerate(line.cells):
-        if _is_word(cell) and is_number(rows[0].cells[position]) and _holds_numbers(rows, position):
-            return False
-        if _names_codes(cell, position, rows):
-            return False
-    numbers = [cell for cell in line.cells if is_number(cell)]
-    repeated = [cell for at, cell in enumerate(line.cells) if _is_word(cell) and _is_repeated(cell, at, rows)]
-    if not numbers:
-        return line.width > 1 and 2 * len(repeated) >= line.width
-    if not numeric_columns(rows):
-        return False
-    if repeated:
-        return True
-    has_blank_corner = not line.cells[0].strip()  # as over an index, or the row names of a matrix
-    return not (_are_names(numbers) or has_blank_corner)
-
-
-def _is_repeated(cell: str, position: int, rows: list[Record]) -> bool:
-    """Whether several rows have this cell in its column."""
-    return [row.cells[position] for row in rows].count(cell) > 1
-
-
-def _names_codes(cell: str, position: int, rows: list[Record]) -> bool:
-    """Whether a plain word stands over codes that all have a digit, as id does over r1 and r2."""
-    is_plain = _is_word(cell) and not any(map(str.isdigit, cell))
-    return is_plain and len(rows) >= _LEAST_ROWS and all(any(map(str.isdigit, row.cells[position])) for row in rows)
-
-
-def _holds_numbers(rows: list[Record], position: int) -> bool:
-    return not any(_is_word(row.cells[position]) for row in rows)
-
-
 def _is_word(cell: str) -> bool:
     return cell.strip() not in _BLANKS and not is_number(cell)
 
 
-def _are_names(cells: list[str]) -> bool:
-    """Whether numbers are the names of columns: years, positions or a scale."""
-    numbers = [float(cell.replace(",", ".")) for cell in cells]
-    steps = {second - first for first, second in pairwise(numbers)}
-    is_monotonic = all(step > 0 for step in steps) or all(step < 0 for step in steps)
-    if all(cell.strip().isdecimal() for cell in cells):
-        if is_monotonic and all(number in _YEARS for number in numbers):
-            return True
-        if steps == {1} and numbers[0] in (0, 1) and numbers != [1, 2]:  # A mere 1, 2 could as well be data.
-            return True
-    return is_monotonic and len(numbers) >= _LONG_SCALE
-
-
 def _refuse_second_header(header: Record, rows: list[Record], name: str) -> None:
-    """A line of units or of longer names would be a row, and turn each column of numbers into text."""
+    """Raise at a line of units or of longer names. It would be a row, and turn each column of numbers into text."""
     lines = next((number for number, row in enumerate(rows[: _MOST_HEADERS + 1]) if row.numbers), 0)
     data = rows[lines:]
     if not lines or len(data) < _LEAST_ROWS:
@@ -112,7 +185,8 @@ def _refuse_second_header(header: Record, rows: list[Record], name: str) -> None
             f"Delete it, or pass {flag('skip', header.first)} if it is data."
         )
     cells = [rows[0].cells[position] for position in columns]
-    if any(map(_is_word, cells)) and all(_is_word(cell) or cell == "-" for cell in cells):
+    has_only_words = any(map(_is_word, cells)) and all(_is_word(cell) or cell == "-" for cell in cells)
+    if has_only_words and not count_votes(rows[0], data).data:
         last = rows[lines - 1]
         raise FoldError(
             f"Line {rows[0].first + 1} of {name} has words in all the columns of numbers, so it looks like a second "
@@ -122,5 +196,5 @@ def _refuse_second_header(header: Record, rows: list[Record], name: str) -> None
 
 
 def _is_dashes(line: Record, rows: list[Record]) -> bool:
-    """Whether a line is nothing but dashes, in a table that does not write a missing value so."""
+    """Return whether a line is nothing but dashes, in a table that does not write a missing value so."""
     return {cell.strip() for cell in line.filled} == {"-"} and not any("-" in row.cells for row in rows)

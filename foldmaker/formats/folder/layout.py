@@ -13,7 +13,7 @@ from foldmaker.arrays import Array, first_rows, marked, take, tally, text, to_nu
 from foldmaker.formats.folder.levels import Folder, shared_depth
 from foldmaker.formats.folder.listing import as_bytes, as_text
 from foldmaker.formats.folder.table import FolderTable
-from foldmaker.messages import count, quote
+from foldmaker.messages import FoldError, count, quote
 
 _NOTHING = text("").cast(pa.binary())
 
@@ -41,7 +41,22 @@ def lay_out(table: FolderTable, absolute: bool) -> Layout:
     if table.config:
         folders, names = _as_yolo(table, files, rows, folders, names)
     names = _without_clashes(table, files, rows, folders, names)
-    return Layout(rows, listing.full_paths(files, absolute), folders, _joined(folders, names))
+    paths = _joined(folders, names)
+    if table.config:
+        _refuse_shared_paths(table, files, paths)
+    return Layout(rows, listing.full_paths(files, absolute), folders, paths)
+
+
+def _refuse_shared_paths(table: FolderTable, files: Array, paths: pa.Array) -> None:
+    """Raise if two files would get one path, as two labels of one image do."""
+    codes = to_numpy(paths.dictionary_encode().indices)
+    totals = tally(codes, len(codes))
+    if totals.max() > 1:
+        rivals = np.flatnonzero(codes == totals.argmax())
+        raise FoldError(
+            f"In {table.name}, {table.listing.examples(files[rivals])} would both become "
+            f"{quote(as_text(paths)[int(rivals[0])].as_py())}.\nRemove the one that is out of date."
+        )
 
 
 def _joined(*pieces: pa.Array | pa.Scalar) -> pa.Array:

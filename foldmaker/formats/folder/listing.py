@@ -17,6 +17,7 @@ import pyarrow.compute as pc
 
 from foldmaker.arrays import Array, take, tally, text, texts, to_numpy
 from foldmaker.formats.celltypes import cast
+from foldmaker.formats.outputs import link_chain
 from foldmaker.messages import FoldError, count, listing, printable, quote, quoted
 from foldmaker.work import progress
 
@@ -43,7 +44,7 @@ class Listing:
     raw_names: pa.Array
     raw_paths: pa.Array
     sizes: Array
-    linked: list[Path]  # what lies outside the root and is reached through links: folders, and a file of each
+    linked: list[Path]  # the links to folders, and of the links to files one for each folder that they lead through
 
     def __len__(self) -> int:
         return len(self.sizes)
@@ -126,11 +127,10 @@ class _Walk:
 
     def __init__(self, root: Path) -> None:
         self._root = os.fsencode(root) + b"/"
-        self._linked_folders: list[bytes] = []
-        self._linked_files: dict[bytes, bytes] = {}  # one for each folder that links lead into
+        self._links: dict[tuple[str, ...], str] = {}  # each link to a folder, and one for each way to files
 
     def linked(self) -> list[Path]:
-        return [Path(os.fsdecode(path)).resolve() for path in (*self._linked_folders, *self._linked_files.values())]
+        return list(map(Path, self._links.values()))
 
     def files(self) -> Iterator[_Files]:
         waiting: list[tuple[bytes, tuple[os.stat_result, ...]]] = [(b"", ())]
@@ -168,10 +168,8 @@ class _Walk:
             status = link.stat()
         except OSError as error:
             raise _bad_link(link.path, f"cannot be followed ({error.strerror})") from None
-        if stat.S_ISDIR(status.st_mode):
-            self._linked_folders.append(link.path)
-        else:
-            self._linked_files[os.path.split(os.readlink(link.path))[0]] = link.path  # noqa: PTH115
+        chain = link_chain(os.fsdecode(link.path))
+        self._links[tuple(chain if stat.S_ISDIR(status.st_mode) else map(os.path.dirname, chain))] = chain[0]
         return status
 
 

@@ -72,7 +72,7 @@ class FolderTable(TypedTable):
         self.sample_files = self._sample_files()
         if afresh and (sides := sorted({place.side for place in self._sample_places} - {""})):
             self.log.guesses.append(f"Took {quoted(sides)} as old sides, whose samples are split afresh.")
-        describe(listing, self.pairing, self.config is not None, self.log)
+        describe(listing, self.pairing, self.config is not None, afresh, self.log)
 
     def __len__(self) -> int:
         return len(self.pairing.samples)

@@ -62,7 +62,7 @@ def write_trees(
     assert isinstance(table, FolderTable)
     layout = lay_out(table, absolute=how == "symlink")
     tops = dict.fromkeys(side.partition("/")[0] for side in sides)
-    staged = directory.declare_trees(tops, layout.paths.to_pylist())
+    staged = directory.declare_trees(tops, lambda: _originals(layout))
     how = how or "copy"
     place = _link_target if how == "hardlink" and table.listing.linked else _PLACERS[how]
     for side, mask in sides.items():
@@ -73,6 +73,11 @@ def write_trees(
     if table.config:
         written += _write_configs(table.config, list(sides), directory, staged, outputs, table.log)
     return written
+
+
+def _originals(layout: Layout) -> dict[str, str]:
+    pairs = zip(layout.paths.to_pylist(), layout.sources.to_pylist(), strict=True)
+    return {os.fsdecode(path): os.fsdecode(source) for path, source in pairs}
 
 
 def _place(layout: Layout, files: Array, staged: Path, shown: Path, how: str, place: Placer) -> None:

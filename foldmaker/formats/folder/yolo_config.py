@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import os
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from foldmaker.arrays import Array, take
@@ -33,6 +33,24 @@ class Config:
         entries = {**sides, **self.others}
         entries.setdefault("names", dict(enumerate(self.names)))
         return str(yaml.safe_dump(entries, sort_keys=False, allow_unicode=True)).encode()
+
+
+def find_places(listing: Listing, strays: Array) -> tuple[Path, dict[str, list[str]]]:
+    """Return the YAML file that says where the sides lie, and the folders or lists of each side."""
+    import yaml
+
+    files = listing.full_paths(strays[matches(take(listing.paths, strays), _YAML_FILE)]).to_pylist()
+    for path in sorted((Path(os.fsdecode(file)) for file in files), key=lambda path: path.name != YAML):
+        if _of_yaml(path):
+            entries = yaml.load(_text_of(path), yaml.BaseLoader)
+            root = entries["path"] if isinstance(entries.get("path"), str) else ""
+            places = {}
+            for key, side in (("train", "train"), ("validation", "val"), ("val", "val"), ("test", "test")):
+                given = entries[key] if isinstance(entries.get(key), list) else [entries.get(key)]
+                if found := [place for place in given if isinstance(place, str) and place not in ("", "null", "~")]:
+                    places[side] = [str(PurePosixPath(root, place)) for place in found]
+            return path, places
+    return Path(), {}
 
 
 def is_config(listing: Listing, files: Array) -> Array:

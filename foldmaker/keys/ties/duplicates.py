@@ -16,7 +16,7 @@ from foldmaker.keys.column import Column, read_columns
 from foldmaker.keys.text import canonical_prose, is_prose
 from foldmaker.keys.ties.copies import copy_ties
 from foldmaker.keys.ties.tie import Material, Tie, Way
-from foldmaker.messages import FoldError, flag, quoted
+from foldmaker.messages import FoldError, flag, is_or_are, quoted
 from foldmaker.options import KeyOptions
 
 CELLS = 4_000_000  # read at a time, if cells are of the usual size
@@ -45,11 +45,11 @@ class ByDuplicates(Way):
             )
         ranked, unique, prose = by_variety(self.table, compared)
         codes = equal_rows(self.table, ranked, prose=prose)
-        if unique and codes.max() < 0:
+        if unique and codes.max() < 0 and not material.is_part:
             names = quoted([self.table.names[position] for position in unique], 3)
             self.table.log.notes.append(
-                f"{flag('duplicates', True)} found no equal rows: {names} is unique per row. "
-                f"If that is an id, name it with {flag('id')}."
+                f"{flag('duplicates', True)} found no equal rows: {names} {is_or_are(len(unique))} unique per row. "
+                f"If one is an id, name it with {flag('id')}."
             )
         return [equal_rows_tie(codes, self.table.where)]
 

@@ -12,6 +12,7 @@ from foldmaker.arrays import combine, tally
 from foldmaker.formats.celltypes import merges_as_numbers
 from foldmaker.formats.matching import joined
 from foldmaker.formats.table import Table
+from foldmaker.keys.case import case_variants
 from foldmaker.keys.coded import Coded, translated
 from foldmaker.keys.column import Column
 from foldmaker.keys.patterns import captured
@@ -62,6 +63,7 @@ class ByGroups(Way):
         ids = column.as_ids() if pattern is None else captured(column, pattern, len(self.table))
         if merges_as_numbers(ids.values):
             self.table.verbatim.update(names)
+        ids = ignoring_case(ids, column)
         return column.sorted_as_stored(ids) if material.as_stored else ids
 
     def _note_loose_rows(self, tie: Tie) -> None:
@@ -73,6 +75,17 @@ class ByGroups(Way):
         size = int(tie.codes.max()) + 1
         if len(tied) <= size and tally(tied, size).max(initial=0) <= 1:
             self.table.log.notes.append(unique_note(tie.name))
+
+
+def ignoring_case(ids: Coded, column: Column) -> Coded:
+    """Make one group of the values that differ only in case, as P007 and p007 do, and say so."""
+    variants = case_variants(ids.values)
+    if variants is None:
+        return ids
+    column.log.notes.append(
+        f"Tied the values of {quote(column.name)} that differ only in case, such as {variants.example}."
+    )
+    return Coded(translated(variants.codes, ids.codes), variants.values)
 
 
 def missing_note(name: str, rows: int) -> str:

@@ -1,0 +1,164 @@
+"""Reads the sides of a folder from the files that name them: a data.yaml, or lists such as train.txt and val.txt."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from foldmaker.arrays import Array, marked, take, text, texts, to_numpy, whole
+from foldmaker.folds import role_of
+from foldmaker.formats.folder.levels import side_role
+from foldmaker.formats.folder.listing import as_bytes, as_text
+from foldmaker.formats.folder.table import FolderTable
+from foldmaker.formats.folder.yolo_config import find_places
+from foldmaker.formats.sample_files import SampleFiles
+from foldmaker.formats.table import Inner, Table
+from foldmaker.messages import FoldError, count, printable, quote, quoted
+
+
+def with_named_sides(table: FolderTable) -> Table:
+    """Return the table with the sides that its files name, or as it is if they say what its folders do."""
+    if len(table.own_folds) > 1:
+        return table
+    finder = _Finder(table)
+    sides = finder.sides()
+    if not sides:
+        return table
+    # A sample that nothing names stays on its folder's side.
+    unnamed = ~marked(np.concatenate(list(sides.values())), len(table))
+    by_folder = whole(table.read(table.own_folds)[0]).cast(pa.string()) if table.own_folds else None
+    if by_folder is not None and _agree(sides, by_folder):
+        return table
+    rest = np.flatnonzero(unnamed)
+    others = take(texts(["unused"]), np.zeros(len(rest), np.int8))
+    if by_folder is not None:
+        others = pc.coalesce(take(by_folder, rest), others)
+    if len(rest):
+        examples = table.listing.examples(table.pairing.samples[rest])
+        table.log.notes.append(f"{finder.source} put {count(len(rest), 'sample')} on no side: {examples}.")
+    table.log.guesses.append(f"{finder.source} gave the samples their sides.")
+    named = take(texts(sides), np.repeat(np.arange(len(sides)), [len(rows) for rows in sides.values()]))
+    return NamedSides(table, np.concatenate([*sides.values(), rest]), pa.concat_arrays([named, others]))
+
+
+def _agree(sides: dict[str, Array], by_folder: pa.Array) -> bool:
+    """Return whether each named side is the whole of one folder's side, and of another one each."""
+    coded = by_folder.dictionary_encode()
+    codes = to_numpy(coded.indices, -1)
+    firsts = {side: int(codes[rows[0]]) for side, rows in sides.items()}
+    if min(firsts.values()) < 0 or len(set(firsts.values())) < len(firsts):
+        return False
+    if "train" in firsts and coded.dictionary[firsts["train"]].as_py() != "train":
+        return False
+    return all(np.array_equal(rows, np.flatnonzero(codes == firsts[side])) for side, rows in sides.items())
+
+
+class _Finder:
+    """Finds the samples that a path names. It may have been written on another machine, so only its end must fit."""
+
+    def __init__(self, table: FolderTable) -> None:
+        self._table = table
+        self._listing = table.listing
+        self._paths = take(table.listing.paths, table.pairing.samples)
+        self.source = "The lists"
+
+    def sides(self) -> dict[str, Array]:
+        """Return the rows of each side, in ascending order."""
+        config, places = find_places(self._listing, self._table.pairing.strays)
+        if places:
+            self.source = printable(str(config))
+            base = config.parent.relative_to(self._listing.root).as_posix()
+            sides = {side: self._of_places(side, entries, base) for side, entries in places.items()}
+        else:
+            lists = [path for path in sorted(self._listing.root.glob("*.txt")) if role_of(path.stem)]
+            sides = {path.stem: self._of_list(path, ".") for path in lists}
+        sides = {side: rows for side, rows in sides.items() if len(rows)}
+        if places and not self._table.own_folds and len(sides) < 2:
+            raise FoldError(f"{self.source} names no two sides with samples in {self._table.name}. Mend its paths.")
+        if "test" in sides and np.array_equal(sides["test"], sides.get("val", [])):
+            del sides["test"]  # Ultralytics needs a val, so a set with only train and test names the test part twice.
+        return sides
+
+    def _of_places(self, side: str, entries: list[str], base: str) -> Array:
+        found = [self._of_place(entry, base) for entry in entries]
+        if lost := [entry for entry, rows in zip(entries, found, strict=True) if not len(rows)]:
+            self._table.log.notes.append(
+                f"{self.source} gives {side} as {quoted(lost)}, where {self._table.name} has no sample."
+            )
+        return np.unique(np.concatenate(found))
+
+    def _of_place(self, entry: str, base: str) -> Array:
+        """Return the samples in a folder or a list. Without its side, test/images would be all of images/."""
+        names = PurePosixPath(entry.replace("\\", "/")).parts
+        last_side = max((depth for depth, name in enumerate(names) if side_role(name)), default=len(names))
+        for depth in range(min(last_side, len(names) - 1) + 1):
+            if ".." in names[depth:] or names[depth] == "/":
+                continue
+            place = PurePosixPath(base, *names[depth:])
+            if place.suffix == ".txt" and (self._listing.root / place).is_file():
+                return self._of_list(self._listing.root / place, str(place.parent))
+            if len(rows := np.flatnonzero(to_numpy(pc.starts_with(self._paths, f"{place}/")))):
+                return rows
+        return np.zeros(0, np.intp)
+
+    def _of_list(self, path: Path, base: str) -> Array:
+        """Return the samples that a list names, each by its path or its stem, and perhaps with a label after it."""
+        lines = as_text(as_bytes(path.read_bytes().removeprefix(b"\xef\xbb\xbf").splitlines()))
+        lines = pc.replace_substring(pc.utf8_trim_whitespace(lines), "\\", "/")
+        lines = lines.filter(pc.not_equal(lines, text("")))
+        stems = take(self._listing.stems, self._table.pairing.samples)
+        rows = np.full(len(lines), -1)
+        for ends in (lines, pc.replace_substring_regex(lines, r"[\s,].*", "")):
+            while (rows < 0).any():
+                beside = pc.binary_join_element_wise(text(base), ends, text("/"))
+                for names, known in ((beside, self._paths), (ends, self._paths), (ends, stems)):
+                    rows = np.where(rows < 0, to_numpy(pc.index_in(names, known), -1), rows)
+                shorter = pc.replace_substring_regex(ends, "^[^/]*/", "", max_replacements=1)
+                if shorter.equals(ends):
+                    break
+                ends = shorter
+        if len(lost := np.flatnonzero(rows < 0)) and len(lost) < len(rows):
+            examples = quoted(take(lines, lost[:3]).to_pylist(), 3, len(lost))
+            self._table.log.notes.append(
+                f"Found no sample for {count(len(lost), 'line')} of {quote(path.name)}: {examples}."
+            )
+        return np.unique(rows[rows >= 0])
+
+
+class NamedSides(Table):
+    """A row for each sample on each side, so that a sample which is on two sides is there twice."""
+
+    def __init__(self, folder: FolderTable, samples: Array, sides: pa.Array) -> None:
+        super().__init__(folder.name)
+        self._folder = folder
+        self._samples = samples
+        self._sides = sides
+        self.names = [*(folder.names[position] for position in folder.others([])), "split"]
+        self.own_folds = [len(self.names) - 1]
+        self.inner = {position: Inner(position, ()) for position in self.own_folds}
+        self.log = folder.log
+        self.files = folder.files
+        self.nbytes = folder.nbytes
+        self.boxes = folder.boxes
+        assert folder.sample_files is not None
+        paths, sizes, originals = folder.sample_files
+        self.sample_files = SampleFiles(take(paths, samples), sizes[samples], take(originals, samples))
+
+    def __len__(self) -> int:
+        return len(self._samples)
+
+    def read(self, columns: Sequence[int], rows: Array | None = None) -> list[pa.ChunkedArray]:
+        rows = np.arange(len(self)) if rows is None else rows
+        return [
+            pa.chunked_array([take(self._sides, rows)])
+            if column in self.own_folds
+            else take(self._folder.read([column])[0], self._samples[rows])
+            for column in columns
+        ]
+
+    def where(self, row: int) -> str:
+        return self._folder.where(int(self._samples[row]))
