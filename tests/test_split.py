@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from helpers import write_tree
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -105,7 +106,7 @@ def test_parts_follow_each_other_in_time(run, refused):
 
 
 def test_a_leak_between_any_two_parts_is_caught_before_writing(refused, monkeypatch):
-    def leaky(self, sizes, pinned):
+    def leaky(self, sizes, pinned, **aims):
         return np.where(self.keys.groups == 0, 1 + np.arange(self.keys.rows) % 2, 0).astype(np.int8)
 
     monkeypatch.setattr("foldmaker.schemes.allocator.Allocator.parts", leaky)
@@ -264,3 +265,89 @@ def test_files_whose_words_outgrow_one_byte_together_are_read_as_one(run):
         pd.DataFrame({"word": part}).to_csv(f"{name}.csv", index=False)
     pd.DataFrame({"word": words[1:2] * 3}).to_parquet("more.parquet")
     assert "2 groups of 'word'" in run("check train.csv valid.csv test.csv more.parquet -g word", status=1)
+
+
+def speakers(seed, groups=120):
+    """Speakers with very different numbers of clips. Each has one gender, and a usual length of clip."""
+    rng = np.random.RandomState(seed)
+    speaker = np.repeat(np.arange(groups), 1 + rng.lognormal(3.5, 0.7, groups).astype(int))
+    duration = rng.normal(size=groups)[speaker] + rng.normal(size=len(speaker))
+    table = pd.DataFrame({"speaker": speaker, "gender": (rng.rand(groups) < 0.45)[speaker], "duration": duration})
+    return table.assign(decile=pd.qcut(duration, 10, labels=False))
+
+
+BY_SPEAKER = {"group": "speaker", "stratify": ["gender", "duration"]}
+
+
+def chi_square(parts):
+    """Of parts by genders and deciles."""
+    found = np.array([[*np.bincount(part.gender), *np.bincount(part.decile, minlength=10)] for part in parts])
+    expected = np.outer(found.sum(axis=1), found.sum(axis=0)) / found.sum()
+    return ((found - expected) ** 2 / expected).sum()
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_groups_of_many_sizes_are_balanced_and_shares_give_by_a_hundredth_at_most(seed):
+    table = speakers(seed)
+    parts = fm.split_parts(table, **BY_SPEAKER)
+    assert chi_square(parts) < 2
+    for part, share in zip(parts, (0.8, 0.1, 0.1), strict=True):
+        assert abs(len(part) - share * len(table)) <= share * len(table) / 100 + 1
+
+
+def test_counts_stay_exact_in_a_balanced_split():
+    table = speakers(0)
+    parts = fm.split_parts(table, "train=*,valid=500,test=600", **BY_SPEAKER)
+    assert [len(part) for part in parts[1:]] == [500, 600] and chi_square(parts) < 4
+    splitter = fm.BalancedShuffleSplit(1, test_size=700)
+    [(_, valid)] = splitter.split(table, table[["gender", "duration"]], table.speaker)
+    assert len(valid) == 700
+
+
+def test_grouped_hold_outs_and_shuffle_splits_are_balanced_too():
+    table = speakers(2, groups=80)
+    assert chi_square(fm.split_holdout(table, 0.2, **BY_SPEAKER)) < 1
+    for sides in fm.splits(fm.make_folds(table, 2, shuffle_split=0.2, **BY_SPEAKER)):
+        assert chi_square([table.iloc[side] for side in sides]) < 1
+
+
+def test_a_few_groups_of_nearly_one_size_are_picked_for_their_classes():
+    # Only the first two groups make up the size exactly, and they are of one class.
+    sizes = [500, 500, 498, 499, 503, 496, 507, 497]
+    table = pd.DataFrame({"g": np.repeat(range(8), sizes), "y": np.repeat([0, 0, 0, 0, 1, 1, 1, 1], sizes)})
+    held = fm.split_holdout(table, 0.25, group="g", stratify="y")[1]
+    assert held.y.mean() == pytest.approx(0.5, abs=0.01) and abs(len(held) - 1000) <= 10
+
+
+def long_tail(seed, rows):
+    """Rows with a few tags each, and one class. Many tags and classes have only one or two rows."""
+    rng = np.random.RandomState(seed)
+    tags = [[f"t{tag}" for tag in set(rng.zipf(1.5, 3) % (rows // 2))] for _ in range(rows)]
+    return pd.DataFrame({"tags": tags, "y": rng.zipf(1.6, rows) % rows, "g": rng.randint(rows // 2, size=rows)})
+
+
+@pytest.mark.parametrize("rows", [40, 300])
+@pytest.mark.parametrize("group", [None, "g"])
+@pytest.mark.parametrize("target", [{"labels": "tags"}, {"as_class": "y"}])
+def test_train_comes_first_for_a_rare_class(target, group, rows):
+    table = long_tail(0, rows)
+    [column] = target.values()
+    trains = [
+        fm.split_parts(table, "test=2,valid=2,train=6", group=group, **target)[2],
+        fm.split_holdout(table, 0.4, group=group, **target)[0],
+    ]
+    for train in trains:
+        assert set(train[column].explode()) == set(table[column].explode())
+        assert abs(len(train) - 0.6 * rows) <= rows // 100
+
+
+def test_train_comes_first_for_a_class_of_two_boxes():
+    # With the two images of class 1 in valid and test, classes 2 and 3 would reach every part.
+    boxes = [[1, 2, 3], [1, 2, 3], [2, 3, 2, 3], *[[0]] * 17]
+    for number, classes in enumerate(boxes):
+        lines = "".join(f"{kind} 0.5 0.5 0.1 0.1\n" for kind in classes)
+        write_tree("set", {f"images/{number}.jpg": str(number), f"labels/{number}.txt": lines})
+    write_tree("set", {"classes.txt": "a\nb\nc\nd\n"})
+    for seed in range(8):
+        fm.split_file("set", f"out{seed}/", seed=seed)
+        assert any("train" in path.parts for path in Path(f"out{seed}").rglob("[01].txt"))

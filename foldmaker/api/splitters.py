@@ -97,8 +97,9 @@ class BalancedShuffleSplit(_Splitter):
         self.test_size = test_size
 
     def _sides(self, keys: Keys, seed: int, log: Log) -> Iterator[Sides]:
-        size = math.ceil(self.test_size * keys.rows) if self.test_size < 1 else int(self.test_size)
-        return (roles.sides() for roles in shuffle_splits(keys, self.n_splits, size, seed))
+        is_share = self.test_size < 1
+        size = math.ceil(self.test_size * keys.rows) if is_share else int(self.test_size)
+        return (roles.sides() for roles in shuffle_splits(keys, self.n_splits, size, seed, exact=not is_share))
 
 
 def _is_placeholder(X: Any, groups: Any) -> bool:

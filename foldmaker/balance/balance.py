@@ -1,7 +1,8 @@
 """The one balancer: spreads units over parts with target shares, some units pinned.
 
 A few free units are placed exactly. More go through three stages: deal alike units round the parts, move many at
-a time while that helps, then search small pools for moves and swaps. docs/balancer.md has a worked example.
+a time while that helps, then search small pools for moves and swaps. Parts of a required size may get two more: a
+second try if train lacks a class, and a search with soft sizes. docs/balancer.md has a worked example.
 
 All comparisons are between integers, and the search stops by counted work, never by the clock.
 """
@@ -9,6 +10,7 @@ All comparisons are between integers, and the search stops by counted work, neve
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 from numpy.random import RandomState
@@ -18,6 +20,7 @@ from foldmaker.balance.deal import deal
 from foldmaker.balance.exact import EXACT_UNITS, solve_exactly
 from foldmaker.balance.layout import Layout
 from foldmaker.balance.search import POOL_UNITS, run_searches
+from foldmaker.balance.soft_sizes import search_with_soft_sizes
 from foldmaker.balance.sweep import run_sweeps
 from foldmaker.balance.tabu import search_pool
 from foldmaker.balance.units import Units
@@ -34,36 +37,59 @@ def balance(
     pinned: Array | None = None,
     sized: bool = False,
     cover: bool = False,
+    *,
+    train: int | None = None,
+    slack: Sequence[int] | None = None,
 ) -> Array:
     """Each unit's part. `pinned` holds a part for the units that have one, and -1 for the rest.
 
     With `sized`, the shares are numbers of rows, to be met as nearly as the units allow. Otherwise the first
     aim is to bring each class to every part. With `cover`, that is the second aim after the sizes.
+    The part `train` gets each class before any other does. Where a class stays clearly off its share, each part
+    may miss its size by its entry of `slack`.
     """
-    layout = _starting_layout(units, shares, pinned, sized, cover)
-    if len(layout.free) <= EXACT_UNITS:
-        solve_exactly(layout, rng.permutation(layout.free))
+    parts = np.full(len(units), -1, narrow(len(shares)))
+    if pinned is not None:
+        parts[:] = pinned
+
+    # Single rows can make up any size, so for them the sizes are always required.
+    are_single_rows = units.sizes[parts < 0].max(initial=1) == 1
+    new_layout = partial(Layout, units, shares, parts, exact_sizes=sized or are_single_rows, cover=cover or not sized)
+    layout = new_layout()
+    _solve(layout, rng)
+    if train is None:
         return layout.parts
 
-    deal(layout, rng)
+    # Train gets its precedence only now, so that a layout in which it has every class stays as it is.
+    found = layout.parts[layout.free]
+    layout = new_layout(train=train)
+    layout.move(layout.free, found)
+    if layout.train_gaps():
+        retry = new_layout(train=train)
+        _solve(retry, rng, start=layout.parts)
+        if retry.train_gaps() < layout.train_gaps() and retry.rank() < layout.rank():
+            layout = retry
+    # Any swap of single rows keeps the sizes, so those cannot trap the search.
+    if slack is not None and not are_single_rows:
+        search_with_soft_sizes(layout, np.array(shares), np.array(slack), rng)
+    return layout.parts
+
+
+def _solve(layout: Layout, rng: RandomState, start: Array | None = None) -> None:
+    """Place the free units. A search starts from the parts in `start`, or else from a deal."""
+    if len(layout.free) <= EXACT_UNITS:
+        solve_exactly(layout, rng.permutation(layout.free))
+        return
+
+    if start is None:
+        deal(layout, rng)
+    else:
+        layout.move(layout.free, start[layout.free])
     # Units that fit in one pool need no sweeps, since the search sees them all at once.
     if len(layout.free) > POOL_UNITS:
         _settle_largest(layout, rng)
         run_sweeps(layout, rng)
     run_searches(layout, rng)
-    return layout.parts
-
-
-def _starting_layout(units: Units, shares: Sequence[int], pinned: Array | None, sized: bool, cover: bool) -> Layout:
-    """A layout in which only the pinned units have a part."""
-    dtype = narrow(len(shares))
-    parts = np.full(len(units), -1, dtype)
-    if pinned is not None:
-        parts[:] = pinned
-
-    # Single rows can make up any size, so for them the sizes are always required.
-    exact_sizes = sized or units.sizes[parts < 0].max(initial=1) == 1
-    return Layout(units, shares, parts, exact_sizes=exact_sizes, cover=cover or not sized)
 
 
 def _settle_largest(layout: Layout, rng: RandomState) -> None:

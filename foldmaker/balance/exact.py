@@ -71,10 +71,11 @@ def _prices(layout: Layout, members: Array, membership: Array) -> Iterator[list[
     holders = (1 << np.arange(len(members))) @ (counts > 0)
     disjoint = (subsets[:, None] & subsets) == 0
 
+    gaps = layout.gaps()
     for part, gradient in enumerate(layout.gradient):
-        lacking = layout.covered & (layout.load[part] == 0)
+        lacking = gaps[part]
         missing = disjoint @ np.bincount(holders[lacking], minlength=len(subsets))
-        ranks = layout.size_rank(part, layout.rows[part] + subset_rows) + missing
+        ranks = layout.size_rank(part, layout.rows[part] + subset_rows) + missing * layout.gap_ranks[part]
         costs = norms + 2 * (membership @ (counts @ gradient))
         pairs = zip(ranks.tolist(), costs.tolist(), strict=True)
         yield [(rank << RANK_SHIFT) + cost for rank, cost in pairs]

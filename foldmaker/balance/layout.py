@@ -10,6 +10,8 @@ from foldmaker.arrays import Array, scatter
 from foldmaker.balance.units import Units
 
 _UNITS_A_SLICE = 1 << 15  # so that the arrays in between stay in the processor's cache
+# A class that train lacks counts as this many that other parts lack. It is fixed because folds depend on it.
+TRAIN_GAP_RANK = 1000
 
 
 class Layout:
@@ -17,8 +19,9 @@ class Layout:
 
     Assignments are compared first by rank, then by cost. Lower is better for both.
 
-    The rank counts, in falling order of weight: empty parts, rows beyond a required size, and classes
-    missing from a part. Sizes are required only with `exact_sizes`, and classes only with `cover`.
+    The rank counts, in falling order of weight: empty parts, rows beyond a required size, classes missing from
+    the part `train`, and classes missing from another part. Sizes are required only with `exact_sizes`, and classes
+    in the other parts only with `cover`.
 
     The cost is the weighted sum of squared distances between each part's load and its share.
     Moving the unit x from part a to part b changes it by twice
@@ -28,15 +31,29 @@ class Layout:
     so a move can be priced without being made.
     """
 
-    def __init__(self, units: Units, shares: Sequence[int], parts: Array, *, exact_sizes: bool, cover: bool) -> None:
+    def __init__(
+        self,
+        units: Units,
+        shares: Sequence[int],
+        parts: Array,
+        *,
+        exact_sizes: bool,
+        cover: bool,
+        train: int | None = None,
+    ) -> None:
         self.units = units
         self.k = len(shares)
         self.parts = parts.copy()
         self.is_free = parts < 0
         self.free = np.flatnonzero(self.is_free)
         self.exact_sizes = exact_sizes
-        self.covered = units.covered & cover
+        self.train = train
         self._covers = cover
+        self.covered = units.covered & cover if train is None else units.is_class
+        # For each part, this is the rank that one missing class adds.
+        self.gap_ranks = np.full(self.k, int(cover))
+        if train is not None:
+            self.gap_ranks[train] = TRAIN_GAP_RANK
         self.weighted_goal = _weighted_goals(units, shares)
 
         # A part has the right size if it has its share of the rows, rounded either way.
@@ -49,9 +66,9 @@ class Layout:
         self.load = np.zeros(self.weighted_goal.shape, np.int64)
         self.load += self._load_of(pinned, parts[pinned])
 
-        # One integer holds the three counts of the rank. A swap touches two parts, so with these factors a wrong
+        # One integer holds all the counts of the rank. A swap touches two parts, so with these factors a wrong
         # row outweighs all the classes that a swap can bring, and an empty part all the rows that it can move.
-        self._classes_per_wrong_row = 4 * int(self.covered.sum()) + 1
+        self._classes_per_wrong_row = 4 * int(self.covered.sum()) * int(self.gap_ranks.max()) + 1
         self._wrong_rows_per_empty_part = 4 * rows + 1
 
     @property
@@ -65,9 +82,16 @@ class Layout:
         return self.units.weights * self.load - self.weighted_goal
 
     def uneven(self) -> Array:
-        """Marks the cells of `load` that are their column's tolerance or more from their share."""
+        """Marks the cells of `load` that are their column's tolerance or more from their share, or gaps in `train`."""
         limits = self.units.weights * self.units.tolerance
-        return np.asarray(np.abs(self.gradient) >= limits)
+        is_uneven = np.abs(self.gradient) >= limits
+        if self.train is not None:
+            is_uneven[self.train] |= self.gaps()[self.train]
+        return np.asarray(is_uneven)
+
+    def gaps(self) -> Array:
+        """Marks the cells of `load` in which a part lacks a covered class."""
+        return np.asarray((self.load == 0) & self.covered)
 
     def size_rank(self, parts: Array | int, rows: Array) -> Array:
         """The rank that parts would add with these numbers of rows."""
@@ -77,6 +101,18 @@ class Layout:
             excess = rows - self.most_rows[parts]
             wrong_rows = wrong_rows + np.maximum(np.maximum(shortfall, excess), 0)
         return wrong_rows * self._classes_per_wrong_row
+
+    def train_gaps(self) -> int:
+        """How many classes the part `train` lacks."""
+        return int(self.gaps()[self.train].sum())
+
+    def gap_rank(self) -> int:
+        """The rank that the missing classes of all parts add."""
+        return int(self.gaps().sum(axis=1) @ self.gap_ranks)
+
+    def rank(self) -> int:
+        """The rank of the whole layout."""
+        return int(self.size_rank(np.arange(self.k), self.rows).sum()) + self.gap_rank()
 
     def has_wrong_size(self) -> bool:
         """Whether any part is empty, or misses a required size."""

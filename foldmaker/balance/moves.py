@@ -27,12 +27,12 @@ def best_moves(layout: Layout, members: Array, parts: Array) -> tuple[Array, Arr
     costs += (layout.units.weighted_norm[members] - costs[stays])[:, None]
 
     # Staying is not a move, so it gets a rank that is worse than any move's.
-    ranks = np.where(stays, 2 * len(layout.covered), 0)
-    ranks += _classes_lost(layout, counts, sources)[:, None]
-    lacking = (layout.load[parts] == 0) & layout.covered
+    ranks = np.where(stays, 2 * len(layout.covered) * layout.gap_ranks.max(initial=1), 0)
+    ranks += (_classes_lost(layout, counts, sources) * layout.gap_ranks[sources])[:, None]
+    lacking = layout.gaps()[parts]
     if lacking.any():
         classes_brought = counts.sign() @ np.ascontiguousarray(lacking.T, np.int64)
-        ranks -= classes_brought
+        ranks -= classes_brought * layout.gap_ranks[parts]
 
     best_ranks = ranks.min(axis=1)
     contenders = np.where(ranks == best_ranks[:, None], costs, np.iinfo(np.int64).max)
@@ -71,7 +71,7 @@ def changes_in_sequence(layout: Layout, members: Array, targets: Array) -> tuple
     costs = updates * (weights * (before + after) - 2 * weighted_goals)
 
     newly_missing = (after == 0).astype(np.int64) - (before == 0)
-    ranks = np.where(layout.covered[columns], newly_missing, 0)
+    ranks = np.where(layout.covered[columns], newly_missing * layout.gap_ranks[entry_routes.ravel()], 0)
 
     first_updates = 2 * counts.indptr[:-1]
     return np.add.reduceat(ranks, first_updates), np.add.reduceat(costs, first_updates)

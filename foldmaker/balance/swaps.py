@@ -131,7 +131,7 @@ class Pool:
         return changes.take(self.size_codes, axis=1)
 
     def _class_changes(self) -> Array | None:
-        """For one side of every swap, the change in the number of classes that the part lacks."""
+        """For one side of every swap, the change in rank that comes from the classes that the part lacks."""
         if self.has_class is None:
             return None
 
@@ -145,7 +145,7 @@ class Pool:
         lost = lacking.sum(axis=1) - lacking_now[self.part_of]
         brought = (self.has_class @ lacking.T.astype(np.int64)).T
         self.work += self.has_class.nnz * self.size // 2
-        return np.asarray(lost[:, None] - brought)
+        return np.asarray((lost[:, None] - brought) * self.layout.gap_ranks[self.parts[self.part_of], None])
 
     def swap(self, first: int, second: int) -> None:
         """Put each of two units in the other's part. A blank stays where it is."""

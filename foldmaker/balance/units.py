@@ -29,12 +29,13 @@ class Units:
     """A sparse table with a row for each unit, and the weight that each of its columns has in the cost.
 
     `counts` has a column for each class, label and decile, one for each mean, and last the number of rows.
-    `covered` marks the columns that should reach every part, which are the classes and labels.
+    `is_class` marks the classes and labels, and `covered` those of them that can reach more than one part.
     `means` says which columns are means.
     """
 
-    def __init__(self, counts: Any, covered: Array, means: dict[int, MeanColumn]) -> None:
+    def __init__(self, counts: Any, is_class: Array, means: dict[int, MeanColumn]) -> None:
         self.counts = counts
+        self.means = means
         self.by_column = _with_values(
             counts, np.ones(counts.nnz, bool)
         ).tocsc()  # It only says which units have a column.
@@ -46,7 +47,8 @@ class Units:
 
         # A class that only one unit has reaches one part, whatever the assignment.
         units_per_column = np.diff(self.by_column.indptr)
-        self.covered = covered & (units_per_column > 1)
+        self.is_class = is_class & (units_per_column > 0)
+        self.covered = is_class & (units_per_column > 1)
 
         self.weights = _weights(self.totals, means)
         self.tolerance = _tolerances(len(self.totals), means)

@@ -26,13 +26,13 @@ def k_folds(keys: Keys, k: int, seed: int, log: Log) -> Folds:
     return folds
 
 
-def shuffle_splits(keys: Keys, splits: int, size: int, seed: int) -> Iterator[Roles]:
-    """Each split validates on `size` rows, or as near as groups allow."""
+def shuffle_splits(keys: Keys, splits: int, size: int, seed: int, *, exact: bool) -> Iterator[Roles]:
+    """Each split validates on `size` rows, or as near as groups allow. See `shuffle_picks` for `exact`."""
     if size >= keys.rows or keys.units < 2:
         raise FoldError(
             f"A test_size of {count(size, 'row')} leaves nothing of {count(keys.units, keys.unit_noun)} to train on."
         )
-    for valid in shuffle_picks(Allocator(keys, seed), size, splits):
+    for valid in shuffle_picks(Allocator(keys, seed), size, splits, exact=exact):
         roles = Roles.of_valid("split", valid)
         verify(keys, [roles])
         yield roles

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.random import RandomState
@@ -31,9 +31,8 @@ def require_units(k: int, units: int, noun: str) -> None:
         raise FoldError(f"Cannot make {k:,} folds from {count(units, noun)}: a fold would be empty.\n{cure}")
 
 
-def balanced(
-    units: Units, shares: Sequence[int], rng: RandomState, pinned: Array | None, sized: bool, cover: bool = False
-) -> Array:
+def balanced(units: Units, shares: Sequence[int], rng: RandomState, pinned: Array | None, **aims: Any) -> Array:
+    """Each unit's part, by the balancer. `aims` are its options."""
     from foldmaker.balance.balance import balance
 
     if len(shares) * len(units.totals) > MAX_CELLS:
@@ -41,7 +40,12 @@ def balanced(
             f"{len(shares):,} folds times {len(units.totals) - 1:,} classes and labels is over the limit of "
             f"{MAX_CELLS:,}.\nUse fewer folds, or check that {flag('stratify')} is not an id."
         )
-    return balance(units, shares, rng, pinned, sized, cover)
+    return balance(units, shares, rng, pinned, **aims)
+
+
+def _slack(sizes: list[int], exact: bool) -> list[int]:
+    """The rows by which each part may miss its size for a better balance of groups: 1% of it, or none."""
+    return [0 if exact else size // 100 for size in sizes]
 
 
 class Allocator:
@@ -112,13 +116,16 @@ class Allocator:
         folds = Allocator(self.keys.take(rest), self.seed).folds(k, draw, own_pins)
         return scatter(np.full(len(pinned), ALWAYS_TRAINED, folds.dtype), rest, folds)
 
-    def parts(self, sizes: list[int], pinned: Array | None = None) -> Array:
-        """Each row's part. The parts have these numbers of rows, as near as groups and pins allow."""
+    def parts(self, sizes: list[int], pinned: Array | None, *, train: int, exact: bool) -> Array:
+        """Each row's part. The parts have these numbers of rows, as near as groups and pins allow.
+
+        A rare class goes to the part `train` first. Unless they are `exact`, the sizes may give a little for balance.
+        """
         if self.picks_directly and pinned is None:
             pinned = self._mostly_dealt(sizes)
             if pinned.min() >= 0:
                 return pinned
-        return self._balanced(sizes, 0, pinned, sized=True, cover=True)
+        return self._balanced(sizes, 0, pinned, sized=True, cover=True, train=train, slack=_slack(sizes, exact))
 
     def _mostly_dealt(self, sizes: list[int]) -> Array:
         """Each class's share of each part, less a few rows for the balancer where the rounding matters."""
@@ -141,11 +148,12 @@ class Allocator:
         dealt = np.repeat(np.tile(parts, len(totals)), lengths.ravel())
         return scatter(np.empty_like(dealt), order, dealt)
 
-    def pick(self, size: int, draw: int = 0, pinned: Array | None = None) -> Array:
+    def pick(self, size: int, draw: int = 0, pinned: Array | None = None, *, exact: bool = False) -> Array:
         """A mask of `size` rows, as near as groups allow. Draws 0, 1, 2... must come in order, as in ShuffleSplit."""
         rows = self.keys.rows
         if not self.picks_directly or pinned is not None:
-            return np.asarray(self._balanced([rows - size, size], draw, pinned, sized=True) == 1)
+            sizes = [rows - size, size]
+            return np.asarray(self._balanced(sizes, draw, pinned, sized=True, train=0, slack=_slack(sizes, exact)) == 1)
         order = self.order
         if draw:
             order = direct.shuffled(self._shuffler, rows)
@@ -165,15 +173,15 @@ class Allocator:
 
         return units_of(self.keys, self.keys.groups)
 
-    def _balanced(self, shares: list[int], draw: int, pinned: Array | None, sized: bool, cover: bool = False) -> Array:
+    def _balanced(self, shares: list[int], draw: int, pinned: Array | None, **aims: Any) -> Array:
         from foldmaker.schemes.counting import units_of
 
         if pinned is None:
             unit_of = self.keys.groups
-            parts = balanced(self._units, shares, self.rng(draw), None, sized, cover)
+            parts = balanced(self._units, shares, self.rng(draw), None, **aims)
         else:
             unit_of, unit_pins = self._with_pins_merged(pinned, len(shares))
-            parts = balanced(units_of(self.keys, unit_of), shares, self.rng(draw), unit_pins, sized, cover)
+            parts = balanced(units_of(self.keys, unit_of), shares, self.rng(draw), unit_pins, **aims)
         return parts if unit_of is None else lookup(parts, unit_of)
 
     def _with_pins_merged(self, pinned: Array, parts: int) -> tuple[Array, Array]:

@@ -81,11 +81,27 @@ def pick_by_class(classes: Array, count: int, size: int) -> Array:
     left_over = size - quotas.sum()
     largest_first = np.argsort(-remainders, kind="stable")
     quotas[largest_first[:left_over]] += 1
+    _leave_a_row_of_each_class(quotas, totals)
 
     # Each class gets a run of True as long as its quota, and then a run of False.
     run_values = np.tile([True, False], len(totals))
     run_lengths = np.column_stack([quotas, totals - quotas]).ravel()
     return _hand_out(classes, totals, np.repeat(run_values, run_lengths))
+
+
+def _leave_a_row_of_each_class(quotas: Array, totals: Array) -> None:
+    """Change `quotas` in place, so that a class that would be picked whole keeps a row to train on.
+
+    Other classes make up the size, as far as they have rows to spare. Those least over their share go first.
+    """
+    picked_whole = np.flatnonzero(quotas == totals)
+    spare = np.clip(totals - 1 - quotas, 0, len(picked_whole))
+    donors = np.repeat(np.arange(len(totals)), spare)
+    # This is the Sainte-Lague order, in which each further row adds least to the chi-square.
+    priorities = (2 * (quotas[donors] + run_positions(spare)) + 1) * totals.sum() // totals[donors]
+    donors = donors[np.argsort(priorities, kind="stable")[: len(picked_whole)]]
+    quotas[picked_whole[: len(donors)]] -= 1
+    np.add.at(quotas, donors, 1)
 
 
 def _hand_out(classes: Array, totals: Array, values: Array) -> Array:

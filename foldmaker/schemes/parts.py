@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import ClassVar
 
 from foldmaker.arrays import Array, tally
-from foldmaker.folds import FoldColumn, Parts
+from foldmaker.folds import FoldColumn, Parts, role_of
 from foldmaker.keys import KeyReader, Keys
 from foldmaker.keys.column import Column
 from foldmaker.messages import FoldError, Log, count, flag, listing, quote
@@ -49,9 +49,14 @@ class InParts(Scheme):
         if keys.units < len(self.names):
             raise FoldError(f"Cannot make {len(self.names)} parts from {count(keys.units, keys.unit_noun)}.")
         wanted = rows_of(self.sizes, keys.rows)
-        parts = allocator.parts(wanted, pins.folds)
+        parts = allocator.parts(wanted, pins.folds, train=self._train(wanted), exact=None in self.sizes.values())
         self._note_other_sizes(parts, wanted, "pins hold" if keys.groups is None else "groups stay whole", log)
         return [Parts(self.column, parts, len(self.names), self.names)]
+
+    def _train(self, rows: list[int]) -> int:
+        """The place of the part that is named as the training part, or else of the largest."""
+        roles = [role_of(name, variants=True) for name in self.names]
+        return roles.index("train") if "train" in roles else rows.index(max(rows))
 
     def _note_other_sizes(self, parts: Array, wanted: list[int], reason: str, log: Log) -> None:
         found = tally(parts, len(wanted)).tolist()

@@ -34,14 +34,14 @@ class ShuffleSplit(Scheme):
         return f"{len(columns)} shuffle splits of {self.options.shuffle_split:g}"
 
 
-def shuffle_picks(allocator: Allocator, size: int, splits: int) -> Iterator[Array]:
-    """The validation mask of each split."""
+def shuffle_picks(allocator: Allocator, size: int, splits: int, *, exact: bool = False) -> Iterator[Array]:
+    """The validation mask of each split. Unless it is `exact`, the size may give a little for balance."""
     if allocator.picks_directly or allocator.keys.units > FEW_UNITS:
-        return (allocator.pick(size, draw) for draw in range(splits))
-    return _varied_picks(allocator, size, splits)
+        return (allocator.pick(size, draw, exact=exact) for draw in range(splits))
+    return _varied_picks(allocator, size, splits, exact)
 
 
-def _varied_picks(allocator: Allocator, size: int, splits: int) -> Iterator[Array]:
+def _varied_picks(allocator: Allocator, size: int, splits: int, exact: bool) -> Iterator[Array]:
     """Groups that have validated more than their share are pinned to train, so that the splits differ."""
     keys = allocator.keys
     rng = allocator.rng(SIDE_DRAW)
@@ -54,6 +54,6 @@ def _varied_picks(allocator: Allocator, size: int, splits: int) -> Iterator[Arra
         is_over = times_validated * keys.rows > draw * size + rounding
         leaves_enough = 0 < is_over.sum() <= keys.rows - size
         pinned = np.where(is_over, TRAIN, FREE) if leaves_enough else None
-        picked = allocator.pick(size, draw, pinned)
+        picked = allocator.pick(size, draw, pinned, exact=exact)
         times_validated[picked] += 1
         yield picked
