@@ -97,3 +97,24 @@ def test_large_tables_keep_their_folds(groups, classes, k, expected):
     """These go through the sweeps and the search of sampled pools. A change that moves one changes users' folds."""
     parts = assign(skewed_table(2, groups, classes), [1] * k)
     assert fingerprint(parts) == expected
+
+
+def sized(table):
+    """Parts of 80, 10 and 10% with exact sizes, and with soft ones."""
+    rows = int(table.sum())
+    sizes = [rows - 2 * (rows // 10), rows // 10, rows // 10]
+    slack = [size // 100 for size in sizes]
+    plain = assign(table, sizes, sized=True, cover=True)
+    return plain, assign(table, sizes, sized=True, cover=True, train=0, slack=slack)
+
+
+def test_soft_sizes_leave_an_even_layout_as_it_is():
+    plain, soft = sized(RandomState(0).randint(1, 4, size=(300, 3)))
+    assert (plain == soft).all()
+
+
+@pytest.mark.parametrize(("groups", "expected"), [(40, "dbe4b096ec65"), (3000, "b6b47b488fd7")])
+def test_soft_sizes_keep_their_parts(groups, expected):
+    """The larger table is searched in sampled pools. A change that moves one changes users' folds."""
+    plain, soft = sized(skewed_table(3, groups, 8) * RandomState(0).randint(5, 40, size=(groups, 1), dtype=np.int64))
+    assert fingerprint(plain) != fingerprint(soft) == expected

@@ -19,7 +19,6 @@ from foldmaker.balance.swaps import Pool
 # Prices are cut to this many bits, which leaves room to multiply them by the weights of parts and by ranks.
 PRICE_BITS = 30
 POINTLESS = 2**48  # This is the price of swapping two units with equal counts.
-BITS_SET = np.array([byte.bit_count() for byte in range(256)], np.uint8)
 
 # These are tuning values, not derived ones. They are fixed because folds depend on them.
 MOST_STEPS = 1000
@@ -42,6 +41,9 @@ class SoftPool(Pool):
         self.start_cost = cost
         super().__init__(layout, members, np.arange(layout.k))
         self.largest_counts = self.unit_classes.max(axis=0)
+        self.lacks_class = np.ascontiguousarray(self.unit_classes.T == 0)
+        units, columns = self.unit_classes.nonzero()
+        self.class_entries = units, columns, self.unit_classes[units, columns]
         self.gap_costs = np.minimum(layout.gap_ranks, HEAVIEST_GAP) * (self.start_cost + 1)
 
     def _prepare_costs(self, counts: Any, dense: Array, columns: Array) -> None:
@@ -91,19 +93,23 @@ class SoftPool(Pool):
 
     def _gap_prices(self, part: int, leaving: Array, arriving: Array, factor: int) -> Array:
         """The change in the cost of a part's missing classes, for each unit that leaves and each that arrives."""
-        classes = self.part_classes[part]
-        at_risk = (classes <= self.largest_counts).nonzero()[0]
-        lacking = self.unit_classes[:, at_risk][leaving] == classes[at_risk]
-        self.work += lacking.size + STEP_WORK // 4
-        if not lacking.any():
-            return np.zeros((1, 1), np.int64)
+        units, columns, counts = self.class_entries
+        loads = self.part_classes[part][columns]
+        brought = np.bincount(units[loads == 0], minlength=self.size)
+        is_sole_holder = (loads == counts) & (self.part_of[units] == part)
+        holders = units[is_sole_holder]
+        gap_cost = self.gap_costs[part] // factor
+        self.work += 3 * len(units) + STEP_WORK // 6
+        if len(holders) == 0:
+            return np.asarray(-gap_cost * brought[None, arriving])
 
-        # Classes are packed into bits, so that the table takes one pass for every eight of them.
-        lacked = np.packbits(lacking, axis=1)
-        not_brought = np.packbits(self.unit_classes[:, at_risk][arriving] == 0, axis=1)
-        gaps = BITS_SET.take(lacked.T[:, :, None] & not_brought.T[:, None, :]).sum(axis=0, dtype=np.int64)
-        self.work += gaps.size * (2 + 2 * lacked.shape[1]) + STEP_WORK // 2
-        return np.asarray((gaps - np.count_nonzero(classes == 0)) * (self.gap_costs[part] // factor))
+        # A class leaves with its sole holder, unless the unit that arrives has it too.
+        is_lost = self.lacks_class[columns[is_sole_holder]].take(arriving, axis=1)
+        distinct_holders, starts = np.unique(holders, return_index=True)
+        losses = np.zeros((self.size, len(arriving)), np.int32)
+        losses[distinct_holders] = np.add.reduceat(is_lost, starts, dtype=np.int32)
+        self.work += 3 * (is_lost.size + len(leaving) * len(arriving)) + STEP_WORK // 2
+        return np.asarray(gap_cost * (losses[leaving] - brought[arriving]))
 
 
 def run_deluge(pool: SoftPool, limits: Array, start_level: int, rng: RandomState) -> Array:
