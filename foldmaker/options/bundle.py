@@ -42,6 +42,11 @@ class Options:
             needed = DECLARED[name].needs
             if needed and needed not in given:
                 raise FoldError(f"{flag(name)} needs {flag(needed)}. Add that, or leave it out.")
+        if given.get("k") == 1 and not given.keys() & {"time", "shuffle_split"}:
+            raise FoldError(
+                f"{flag('k')} must be at least 2, not '1': one fold would leave nothing to train on.\n"
+                f"For a single split, use {flag('shuffle_split')} or {flag('time')}."
+            )
         groups: dict[str, Any] = {}
         for field, group in _GROUPS.items():
             own = {option.name: given[option.name] for option in group.declared() if option.name in given}

@@ -77,7 +77,7 @@ class KeyOptions(Group):
 class SchemeOptions(Group):
     """Which splits to make. Each scheme says which of these it accepts."""
 
-    k: int = option(whole_number(2), SCHEME, "Folds, or splits for {shuffle_split} and {time}.", default=5)
+    k: int = option(whole_number(1), SCHEME, "Folds, or splits for {shuffle_split} and {time}.", default=5)
     seed: int = option(whole_number(0), SCHEME, "The random seed.", default=42)
     no_shuffle: bool = option(SWITCH, SCHEME, "No randomness, and input order.")
     repeats: int | None = option(whole_number(1, "R"), SCHEME, "Repeated k-fold, in kfold_0, kfold_1...")
