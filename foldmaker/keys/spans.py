@@ -27,7 +27,8 @@ _SPELLINGS = {
 }
 NANOSECONDS = {name: size for size, names in _SPELLINGS.items() for name in names.split()}
 _MONTHS = {**dict.fromkeys(["mo", "month", "months"], 1), **dict.fromkeys(["y", "yr", "year", "years"], 12)}
-_TERM = r"\s*(\d+(?:\.\d+)?)\s*([A-Za-z]+)\s*"
+_TERM = r"\s*(\d+(?:\.\d+)?)\s*([A-Za-z]+)\s*+"  # Spaces are never given back, so a mismatch fails at once.
+_MOST_MONTHS = 10**9  # This reaches back before any date, and NumPy can still count it.
 
 
 class Span(NamedTuple):
@@ -80,7 +81,7 @@ def _months(value: Any) -> int:
     terms = _terms(value)
     if not all(number.isdecimal() and unit in _MONTHS for number, unit in terms):
         return 0
-    return sum(int(number) * _MONTHS[unit] for number, unit in terms)
+    return min(sum(int(number) * _MONTHS[unit] for number, unit in terms), _MOST_MONTHS)
 
 
 def _number(value: Any) -> Fraction | None:
