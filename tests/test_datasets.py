@@ -303,3 +303,28 @@ def test_neither_library_is_imported_for_other_tables():
         "assert not {'datasets', 'polars'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("kind", [fm.BalancedKFold, fm.BalancedShuffleSplit])
+@pytest.mark.parametrize("form", [None, "numpy"])
+def test_columns_serve_as_y_and_groups(kind, form):
+    rng = np.random.RandomState(0)
+    columns = {"y": rng.randint(3, size=ROWS), "marks": rng.randint(2, size=(ROWS, 3)).tolist()}
+    columns["meta"] = [{"site": f"s{site}"} for site in rng.randint(30, size=ROWS)]
+    dataset = datasets.Dataset.from_dict(columns).shuffle(seed=0)
+    rows, dataset = dataset[:], dataset.with_format(form)
+    sites = [meta["site"] for meta in rows["meta"]]
+    for name in ("y", "marks"):
+        expected = as_lists(kind(2).split(sites, rows[name], sites))
+        assert as_lists(kind(2).split(dataset, dataset[name], dataset["meta"]["site"])) == expected
+
+
+def test_columns_stand_in_for_their_names():
+    columns = {"y": np.arange(ROWS) % 3, "g": np.arange(ROWS) // 4, "tags": [["a", "b"]] * ROWS}
+    dataset = datasets.Dataset.from_dict(columns).shuffle(seed=0)
+    given = {"stratify": dataset["y"], "group": dataset["g"]}
+    expected = fm.fold_ids(dataset, stratify="y", group="g")
+    assert (fm.fold_ids(dataset, **given) == expected).all()
+    assert (fm.fold_ids(pa.table({"x": range(ROWS)}), **given) == expected).all()
+    with pytest.raises(fm.FoldError, match="labels="):
+        fm.fold_ids(dataset, stratify=dataset["tags"])

@@ -1,5 +1,6 @@
 """BalancedKFold and BalancedShuffleSplit, as scikit-learn and others use them."""
 
+import inspect
 import pickle
 import subprocess
 import sys
@@ -10,10 +11,12 @@ import pandas as pd
 import polars as pl
 import pytest
 import sklearn
+from helpers import notes
 from scipy import sparse
 from sklearn.ensemble import StackingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, cross_val_predict, cross_validate
+from sklearn.utils.multiclass import type_of_target
 
 import foldmaker as fm
 
@@ -156,3 +159,32 @@ def test_prediction_stacking_and_lightgbm_take_them():
 def test_scikit_learn_is_imported_only_for_them():
     code = "import sys, foldmaker as fm; fm.fold_ids; assert not {'sklearn', 'pandas'} & set(sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@each_kind
+def test_a_numpy_generator_gives_new_splits_that_its_seed_repeats(kind):
+    first, second = (kind(random_state=np.random.default_rng(0)) for _ in range(2))
+    splits = valid_sides(first, X, CLASSES)
+    assert splits == valid_sides(second, X, CLASSES) != valid_sides(first, X, CLASSES)
+
+
+@each_kind
+@pytest.mark.parametrize("form", [np.asarray, list, pd.Categorical, np.float64, lambda y: y.astype(str)])
+def test_what_scikit_learn_calls_classes_is_balanced_as_classes(kind, form):
+    y, groups = np.repeat(np.arange(100), 5), np.random.RandomState(0).permutation(500) // 2
+    assert type_of_target(form(y)) == "multiclass"
+    with notes():
+        assert valid_sides(kind(2), y, form(y), groups) == valid_sides(kind(2), y, [f"c{c}" for c in y], groups)
+
+
+def test_whole_numbers_that_hardly_repeat_are_numbers_and_that_is_told():
+    prices = np.random.RandomState(0).randint(10**6, size=ROWS)
+    with pytest.warns(fm.FoldWarning, match="as numbers, since it has 240 distinct values"):
+        sides = valid_sides(fm.BalancedKFold(), X, prices)
+    assert sides == valid_sides(fm.BalancedKFold(), X, prices + 0.5)
+
+
+@each_kind
+def test_a_pickle_needs_only_the_constructors_arguments(kind):
+    """That is all that the pickles of earlier releases hold."""
+    assert set(vars(kind())) == set(inspect.signature(kind).parameters)

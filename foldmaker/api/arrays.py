@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from foldmaker.formats.frames import as_frame, is_frame, is_lazy, library_of, series_as_frame
 from foldmaker.formats.frames.frame import Frame
+from foldmaker.keys.bare import stored_values
 from foldmaker.messages import FoldError, flag
 
 _OPTIONS = ("stratify", "group")
@@ -43,6 +44,8 @@ def _is_list_of_values(value: Any, frame: Any) -> bool:
 
 def _holds_values(item: Any, frame: Any) -> bool:
     """An array may also be one of column names, such as a slice of `frame.columns`."""
+    if "datasets" in library_of(item):
+        return not is_frame(item)
     is_array = library_of(item) & {"pandas", "polars"} or isinstance(item, np.ndarray | pa.Array | pa.ChunkedArray)
     if not is_array or is_frame(item) or len(getattr(item, "shape", [0])) != 1:
         return False
@@ -65,10 +68,13 @@ def _name_for(option: str, values: Any, frame: Any, arrays: dict[str, Frame]) ->
             f"The Series for {flag(option)} has another index than the frame, so its rows may be in another order.\n"
             "Align it with .reindex(frame.index), or pass its .to_numpy()."
         )
-    own = series_as_frame(_as_series(values), option)
+    stored = stored_values(values)
+    if len(getattr(stored, "shape", [0])) != 1:
+        raise FoldError(f"{flag(option)} needs one value a row, not lists. For lists of tags, use {flag('labels')}.")
+    own = series_as_frame(_as_series(stored), option)
     table = as_frame(frame)
     # A column of the frame itself is known as that, so that it is not also compared as data.
-    for position in table.exactly(str(getattr(values, "name", None)))[:1]:
+    for position in table.exactly(str(getattr(values, "column_name" if stored is not values else "name", None)))[:1]:
         if table.read([position])[0].equals(own.read([0])[0]):
             return table.names[position]
     name = f"<{option} {len(arrays) + 1}>" if arrays else f"<{option}>"

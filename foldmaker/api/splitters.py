@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from numpy.random import RandomState
+from numpy.random import Generator, RandomState
 from numpy.typing import NDArray
 from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import check_random_state
@@ -23,7 +23,7 @@ from foldmaker.keys.bare import keys_of, length_of
 from foldmaker.messages import FoldError, Log, quote
 
 Positions = NDArray[np.intp]
-Seed = int | RandomState | None
+Seed = int | RandomState | Generator | None
 
 
 class _Splitter(BaseCrossValidator):
@@ -45,7 +45,7 @@ class _Splitter(BaseCrossValidator):
         """The training and validation positions of each split.
 
         `y` is balanced. It is classes, numbers, several columns of those, or a dense or sparse matrix of 0/1 labels.
-        Rows with one value in `groups` stay on one side.
+        As in scikit-learn, text and whole numbers are classes. Rows with one value in `groups` stay on one side.
         """
         if X is None:
             raise FoldError("split needs X, for its number of rows.")
@@ -62,6 +62,8 @@ class _Splitter(BaseCrossValidator):
         """As in scikit-learn, a number gives the same splits on every call, and None or a generator new ones."""
         if isinstance(self.random_state, int | np.integer):
             return int(self.random_state)
+        if isinstance(self.random_state, Generator):
+            return int(self.random_state.integers(2**31 - 1))
         return int(check_random_state(self.random_state).randint(2**31 - 1))
 
     def __sklearn_clone__(self) -> Self:

@@ -6,23 +6,25 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from foldmaker.arrays import to_arrow
-from foldmaker.formats.frames import as_frame, is_frame, series_as_frame
+from foldmaker.formats.frames import as_frame, is_frame, library_of, series_as_frame
 from foldmaker.formats.frames.frame import Frame
 from foldmaker.formats.table import Origin
 from foldmaker.keys.column import Column
 from foldmaker.keys.keys import Keys
 from foldmaker.keys.labels import Labels
-from foldmaker.keys.targets import read_target
+from foldmaker.keys.targets import Target, read_target
 from foldmaker.keys.ties.groups import by_values
 from foldmaker.keys.ties.tie import merged_codes
-from foldmaker.messages import FoldError
+from foldmaker.messages import FoldError, Log, count, quote
 
 
 def keys_of(rows: int, y: Any = None, groups: Any = None, origin: Origin | None = None) -> Keys:
     """`y` is classes, numbers, several columns of those, or a dense or sparse matrix of 0/1 labels."""
     origin = origin or Origin("the arrays")
+    y, groups = stored_values(y), stored_values(groups)
     for name, values in (("y", y), ("groups", groups)):
         if values is not None and length_of(values) != rows:
             raise FoldError(f"{name} has {length_of(values):,} rows, but X has {rows:,}.")
@@ -34,7 +36,45 @@ def keys_of(rows: int, y: Any = None, groups: Any = None, origin: Origin | None 
         tie = by_values("groups", [part.as_ids() for part in columns_of(groups, "groups", origin)])
         ties.append(tie)
         merged = merged_codes([tie.codes])
-    return Keys(rows, [read_target(column, None) for column in y_columns], labels, ties, merged)
+    return Keys(rows, _targets(y_columns, origin.log), labels, ties, merged)
+
+
+def _targets(columns: list[Column], log: Log) -> list[Target]:
+    """Read the columns of `y`. What scikit-learn's `type_of_target` calls classes is read as classes.
+
+    That is text, and numbers if all are whole. But where most rows have a number of their own, scikit-learn itself
+    suspects a regression, and such classes could not be balanced.
+    """
+    targets = [read_target(column, "class" if column.is_text else None) for column in columns]
+    if any(target.is_numeric and (target.numbers % 1).any() for target in targets):
+        return targets
+    for place, target in enumerate(targets):
+        if 2 * len(target.values) <= len(target.codes):
+            targets[place] = target.read_as(is_number=False)
+        elif target.is_number:
+            log.notes.append(
+                f"Read {quote(target.name)} as numbers, since it has {len(target.values):,} distinct values in "
+                f"{count(len(target.codes), 'row')}. If they are classes, pass them as text."
+            )
+    return targets
+
+
+def stored_values(values: Any) -> Any:
+    """Return a column of a Hugging Face Dataset as an Arrow array, and any other value as it is.
+
+    Lists of one length, such as 0/1 labels, become a matrix. No transform runs, as for a Dataset's other columns.
+    """
+    if "datasets" not in library_of(values) or not hasattr(values, "column_name"):
+        return values
+    if is_frame(values.source):
+        table = as_frame(values.source)
+        [stored] = table.read([table.names.index(values.column_name)])
+    else:  # The column is a field of another, as in dataset["meta"]["site"].
+        stored = pc.struct_field(stored_values(values.source), values.column_name)
+    holds_lists = hasattr(stored.type, "value_field") and not stored.null_count
+    if holds_lists and len(pc.unique(pc.list_value_length(stored))) == 1:
+        return np.asarray(pc.list_flatten(stored)).reshape(len(stored), -1)
+    return stored
 
 
 def length_of(values: Any) -> int:

@@ -30,7 +30,7 @@ _MEASURED = f"^(?:{_LIMIT})?{_DIGITS}$"
 
 
 def reads_as_number(distinct: Array, rows: int | None) -> bool:
-    """The one rule for class or number, given the distinct numbers and the rows that have one.
+    """The rule for class or number in a table, given the distinct numbers and the rows that have one.
 
     Folds can balance many whole numbers as classes, if each has rows enough. With no `rows`, as for a model that
     has to predict them, many numbers are always numbers.
