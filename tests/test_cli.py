@@ -215,3 +215,25 @@ PINNED = {
 def test_folds_are_the_same_on_every_machine_and_library_version(run, line):
     fm.make_file(read("fraud.csv")[:700], "old.csv")
     assert json.loads(run(f"make {line} --json"))["fingerprint"] == PINNED[line]
+
+
+@pytest.mark.parametrize("number", ["1e999999999", "1e-9_999_999_99", "1e400", "9" * 5000], ids=lambda text: text[:12])
+@pytest.mark.parametrize(
+    "line",
+    [
+        "split prices.csv --sizes train={},test=1",
+        "split prices.csv --time price --at {}",
+        "make prices.csv --time price --gap {}",
+        "make prices.csv --time price --window {}",
+        "make prices.csv --time price --horizon {}",
+        "make prices.csv --time price --holdout {}",
+        "make prices.csv --memory {}GB",
+    ],
+)
+def test_extreme_numbers_are_refused(refused, line, number):
+    refused(line.format(number), "under 40 digits")
+
+
+def test_long_option_values_are_refused_without_being_worked_through(refused):
+    refused(f"make sales.csv --time date --gap '{'1d ' * 60}!'", "give a duration")
+    refused("make iris.csv -k 4000000000 --pin 0:species=setosa", "a fold would be empty")

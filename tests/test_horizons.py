@@ -68,3 +68,21 @@ def test_a_group_that_validates_has_no_training_rows(run):
 def test_numbers_may_be_epoch_times(unit, scale):
     table = pd.DataFrame({"day": DAYS.day.to_numpy().astype("M8[s]").astype(np.int64) * scale})
     assert sides(table, time="day", time_format=unit, gap="7d") == sides(DAYS, time="day", gap="7d")
+
+
+def test_one_split_is_enough_in_time(run):
+    assert sides(DAYS, k=1, time="day", horizon="2d") == [(list(range(119)), [119, 120])]
+    assert "1 forward split by" in run("make sales.csv --time date --horizon 2d -k 1")
+    assert "Found no fault" in run("check sales_folds.csv --time date")
+    assert "1 shuffle split of" in run("make iris.csv --shuffle-split 0.2 -k 1")
+
+
+@pytest.mark.parametrize("command", ["make t.csv", "make t.csv --holdout 0.2 --no-folds", "split t.csv"])
+def test_a_gap_that_removes_no_row_says_so(run, command):
+    DAYS.to_csv("t.csv", index=False)
+    assert "--gap 1d removes no row" in run(f"{command} --time day --gap 1d")
+    assert "removes no row" not in run(f"{command} --time day --gap 2d")
+
+
+def test_a_window_may_be_longer_than_any_calendar():
+    assert sides(DAYS, time="day", window=f"{10**30}y") == sides(DAYS, time="day")

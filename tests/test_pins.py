@@ -6,6 +6,8 @@ import polars as pl
 import pytest
 
 import foldmaker as fm
+from foldmaker.keys.column import read_columns
+from foldmaker.schemes import pins
 
 pytestmark = pytest.mark.filterwarnings("ignore::foldmaker.FoldWarning")
 
@@ -103,3 +105,20 @@ def test_an_array_that_may_not_fit_the_rows_is_refused():
     with pytest.raises(fm.FoldError, match="It has 549"):
         fm.fold_ids(table, group=np.arange(549))
     assert (fm.fold_ids(table, stratify=np.array(["sex"])) == fm.fold_ids(table, stratify="sex")).all()
+
+
+def test_many_pins_read_their_column_once(monkeypatch):
+    reads = []
+    monkeypatch.setattr(pins, "read_columns", lambda *arguments: reads.append(1) or read_columns(*arguments))
+    table = pd.DataFrame({"id": range(2000), "g": np.arange(2000) // 2})
+    folds = fm.fold_ids(table, group="g", pin=[f"{row % 5}:id={4 * row},{4 * row + 2}" for row in range(300)])
+    assert folds[:1200].tolist() == np.repeat(np.arange(300) % 5, 4).tolist()
+    assert len(reads) == 1
+
+
+def test_a_pinned_part_that_is_topped_up_says_so(run):
+    assert "'test' has 1 pinned row, and was topped up with 54 more" in run(
+        "split patients.csv --pin test:scan=P00_000"
+    )
+    assert "topped up" not in run("split patients.csv --pin test:scan=P00_000 --sizes 'train=*,test=1' -o one.csv")
+    assert "topped up with 109 more" in run("make patients.csv --holdout 0.2 --pin holdout:scan=P00_000")

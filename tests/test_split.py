@@ -351,3 +351,11 @@ def test_train_comes_first_for_a_class_of_two_boxes():
     for seed in range(8):
         fm.split_file("set", f"out{seed}/", seed=seed)
         assert any("train" in path.parts for path in Path(f"out{seed}").rglob("[01].txt"))
+
+
+@pytest.mark.parametrize("command", ["split patients.csv", "split sales.csv --time date"])
+def test_sizes_that_could_be_rows_are_said_to_be_shares(run, command):
+    said = run(f"{command} --sizes train=4,test=1")
+    assert "Read --sizes as shares" in said and "'train=*,test=1'" in said
+    for sizes in ("80/20", "0.8/0.2", "'train=*,test=1'"):
+        assert "as shares" not in run(f"{command} --sizes {sizes}")

@@ -121,7 +121,8 @@ def test_a_gap_lasts_exactly_as_long_as_it_says(span, seconds):
 def last_split(times, **options):
     """The times that train when the last one validates."""
     frame = pd.DataFrame({"t": times})
-    return frame.t[fm.make_folds(frame, len(times) // 2, time="t", **options).iloc[:, -1] == "train"].tolist()
+    with notes():
+        return frame.t[fm.make_folds(frame, len(times) // 2, time="t", **options).iloc[:, -1] == "train"].tolist()
 
 
 def test_spans_that_fall_between_whole_times_are_not_rounded_in_our_favour():

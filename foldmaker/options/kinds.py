@@ -14,6 +14,9 @@ from typing import Any
 
 from foldmaker.messages import require
 
+# Exact arithmetic on a number such as 1e999999999 would take hours, and no option has a use for one.
+EXTREME_NUMBER = re.compile(r"(?:\d_?){40}|[\d.][eE][+-]?[0_]*+(?:\d_?){3}")
+
 
 class Unfit(Exception):
     """A value is not of its option's kind. The message says what was wanted."""
@@ -64,14 +67,22 @@ def whole_number(least: int, metavar: str = "N") -> Kind:
     return Kind("int", metavar, check, int)
 
 
+def _with_ordinary_numbers(value: Any) -> Any:
+    """Return the value as it is, unless a number in it is too large or too fine to calculate with."""
+    if EXTREME_NUMBER.search(str(value)):
+        raise Unfit("written with numbers of under 40 digits, and exponents under 100")
+    return value
+
+
 def _fraction(value: Any) -> float:
-    if not isinstance(value, Real) or not 0 < float(value) < 1:
+    if isinstance(value, Integral) or not isinstance(value, Real) or not 0 < float(value) < 1:
         raise Unfit("a fraction between 0 and 1, such as 0.2")
     return float(value)
 
 
 def _holdout(value: Any) -> Any:
     """A number is a share. Anything else is a span or a date, which only the time column can check."""
+    _with_ordinary_numbers(value)
     with suppress(ValueError, TypeError):
         is_percent = isinstance(value, str) and value.endswith("%")
         return _fraction(float(value[:-1]) / 100 if is_percent else float(value))
@@ -80,6 +91,10 @@ def _holdout(value: Any) -> Any:
 
 def _several(value: Any) -> tuple[Any, ...]:
     return tuple(value) if isinstance(value, Iterable) and not isinstance(value, str) else (value,)
+
+
+def _moments(value: Any) -> tuple[Any, ...]:
+    return tuple(map(_with_ordinary_numbers, _several(value)))
 
 
 def text(metavar: str) -> Kind:
@@ -144,7 +159,7 @@ def _pattern(value: Any) -> re.Pattern[str]:
 
 
 def _size(value: Any) -> int:
-    found = re.fullmatch(r"(?i)\s*(\d+\.?\d*|\.\d+)\s*(?:([kmgt])(i?)b?|b)?\s*", str(value))
+    found = re.fullmatch(r"(?i)\s*(\d+\.?\d*|\.\d+)\s*(?:([kmgt])(i?)b?|b)?\s*", str(_with_ordinary_numbers(value)))
     if found is None or isinstance(value, bool):
         raise Unfit("a size, such as 500MB or 4GiB")
     base = 1024 if found[3] else 1000
@@ -169,10 +184,10 @@ PATTERN = Kind("str | re.Pattern[str]", "REGEX", _pattern)
 # These are checked where they are used, since that takes the table or scikit-learn.
 TABLE = Kind("Source", "PATH")
 LINKS = Kind("Links", "FILE")
-SPAN = Kind("Span", "SPAN")
+SPAN = Kind("Span", "SPAN", _with_ordinary_numbers)
 SPLITTER = Kind("str | Splitter", "NAME")
 MODEL = Kind("str | Estimator", "NAME")
 METRIC = Kind("str | Scorer", "NAME")
 SIZES = Kind("Sizes", "SIZES")
 PINS = Kind("str | Iterable[str]", "SIDE:COL=VALUE", _several, repeats=True)
-MOMENTS = Kind("Moment | Iterable[Moment]", "TIME", _several, repeats=True)
+MOMENTS = Kind("Moment | Iterable[Moment]", "TIME", _moments, repeats=True)

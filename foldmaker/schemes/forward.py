@@ -45,7 +45,7 @@ class Forward(Scheme):
 
     def describe(self, keys: Keys, columns: list[FoldColumn]) -> str:
         times = times_of(keys)
-        parts = [f"{len(columns)} forward splits by {quote(times.name)}"]
+        parts = [f"{count(len(columns), 'forward split')} by {quote(times.name)}"]
         if times.gap:
             parts.append(f"gap {times.gap.text}")
         if self.options.horizon is not None:
@@ -112,10 +112,10 @@ def _starts(times: Times, k: int, log: Log) -> Array:
     # So many rows share a time that a split would have an empty side. Each time then counts once.
     distinct = ordered[np.append(True, ordered[1:] != ordered[:-1])]
     if len(distinct) <= k:
-        cure = f"Lower {flag('k')} to {len(distinct) - 1:,}." if len(distinct) > 2 else "Choose a finer time column."
+        cure = f"Lower {flag('k')} to {len(distinct) - 1:,}." if len(distinct) > 1 else "Choose a finer time column."
         raise FoldError(
             f"Too many rows share a time: {quote(times.name)} has {count(len(distinct), 'distinct time')}, and "
-            f"{k:,} splits need {k + 1:,}.\n{cure}"
+            f"{flag('k', k)} needs {k + 1:,}.\n{cure}"
         )
     log.notes.append(
         f"Too many rows share a time in {quote(times.name)} for splits of equal size, so each split validates on "

@@ -11,9 +11,9 @@ from foldmaker.keys.column import Column
 from foldmaker.messages import FoldError, Log, count, flag, listing, quote
 from foldmaker.options import Options
 from foldmaker.schemes.allocator import Allocator
-from foldmaker.schemes.pins import Pins, pinned_places
+from foldmaker.schemes.pins import Pins, note_top_up, pinned_places
 from foldmaker.schemes.scheme import USUAL, Scheme
-from foldmaker.schemes.sizes import Sizes, read_sizes, rows_of
+from foldmaker.schemes.sizes import Sizes, read_sizes, rows_of, tell_if_shares
 
 
 class InParts(Scheme):
@@ -49,8 +49,12 @@ class InParts(Scheme):
         if keys.units < len(self.names):
             raise FoldError(f"Cannot make {len(self.names)} parts from {count(keys.units, keys.unit_noun)}.")
         wanted = rows_of(self.sizes, keys.rows)
+        tell_if_shares(self.sizes, wanted, log)
         parts = allocator.parts(wanted, pins.folds, train=self._train(wanted), exact=None in self.sizes.values())
         self._note_other_sizes(parts, wanted, "pins hold" if keys.groups is None else "groups stay whole", log)
+        if pins.folds is not None:
+            for place, name in enumerate(self.names):
+                note_top_up(f"The part {quote(name)}", pins.folds == place, parts == place, "sizes", log)
         return [Parts(self.column, parts, len(self.names), self.names)]
 
     def _train(self, rows: list[int]) -> int:

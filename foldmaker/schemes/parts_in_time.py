@@ -15,7 +15,7 @@ from foldmaker.schemes.allocator import Allocator
 from foldmaker.schemes.parts import InParts
 from foldmaker.schemes.past import Past, times_of
 from foldmaker.schemes.pins import Pins
-from foldmaker.schemes.sizes import Sizes, rows_of
+from foldmaker.schemes.sizes import Sizes, rows_of, tell_if_shares
 
 _ROLES_IN_TIME = ("train", "valid", "test", "holdout")
 
@@ -51,7 +51,9 @@ class PartsInTime(InParts):
         for start in self._starts(times):
             parts += times.values >= start  # A row's part is the number of starts that it has reached.
         if self.options.sizes is not None:
-            self._note_other_sizes(parts, rows_of(self.sizes, keys.rows), "equal times stay together", log)
+            wanted = rows_of(self.sizes, keys.rows)
+            tell_if_shares(self.sizes, wanted, log)
+            self._note_other_sizes(parts, wanted, "equal times stay together", log)
         past = Past(keys)
         # From the last part back, so that a row which is left out rules out no earlier one.
         for part, name in reversed(list(enumerate(self.names))):

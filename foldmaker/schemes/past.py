@@ -26,6 +26,7 @@ class Past:
         # The most earlier rows that any one split has lost:
         self._purged = 0  # since their labels end too late
         self._tied = 0  # since their groups validate
+        self._gap_removed_rows = False
 
     def of(self, valid: Array) -> Array:
         """The mask of the rows that may train, for a mask of those that validate."""
@@ -33,6 +34,9 @@ class Past:
         groups = self._keys.groups
         start = times.values[valid].min()
         train = ~times.too_late(start)
+        if times.gap and times.has_gap and not self._gap_removed_rows:
+            is_in_gap = (times.values < start) & (times.values > times.minus(start, times.gap))
+            self._gap_removed_rows = bool(is_in_gap.any())
         if self._window is not None:
             train &= times.values >= times.minus(start, self._window.plus(times.gap), up=True)
         if times.ends is not None:
@@ -45,6 +49,11 @@ class Past:
         return np.asarray(train)
 
     def note_unused(self, split: str, log: Log) -> None:
+        if self._times.gap and self._times.has_gap and not self._gap_removed_rows:
+            log.notes.append(
+                f"{flag('gap', self._times.gap.text)} removes no row before {split}: every earlier row is already "
+                "at least that far from it."
+            )
         if self._purged:
             log.notes.append(f"Up to {count(self._purged, 'row')} before {split} go unused: their labels end too late.")
         if self._tied:

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from foldmaker.arrays import Array, marked, texts
+from foldmaker.arrays import Array, run_positions, stable_order, tally, texts
 from foldmaker.formats.matching import joined
 from foldmaker.keys import KeyReader, Keys
 from foldmaker.keys.coded import translated
 from foldmaker.keys.column import Column, read_columns
-from foldmaker.messages import FoldError, count, flag, listing, quote
+from foldmaker.messages import FoldError, Log, count, flag, listing, quote
 from foldmaker.schemes.allocator import ONLY_TRAINS
 
 FREE = -1
@@ -59,24 +59,42 @@ def pinned_places(
     """Each row's place, or FREE. A pinned row takes its group along. `earlier` has places that rows already have."""
     table = reader.table
     places = np.full(keys.rows, FREE, np.int32) if earlier is None else earlier.astype(np.int32)
-    for pin in pins:
-        side, name, values = _parsed(pin, sides)
+    parsed = [_parsed(pin, sides) for pin in pins]
+    # Each column is read and matched once, and each pin then costs only as much as its own rows.
+    matchers = {}
+    for name in dict.fromkeys(name for _, name, _ in parsed):
         [column] = read_columns(table, [table.find(name)])
-        named = _rows_with(column, values, pin)
-        rows = named if keys.groups is None else marked(keys.groups[named], keys.units)[keys.groups]
-        is_torn = rows & (places != FREE) & (places != sides[side])
-        if is_torn.any():
-            row = int(is_torn.argmax())
+        matchers[name] = _Matcher(column, [values for _, own_name, values in parsed if own_name == name])
+    rows_by_group = None if keys.groups is None else _RowsByCode(keys.groups)
+
+    for pin, (side, name, values) in zip(pins, parsed, strict=True):
+        rows = named = matchers[name].rows_with(values, pin)
+        if rows_by_group is not None:
+            rows = rows_by_group.rows_with(rows_by_group.codes[named])
+        torn = rows[(places[rows] != FREE) & (places[rows] != sides[side])]
+        if len(torn):
+            row = int(torn.min())
             other = next((name for name, place in sides.items() if place == places[row]), "another side")
             raise FoldError(
-                f"The pin {quote(pin)} takes {table.where(row)}{'' if named[row] else ' along with its group'}, "
+                f"The pin {quote(pin)} takes {table.where(row)}{'' if row in named else ' along with its group'}, "
                 f"which already belongs to {quote(other)}.\nA row can be on one side only: change the pins."
             )
         places[rows] = sides[side]
-        along = np.count_nonzero(rows & ~named)
+        along = len(rows) - len(named)
         more = f", and {along:,} more of their groups" if along else ""
-        table.log.guesses.append(f"Pinned {count(np.count_nonzero(named), 'row')} by {quote(pin)}{more}.")
+        table.log.guesses.append(f"Pinned {count(len(named), 'row')} by {quote(pin)}{more}.")
     return places
+
+
+def note_top_up(side: str, is_pinned: Array, is_in_side: Array, size_option: str, log: Log) -> None:
+    """Say so if a side that has pinned rows also got others. `side` is the subject of the sentence."""
+    pinned = np.count_nonzero(is_pinned)
+    added = np.count_nonzero(is_in_side) - pinned
+    if pinned and added:
+        log.notes.append(
+            f"{side} has {count(pinned, 'pinned row')}, and was topped up with {added:,} more to reach its size. "
+            f"For the pinned rows alone, give it their size in {flag(size_option)}."
+        )
 
 
 def _parsed(pin: Any, sides: dict[str, int]) -> tuple[str, str, str]:
@@ -90,14 +108,41 @@ def _parsed(pin: Any, sides: dict[str, int]) -> tuple[str, str, str]:
     return side, parts["column"], parts["values"]
 
 
-def _rows_with(column: Column, values: str, pin: str) -> Array:
-    """The rows that have one of the values. If the whole text is a value, its commas separate nothing."""
-    ids = column.as_ids()
-    for wanted in ([values], values.split(",")):
+class _RowsByCode:
+    """Finds the rows that have some codes, without a pass over all rows. The code -1 is that of a missing value."""
+
+    def __init__(self, codes: Array) -> None:
+        self.codes = codes
+        shifted = codes.astype(np.int32) + 1
+        self._order = stable_order(shifted)
+        self._ends = np.cumsum(tally(shifted, int(shifted.max()) + 1))
+
+    def rows_with(self, codes: Array) -> Array:
+        distinct = np.unique(codes).astype(np.intp)
+        starts = self._ends[distinct]
+        lengths = self._ends[distinct + 1] - starts
+        return np.asarray(self._order[np.repeat(starts, lengths) + run_positions(lengths)])
+
+
+class _Matcher:
+    """Finds the rows of a column that pins name. `pin_values` has the text after the = of each such pin."""
+
+    def __init__(self, column: Column, pin_values: list[str]) -> None:
+        self._name = column.name
+        wanted = list({text: None for values in pin_values for text in (values, *values.split(","))})
+        ids = column.as_ids()
         both = column.with_values(joined(column.distinct(ids), pa.chunked_array([texts(wanted)]))).as_ids()
         own, listed = np.split(both.codes, [len(ids.values)])
         is_known = np.isin(listed, own) & (listed >= 0)
-        if is_known.all():
-            return np.asarray(translated(np.isin(own, listed).astype(np.int8), ids.codes) == 1)
-    unknown = wanted[int(is_known.argmin())]
-    raise FoldError(f"The pin {quote(pin)} matches nothing: {quote(column.name)} has no value {quote(unknown)}.")
+        self._codes = {text: code for text, code, known in zip(wanted, listed, is_known, strict=True) if known}
+        self._rows = _RowsByCode(translated(own, ids.codes))
+
+    def rows_with(self, values: str, pin: str) -> Array:
+        """The rows that have one of the values. If the whole text is a value, its commas separate nothing."""
+        wanted = [values] if values in self._codes else values.split(",")
+        for text in wanted:
+            if text not in self._codes:
+                raise FoldError(
+                    f"The pin {quote(pin)} matches nothing: {quote(self._name)} has no value {quote(text)}."
+                )
+        return self._rows.rows_with(np.array([self._codes[text] for text in wanted]))

@@ -15,8 +15,8 @@ from foldmaker.keys.ties.registry import TIES
 from foldmaker.messages import FoldError, Log, count, flag, quote
 from foldmaker.options import Options, SchemeOptions
 from foldmaker.options.groups import TARGETS
-from foldmaker.schemes.allocator import Allocator
-from foldmaker.schemes.pins import Pins, fold_sides, pinned_places
+from foldmaker.schemes.allocator import Allocator, require_units
+from foldmaker.schemes.pins import Pins, fold_sides, note_top_up, pinned_places
 
 MAX_COLUMNS = 1000
 _FEW_GROUPS = 64  # Among more, two draws that give the same hold-out are too unlikely to look for.
@@ -118,6 +118,7 @@ class Scheme(ABC):
         if not self.options.pin:
             return Pins()
         k = self.options.k if "k" in self.accepts() else 0
+        require_units(k, keys.units, keys.unit_noun)
         sides = fold_sides(k, has_holdout=self.options.holdout is not None)
         return Pins.of_places(pinned_places(self.options.pin, sides, reader, keys), k)
 
@@ -134,6 +135,8 @@ class Scheme(ABC):
             if keys.units <= _FEW_GROUPS and (held == allocator.pick(size, draw=1)).all():
                 log.notes.append("The seed has little or no effect on the hold-out: few sets of groups fit its size.")
             note_other_size(held, size, "groups stay whole", log)
+        if pins.held is not None and self.options.pin and self.options.extend is None:
+            note_top_up("The hold-out", pins.held == 1, held, "holdout", log)
         return Roles.of_valid("holdout", held)
 
     def refuse_other_options(self) -> None:

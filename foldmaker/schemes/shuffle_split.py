@@ -9,7 +9,7 @@ import numpy as np
 from foldmaker.arrays import Array
 from foldmaker.folds import TRAIN, FoldColumn, Roles
 from foldmaker.keys import Keys
-from foldmaker.messages import Log
+from foldmaker.messages import Log, count
 from foldmaker.schemes.allocator import SIDE_DRAW, Allocator
 from foldmaker.schemes.pins import FREE, Pins
 from foldmaker.schemes.scheme import USUAL, Scheme, refuse_too_many, share_of
@@ -31,7 +31,7 @@ class ShuffleSplit(Scheme):
         return [Roles.of_valid(f"split_{number}", valid) for number, valid in enumerate(masks)]
 
     def describe(self, keys: Keys, columns: list[FoldColumn]) -> str:
-        return f"{len(columns)} shuffle splits of {self.options.shuffle_split:g}"
+        return f"{count(len(columns), 'shuffle split')} of {self.options.shuffle_split:g}"
 
 
 def shuffle_picks(allocator: Allocator, size: int, splits: int, *, exact: bool = False) -> Iterator[Array]:

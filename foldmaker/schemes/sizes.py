@@ -8,7 +8,8 @@ from fractions import Fraction
 from typing import Any
 
 from foldmaker.folds import ROLES, UNUSED, USUAL_PARTS
-from foldmaker.messages import FoldError, count, flag, quote
+from foldmaker.messages import FoldError, Log, count, flag, quote
+from foldmaker.options.kinds import EXTREME_NUMBER
 
 DEFAULT_SIZES = "80/10/10"
 MOST_PARTS = 100
@@ -22,6 +23,8 @@ def read_sizes(value: Any) -> Sizes:
     if not any(names):
         names = USUAL_PARTS.get(len(amounts), [])
     problem = _problem_with_names(names, len(amounts))
+    if any(map(EXTREME_NUMBER.search, amounts)):
+        raise _unfit(value, "each size must have under 40 digits, and an exponent under 100")
     try:
         numbers = [None if amount == _REST else Fraction(amount.removesuffix("%")) for amount in amounts]
     except (ValueError, ZeroDivisionError):
@@ -80,6 +83,18 @@ def rows_of(sizes: Sizes, rows: int) -> list[int]:
                 f"Of {count(rows, 'row')}, none is left for the part {quote(name)}. Change {flag('sizes')}."
             )
     return counts
+
+
+def tell_if_shares(sizes: Sizes, counts: list[int], log: Log) -> None:
+    """Say that sizes were read as shares, if they could have been meant as numbers of rows."""
+    whole = [size for size in sizes.values() if size is not None and size.denominator == 1]
+    if len(whole) == len(sizes) and sum(whole) not in (100, sum(counts)):
+        first, *others = sizes
+        as_rows = ",".join([f"{first}=*", *(f"{name}={sizes[name]}" for name in others)])
+        log.guesses.append(
+            f"Read {flag('sizes')} as shares, which come to {'/'.join(f'{rows:,}' for rows in counts)} rows. "
+            f"For numbers of rows, give one part the rest: {flag('sizes', as_rows)}."
+        )
 
 
 def _in_proportion(shares: list[Fraction], rows: int) -> list[int]:
