@@ -185,7 +185,7 @@ def test_a_leak_in_any_one_of_several_split_columns_is_found():
 
 
 def test_a_hold_out_must_keep_the_gap_too():
-    frame = fm.make_folds(pd.DataFrame({"t": range(0, 100, 10)}), 2, time="t", gap=5)
+    frame = fm.make_folds(pd.DataFrame({"t": range(0, 100, 10)}), 2, time="t")
     assert faults(frame, time="t", gap=5, holdout_file=pd.DataFrame({"t": [95]})) == []
     assert faults(frame, time="t", gap=5, holdout_file=pd.DataFrame({"t": [94]}))[0][:2] == ("future", 1)
 
