@@ -8,7 +8,10 @@ from pathlib import Path
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument(
-    "suites", nargs="*", default=["files", "folders", "functions"], help="files, folders, functions, scale"
+    "suites",
+    nargs="*",
+    default=["files", "folders", "functions", "parts"],
+    help="files, folders, functions, parts, scale",
 )
 parser.add_argument("--match", type=re.compile, default="", help="only the cases whose title matches this pattern")
 parser.add_argument("--runs", type=int, default=5)
@@ -26,5 +29,7 @@ with tempfile.TemporaryDirectory() as temporary:
         import_module("folders").main(folder, options.scale, options.runs)
     if "functions" in options.suites:
         import_module("functions").main(options.scale, options.runs, options.match)
+    if "parts" in options.suites:
+        import_module("parts").main(options.runs, options.match)
     if "scale" in options.suites:
         import_module("scale").main(folder, options.scale)
