@@ -146,6 +146,18 @@ def test_groups_that_differ_only_in_case_are_one(run, spellings):
     assert read("t_folds.csv").groupby("number").kfold.nunique().max() == 1
 
 
+def test_the_splitters_tie_groups_that_differ_only_in_case():
+    with pytest.warns(fm.FoldWarning, match="'P1' and 'p1'"):
+        splits = list(fm.BalancedKFold(2).split(np.zeros(4), groups=["P1", "p1", "P2", "P3"]))
+    assert sorted(valid.tolist() for _, valid in splits) == [[0, 1], [2, 3]]
+
+
+def test_classes_that_differ_only_in_case_stay_two_and_are_named(run):
+    save(pd.DataFrame({"y": ["Yes", "yes", "no"] * 10}), "t.csv")
+    summary = run("make t.csv -y y")
+    assert "'Yes' and 'yes'" in summary and "as 3 classes" in summary
+
+
 @pytest.fixture
 def yolo():
     names = [f"{side}/{side}{number}" for side in ("train", "val") for number in range(4)]

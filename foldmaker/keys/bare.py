@@ -16,7 +16,7 @@ from foldmaker.keys.column import Column
 from foldmaker.keys.keys import Keys
 from foldmaker.keys.labels import Labels
 from foldmaker.keys.targets import Target, read_target
-from foldmaker.keys.ties.groups import by_values
+from foldmaker.keys.ties.groups import by_values, ignoring_case
 from foldmaker.keys.ties.tie import merged_codes
 from foldmaker.messages import FoldError, Log, count, quote
 
@@ -33,7 +33,7 @@ def keys_of(rows: int, y: Any = None, groups: Any = None, origin: Origin | None 
     ties = []
     merged = None
     if groups is not None:
-        tie = by_values("groups", [part.as_ids() for part in columns_of(groups, "groups", origin)])
+        tie = by_values("groups", [ignoring_case(part.as_ids(), part) for part in columns_of(groups, "groups", origin)])
         ties.append(tie)
         merged = merged_codes([tie.codes])
     return Keys(rows, _targets(y_columns, origin.log), labels, ties, merged)

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from foldmaker.arrays import Array, lookup, narrow, recode, take, tally, to_numpy
 from foldmaker.formats.celltypes import NUMBER, matches
+from foldmaker.keys.case import case_variants
 from foldmaker.keys.coded import Coded
 from foldmaker.keys.column import Column
 from foldmaker.keys.numbers import as_numbers
@@ -152,6 +153,11 @@ class Target:
             log.notes.append(
                 f"{quote(self.name)} holds objects, and each distinct one is a class. If their keys are labels, use "
                 f"{flag('labels', self.name)}."
+            )
+        if variants := case_variants(self.values):
+            log.notes.append(
+                f"{quote(self.name)} has classes that differ only in case, such as {variants.example}. Each is a class "
+                "of its own."
             )
         if missing := int(self.totals[-1]):
             log.notes.append(f"{quote(self.name)} is missing in {count(missing, 'row')}: a class of its own.")
