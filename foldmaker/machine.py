@@ -16,8 +16,13 @@ _MEMINFO = Path("/proc/meminfo")
 
 
 def available_memory() -> int:
-    """The bytes that this process could still take: the least of what is free, its cgroups' room and its own limits."""
-    return max(min([_free_memory(), *_room_in_cgroups(), *_room_in_own_limits()]), 0)
+    """Estimate the bytes that this process could still take."""
+    return min(_free_memory(), allowed_memory())
+
+
+def allowed_memory() -> int:
+    """Return the bytes that the process's cgroups and its own limits leave it. The system enforces these."""
+    return max(min([sys.maxsize, *_room_in_cgroups(), *_room_in_own_limits()]), 0)
 
 
 def memory_in_use() -> int | None:
@@ -51,11 +56,18 @@ def _entry(path: Path, name: str, unit: int = 1) -> int | None:
 
 
 def _free_memory() -> int:
+    if sys.platform == "win32":
+        import ctypes
+
+        # MEMORYSTATUSEX as eight numbers: its own size, the whole of the physical memory, its free part, and others.
+        status = (ctypes.c_uint64 * 8)(64)
+        ctypes.windll.kernel32.GlobalMemoryStatusEx(status)
+        return int(status[2])
     free = _entry(_MEMINFO, "MemAvailable:", 1024)
     if free is not None:
         return free
-    with suppress(AttributeError, ValueError):  # macOS tells only the whole, of which other programs have their share.
-        return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2
+    with suppress(AttributeError, ValueError):  # macOS tells only the whole, and compresses to make room.
+        return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     return _ASSUMED_MEMORY
 
 
@@ -69,12 +81,14 @@ def _cgroups(controller: str) -> Iterator[Path]:
 
 
 def _room_in_cgroups() -> Iterator[int]:
-    """Cached files count as a cgroup's use, but give way. So only its other memory is taken off."""
+    """Cached files count as a cgroup's use, but give way. Shared memory, which /dev/shm holds, does not."""
     for folder in _cgroups("memory"):
-        limit = _words(folder / "memory.max") or _words(folder / "memory.limit_in_bytes")
-        if limit and limit[0].isdecimal():
-            used = _entry(folder / "memory.stat", "anon") or _entry(folder / "memory.stat", "total_rss") or 0
-            yield int(limit[0]) - used
+        # Above memory.high a process is not killed, but is slowed almost to a halt.
+        for name in ("memory.max", "memory.high", "memory.limit_in_bytes"):
+            limit = _words(folder / name)
+            if limit and limit[0].isdecimal():
+                kinds = ("total_rss", "total_shmem") if name == "memory.limit_in_bytes" else ("anon", "shmem")
+                yield int(limit[0]) - sum(_entry(folder / "memory.stat", kind) or 0 for kind in kinds)
 
 
 def _room_in_own_limits() -> Iterator[int]:

@@ -24,10 +24,12 @@ class Budget:
 
     @classmethod
     def of(cls, given: int | None) -> Budget:
-        available = machine.available_memory() + _LIBRARIES
-        if given is None or given > available:
-            return cls(min(given or available // 2, available), available, False, machine.memory_in_use())
-        return cls(given, given, True, machine.memory_in_use())
+        """A given size wins over the estimate of what is free, but not over a limit that the system enforces."""
+        if given is None:
+            available = machine.available_memory() + _LIBRARIES
+            return cls(available // 2, available, False, machine.memory_in_use())
+        size = min(given, machine.allowed_memory() + _LIBRARIES)
+        return cls(size, size, size == given, machine.memory_in_use())
 
 
 _budget = ContextVar[Budget | None]("budget", default=None)
@@ -73,9 +75,10 @@ def require(needed: int, purpose: str) -> None:
     problem = f"{purpose} needs about {size} of memory"
     if own.is_given:
         raise FoldError(f"{problem}, which is more than {flag('memory')} allows.\nPass {flag('memory', size)} or more.")
-    raise FoldError(
-        f"{problem}, and only {own.limit // 10**6:,} MB is available.\nFree some, or raise the process's limit."
-    )
+    remedy = f"Free some, or pass {flag('memory', size)} to try all the same."
+    if needed > machine.allowed_memory() + _LIBRARIES:
+        remedy = "Raise the limit of the process or of its container."
+    raise FoldError(f"{problem}, and only {own.limit // 10**6:,} MB is available.\n{remedy}")
 
 
 def spelled_size(size: int) -> str:

@@ -46,7 +46,34 @@ def test_what_cannot_fit_is_refused_with_a_size_that_does(run, refused, command)
 
 def test_without_the_option_the_machine_sets_the_limit(refused, monkeypatch):
     monkeypatch.setattr(machine, "available_memory", lambda: 10**7)
-    refused("make fraud.csv", "needs about", "is available")
+    refused("make fraud.csv", "needs about", "is available", "or pass --memory")
+
+
+def test_the_option_wins_over_what_seems_free_but_not_over_an_enforced_limit(run, refused, monkeypatch):
+    monkeypatch.setattr(machine, "_free_memory", lambda: 10**7)
+    monkeypatch.setattr(machine, "allowed_memory", lambda: 10**12)
+    with memory.budgeted(64 * 10**9):
+        assert memory.budget().aim == memory.budget().limit == 64 * 10**9
+    run("make fraud.csv --memory 64GB")
+    monkeypatch.setattr(machine, "allowed_memory", lambda: 10**7)
+    refused("make fraud.csv --memory 64GB", "is available", "Raise the limit")
+
+
+def test_a_system_that_tells_only_its_whole_memory_may_use_all_of_it(monkeypatch):
+    monkeypatch.setattr(sys, "platform", "darwin")
+    monkeypatch.setattr(machine, "_MEMINFO", Path("missing"))
+    monkeypatch.setattr(machine, "_PROCESS", Path("missing"))
+    monkeypatch.setattr("os.sysconf", {"SC_PHYS_PAGES": 1 << 20, "SC_PAGE_SIZE": 1 << 14}.get, raising=False)
+    assert machine.available_memory() == 16 << 30
+
+
+@pytest.mark.skipif(sys.platform != "win32", reason="asks Windows")
+def test_windows_tells_its_free_memory():
+    import ctypes
+
+    installed_kib = ctypes.c_uint64()
+    ctypes.windll.kernel32.GetPhysicallyInstalledSystemMemory(ctypes.byref(installed_kib))
+    assert 10**7 < machine.available_memory() < installed_kib.value * 1024
 
 
 def test_the_default_is_half_of_what_is_available(monkeypatch):
@@ -62,14 +89,21 @@ def test_the_default_is_half_of_what_is_available(monkeypatch):
         {
             "proc/cgroup": "0::/job/step\n",
             "cgroup/job/memory.max": "900",
-            "cgroup/job/memory.stat": "anon 200\nfile 600\n",
+            "cgroup/job/memory.stat": "anon 150\nfile 600\nshmem 50\n",
             "cgroup/job/step/memory.max": "max",
             "cgroup/job/step/cpu.max": "50000 100000",
         },
         {
+            "proc/cgroup": "0::/job\n",
+            "cgroup/job/memory.max": "5000",
+            "cgroup/job/memory.high": "900",
+            "cgroup/job/memory.stat": "anon 0\nshmem 200\n",
+            "cgroup/job/cpu.max": "50000 100000",
+        },
+        {
             "proc/cgroup": "4:memory:/docker/1\n1:cpu,cpuacct:/docker/1\n",
             "cgroup/memory/memory.limit_in_bytes": "900",
-            "cgroup/memory/memory.stat": "cache 600\ntotal_rss 200\n",
+            "cgroup/memory/memory.stat": "cache 600\nshmem 9\ntotal_rss 150\ntotal_shmem 50\n",
             "cgroup/cpu,cpuacct/cpu.cfs_quota_us": "100000",
             "cgroup/cpu,cpuacct/cpu.cfs_period_us": "100000",
         },
