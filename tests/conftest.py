@@ -1,5 +1,7 @@
+import os
 import shlex
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -24,6 +26,22 @@ def here(tmp_path, monkeypatch):
     return tmp_path
 
 
+@pytest.fixture(scope="session")
+def has_symbolic_links(tmp_path_factory):
+    """Windows lets only some users make a symbolic link, and Wine says that it has made one but has not."""
+    link = tmp_path_factory.mktemp("probe") / "link"
+    with suppress(OSError):
+        link.symlink_to("target")
+    return link.is_symlink()
+
+
+@pytest.fixture(autouse=True)
+def skip_at_a_symbolic_link(here, has_symbolic_links, monkeypatch):
+    """This comes after `here`, since pytest makes a link of its own to each test's directory."""
+    if not has_symbolic_links:
+        monkeypatch.setattr(os, "symlink", lambda *_, **__: pytest.skip("needs symbolic links"))
+
+
 @pytest.fixture
 def run():
     def run(line, status=0):
@@ -45,7 +63,7 @@ def refused(run, here):
         before, message = files(), run(line, status=2)
         assert files() == before
         for word in words:
-            assert word in message
+            assert word in message or word in message.replace(os.sep, "/")
         return message
 
     return refused

@@ -1,11 +1,32 @@
 import warnings
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 
 import foldmaker as fm
+
+
+class _Missing:
+    def __init__(self, package):
+        self._package = package
+
+    def __getattr__(self, name):
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return lambda *_, **__: pytest.skip(f"needs {self._package}")
+
+
+def optional(package):
+    """Import a package. If it is missing, a test is skipped when it calls one of its functions."""
+    try:
+        module = import_module(package)
+    except ModuleNotFoundError:
+        return _Missing(package)
+    return module if module.__version__ else _Missing(package)  # Polars has no version if its binary cannot be loaded.
 
 
 @contextmanager

@@ -4,13 +4,10 @@ from datetime import date
 from decimal import Decimal
 from pathlib import Path
 
-import dask
-import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from distributed import Client, LocalCluster
 from helpers import counts, notes, read, save, spread
 
 import foldmaker as fm
@@ -20,11 +17,15 @@ from foldmaker.formats.frames import as_frame
 from foldmaker.formats.table import Origin
 from foldmaker.options import SchemeOptions
 
+dask = pytest.importorskip("dask")
+dd = pytest.importorskip("dask.dataframe")
+distributed = pytest.importorskip("distributed")
+
 
 @pytest.fixture(scope="module")
 def address():
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster, Client(cluster):
+    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster, distributed.Client(cluster):
         yield cluster.scheduler_address
 
 

@@ -2,18 +2,19 @@
 
 import pickle
 
-import lightgbm
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 import sklearn
-import xgboost
-from helpers import read
+from helpers import optional, read
 from sklearn import model_selection as ms
 from sklearn.linear_model import Ridge
 
 import foldmaker as fm
+
+lightgbm = optional("lightgbm")
+pl = optional("polars")
+xgboost = optional("xgboost")
 
 FEATURES = ["area", "density", "texture"]
 

@@ -45,8 +45,11 @@ def test_the_readme_shows_real_output(run):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=str)
 def test_python_examples_run(page):
+    code = "".join(blocks(page, "python"))
+    if "import dask" in code:
+        pytest.importorskip("dask")
     space = {}
-    exec("".join(blocks(page, "python")), space)
+    exec(code, space)
     assert "fm" in space
 
 

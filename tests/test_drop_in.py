@@ -5,15 +5,16 @@ import sys
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
-from helpers import filled, folds, notes, read, save, spread
+from helpers import filled, folds, notes, optional, read, save, spread
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from sklearn.model_selection import KFold, StratifiedKFold
 
 import foldmaker as fm
+
+pl = optional("polars")
 
 
 def script(frame, k=5, seed=42, y=None):

@@ -4,13 +4,14 @@ import io
 from pathlib import Path
 
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
-from helpers import read
+from helpers import optional, read
 from test_parquet import ORDER, rich
 
 import foldmaker as fm
+
+pl = optional("polars")
 
 
 @pytest.fixture(autouse=True)

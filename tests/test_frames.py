@@ -7,15 +7,16 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from helpers import folds, notes, read
+from helpers import folds, notes, optional, read
 from sklearn.model_selection import cross_val_score
 from sklearn.neighbors import KNeighborsRegressor
 
 import foldmaker as fm
+
+pl = optional("polars")
 
 INDEXES = [
     pd.RangeIndex(12),

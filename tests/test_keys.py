@@ -5,10 +5,9 @@ import re
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
-from helpers import filled, folds, notes, read, save, write
+from helpers import filled, folds, notes, optional, read, save, write
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse import coo_array
@@ -19,6 +18,8 @@ import foldmaker as fm
 from foldmaker.arrays import connected
 from foldmaker.keys.bare import keys_of
 from foldmaker.schemes.allocator import Allocator
+
+pl = optional("polars")
 
 
 def report(text, **options):

@@ -9,15 +9,16 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from helpers import read
+from helpers import optional, read
 
 import foldmaker as fm
 from foldmaker.formats.opening import open_table
 from foldmaker.options import Reading
+
+pl = optional("polars")
 
 ORDER = np.random.RandomState(42).permutation(300)
 

@@ -6,7 +6,7 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import notes, read, save
+from helpers import notes, optional, read, save
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -15,9 +15,10 @@ from sklearn.model_selection import cross_val_predict, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
-from xgboost import XGBClassifier
 
 import foldmaker as fm
+
+xgboost = optional("xgboost")
 
 
 @pytest.mark.parametrize("scheme", ["", "-y species", "--leave-out 1", "--shuffle-split 0.3"])
@@ -221,7 +222,7 @@ def test_a_model_or_a_scorer_may_name_the_classes(weights, metric, reference):
 
 def test_a_model_that_needs_numbered_classes_gets_them():
     df = fm.make_folds(read("iris.csv").drop_duplicates(), stratify="species")
-    assert fm.score(df, "species", model=XGBClassifier(n_estimators=3, n_jobs=1)).mean > 0.9
+    assert fm.score(df, "species", model=xgboost.XGBClassifier(n_estimators=3, n_jobs=1)).mean > 0.9
 
 
 def test_rows_without_a_target_do_not_pull_the_hold_out_into_training():
