@@ -7,12 +7,14 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from helpers import optional
 
 from foldmaker.formats.parquet import appending, footer, thrift
+
+pl = optional("polars")
 
 TABLE = pa.table({"id": range(900), "y": np.arange(900) % 3, "deep": [{"a": [row], "b": "x"} for row in range(900)]})
 
@@ -92,3 +94,15 @@ def test_packed_files_and_pipes_work_too(run):
         Path("pipe.parquet").symlink_to("/dev/stdout")
         command = [sys.executable, "-m", "foldmaker", "make", "in.parquet", "--keep-order", "-qo", "pipe.parquet"]
         assert subprocess.check_output(command) == Path("plain.parquet").read_bytes()
+
+
+@pytest.mark.parametrize("k", [5, 120, 129, 256])
+@pytest.mark.parametrize("rows_a_group", [200, 900])
+def test_fastparquet_reads_its_own_file_with_any_number_of_folds(run, k, rows_a_group):
+    fastparquet = pytest.importorskip("fastparquet")
+    fastparquet.write("in.parquet", pd.DataFrame({"x": range(900)}), row_group_offsets=rows_a_group)
+    run(f"make in.parquet --keep-order -k {k}")
+    assert pages_of("in_folds.parquet").startswith(pages_of("in.parquet"))
+    with Path("in_folds.parquet").open("rb") as file:
+        folds = fastparquet.ParquetFile(file).to_pandas().kfold
+    assert folds.tolist() == pq.read_table("in_folds.parquet")["kfold"].to_pylist() and folds.nunique() == k

@@ -22,6 +22,7 @@ from foldmaker.formats.parquet.footer import CHUNKS, COLUMN_ORDERS, KEY_VALUES, 
 from foldmaker.formats.parquet.thrift import Struct
 
 MOST_GROUP_ROWS = 64 << 20  # pyarrow cuts a larger row group in two.
+_MOST_CODED_FOLDS = 120  # With the marks of rows in no fold, their codes still take fewer than 8 bits.
 _ARROW_SCHEMA = b"ARROW:schema"
 
 # The numbers of fields in parquet.thrift. In SchemaElement, and in KeyValue:
@@ -81,7 +82,9 @@ def _fold_file(part: Part, folds: Sequence[FoldColumn], first_chunk: Struct) -> 
     stream = pa.BufferOutputStream()
     options = {"compression": codec, "store_schema": False, "write_page_index": _OFFSET_INDEX in first_chunk}
     # The footer still names the input's writer, and readers expect that writer's faults in pages of version 2.
-    with pq.ParquetWriter(stream, first.schema, data_page_version="1.0", **options) as writer:
+    # fastparquet, for one, misreads dictionary codes of 8 or 16 bits in a file that bears its name.
+    coded = [column.name for column in folds if column.values.max() < _MOST_CODED_FOLDS]
+    with pq.ParquetWriter(stream, first.schema, data_page_version="1.0", use_dictionary=coded, **options) as writer:
         writer.write_table(first, MOST_GROUP_ROWS)
         for group in groups:
             writer.write_table(group, MOST_GROUP_ROWS)
