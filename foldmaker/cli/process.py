@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import errno
 import gc
+import io
 import os
 import signal
+import stat
 import sys
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from foldmaker.cli.commands import cli
 from foldmaker.cli.printing import FAILED, echo
@@ -28,6 +32,8 @@ _MALLOC_SETTINGS = {-3: 32 << 20, -1: 512 << 20}
 def main() -> None:
     _stop_by_exception()
     _open_closed_streams()
+    if sys.platform == "win32":
+        _report_closed_pipes()
     if sys.argv[1:2] == ["score"]:  # A model needs its threads, its garbage collector and an orderly exit.
         sys.exit(_run())
     _tune()
@@ -63,6 +69,26 @@ def _open_closed_streams() -> None:
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:
             setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115
+
+
+class _WindowsPipe(io.FileIO):
+    """Windows calls a write to a pipe that nobody reads an invalid argument."""
+
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except OSError as error:
+            if error.errno == errno.EINVAL:
+                raise BrokenPipeError(errno.EPIPE, os.strerror(errno.EPIPE)) from None
+            raise
+
+
+def _report_closed_pipes() -> None:
+    for name in ("stdout", "stderr"):
+        stream = getattr(sys, name)
+        if stat.S_ISFIFO(os.fstat(stream.fileno()).st_mode):
+            pipe = io.BufferedWriter(_WindowsPipe(stream.fileno(), "w", closefd=False))
+            setattr(sys, name, io.TextIOWrapper(pipe, stream.encoding, stream.errors, line_buffering=True))
 
 
 def _tune() -> None:
