@@ -11,6 +11,7 @@ import pyarrow as pa
 from foldmaker.arrays import renumber, tally, to_numpy, used_bytes
 from foldmaker.formats.frames import as_frame, is_frame
 from foldmaker.formats.frames.frame import Frame
+from foldmaker.formats.zones import as_string
 from foldmaker.keys.bare import length_of
 from foldmaker.keys.column import read_columns
 from foldmaker.messages import FoldError, quote
@@ -40,7 +41,7 @@ def _digest(table: Frame, position: int) -> _Digest:
     if pa.types.is_floating(coded.values.type):
         values.update(to_numpy(coded.values).tobytes())
     else:
-        values.update(used_bytes(coded.values.cast(pa.string())).tobytes())
+        values.update(used_bytes(as_string(coded.values)).tobytes())
     codes = coded.codes
     if 2 * distinct <= len(codes):
         # Numbered by first appearance, classes that only swap names, as in 1 - y, have not moved.

@@ -130,6 +130,7 @@ def _times(cells: pa.Array, kind: pa.DataType) -> pa.Array:
     if zone is None:
         return naive
     # A time without an offset is one on the other side's clock.
-    local = pc.assume_timezone(naive, zone, ambiguous="earliest", nonexistent="earliest")
+    clock = naive.to_pandas().dt
+    local = pa.array(clock.tz_localize(zone, ambiguous=[True] * len(naive), nonexistent="shift_backward"))
     has_offset = pc.match_substring_regex(cells, r":\d\d(?:\.\d+)?\s*(?:Z|[+-]\d\d(?::?\d\d)?)$")
     return pc.if_else(has_offset, instants.cast(local.type), local)

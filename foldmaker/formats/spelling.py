@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldmaker.arrays import nullify, take, text, texts, to_numpy, used_bytes
+from foldmaker.formats.zones import as_string
 
 _PANDAS_TYPES = ("pandas.period", "pandas.interval")  # Only pandas knows how to spell them.
 
@@ -27,7 +28,7 @@ def as_text(array: pa.Array) -> pa.Array:
         return pc.binary_join_element_wise(numbers, text(kind.unit), text(""))
     if pa.types.is_floating(kind):
         return _floats_as_text(array)
-    return array.cast(pa.string())
+    return as_string(array)
 
 
 def checked_text(array: pa.Array) -> pa.Array:

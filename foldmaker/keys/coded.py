@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldmaker.arrays import Array, lookup, take, to_numpy
+from foldmaker.formats.zones import as_string
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Coded:
     def names(self, codes: Sequence[int] | Array | None = None) -> list[str]:
         """The values of these codes, or all values, as text."""
         values = self.values if codes is None else take(self.values, np.asarray(codes, np.int64))
-        return list(values.cast(pa.string()).to_pylist())
+        return list(as_string(values).to_pylist())
 
     def name_at(self, row: int) -> str:
         code = self.codes[row]

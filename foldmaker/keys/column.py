@@ -13,6 +13,7 @@ from foldmaker.arrays import Array, first_rows, narrow, nullify, plain, ranks, t
 from foldmaker.formats import celltypes
 from foldmaker.formats.celltypes import MISSING, NUMBER, all_match, cast, is_in, is_text
 from foldmaker.formats.table import Origin, Table
+from foldmaker.formats.zones import as_string
 from foldmaker.hashing import encoded
 from foldmaker.keys.coded import Coded, translated
 from foldmaker.keys.intervals import named_intervals
@@ -54,8 +55,8 @@ class Column:
     def example(self, wrong: Array) -> str:
         """The first row whose pool value is marked, and where it stands."""
         row = int(np.argmax(self.per_row(wrong.view(np.int8)) == 1))
-        value = self.pool[row if self.index is None else int(self.index[row])]
-        return f"{quote(value.cast(pa.string()).as_py())} at {self.origin.where(row)}"
+        value = self.pool.slice(row if self.index is None else int(self.index[row]), 1)
+        return f"{quote(as_string(value)[0].as_py())} at {self.origin.where(row)}"
 
     @cached_property
     def present(self) -> pa.Array:

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from foldmaker.arrays import to_numpy
 from foldmaker.formats.celltypes import cast, matches
+from foldmaker.formats.zones import as_string
 from foldmaker.keys.column import Column
 from foldmaker.messages import FoldError, flag, quote
 
@@ -59,7 +60,7 @@ def guessed_dates(column: Column) -> pa.Array:
 
 
 def dates_in_format(column: Column, form: str) -> pa.Array:
-    text = column.present if column.is_text else column.pool.cast(pa.string())
+    text = column.present if column.is_text else as_string(column.pool)
     try:
         instants = _parsed(text, form)
     except (ValueError, re.error) as error:
@@ -99,7 +100,8 @@ def _refuse_if_different(column: Column, readings: dict[str, pa.Array]) -> None:
         f"either way round.\nPass {flag('time_format', first)} or {flag('time_format', second)}."
     )
     # Monthly data that is read the wrong way round falls in the first twelve days of each January.
-    doubt.likely_format = max(readings, key=lambda form: len(pc.unique(pc.month(readings[form]))))
+    months = {form: pc.month(instants.cast(pa.timestamp("us"))) for form, instants in readings.items()}
+    doubt.likely_format = max(months, key=lambda form: len(pc.unique(months[form])))
     raise doubt
 
 

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldmaker.arrays import texts, to_numpy, used_bytes
+from foldmaker.formats.zones import as_string
 from foldmaker.keys.coded import Coded, translated
 from foldmaker.keys.column import Column
 from foldmaker.keys.text import is_ascii, normalized
@@ -27,7 +28,7 @@ def captured(column: Column, pattern: re.Pattern[str], rows: int) -> Coded:
     The column may be several of `rows` rows each, end to end.
     """
     ids = column.as_ids()
-    parts = normalized(_capture(ids.values.cast(pa.string()), pattern))
+    parts = normalized(_capture(as_string(ids.values), pattern))
     if parts.null_count:
         row = int(np.argmax(translated(to_numpy(parts.is_null()).view(np.int8), ids.codes) == 1))
         raise FoldError(
