@@ -1,9 +1,12 @@
 """The code under "To train" runs as printed, and gives the right rows to both sides of every split."""
 
+import json
 import subprocess
 import sys
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from helpers import notes, write
 
@@ -156,3 +159,42 @@ def test_the_code_is_a_whole_script_even_for_a_pipe():
     script = code_of(made.stderr.decode().replace("\r\n", "\n")) + "    print(len(train), len(valid))\n"
     ran = subprocess.run([sys.executable, write("train.py", script)], input=made.stdout, capture_output=True)
     assert ran.stdout.decode().splitlines() == ["48 12"] * 5
+
+
+def loaded(summary):
+    space = {}
+    exec(code_of(summary), space)
+    return space["df"]
+
+
+def write_json(name, records, encoding="utf-8"):
+    lines = [json.dumps(record) for record in records]
+    return write(name, ("[" + ",".join(lines) + "]" if name.endswith(".json") else "\n".join(lines)).encode(encoding))
+
+
+@pytest.mark.parametrize("name", ["in.json", "in.jsonl"])
+@pytest.mark.parametrize(("encoding", "reading"), [("utf-8-sig", ""), ("utf-16", "--encoding utf-16")])
+@pytest.mark.parametrize("packing", ["", ".gz", ".bz2", ".xz", ".zst", ".zip"])
+def test_the_code_reads_any_json_that_was_written(run, name, encoding, reading, packing):
+    records = [{"x": x, "code": "007", "date": "2024-01-01"} for x in (1e-310, 0.1 + 0.2, 1.7e308, float("inf"))]
+    write_json(name, records, encoding)
+    df = loaded(run(f"make {name} {reading} -k 2 --keep-order -o o{name}{packing}"))
+    assert df.drop(columns="kfold").to_dict("records") == records
+
+
+def test_the_code_reads_half_of_a_character(run):
+    records = [{"t": "cut \ud83d"}, {"t": "caf\udce9"}]
+    with pd.option_context("mode.string_storage", pd.options.mode.string_storage):
+        df = loaded(run(f"make {write_json('in.jsonl', records)} -k 2 --keep-order"))
+    assert df.t.tolist() == [record["t"] for record in records]
+
+
+@pytest.mark.parametrize("source", ["in.jsonl", "in.csv", "in.parquet"])
+@pytest.mark.parametrize("output", ["o.json", "o.jsonl", "o.csv", "o.parquet", "o.feather.gz"])
+def test_the_code_keeps_long_ids_beside_a_null(run, source, output):
+    long_ids = [None, 1234567890123456789, -1234567890123456789, 7]
+    write_json("in.jsonl", [{"id": value, "x": 0.5} for value in long_ids])
+    write("in.csv", "id,x\n" + "".join(f"{value or ''},0.5\n" for value in long_ids))
+    pq.write_table(pa.table({"id": long_ids, "x": [0.5] * 4}), "in.parquet")
+    df = loaded(run(f"make {source} -k 2 --keep-order -o {output}"))
+    assert df.id.dropna().tolist() == long_ids[1:] and df.x.dtype.kind == "f"

@@ -13,7 +13,8 @@ from foldmaker.formats.writer import Writer
 
 _INDENT = "    "
 # The names that the code itself needs, so that no part may take them.
-_RESERVED = {"df", "pd", "io", "sys", "lzma", "pathlib", "pyarrow", "zipfile", "Path", "root", "data"}
+_MODULES = {"bz2", "gzip", "io", "json", "lzma", "pathlib", "pd", "pyarrow", "sys", "zipfile"}
+_RESERVED = {*_MODULES, "data", "df", "map", "object", "Path", "root", "str"}
 
 
 def usage(writer: Writer, holdout: Writer | None = None) -> str:

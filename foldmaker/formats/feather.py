@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldmaker.arrays import Array, movable, plain, to_arrow, whole
-from foldmaker.formats import pandas_metadata
+from foldmaker.formats import nesting, pandas_metadata
 from foldmaker.formats.streams import Input, packing_file
 from foldmaker.formats.typed import TypedTable
 from foldmaker.formats.writer import Sink, TypedWriter
@@ -103,6 +103,7 @@ class Writer(TypedWriter):
     @contextmanager
     def open(self, file: IO[bytes], rows: int) -> Iterator[Sink]:
         schema = self.schema(rows)
+        nesting.refuse_deeper(schema, nesting.FEATHER_LIMIT, "Feather")
         dictionaries = self._dictionaries
 
         def encode(batch: pa.Table) -> pa.Table:

@@ -21,7 +21,6 @@ from foldmaker import memory
 from foldmaker.messages import FoldError, flag, printable, quoted
 
 STDIO = "-"
-ARROW_CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 _MODULES = {".gz": "isal.igzip", ".bz2": "bz2", ".xz": "lzma"}
 _PACKED = (*_MODULES, ".zst", ".zip")
 _BLOCK = 1 << 20  # bytes that are copied or compressed at a time
@@ -46,6 +45,10 @@ class FileName(NamedTuple):
 
     def tagged(self, tag: str) -> str:
         return self.stem + tag + self.format + self.packing
+
+    @property
+    def zip_member(self) -> str:
+        return self.stem + (self.format or ".csv")
 
 
 def stdio_or(path: str) -> str:
@@ -232,6 +235,6 @@ def archived(file: IO[bytes], path: str) -> Iterator[IO[bytes]]:
 
     with (
         zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=_FASTEST) as archive,
-        archive.open(name.stem + (name.format or ".csv"), "w", force_zip64=True) as member,
+        archive.open(name.zip_member, "w", force_zip64=True) as member,
     ):
         yield member

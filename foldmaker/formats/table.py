@@ -16,7 +16,7 @@ import numpy as np
 import pyarrow as pa
 
 from foldmaker import memory
-from foldmaker.arrays import Array, ranks
+from foldmaker.arrays import Array, ranks, to_numpy, whole
 from foldmaker.formats.batches import in_slabs
 from foldmaker.formats.sample_files import SampleFiles
 from foldmaker.formats.streams import FileName
@@ -29,6 +29,8 @@ _SAMPLE_COPIES = 12  # that are made while a sample is looked at
 _NAMES_SEARCHED = 5000  # for one that is like a misspelt name
 _NAMES_SHOWN = 30
 _NAME_WIDTH = 60
+_ID_ROWS = 1000  # A column of long ids shows them from its start,
+_ID_COLUMNS = 20  # and is among the first columns of integers.
 
 T = TypeVar("T")
 
@@ -321,6 +323,13 @@ class Source(Table):
 
     def refuse_unwritable(self) -> None:
         """Raise if some values would be wrong in a table of any format."""
+
+    def has_long_integers(self, columns: Sequence[int]) -> bool:
+        """Whether the table starts with integers that a double would round."""
+        kinds = self.schema(columns).types
+        integers = [column for column, kind in zip(columns, kinds, strict=True) if kind in (pa.int64(), pa.uint64())]
+        heads = self.read(integers[:_ID_COLUMNS], np.arange(min(len(self), _ID_ROWS)))
+        return any((np.abs(to_numpy(whole(head))) > 2**53).any() for head in heads)
 
     def with_index(self, columns: list[int], keeps_index: bool) -> list[int]:
         """The columns to store so that a reader sees `columns`. A pandas index is no column to the reader."""

@@ -5,7 +5,6 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from pathlib import Path
 from typing import IO, Any, ClassVar, NamedTuple
 
 import pyarrow as pa
@@ -13,7 +12,8 @@ import pyarrow as pa
 from foldmaker.arrays import Array
 from foldmaker.folds import FoldColumn
 from foldmaker.formats import huggingface_metadata, pandas_metadata
-from foldmaker.formats.streams import ARROW_CODECS, FileName
+from foldmaker.formats.loading import NULLABLE_TYPES, bytes_code
+from foldmaker.formats.streams import FileName
 from foldmaker.formats.table import Source
 
 
@@ -112,17 +112,12 @@ class TypedWriter(Writer):
 
     def loading_code(self) -> list[str]:
         """pandas unpacks only text files by itself."""
-        path = self.path
-        packing = FileName.of(path).packing.lower()
-        if not packing:
-            return [f"df = pd.{self.pandas_reader}({path!r})"]
-        if packing == ".zip":
-            modules = "zipfile"
-            data = f"zipfile.Path({path!r}, {Path(path).stem!r}).read_bytes()"
-        elif packing == ".xz":
-            modules = "lzma, pathlib"
-            data = f"lzma.decompress(pathlib.Path({path!r}).read_bytes())"
-        else:
-            modules = "pyarrow"
-            data = f"pyarrow.input_stream({path!r}, {ARROW_CODECS[packing]!r}).read()"
-        return [f"import io, {modules}", f"df = pd.{self.pandas_reader}(io.BytesIO({data}))"]
+        imports = []
+        arguments = [repr(self.path)]
+        if FileName.of(self.path).packing:
+            modules, data = bytes_code(self.path)
+            imports = [f"import io, {modules}"]
+            arguments = [f"io.BytesIO({data})"]
+        if self.table.has_long_integers(self.columns):
+            arguments.append(NULLABLE_TYPES)
+        return [*imports, f"df = pd.{self.pandas_reader}({', '.join(arguments)})"]

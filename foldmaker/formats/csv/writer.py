@@ -14,7 +14,8 @@ from foldmaker.arrays import take, text, texts, to_numpy, to_offsets
 from foldmaker.folds import FoldColumn, Parts
 from foldmaker.formats.csv.formatting import formatted
 from foldmaker.formats.csv.table import CsvTable
-from foldmaker.formats.streams import FileName
+from foldmaker.formats.loading import NULLABLE_TYPES, bytes_code
+from foldmaker.formats.streams import STDIO, FileName
 from foldmaker.formats.table import Source
 from foldmaker.formats.text.lines import LINE_ENDS
 from foldmaker.formats.text.quoting import quoted_where_needed
@@ -62,7 +63,19 @@ class CsvWriter(TextWriter):
                 arguments.append(f"dtype={{{self.label_of(column)!r}: str}}")
             if isinstance(column, Parts) and _MISSING_NAMES.intersection(column.ids):
                 arguments.append("keep_default_na=False, na_values=['']")
-        return self._pandas_call("read_csv", arguments)
+        if self.table.has_long_integers(self.columns):
+            arguments.append(NULLABLE_TYPES)
+        if self.encoding:
+            arguments.append(f"encoding={self.encoding!r}")
+        elif isinstance(self.table, CsvTable) and not self.table.is_utf8:
+            arguments.append("encoding_errors='backslashreplace'")
+        imports = []
+        source = repr(self.path)
+        if self.path == STDIO or FileName.of(self.path).packing.lower() == ".zst":  # pandas needs a package for zstd.
+            modules, data = bytes_code(self.path)
+            imports = [f"import io, {modules}"]
+            source = f"io.BytesIO({data})"
+        return [*imports, f"df = pd.read_csv({', '.join([source, *arguments])})"]
 
     @property
     def _has_header(self) -> bool:

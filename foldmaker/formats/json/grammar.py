@@ -12,9 +12,7 @@ import pyarrow as pa
 
 from foldmaker.arrays import texts
 from foldmaker.formats.celltypes import matches
-from foldmaker.formats.json.members import Marks
-
-_DEEPEST = 500  # Python's parser is asked about anything deeper, and has a limit of its own.
+from foldmaker.formats.json.members import MAX_DEPTH, Marks
 
 _GAP = r"[ \t\r\n]*"
 _STRING = r'"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*"'
@@ -30,7 +28,7 @@ _CONTAINERS = r"^(?:\{(?::(?:,:)*)?\}|\[,*\])*$"
 def are_valid(records: pa.Array, marks: Marks) -> bool:
     """`marks` are those of all the records, and of any commas between them."""
     levels = marks.levels
-    if not 0 <= levels.min(initial=0) <= levels.max(initial=0) <= _DEEPEST:
+    if not 0 <= levels.min(initial=0) <= levels.max(initial=0) <= MAX_DEPTH:
         return False
     order = np.argsort(levels.astype(np.int16), kind="stable")
     by_container = marks.kinds[order[np.count_nonzero(levels == 0) :]]

@@ -40,9 +40,9 @@ def sniff(file: IO[bytes], name: str, is_named_json: bool) -> Layout:
     comma, colon = _style(content)
     offset = len(head) - len(content)
     if content.startswith(b"[") and (is_named_json or re.match(rb"\[\s*\{", content)):
-        indent = re.match(rb"\[\s*?([ \t]*)[^\s]", content)
-        is_spread = indent is not None and b"\n" in indent[0]
-        return Layout(True, offset + 1, bom, line_end, comma, colon, indent[1] if indent and is_spread else b"")
+        gap = content[1:].removesuffix(content[1:].lstrip())
+        indent = gap.removeprefix(gap.rstrip(b" \t")) if b"\n" in gap else b""
+        return Layout(True, offset + 1, bom, line_end, comma, colon, indent)
     if is_named_json:
         _refuse_unless_lines(file, offset, name)
     return Layout(False, len(bom), bom, line_end, comma, colon)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,8 @@ CLOSE = ord("}")
 _COMMA = ord(",")
 COLON = ord(":")
 _BRACKET_TO_BRACE = 0x20  # With this bit set, [ is { and ] is }.
+MAX_DEPTH = 500  # of a record. Python's parser, which reads some values, gives up near 1,000.
+_WINDOW = 4 << 20  # bytes that are searched for marks at a time
 
 
 class Marks(NamedTuple):
@@ -31,20 +34,42 @@ class Marks(NamedTuple):
 
     @classmethod
     def of(cls, data: bytes, size: int) -> Marks:
-        """`data` starts outside any string."""
+        """Find the marks of `data`, which starts outside any string."""
+        windows = list(cls.by_window(data, size))
+        return windows[0] if len(windows) == 1 else cls(*map(np.concatenate, zip(*windows, strict=True)))
+
+    @classmethod
+    def by_window(cls, data: bytes, size: int) -> Iterator[Marks]:
+        """Marks take many times the memory of their text, so the search ends once the depth has passed the limit."""
         buffer = without_escapes(np.frombuffer(data, np.uint8, size))
-        as_braces = buffer | _BRACKET_TO_BRACE
-        is_mark = (as_braces == OPEN) | (as_braces == CLOSE)
-        for byte in (QUOTE, _COMMA, COLON):
-            is_mark |= buffer == byte
-        places = np.flatnonzero(is_mark)
-        kinds = buffer[places]
-        is_quote = kinds == QUOTE
-        outside = np.flatnonzero(~(np.logical_xor.accumulate(is_quote) | is_quote))
-        kinds = kinds[outside]
-        as_braces = kinds | _BRACKET_TO_BRACE
-        steps = (as_braces == OPEN).view(np.int8) - (as_braces == CLOSE).view(np.int8)
-        return cls(places[outside], kinds, steps, np.cumsum(steps, dtype=np.int32))
+        depth = 0
+        starts_in_string = False
+        for start in range(0, max(size, 1), _WINDOW):
+            window = buffer[start : start + _WINDOW]
+            as_braces = window | _BRACKET_TO_BRACE
+            is_mark = (as_braces == OPEN) | (as_braces == CLOSE)
+            for byte in (QUOTE, _COMMA, COLON):
+                is_mark |= window == byte
+            places = np.flatnonzero(is_mark)
+            kinds = window[places]
+            is_quote = kinds == QUOTE
+            outside = np.flatnonzero((np.logical_xor.accumulate(is_quote) == starts_in_string) & ~is_quote)
+            kinds = kinds[outside]
+            as_braces = kinds | _BRACKET_TO_BRACE
+            steps = (as_braces == OPEN).view(np.int8) - (as_braces == CLOSE).view(np.int8)
+            places, depths = places[outside], np.cumsum(steps, dtype=np.int32)
+            if start:
+                places += start
+                depths += depth
+            yield cls(places, kinds, steps, depths)
+            depth = int(depths[-1]) if len(depths) else depth
+            starts_in_string ^= bool(np.count_nonzero(is_quote) % 2)
+            if abs(depth) > MAX_DEPTH:
+                return
+
+    @property
+    def are_too_deep(self) -> bool:
+        return bool(self.depths.max(initial=0) > MAX_DEPTH)
 
     @property
     def levels(self) -> Array:

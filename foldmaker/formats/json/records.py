@@ -11,7 +11,7 @@ import numpy as np
 
 from foldmaker.arrays import Array, to_offsets
 from foldmaker.formats.json.grammar import are_valid
-from foldmaker.formats.json.members import BLANKS, CLOSE, OPEN, Marks
+from foldmaker.formats.json.members import BLANKS, CLOSE, MAX_DEPTH, OPEN, Marks
 from foldmaker.formats.text import scan
 from foldmaker.formats.text.lines import Spans
 from foldmaker.formats.text.ranges import cut, past
@@ -20,6 +20,7 @@ from foldmaker.formats.text.syntax import LINES
 from foldmaker.messages import printable
 
 _NO_QUOTES = np.empty(0, np.int64)
+_TOO_DEEP = f"is nested more than {MAX_DEPTH} levels deep, which is the limit.\nFlatten or remove the record."
 _WHAT = {dict: "an object", list: "an array", str: "a string", bool: "a boolean", type(None): "null"}
 
 
@@ -59,22 +60,27 @@ def array_chunks(file: IO[bytes], offset: int, step: int) -> Iterator[Chunk]:
     while True:
         file.seek(offset)
         data = file.read(size)
-        marks = Marks.of(data, len(data))
-        closing = marks.places[marks.depths < 0]
-        if len(closing):
-            end = int(closing[0])
-            file.seek(offset + end)
-            if not re.fullmatch(rb"\]\s*", file.read(scan.MAX_RECORD)):
-                raise Malformed(offset + end, "has more after the end of the array.\nThe file must be one JSON array.")
-            yield Chunk(offset, data, end + 1, _NO_QUOTES)
-            return
+        after_comma = 0  # An element is cut off only if the comma after it has been read, which then ends the chunk.
+        for marks in Marks.by_window(data, len(data)):
+            if marks.are_too_deep:
+                raise Malformed(offset + int(marks.places[np.argmax(marks.depths > MAX_DEPTH)]), _TOO_DEEP)
+            closing = marks.places[marks.depths < 0]
+            if len(closing):
+                end = int(closing[0])
+                file.seek(offset + end)
+                if not re.fullmatch(rb"\]\s*", file.read(scan.MAX_RECORD)):
+                    problem = "has more after the end of the array.\nThe file must be one JSON array."
+                    raise Malformed(offset + end, problem)
+                yield Chunk(offset, data, end + 1, _NO_QUOTES)
+                return
+            commas = marks.places[(marks.depths == 0) & (marks.kinds == ord(","))]
+            if len(commas):
+                after_comma = int(commas[-1]) + 1
         if len(data) < size:
             raise Malformed(offset + len(data.rstrip()), "ends inside the array.\nCheck that the file is whole.")
-        # An element is cut off only if the comma after it has been read, which then ends the chunk.
-        commas = marks.places[(marks.depths == 0) & (marks.kinds == ord(","))]
-        if len(commas):
-            yield Chunk(offset, data, int(commas[-1]) + 1, _NO_QUOTES)
-            offset += int(commas[-1]) + 1
+        if after_comma:
+            yield Chunk(offset, data, after_comma, _NO_QUOTES)
+            offset += after_comma
             size = step
         elif size < scan.MAX_RECORD:
             size *= 2
@@ -102,12 +108,13 @@ def _refuse_first_bad(chunk: Chunk, starts: Array, ends: Array, cure: str) -> No
     """Python's parser says what is wrong and where."""
     data, offsets = to_offsets(cut(chunk.data, starts, ends))
     for start, low, high in zip(starts, offsets, offsets[1:], strict=False):
+        record = data[low:high].tobytes()
+        if len(record) > MAX_DEPTH and Marks.of(record, len(record)).are_too_deep:
+            raise Malformed(chunk.offset + int(start), _TOO_DEEP)
         try:
-            value = json.loads(data[low:high].tobytes().decode("latin-1"), parse_int=float)
+            value = json.loads(record.decode("latin-1"), parse_int=float)
         except json.JSONDecodeError as error:
             problem = f"is not valid JSON: {printable(error.msg)}, at character {error.colno}.\n{cure}"
             raise Malformed(chunk.offset + int(start) + min(error.pos, max(high - low - 1, 0)), problem) from None
-        except RecursionError:
-            raise Malformed(chunk.offset + int(start), f"is nested too deeply.\n{cure}") from None
         if not isinstance(value, dict):
             raise Malformed(chunk.offset + int(start), f"holds {what_is(value)}, not an object.\n{cure}")

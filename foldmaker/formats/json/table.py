@@ -10,7 +10,7 @@ from operator import or_
 import numpy as np
 import pyarrow as pa
 
-from foldmaker.arrays import Array, take
+from foldmaker.arrays import Array, from_offsets, take
 from foldmaker.formats.json import records, values
 from foldmaker.formats.json.layout import sniff
 from foldmaker.formats.json.members import OPEN, Marks, Members, first_bytes, inner_values
@@ -23,11 +23,12 @@ from foldmaker.formats.text.key_cells import compact
 from foldmaker.formats.text.lines import as_lines
 from foldmaker.formats.text.syntax import LINES
 from foldmaker.formats.text.table import TextTable, Visit, is_utf8
-from foldmaker.messages import FoldError, quote, quoted
+from foldmaker.messages import FoldError, flag, quote, quoted
 from foldmaker.options import Reading
 
 MAX_KEYS = 250_000
 _HEAD = 1 << 16  # bytes whose keys are known from the start
+_LISTED_DEPTH = 50  # An inner key that lies deeper is found only by its exact path.
 
 AnyMembers = Members | RegularMembers
 
@@ -41,6 +42,7 @@ class JsonTable(TextTable):
         super().__init__(source, options)
         self.layout = sniff(self.file, self.name, is_named_json=source.extension.lower() == ".json")
         self._are_complete = True  # whether every record has every key
+        self.has_lone_surrogate = False  # for as much of the file as has been scanned
         self._shapes: dict[int, Shape] = {}
         try:
             chunk = next(self._chunks(min(_HEAD, table.BLOCK)))
@@ -80,6 +82,8 @@ class JsonTable(TextTable):
                 irregular.append(chunk.offset)
                 spans, marks, blank_lines = self._found(chunk)
                 members = Members(chunk.data, marks)
+            if values.has_lone_surrogate(from_offsets(chunk.data, np.array([0, chunk.size], np.int32))):
+                self.has_lone_surrogate = True
             keys = self._key_cells(members, columns, slice(None))
             return Visit(Block.of(chunk, spans), keys, blank_lines, is_utf8(chunk)), members.keys, members.are_complete
 
@@ -102,8 +106,8 @@ class JsonTable(TextTable):
         """Those in the first records. A path that is not among them may still be in later ones."""
         spelled = self._head.values(self.names[column])
         objects = take(spelled, np.flatnonzero(first_bytes(spelled) == OPEN)).view(pa.binary()).to_pylist()
-        found = (path for value in objects for path in _paths(json.loads(value.decode(errors="replace"))))
-        return list(dict.fromkeys(found))
+        parsed = (json.loads(value.decode(errors="replace"), parse_int=float) for value in objects)
+        return list(dict.fromkeys(path for value in parsed for path in _paths(value)))
 
     def _inner_path(self, column: int, dotted: str) -> tuple[str, ...] | None:
         known = super()._inner_path(column, dotted)
@@ -151,7 +155,12 @@ class JsonTable(TextTable):
         for column, array in zip(columns, arrays, strict=True):
             if not self.is_utf8 and not (is_utf8(array) and is_utf8(self.names[column])):
                 raise self.undecodable(f"key {quote(self.names[column])}")
-            if values.has_lone_surrogate(array):
+            if not is_utf8(self.names[column]):
+                raise FoldError(
+                    f"The key {quote(self.names[column])} of {self.name} has half of a character, which only JSON can "
+                    f"hold.\nRename the key, write JSON, or choose other columns with {flag('only')}."
+                )
+            if self.has_lone_surrogate and values.has_lone_surrogate(array):
                 self.log.notes.append(
                     f"{quote(self.names[column])} has half of a character, such as \\ud83d, which stays an escape."
                 )
@@ -226,8 +235,8 @@ def _at_path(members: AnyMembers, key: str, path: tuple[str, ...]) -> pa.Array:
     return spelled
 
 
-def _paths(value: dict[str, object]) -> Iterator[tuple[str, ...]]:
+def _paths(value: dict[str, object], outer: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
     for key, inner in value.items():
-        yield (key,)
-        if isinstance(inner, dict):
-            yield from ((key, *path) for path in _paths(inner))
+        yield (*outer, key)
+        if isinstance(inner, dict) and len(outer) < _LISTED_DEPTH:
+            yield from _paths(inner, (*outer, key))

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.json
 
 from foldmaker.arrays import Array, marked, nullify, text, texts, to_arrow, to_numpy, used_bytes, whole
-from foldmaker.formats import celltypes
+from foldmaker.formats import celltypes, nesting
 from foldmaker.formats.json.members import first_bytes
 from foldmaker.formats.text.syntax import QUOTE
 
@@ -19,6 +19,7 @@ _MOST_FIELDS = 1000  # Objects with more keys between them use keys as data, and
 _LONG_INTEGER = r"[\[,:]\s*-?\d{16,}\s*[\],}]"  # A double may round it.
 _WHOLE_ESCAPE = r"(?i)\\\\|\\ud[89ab]..\\ud[c-f].."
 _SURROGATE = r"(?i)\\ud[89a-f]"
+_LOWER_CASE = 0x20  # This bit makes a letter small, and every digit has it.
 _FAMILIES = {'"': "text", "t": "boolean", "f": "boolean", "{": "nested", "[": "nested"}
 _NUMBER_TYPES = (pa.int64(), pa.float64(), pa.uint64())
 
@@ -36,11 +37,17 @@ def as_cells(values: pa.Array) -> pa.Array:
 
 
 def has_lone_surrogate(values: pa.Array) -> bool:
-    if not (used_bytes(values) == ord("\\")).any():
+    """Whether some JSON text has the escape of half of a character without that of the other half."""
+    data = used_bytes(values)
+    backslashes = np.flatnonzero(data[:-3] == ord("\\"))
+    escapes = backslashes[(data[backslashes + 1] == ord("u")) & (data[backslashes + 2] | _LOWER_CASE == ord("d"))]
+    digits = data[escapes + 3] | _LOWER_CASE
+    first_halves, second_halves = escapes[(digits >= ord("8")) & (digits < ord("c"))], escapes[digits >= ord("c")]
+    if np.array_equal(first_halves + len(r"\ud83d"), second_halves):
         return False
-    return bool(
-        celltypes.matches(pc.replace_substring_regex(values.view(pa.binary()), _WHOLE_ESCAPE, ""), _SURROGATE).any()
-    )
+    # What looks like an escape may follow a backslash that is itself escaped.
+    rest = pc.replace_substring_regex(values.view(pa.binary()), _WHOLE_ESCAPE, "")
+    return bool(celltypes.matches(rest, _SURROGATE).any())
 
 
 def _strings(spelled: pa.Array) -> pa.Array:
@@ -152,9 +159,10 @@ def _nested_type(values: pa.Array) -> pa.DataType | None:
     if len(pc.unique(endings)) > _MOST_FIELDS:
         return None
     try:
-        return _without_times(_parsed(values, None).type)
+        kind = _parsed(values, None).type
     except pa.ArrowInvalid:
         return None
+    return None if nesting.depth(kind) > nesting.PARQUET_LIMIT else _without_times(kind)
 
 
 def _without_times(kind: pa.DataType) -> pa.DataType:

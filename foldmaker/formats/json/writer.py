@@ -18,6 +18,7 @@ from foldmaker.formats.json.formatting import as_json, as_records
 from foldmaker.formats.json.layout import Layout
 from foldmaker.formats.json.members import BLANKS, OPEN
 from foldmaker.formats.json.table import JsonTable
+from foldmaker.formats.loading import bytes_code
 from foldmaker.formats.streams import FileName
 from foldmaker.formats.table import Source, distinct_names
 from foldmaker.formats.text.lines import LINE_ENDS, as_lines
@@ -46,9 +47,21 @@ class JsonWriter(TextWriter):
             self.layout = self.layout._replace(comma=", ")
 
     def loading_code(self) -> list[str]:
-        """Left to itself, pandas would turn the text "007" into 7, and round the last digit of a float."""
-        arguments = ["dtype=False", "precise_float=True"]
-        return self._pandas_call("read_json", arguments if self.is_array else ["lines=True", *arguments])
+        """pandas' own parser refuses a byte-order mark and some numbers, and rounds others. Python's reads them all."""
+        table = self.table
+        modules, data = bytes_code(self.path)
+        lines = [f"import json, {modules}"]
+        if self.encoding:
+            data += f".decode({self.encoding!r}).encode()"
+        elif isinstance(table, JsonTable) and not table.is_utf8:
+            data += ".decode(errors='replace').encode()"
+        if isinstance(table, JsonTable) and table.has_lone_surrogate:
+            lines.append("pd.options.mode.string_storage = 'python'  # The text has half of a character.")
+        records = f"json.loads({data})" if self.is_array else f"map(json.loads, {data}.splitlines())"
+        if not table.has_long_integers(self.columns):
+            return [*lines, f"df = pd.DataFrame({records})"]
+        typing = "lambda column: column if column.hasnans else column.infer_objects()"
+        return [*lines, f"df = pd.DataFrame({records}, dtype=object).apply({typing})"]
 
     def _formatted(self) -> Iterator[pa.Table]:
         def lines(batch: pa.Table) -> pa.Table:

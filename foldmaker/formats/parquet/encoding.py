@@ -7,6 +7,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from foldmaker.formats import nesting
 from foldmaker.formats.parquet.footer import Piece
 from foldmaker.formats.typed import TEXT
 from foldmaker.messages import FoldError, flag, quote
@@ -48,6 +49,7 @@ def _keeping_dictionaries(schema: pa.Schema, batch: pa.Table) -> pa.Schema:
 def refuse_unwritable(schema: pa.Schema) -> None:
     """Arrow has types that Parquet lacks, such as intervals and unions."""
     one_of_each_type = {str(field.type): field for field in schema}
+    nesting.refuse_deeper(one_of_each_type.values(), nesting.PARQUET_LIMIT, "Parquet")
     for field in one_of_each_type.values():
         try:
             pq.ParquetWriter(pa.BufferOutputStream(), pa.schema([field])).close()

@@ -10,6 +10,8 @@ import pyarrow.compute as pc
 
 from foldmaker.arrays import Array, from_offsets, to_arrow
 
+_MOST_STEPS = 64  # The end of a longer run of blanks is found by a search of the whole buffer.
+
 
 def cut(data: Any, starts: Array, ends: Array, order: Array | None = None) -> pa.Array:
     """Copy ascending byte ranges into an Arrow array: all of them, or those that `order` numbers.
@@ -35,7 +37,11 @@ def past(buffer: Array, places: Array, skipped: bytes, step: int) -> Array:
     is_skipped[list(skipped)] = True
     moved = places.flatten()
     moving = np.flatnonzero(is_skipped[buffer[moved]])
-    while len(moving):
+    for _ in range(_MOST_STEPS):
+        if not len(moving):
+            return moved.reshape(places.shape)
         moved[moving] += step
         moving = moving[is_skipped[buffer[moved[moving]]]]
+    stops = np.append(-1, np.flatnonzero(~is_skipped[buffer]))
+    moved[moving] = stops[np.searchsorted(stops, moved[moving]) - (step < 0)]
     return moved.reshape(places.shape)

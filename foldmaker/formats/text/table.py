@@ -12,7 +12,8 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 import pyarrow as pa
 
-from foldmaker.arrays import Array, from_offsets
+from foldmaker.arrays import Array, from_offsets, texts
+from foldmaker.formats.celltypes import matches
 from foldmaker.formats.shuffle import MOST_JOINED
 from foldmaker.formats.streams import Input, to_utf8
 from foldmaker.formats.table import Retyped, Source
@@ -26,6 +27,8 @@ from foldmaker.work import in_background, in_threads, progress
 
 BLOCK = 2 << 20  # in bytes
 _HEAD = 1 << 16  # bytes by which the length of a line is judged
+_ID_BYTES = 1 << 20  # that are searched for long integers
+_LONG_INTEGER = r"(?:^|[^\w.])\d{16,}(?:$|[^\w.])"
 _PRELOADED_ROW = 24  # bytes that say where a row lies, while they are worked out
 
 T = TypeVar("T")
@@ -182,6 +185,10 @@ class TextTable(Source):
         self.file.seek(0)
         head = self.file.read(_HEAD)
         return self.nbytes * max(head.count(b"\n"), head.count(b"\r"), 1) // max(len(head), 1)
+
+    def has_long_integers(self, columns: Sequence[int]) -> bool:
+        self.file.seek(0)
+        return bool(matches(texts([self.file.read(_ID_BYTES)]).view(pa.binary()), _LONG_INTEGER)[0])
 
     def preload_lines(self, room: int) -> None:
         """Start to read a file that fits in memory, on a thread, while the folds are worked out."""

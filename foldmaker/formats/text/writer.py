@@ -11,7 +11,7 @@ import pyarrow as pa
 from foldmaker.arrays import to_arrow
 from foldmaker.folds import FoldColumn
 from foldmaker.formats.batches import numbered
-from foldmaker.formats.streams import STDIO, FileName, packer
+from foldmaker.formats.streams import packer
 from foldmaker.formats.table import Source
 from foldmaker.formats.text.table import TextTable
 from foldmaker.formats.writer import Writer
@@ -64,19 +64,3 @@ class TextWriter(Writer):
                 option = flag("encoding", self.encoding)
                 raise FoldError(f"The name of the fold column does not fit {option}.") from None
         return self.pack(data)
-
-    def _pandas_call(self, function: str, arguments: list[str]) -> list[str]:
-        """Code that loads the file with this pandas function."""
-        imports = []
-        source = repr(self.path)
-        if self.path == STDIO:
-            imports = ["import sys"]
-            source = "sys.stdin.buffer"
-        elif FileName.of(self.path).packing.lower() == ".zst":  # pandas would need another package for it.
-            imports = ["import io, pyarrow"]
-            source = f"io.BytesIO(pyarrow.input_stream({self.path!r}, 'zstd').read())"
-        if self.encoding:
-            arguments = [*arguments, f"encoding={self.encoding!r}"]
-        elif isinstance(self.table, self.own_format) and not self.table.is_utf8:
-            arguments = [*arguments, "encoding_errors='backslashreplace'"]
-        return [*imports, f"df = pd.{function}({', '.join([source, *arguments])})"]
