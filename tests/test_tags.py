@@ -104,6 +104,7 @@ def test_the_separator_can_be_stated(refused):
         (["'a b' c", "c"], ["pair up"]),
         (["<a><b>", "<a><c"], ["pair up"]),
         (["{'a': 1}", "{'b': 1"], ["line 3", "neither JSON"]),
+        (["{'a': 1}", "{'b': -0x" + "f" * 5000 + "}"], ["line 3", "neither JSON"]),
         (["{'a': 1}", "[1]"], ["line 3", "flat list"]),
         (['[["a", "b"]]', '[["c", "d"]]'], ["line 2", "flat list"]),
         (['[{"name": "a"}]', '[{"id": 1}]'], ["without a 'name' at line 3"]),

@@ -23,6 +23,10 @@ if TYPE_CHECKING:
 _UNREAD_FORMATS = {
     "Excel": (".xlsx", ".xls", ".xlsm", ".xlsb", ".ods"),
     "a tar archive": (".tar", ".tgz"),
+    # These start as any gzip or zip file does.
+    "R data": (".rds", ".rda", ".rdata"),
+    "a NumPy archive": (".npz",),
+    "a PyTorch file": (".pt", ".pth"),
 }
 
 

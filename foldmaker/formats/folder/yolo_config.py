@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import math
 import os
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,8 @@ from foldmaker.formats.folder.listing import Listing
 from foldmaker.messages import FoldError, printable
 
 YAML = "data.yaml"
+MAX_CLASSES = 100_000  # if no file names them
+_MAX_BYTES = 4 << 20
 _YAML_FILE = r"(?i)^(?:[^/]+/)?[^/]+\.ya?ml$"  # at the top, or in the one folder that an archive unpacks to
 _NAMES_FILE = r"(?i)(?:^|/)(?:classes\.txt|[^/]*\.names|_darknet\.labels)$"
 _PLACES = ("path", "train", "val", "validation", "test", "minival")  # the keys that say where the old sides lie
@@ -56,6 +58,11 @@ def find_config(listing: Listing, strays: Array) -> Config | None:
 
 
 def _text_of(path: Path) -> str:
+    if path.stat().st_size > _MAX_BYTES:
+        raise FoldError(
+            f"{printable(str(path))} is over the limit of {_MAX_BYTES >> 20} MiB for a file of class names.\n"
+            "Shorten it, or move it out of the folder."
+        )
     try:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeError:
@@ -75,36 +82,37 @@ def _of_names(path: Path) -> Config | None:
 
 
 def _of_yaml(path: Path) -> Config | None:
-    import yaml
+    from foldmaker.formats.folder.yaml_reading import parse
 
     source = printable(str(path))
-    text = _text_of(path)
     try:
-        entries = yaml.safe_load(text)
-        spelled = yaml.load(text, yaml.BaseLoader)  # All values are text, so a class called no is not False.
-    except (yaml.YAMLError, ValueError) as error:
-        if path.name != YAML and "names" not in text:
-            return None
-        raise FoldError(f"{source} is not YAML: {printable(' '.join(str(error).split()))}.\nMend it.") from None
+        entries, spelled = parse(_text_of(path))  # As text, a class called no is not False.
+    except ValueError as error:
+        with path.open("rb") as file:
+            if path.name != YAML and not re.search(rb"\bnames\b", file.read(_MAX_BYTES)):
+                return None
+        if isinstance(error, FoldError):
+            raise
+        raise FoldError(f"{source} is not YAML that can be read: {printable(str(error))}.\nMend it.") from None
     if not isinstance(entries, dict) or (entries.get("names") is None and "nc" not in entries):
         return None
     others = {key: value for key, value in entries.items() if key not in _PLACES and value is not None}
     try:
         names = _names(entries, spelled)
-        point_fields = math.prod(map(int, entries["kpt_shape"])) if "kpt_shape" in others else 0
-    except (LookupError, TypeError, ValueError):
+        points, fields_per_point = map(_count, others.get("kpt_shape", (0, 0)))
+    except (LookupError, OverflowError, TypeError, ValueError):
         raise FoldError(
             f"{source} is not as Ultralytics reads it. Its names must be a list or be numbered from 0 on, nc must be "
-            "their number, and kpt_shape must be two numbers.\nMend it."
+            f"their number, up to the limit of {MAX_CLASSES:,}, and kpt_shape must be two numbers.\nMend it."
         ) from None
     if "names" in others:
         others["names"] = names if isinstance(entries["names"], list) else dict(enumerate(names))
-    return Config(source, names, others, point_fields)
+    return Config(source, names, others, points * fields_per_point)
 
 
 def _names(entries: dict[Any, Any], spelled: dict[str, Any]) -> list[str]:
     if entries.get("names") is None:
-        return [str(number) for number in range(int(entries["nc"]))]
+        return [str(number) for number in range(_count(entries["nc"]))]
     names = spelled["names"]
     if isinstance(names, dict):
         names = [names[str(number)] for number in range(len(names))]
@@ -112,3 +120,9 @@ def _names(entries: dict[Any, Any], spelled: dict[str, Any]) -> list[str]:
     if not is_text or int(entries.get("nc") or len(names)) != len(names):
         raise ValueError
     return list(names)
+
+
+def _count(value: Any) -> int:
+    if not 0 <= int(value) <= MAX_CLASSES:
+        raise ValueError
+    return int(value)

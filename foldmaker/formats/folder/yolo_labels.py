@@ -12,14 +12,13 @@ import pyarrow.compute as pc
 from foldmaker.arrays import Array, nullify, run_positions, take, tally, texts, to_numpy
 from foldmaker.formats.celltypes import cast, matches
 from foldmaker.formats.folder.listing import Listing
-from foldmaker.formats.folder.yolo_config import Config
+from foldmaker.formats.folder.yolo_config import MAX_CLASSES, Config
 from foldmaker.formats.sample_files import in_steps, read_spans
 from foldmaker.messages import FoldError, count, quote
 
 _BOX_FIELDS = 5
 _LEAST_POLYGON_FIELDS = 7
 _TOLERANCE = 0.01  # Ultralytics lets coordinates lie this far outside 0 to 1.
-_MOST_CLASSES = 100_000  # if no file names them
 _NUMBER = r"^[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?$"
 
 
@@ -94,7 +93,7 @@ class _Fields:
     def problems(self, config: Config | None) -> dict[str, Array]:
         """Each thing that can be wrong, and a mask of the lines of which it is true."""
         classes = self.classes
-        limit = len(config.names) if config else _MOST_CLASSES
+        limit = len(config.names) if config else MAX_CLASSES
         known = f"{config.source} names only {count(limit, 'class')}" if config else "no data set has so many"
         is_coordinate = self._positions > 0
         if config and config.point_fields:

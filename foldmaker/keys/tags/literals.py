@@ -8,9 +8,11 @@ import re
 import warnings
 from typing import Any
 
+_MOST_INTEGER_BITS = 14_000  # Python parses hexadecimal of any length, but spells only 4,300 digits.
 _WORDS = {"true": True, "false": False, "null": None, "NULL": None, "nan": None, "NaN": None}
 # NumPy prints an array without commas, and Python would join two strings that stand side by side.
-_ITEM_AND_GAP = re.compile(r"""('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[})])(\s+(?=['"{(]))?""")
+# A string that never closes matches too, or the search would start again at each escaped quote in it.
+_ITEM_AND_GAP = re.compile(r"""(?s)('(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?|[})])(\s+(?=['"{(]))?""")
 
 
 def parsed_cells(cells: list[str | None]) -> tuple[list[Any], int | None]:
@@ -37,6 +39,8 @@ def _parsed(cell: str, decoder: json.JSONDecoder) -> Any:
 
 def _value(node: ast.expr | None) -> Any:
     match node:
+        case ast.Constant(value=int(number)) if number.bit_length() > _MOST_INTEGER_BITS:
+            raise ValueError("too long to spell")
         case ast.Constant(value=value):
             return value
         case ast.Dict(keys=keys, values=values):
@@ -51,6 +55,6 @@ def _value(node: ast.expr | None) -> Any:
             return word == "True_"
         case ast.Call(args=[wrapped]):  # np.float64(0.5), array([1, 2]) or Decimal('1')
             return _value(wrapped)
-        case ast.UnaryOp():
+        case ast.UnaryOp(operand=operand) if _value(operand) is not None:
             return ast.literal_eval(node)
     raise ValueError("not a literal")

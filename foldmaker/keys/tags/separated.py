@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from foldmaker.arrays import to_offsets
 from foldmaker.formats.celltypes import matches
 from foldmaker.keys.column import Column
-from foldmaker.keys.tags.tagged import Tagged, example, of_lists
+from foldmaker.keys.tags.tagged import MAX_BRACKET_DEPTH, Tagged, example, of_lists, too_deep
 from foldmaker.messages import FoldError, count, flag, quote
 
 _SEPARATORS = "|;,"
@@ -25,7 +25,7 @@ def separated_tags(column: Column, text: pa.Array, sep: str | None) -> Tagged:
     """The tags between `sep`, or else between the separator that gives the fewest labels."""
     candidates = _separators_present(text) if sep is None else [sep]
     readings = {candidate: of_lists(column, _split(text, candidate)) for candidate in candidates}
-    whole = [candidate for candidate in candidates if _unbalanced(readings[candidate]) is None]
+    whole = [candidate for candidate in candidates if _unbalanced(column, readings[candidate]) is None]
     contenders = [one for one in whole if not any(_is_stray(readings[one], readings[other]) for other in whole)]
     # A wrong separator leaves tags joined, and each combination of them then counts as one more label.
     best, *rivals = sorted(contenders or candidates, key=lambda candidate: len(readings[candidate].tags.values))
@@ -77,7 +77,7 @@ def _split(text: pa.Array, sep: str) -> pa.Array:
 
 def refuse_unbalanced(column: Column, tagged: Tagged) -> None:
     """Half of a pair of brackets or quotes shows that the cells were cut in the wrong places."""
-    code = _unbalanced(tagged)
+    code = _unbalanced(column, tagged)
     if code is not None:
         [label] = tagged.tags.names([code])
         raise FoldError(
@@ -87,13 +87,16 @@ def refuse_unbalanced(column: Column, tagged: Tagged) -> None:
         )
 
 
-def _unbalanced(tagged: Tagged) -> int | None:
+def _unbalanced(column: Column, tagged: Tagged) -> int | None:
     """The code of a label whose brackets or quotes do not pair up, if there is one."""
     labels = tagged.tags.values
     if not pa.types.is_string(labels.type):
         return None
     for code in np.flatnonzero(matches(labels, _MARK)):
-        if not _is_balanced(labels[int(code)].as_py()):
+        rest = _without_pairs(labels[int(code)].as_py())
+        if rest is None:
+            raise too_deep(column, tagged.owners[tagged.tags.codes == code])
+        if re.search(_MARK, rest):
             return int(code)
     # One such mark is an apostrophe or a comparison. One that opens and another that closes are a pair that was cut.
     for opens, closes in (("^'[^']*$", "^[^']*'$"), (r"^<[^<>]*$", r"^[^<>]*>$")):
@@ -103,8 +106,10 @@ def _unbalanced(tagged: Tagged) -> int | None:
     return None
 
 
-def _is_balanced(label: str) -> bool:
-    pairs = 1
-    while pairs:
+def _without_pairs(label: str) -> str | None:
+    """Remove what brackets and quotes enclose, from the inside out. Return None if they are nested too deeply."""
+    for _ in range(MAX_BRACKET_DEPTH + 2):  # Quotes take one more round, and the last finds nothing.
         label, pairs = _ENCLOSED.subn("", label)
-    return not re.search(_MARK, label)
+        if not pairs:
+            return label
+    return None

@@ -8,12 +8,13 @@ import pyarrow.compute as pc
 
 from foldmaker.arrays import nullify
 from foldmaker.formats.celltypes import MISSING, all_match, is_in, matches
+from foldmaker.formats.zones import as_string
 from foldmaker.keys.column import Column
 from foldmaker.keys.items import FIRST_CELLS, LIST, split_lists
 from foldmaker.keys.tags.literals import parsed_cells
 from foldmaker.keys.tags.separated import refuse_unbalanced, separated_tags
 from foldmaker.keys.tags.structured import structured_tags
-from foldmaker.keys.tags.tagged import Tagged, by_position_if_one_hot, of_lists
+from foldmaker.keys.tags.tagged import MAX_BRACKET_DEPTH, Tagged, by_position_if_one_hot, of_lists, too_deep
 from foldmaker.keys.text import normalized
 from foldmaker.messages import FoldError, flag, quote
 
@@ -25,12 +26,15 @@ _QUOTED_ITEM = r"""[\[({,]\s*(?:u|np\.str_\()?['"]"""
 _DICT_OR_OBJECTS = (
     r"""^\{\s*(?:(?:u?'[^']*'|"(?:[^"\\]|\\.)*"|\d+|np\.\w+\(.*\))\s*:|\w+:\s)|^\[\s*(?:\{|[(\[]['"\d])"""
 )
+_TOO_DEEP = rf"(?:[(\[{{][^()\[\]{{}}]*){{{MAX_BRACKET_DEPTH + 1}}}"  # so many opening brackets, and none that closes
 _ANGLED = r"^(?:<[^<>]*>\s*)+$"
 _NEEDS_ANGLES = r"><|<[^<>]*[\s|;,][^<>]*>"  # Spaces alone split <a> <b> rightly.
 
 
 def text_tags(column: Column, sep: str | None) -> Tagged:
-    text = normalized(column.pool.cast(pa.string()))
+    text = normalized(as_string(column.pool))
+    if (is_too_deep := matches(text, _TOO_DEEP)).any():
+        raise too_deep(column, np.flatnonzero(is_too_deep))
     first = text.drop_null()[:FIRST_CELLS]
     if matches(first, _ANY_LIST).any():
         cells = nullify(text, is_in(text, _BLANKS))

@@ -17,6 +17,7 @@ from foldmaker.messages import FoldError, count, quote
 SWITCH = r"^(?:[01](?:\.0*)?|(?i:true|false))$"
 _ON = "^[1tT]"
 _MOST_SWITCH_SPELLINGS = 8
+MAX_BRACKET_DEPTH = 100
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,13 @@ def example(column: Column, owners: Array) -> str:
     is_meant = np.zeros(len(column.pool), np.int8)
     is_meant[owners] = 1
     return column.origin.where(int(np.argmax(column.per_row(is_meant) == 1)))
+
+
+def too_deep(column: Column, owners: Array) -> FoldError:
+    return FoldError(
+        f"The column {quote(column.name)} has brackets nested more than {MAX_BRACKET_DEPTH} deep at "
+        f"{example(column, owners)}, which is the limit.\nMend or blank such cells."
+    )
 
 
 def by_position_if_one_hot(column: Column, tagged: Tagged) -> Tagged:
