@@ -161,7 +161,7 @@ def test_the_standard_streams_have_other_names(run, refused):
     refused("make iris.csv -o /dev/stdout --json", "both write to standard output")
 
 
-@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
 @pytest.mark.parametrize("line", ["check iris_folds.csv", "make iris.csv -o -", "make iris.csv --json", "--help"])
 def test_a_full_standard_output_is_an_error_and_no_fault(run, line):
     run("make iris.csv")

@@ -2,10 +2,12 @@
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
+from helpers import optional
 
 import foldmaker as fm
+
+pl = optional("polars")
 
 pytestmark = pytest.mark.filterwarnings("ignore::foldmaker.FoldWarning")
 

@@ -6,12 +6,14 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
+from helpers import optional
 from hypothesis import given
 from hypothesis import strategies as st
 
 import foldmaker as fm
+
+pl = optional("polars")
 
 pytestmark = pytest.mark.filterwarnings("ignore::foldmaker.FoldWarning")
 NAMES = ("train", "valid", "test")

@@ -4,18 +4,20 @@ import pickle
 import subprocess
 import sys
 
-import lightgbm
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 import sklearn
+from helpers import optional
 from scipy import sparse
 from sklearn.ensemble import StackingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, cross_val_predict, cross_validate
 
 import foldmaker as fm
+
+lightgbm = optional("lightgbm")
+pl = optional("polars")
 
 ROWS = 240
 RNG = np.random.RandomState(0)
@@ -29,7 +31,7 @@ TARGETS = {
     "none": (None, {}),
     "classes": (CLASSES, {"stratify": "y"}),
     "list": (TABLE.word.tolist(), {"stratify": "word"}),
-    "series": (pl.Series(CLASSES), {"stratify": "y"}),
+    "series": (lambda: pl.Series(CLASSES), {"stratify": "y"}),
     "column": (CLASSES[:, None], {"stratify": "y"}),
     "numbers": (X[:, 1], {"stratify": "number"}),
     "several": (TABLE[["word", "number"]], {"stratify": ["word", "number"]}),
@@ -47,6 +49,7 @@ def valid_sides(splitter, *arrays):
 @pytest.mark.parametrize("target", TARGETS)
 def test_the_splits_are_those_of_a_table(target, grouped):
     y, options = TARGETS[target]
+    y = y() if callable(y) else y
     groups, options = (GROUPS, options | {"group": "g"}) if grouped else (None, options)
     folds = fm.fold_ids(TABLE, 4, seed=7, **options)
     assert valid_sides(fm.BalancedKFold(4, shuffle=True, random_state=7), X, y, groups) == [
