@@ -23,10 +23,12 @@ class _Missing:
 def optional(package):
     """Import a package. If it is missing, a test is skipped when it calls one of its functions."""
     try:
-        module = import_module(package)
-    except ModuleNotFoundError:
+        with warnings.catch_warnings():
+            # Under Wine, an import that goes on past this warning takes gigabytes of memory.
+            warnings.filterwarnings("error", "Polars binary is missing")
+            return import_module(package)
+    except (ModuleNotFoundError, UserWarning):
         return _Missing(package)
-    return module if module.__version__ else _Missing(package)  # Polars has no version if its binary cannot be loaded.
 
 
 @contextmanager

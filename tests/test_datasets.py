@@ -9,11 +9,10 @@ import sys
 from pathlib import Path
 
 import numpy as np
-import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from helpers import as_lists, notes
+from helpers import as_lists, notes, optional
 
 import foldmaker as fm
 
@@ -21,6 +20,7 @@ import foldmaker as fm
 os.environ["HF_HUB_OFFLINE"] = "1"
 os.environ["HF_DATASETS_OFFLINE"] = "1"
 datasets = pytest.importorskip("datasets")
+pl = optional("polars")
 PIL = pytest.importorskip("PIL.Image")
 
 ROWS = 120
