@@ -1,11 +1,34 @@
 import warnings
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 
 import foldmaker as fm
+
+
+class _Missing:
+    def __init__(self, package):
+        self._package = package
+
+    def __getattr__(self, name):
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return lambda *_, **__: pytest.skip(f"needs {self._package}")
+
+
+def optional(package):
+    """Import a package. If it is missing, a test is skipped when it calls one of its functions."""
+    try:
+        with warnings.catch_warnings():
+            # Under Wine, an import that goes on past this warning takes gigabytes of memory.
+            warnings.filterwarnings("error", "Polars binary is missing")
+            return import_module(package)
+    except (ModuleNotFoundError, UserWarning):
+        return _Missing(package)
 
 
 @contextmanager

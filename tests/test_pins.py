@@ -2,12 +2,14 @@
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
+from helpers import optional
 
 import foldmaker as fm
 from foldmaker.keys.column import read_columns
 from foldmaker.schemes import pins
+
+pl = optional("polars")
 
 pytestmark = pytest.mark.filterwarnings("ignore::foldmaker.FoldWarning")
 
