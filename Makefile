@@ -28,7 +28,6 @@ bench: $(VENV)/has-bench
 	$(BIN)/python benchmarks/run.py $(ARGS)
 
 docs: $(VENV)/has-plot
-	$(BIN)/python docs/signatures.py
 	$(BIN)/python docs/generate.py
 
 clean:

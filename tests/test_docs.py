@@ -71,12 +71,6 @@ def test_the_dvc_stage_makes_its_outputs_from_its_inputs(run):
     assert json.loads(Path("folds.json").read_text())["input"] in stage["deps"]
 
 
-def test_the_signatures_are_current():
-    signatures = runpy.run_path(str(ROOT / "docs/signatures.py"))
-    for module in signatures["MODULES"]:
-        assert signatures["current"](module) == module.read_text(encoding="utf-8"), "run: make docs"
-
-
 def test_the_cli_reference_is_current():
     generated = runpy.run_path(str(ROOT / "docs/generate.py"))["reference"]()
     assert generated.split() == (ROOT / "docs/cli.md").read_text(encoding="utf-8").split(), "run: make docs"

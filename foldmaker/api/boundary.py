@@ -8,6 +8,7 @@ import os
 import warnings
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import nullcontext
+from inspect import Parameter
 from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
@@ -16,34 +17,29 @@ from foldmaker.api.arrays import take_arrays
 from foldmaker.audit.hints import Hint
 from foldmaker.formats.frames import as_frame, collected, is_frame
 from foldmaker.memory import budgeted
-from foldmaker.messages import FoldError, FoldWarning, printable, quote, suggestion
+from foldmaker.messages import FoldError, FoldWarning, printable, quote, suggestion, with_flags
 from foldmaker.options import Options
 from foldmaker.options.bundle import DECLARED
 from foldmaker.options.habits import is_habit, pointer
-from foldmaker.options.takes import TAKES
+from foldmaker.options.keywords import KEYWORDS, options_taken
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
 
 def public(function: Callable[P, R]) -> Callable[P, R]:
-    """Explain a wrong keyword or a failure of the system, and tell an option that was left out from its default.
-
-    The signature shows k=5. But k=5 beside leave_out is an error, and leaving k out is none. So the function gets
-    None for each option that its caller did not pass.
-    """
-    signature = inspect.signature(function)
-    not_given = dict.fromkeys(TAKES[function.__name__])
-    by_keyword: Callable[..., R] = function
+    """Spell out a function's options for `help()` and notebooks, and explain a wrong keyword or a system error."""
+    signature = _with_options(function)
 
     @functools.wraps(function)
     def call(*args: P.args, **kwargs: P.kwargs) -> R:
         for name in kwargs:
             if name not in signature.parameters:
                 raise _wrong_keyword(function.__name__, name, signature.parameters)
+        size = None if kwargs.get("memory") is None else DECLARED["memory"].checked(kwargs["memory"])
         try:
-            with budgeted(_memory_among(kwargs)) if "memory" in not_given else nullcontext():
-                return by_keyword(**(not_given | signature.bind(*args, **kwargs).arguments))
+            with budgeted(size) if "memory" in signature.parameters else nullcontext():
+                return function(*args, **kwargs)
         except BrokenPipeError:
             raise
         except OSError as error:
@@ -52,15 +48,31 @@ def public(function: Callable[P, R]) -> Callable[P, R]:
                 f"Cannot use {place}: {error.strerror or error}.\nCheck the path, its permissions and the free space."
             ) from error
 
+    lines = (f"    {name}: {with_flags(DECLARED[name].help)}\n" for name in options_taken(function.__name__))
+    call.__doc__ = f"{inspect.getdoc(function)}\n\nOptions:\n{''.join(lines)}"
+    call.__signature__ = signature  # type: ignore[attr-defined]
     return call
 
 
-def _memory_among(keywords: Mapping[str, Any]) -> int | None:
-    size = keywords.get("memory")
-    return None if size is None else int(DECLARED["memory"].checked(size))
+def _with_options(function: Callable[..., Any]) -> inspect.Signature:
+    """Return the function's signature with each option, and its default, in the place of `**keywords`.
+
+    The function itself gets only what its caller passed: k=5 beside leave_out is an error, and leaving k out is none.
+    """
+    signature = inspect.signature(function)
+    *own, _ = signature.parameters.values()
+    parameters = {parameter.name: parameter for parameter in own}
+    types = KEYWORDS[function.__name__][0].__annotations__
+    for name in options_taken(function.__name__):
+        if name not in parameters:
+            parameters[name] = Parameter(name, Parameter.KEYWORD_ONLY, annotation=types[name].__forward_arg__)
+        default = DECLARED[name].default
+        parameters[name] = parameters[name].replace(default=None if default == () else default)
+    return signature.replace(parameters=list(parameters.values()))
 
 
 def _wrong_keyword(function: str, name: str, parameters: Collection[str]) -> FoldError:
+    taken = options_taken(function)
     if instead := pointer(name, parameters):
         advice = f" {instead}"
     elif name == "holdout":
@@ -68,20 +80,21 @@ def _wrong_keyword(function: str, name: str, parameters: Collection[str]) -> Fol
     elif name in DECLARED or is_habit(name):
         advice = ""
     else:
-        advice = suggestion(name, TAKES[function])
-    return FoldError(f"{function} takes no option {quote(name)}.{advice}\nOptions: {', '.join(TAKES[function])}")
+        advice = suggestion(name, taken)
+    return FoldError(f"{function} takes no option {quote(name)}.{advice}\nOptions: {', '.join(taken)}")
 
 
-def options_of(function: Callable[..., Any], arguments: Mapping[str, Any], **implied: Any) -> Options:
-    """The options among a public function's `locals()`."""
-    given = {name: collected(arguments[name]) for name in TAKES[function.__name__] if arguments[name] is not None}
+def parse_options(source: Any, keywords: Mapping[str, Any], **more: Any) -> Options:
+    """Check the options of a call on the table `source`. `more` are those that did not come as keywords."""
+    given = {name: collected(value) for name, value in {**keywords, **more}.items() if value is not None}
+    given = {name: given[name] for name in DECLARED if name in given}
     if hasattr(given.get("k"), "__len__"):
         raise FoldError("k= must be a whole number: it is the number of folds. Pass a target as stratify=.")
     links = given.get("links")
     if is_frame(links) and not hasattr(links, "iloc"):
         given["links"] = _lines_of_ids(links)
-    arrays = take_arrays(given, arguments.get("frame", arguments.get("source")))
-    return Options.parse(given | implied, arrays)
+    arrays = take_arrays(given, source)
+    return Options.parse(given, arrays)
 
 
 def _lines_of_ids(links: Any) -> Any:

@@ -1,55 +1,29 @@
-"""The functions that make folds."""
+"""The functions that make folds and parts."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterable
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
-from foldmaker.api.boundary import options_of, output_path, public, warn
-from foldmaker.api.types import Columns, Frame, FrameT, Links, Moment, PathLike, Source, Span, Splitter
+from foldmaker.api.boundary import output_path, parse_options, public, warn
 from foldmaker.commands import in_memory
 from foldmaker.commands.make import make
 from foldmaker.formats.frames import library_of
+from foldmaker.options import keywords as takes
+from foldmaker.options.types import Frame, FrameT, Moment, PathLike, Sizes, Source, Span
 from foldmaker.report.report import Report
+from foldmaker.schemes.sizes import DEFAULT_SIZES
 
 
 @public
 def make_folds(
     frame: FrameT,
-    k: int | None = 5,
+    k: int | None = None,
     *,
     keep_order: bool = True,
-    # Written by `make docs`:
-    stratify: Columns | None = None,
-    as_class: Columns | None = None,
-    as_number: Columns | None = None,
-    labels: Columns | None = None,
-    label_sep: str | None = None,
-    group: Columns | None = None,
-    group_pattern: str | re.Pattern[str] | None = None,
-    duplicates: bool = False,
-    links: Links | None = None,
-    id: str | int | None = None,
-    time: str | int | None = None,
-    gap: Span | None = None,
-    label_end: str | int | None = None,
-    time_format: str | None = None,
-    seed: int | None = 42,
-    no_shuffle: bool = False,
-    repeats: int | None = None,
-    leave_out: int | None = None,
-    shuffle_split: float | None = None,
-    splitter: str | Splitter | None = None,
-    extend: Source | None = None,
-    pin: str | Iterable[str] | None = None,
-    horizon: Span | None = None,
-    window: Span | None = None,
-    column: str | None = "kfold",
-    only: Columns | None = None,
-    replace: bool = False,
+    **keywords: Unpack[takes.MakeFolds],
 ) -> FrameT:
     """A new frame with a `kfold` column: the folds of `foldmaker make`, with the rows and the index as they were.
 
@@ -60,38 +34,8 @@ def make_folds(
     Args:
         frame: A pandas, Polars, Arrow or Dask table, or a Hugging Face Dataset. It comes back as the same type.
         keep_order: With False, the rows are shuffled as those of a file are.
-
-    Options:
-        stratify: Balance this column's classes or numbers.
-        as_class: A target, read as classes.
-        as_number: A target, read as numbers.
-        labels: A column of tags, or 0/1 columns by name or by a glob: 'Class*'.
-        label_sep: What stands between tags: any text, tab or whitespace.
-        group: Rows that share a value stay together. a+b is one key; in a|b, both name the same things.
-        group_pattern: The group is this capture from the one group= column.
-        duplicates: Rows equal in all but their id, targets and labels stay together.
-        links: Each line lists ids whose rows stay together.
-        id: The column that names a row.
-        time: Training rows come before validation rows in this column.
-        gap: Time between training and validation: 7d, 12h, 1mo, or a number.
-        label_end: A row trains only if this time is before validation.
-        time_format: How to read the dates: %d/%m/%Y, or s, ms, us or ns since 1970.
-        k: Folds, or splits for shuffle_split= and time=.
-        seed: The random seed.
-        no_shuffle: No randomness, and input order.
-        repeats: Repeated k-fold, in kfold_0, kfold_1...
-        leave_out: Leave this many rows out, or groups with group=.
-        shuffle_split: k random splits that each validate on this share.
-        splitter: Run this scikit-learn splitter on the rows in input order.
-        extend: Rows whose id is in this earlier output keep their fold.
-        pin: Put these rows on one side: a fold, a part, holdout or train.
-        horizon: Each split validates on this much time, and the last on the end.
-        window: Train on this much time only, and not on all the past.
-        column: The name of the fold column.
-        only: Keep just these columns, and any new fold column.
-        replace: Drop the input's earlier folds.
     """
-    options = options_of(make_folds, locals())
+    options = parse_options(frame, keywords, k=k)
     if library_of(frame) & {"dask", "dask_expr"}:
         from foldmaker.commands.cluster.frame import fold_frame
 
@@ -105,36 +49,8 @@ def make_folds(
 @public
 def fold_ids(
     frame: Frame,
-    k: int | None = 5,
-    *,
-    # Written by `make docs`:
-    stratify: Columns | None = None,
-    as_class: Columns | None = None,
-    as_number: Columns | None = None,
-    labels: Columns | None = None,
-    label_sep: str | None = None,
-    group: Columns | None = None,
-    group_pattern: str | re.Pattern[str] | None = None,
-    duplicates: bool = False,
-    links: Links | None = None,
-    id: str | int | None = None,
-    time: str | int | None = None,
-    gap: Span | None = None,
-    label_end: str | int | None = None,
-    time_format: str | None = None,
-    seed: int | None = 42,
-    no_shuffle: bool = False,
-    repeats: int | None = None,
-    leave_out: int | None = None,
-    shuffle_split: float | None = None,
-    splitter: str | Splitter | None = None,
-    extend: Source | None = None,
-    pin: str | Iterable[str] | None = None,
-    horizon: Span | None = None,
-    window: Span | None = None,
-    column: str | None = "kfold",
-    keep_order: bool = False,
-    replace: bool = False,
+    k: int | None = None,
+    **keywords: Unpack[takes.FoldIds],
 ) -> NDArray[np.int64]:
     """The folds that `make_folds` gives, as a NumPy array. It gives no hints, and takes only k-fold schemes.
 
@@ -144,38 +60,8 @@ def fold_ids(
 
     Args:
         frame: A pandas, Polars or Arrow table, or a Hugging Face Dataset.
-
-    Options:
-        stratify: Balance this column's classes or numbers.
-        as_class: A target, read as classes.
-        as_number: A target, read as numbers.
-        labels: A column of tags, or 0/1 columns by name or by a glob: 'Class*'.
-        label_sep: What stands between tags: any text, tab or whitespace.
-        group: Rows that share a value stay together. a+b is one key; in a|b, both name the same things.
-        group_pattern: The group is this capture from the one group= column.
-        duplicates: Rows equal in all but their id, targets and labels stay together.
-        links: Each line lists ids whose rows stay together.
-        id: The column that names a row.
-        time: Training rows come before validation rows in this column.
-        gap: Time between training and validation: 7d, 12h, 1mo, or a number.
-        label_end: A row trains only if this time is before validation.
-        time_format: How to read the dates: %d/%m/%Y, or s, ms, us or ns since 1970.
-        k: Folds, or splits for shuffle_split= and time=.
-        seed: The random seed.
-        no_shuffle: No randomness, and input order.
-        repeats: Repeated k-fold, in kfold_0, kfold_1...
-        leave_out: Leave this many rows out, or groups with group=.
-        shuffle_split: k random splits that each validate on this share.
-        splitter: Run this scikit-learn splitter on the rows in input order.
-        extend: Rows whose id is in this earlier output keep their fold.
-        pin: Put these rows on one side: a fold, a part, holdout or train.
-        horizon: Each split validates on this much time, and the last on the end.
-        window: Train on this much time only, and not on all the past.
-        column: The name of the fold column.
-        keep_order: The same folds, with the rows in input order.
-        replace: Drop the input's earlier folds.
     """
-    outcome = in_memory.fold_ids(frame, options_of(fold_ids, locals()))
+    outcome = in_memory.fold_ids(frame, parse_options(frame, keywords, k=k))
     warn(outcome.notes)
     return outcome.result
 
@@ -186,27 +72,7 @@ def split_holdout(
     fraction: Span | Moment,
     *,
     keep_order: bool = True,
-    # Written by `make docs`:
-    stratify: Columns | None = None,
-    as_class: Columns | None = None,
-    as_number: Columns | None = None,
-    labels: Columns | None = None,
-    label_sep: str | None = None,
-    group: Columns | None = None,
-    group_pattern: str | re.Pattern[str] | None = None,
-    duplicates: bool = False,
-    links: Links | None = None,
-    id: str | int | None = None,
-    time: str | int | None = None,
-    gap: Span | None = None,
-    label_end: str | int | None = None,
-    time_format: str | None = None,
-    seed: int | None = 42,
-    no_shuffle: bool = False,
-    pin: str | Iterable[str] | None = None,
-    column: str | None = "kfold",
-    only: Columns | None = None,
-    replace: bool = False,
+    **keywords: Unpack[takes.SplitHoldout],
 ) -> tuple[FrameT, FrameT]:
     """The rest and the hold-out, each in the frame's own order and with its index.
 
@@ -219,30 +85,8 @@ def split_holdout(
         frame: A pandas, Polars or Arrow table, or a Hugging Face Dataset.
         fraction: The share of the rows to hold out.
         keep_order: With False, a default index is numbered afresh in each part.
-
-    Options:
-        stratify: Balance this column's classes or numbers.
-        as_class: A target, read as classes.
-        as_number: A target, read as numbers.
-        labels: A column of tags, or 0/1 columns by name or by a glob: 'Class*'.
-        label_sep: What stands between tags: any text, tab or whitespace.
-        group: Rows that share a value stay together. a+b is one key; in a|b, both name the same things.
-        group_pattern: The group is this capture from the one group= column.
-        duplicates: Rows equal in all but their id, targets and labels stay together.
-        links: Each line lists ids whose rows stay together.
-        id: The column that names a row.
-        time: Training rows come before validation rows in this column.
-        gap: Time between training and validation: 7d, 12h, 1mo, or a number.
-        label_end: A row trains only if this time is before validation.
-        time_format: How to read the dates: %d/%m/%Y, or s, ms, us or ns since 1970.
-        seed: The random seed.
-        no_shuffle: No randomness, and input order.
-        pin: Put these rows on one side: a fold, a part, holdout or train.
-        column: The name of the fold column.
-        only: Keep just these columns, and any new fold column.
-        replace: Drop the input's earlier folds.
     """
-    options = options_of(split_holdout, locals(), holdout=fraction, no_folds=True)
+    options = parse_options(frame, keywords, holdout=fraction, no_folds=True)
     outcome = in_memory.split_holdout(frame, options, keep_order)
     warn(outcome.notes, outcome.hints)
     return outcome.result
@@ -252,50 +96,7 @@ def split_holdout(
 def make_file(
     source: Source,
     output: PathLike | None = None,
-    *,
-    # Written by `make docs`:
-    stratify: Columns | None = None,
-    as_class: Columns | None = None,
-    as_number: Columns | None = None,
-    labels: Columns | None = None,
-    label_sep: str | None = None,
-    group: Columns | None = None,
-    group_pattern: str | re.Pattern[str] | None = None,
-    duplicates: bool = False,
-    links: Links | None = None,
-    id: str | int | None = None,
-    time: str | int | None = None,
-    gap: Span | None = None,
-    label_end: str | int | None = None,
-    time_format: str | None = None,
-    k: int | None = 5,
-    seed: int | None = 42,
-    no_shuffle: bool = False,
-    repeats: int | None = None,
-    leave_out: int | None = None,
-    shuffle_split: float | None = None,
-    splitter: str | Splitter | None = None,
-    extend: Source | None = None,
-    pin: str | Iterable[str] | None = None,
-    horizon: Span | None = None,
-    window: Span | None = None,
-    holdout: Span | Moment | None = None,
-    no_folds: bool = False,
-    column: str | None = "kfold",
-    keep_order: bool = False,
-    only: Columns | None = None,
-    format: str | None = None,
-    files: str | None = None,
-    replace: bool = False,
-    holdout_output: PathLike | None = None,
-    memory: str | int | None = None,
-    report: PathLike | None = None,
-    scheduler: str | None = None,
-    sep: str | None = None,
-    quoting: str | None = None,
-    encoding: str | None = None,
-    skip: int | None = None,
-    no_header: bool = False,
+    **keywords: Unpack[takes.MakeFile],
 ) -> Report:
     """`foldmaker make`: read a table, and write it with folds.
 
@@ -308,54 +109,10 @@ def make_file(
     Args:
         source: A file, a directory of Parquet parts or a frame.
         output: The file to write, by default <stem>_folds beside the source.
-
-    Options:
-        stratify: Balance this column's classes or numbers.
-        as_class: A target, read as classes.
-        as_number: A target, read as numbers.
-        labels: A column of tags, or 0/1 columns by name or by a glob: 'Class*'.
-        label_sep: What stands between tags: any text, tab or whitespace.
-        group: Rows that share a value stay together. a+b is one key; in a|b, both name the same things.
-        group_pattern: The group is this capture from the one group= column.
-        duplicates: Rows equal in all but their id, targets and labels stay together.
-        links: Each line lists ids whose rows stay together.
-        id: The column that names a row.
-        time: Training rows come before validation rows in this column.
-        gap: Time between training and validation: 7d, 12h, 1mo, or a number.
-        label_end: A row trains only if this time is before validation.
-        time_format: How to read the dates: %d/%m/%Y, or s, ms, us or ns since 1970.
-        k: Folds, or splits for shuffle_split= and time=.
-        seed: The random seed.
-        no_shuffle: No randomness, and input order.
-        repeats: Repeated k-fold, in kfold_0, kfold_1...
-        leave_out: Leave this many rows out, or groups with group=.
-        shuffle_split: k random splits that each validate on this share.
-        splitter: Run this scikit-learn splitter on the rows in input order.
-        extend: Rows whose id is in this earlier output keep their fold.
-        pin: Put these rows on one side: a fold, a part, holdout or train.
-        horizon: Each split validates on this much time, and the last on the end.
-        window: Train on this much time only, and not on all the past.
-        holdout: Set this share aside first; with time=, also a span or a first date.
-        no_folds: Hold-out only. The output is the training part, by default <stem>_train.
-        column: The name of the fold column.
-        keep_order: The same folds, with the rows in input order.
-        only: Keep just these columns, and any new fold column.
-        format: The format of a directory's files.
-        files: How a folder's files get into a directory: copy by default.
-        replace: Drop the input's earlier folds.
-        holdout_output: The hold-out's file, by default <output stem>_holdout.
-        memory: The most to use, such as 2GB. By default half of what is free.
-        report: Save the report as .html, .png, .svg or .json.
-        scheduler: Fold a Parquet directory into the output directory on this Dask cluster.
-        sep: The separator, if it is not found: any text, tab or whitespace.
-        quoting: Whether quotes enclose cells, and how they are escaped.
-        encoding: The encoding if it is not UTF-8, such as cp1252 or utf-16.
-        skip: Pass over this many lines; the next is the header.
-        no_header: The first line is data. Columns are named 0, 1, 2...
     """
-    options = options_of(make_file, locals())
+    options = parse_options(source, keywords)
     path = None if output is None else output_path(output)
-    if scheduler is None:
+    if options.output.scheduler is None:
         result = make(source, path, options)
     else:
         from foldmaker.commands.cluster.dataset import fold_dataset
@@ -363,3 +120,51 @@ def make_file(
         result = fold_dataset(source, path, options)
     warn(result.notes, result.hints)
     return result
+
+
+@public
+def split_parts(
+    frame: FrameT,
+    sizes: Sizes | None = None,
+    *,
+    keep_order: bool = True,
+    **keywords: Unpack[takes.SplitParts],
+) -> tuple[FrameT, ...]:
+    """The parts of `foldmaker split`, each in the frame's own order and with its index.
+
+    >>> import pandas as pd
+    >>> [len(part) for part in split_parts(pd.DataFrame({"y": list("ab" * 10)}), (80, 10, 10), stratify="y")]
+    [16, 2, 2]
+
+    Args:
+        frame: The table to split.
+        keep_order: With False, each part is shuffled as a file's rows are.
+    """
+    options = parse_options(frame, keywords, sizes=_or_default(sizes, keywords.get("at")))
+    outcome = in_memory.split_parts(frame, options, keep_order)
+    warn(outcome.notes, outcome.hints)
+    return outcome.result
+
+
+@public
+def split_file(
+    source: Source,
+    output: PathLike | None = None,
+    **keywords: Unpack[takes.SplitFile],
+) -> Report:
+    """`foldmaker split`: read a table, and write its parts.
+
+    Args:
+        source: A path or a frame.
+        output: A directory, by default <stem>_split, or a file, which gets all rows and a `split` column.
+    """
+    options = parse_options(source, keywords, sizes=_or_default(keywords.get("sizes"), keywords.get("at")))
+    result = make(source, None if output is None else output_path(output), options)
+    warn(result.notes, result.hints)
+    return result
+
+
+def _or_default(sizes: Sizes | None, at: Any) -> Sizes | None:
+    """Return the sizes, or 80/10/10 if neither they nor the times of the cuts are given."""
+    has_times = at is not None and not (isinstance(at, tuple | list) and not at)
+    return DEFAULT_SIZES if sizes is None and not has_times else sizes

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Unpack
 
-from foldmaker.api.boundary import options_of, output_path, public, warn
-from foldmaker.api.types import Columns, Estimator, Frame, Links, PathLike, Scorer, Source, Span
+from foldmaker.api.boundary import output_path, parse_options, public, warn
 from foldmaker.formats.frames import as_frame
+from foldmaker.options import keywords as takes
+from foldmaker.options.types import Frame, PathLike, Source
 from foldmaker.report.report import Report
 
 # Each command is imported when it is called. `score` alone brings scikit-learn, which takes most of a second.
@@ -21,15 +21,7 @@ if TYPE_CHECKING:
 @public
 def splits(
     frame: Frame,
-    *,
-    # Written by `make docs`:
-    column: str | None = "kfold",
-    leave_out: int | None = None,
-    group: Columns | None = None,
-    group_pattern: str | re.Pattern[str] | None = None,
-    duplicates: bool = False,
-    links: Links | None = None,
-    id: str | int | None = None,
+    **keywords: Unpack[takes.Splits],
 ) -> Splits:
     """A reusable `cv=` object for the frame's `kfold`, `kfold_<n>` or `split_<n>` columns, or for `column`.
 
@@ -42,17 +34,8 @@ def splits(
 
     Args:
         frame: A pandas, Polars or Arrow table, or a Hugging Face Dataset.
-
-    Options:
-        column: The name of the fold column.
-        leave_out: Leave this many rows out, or groups with group=.
-        group: Rows that share a value stay together. a+b is one key; in a|b, both name the same things.
-        group_pattern: The group is this capture from the one group= column.
-        duplicates: Rows equal in all but their id, targets and labels stay together.
-        links: Each line lists ids whose rows stay together.
-        id: The column that names a row.
     """
-    options = options_of(splits, locals())
+    options = parse_options(frame, keywords)
     from foldmaker.commands.cv import splits_of
 
     table = as_frame(frame)
@@ -64,31 +47,7 @@ def splits(
 @public
 def check(
     source: Source | Sequence[Source],
-    *,
-    # Written by `make docs`:
-    stratify: Columns | None = None,
-    as_class: Columns | None = None,
-    as_number: Columns | None = None,
-    labels: Columns | None = None,
-    label_sep: str | None = None,
-    group: Columns | None = None,
-    group_pattern: str | re.Pattern[str] | None = None,
-    duplicates: bool = False,
-    links: Links | None = None,
-    id: str | int | None = None,
-    time: str | int | None = None,
-    gap: Span | None = None,
-    label_end: str | int | None = None,
-    time_format: str | None = None,
-    column: str | None = "kfold",
-    holdout_file: Source | None = None,
-    memory: str | int | None = None,
-    report: PathLike | None = None,
-    sep: str | None = None,
-    quoting: str | None = None,
-    encoding: str | None = None,
-    skip: int | None = None,
-    no_header: bool = False,
+    **keywords: Unpack[takes.Check],
 ) -> Report:
     """`foldmaker check`: audit a table's folds. Findings are in the report, and are not warnings.
 
@@ -98,33 +57,8 @@ def check(
 
     Args:
         source: A file, a directory of Parquet parts or a frame.
-
-    Options:
-        stratify: Balance this column's classes or numbers.
-        as_class: A target, read as classes.
-        as_number: A target, read as numbers.
-        labels: A column of tags, or 0/1 columns by name or by a glob: 'Class*'.
-        label_sep: What stands between tags: any text, tab or whitespace.
-        group: Rows that share a value stay together. a+b is one key; in a|b, both name the same things.
-        group_pattern: The group is this capture from the one group= column.
-        duplicates: Rows equal in all but their id, targets and labels stay together.
-        links: Each line lists ids whose rows stay together.
-        id: The column that names a row.
-        time: Training rows come before validation rows in this column.
-        gap: Time between training and validation: 7d, 12h, 1mo, or a number.
-        label_end: A row trains only if this time is before validation.
-        time_format: How to read the dates: %d/%m/%Y, or s, ms, us or ns since 1970.
-        column: The name of the fold column.
-        holdout_file: A hold-out, which must not overlap the folds. score also scores it.
-        memory: The most to use, such as 2GB. By default half of what is free.
-        report: Save the report as .html, .png, .svg or .json.
-        sep: The separator, if it is not found: any text, tab or whitespace.
-        quoting: Whether quotes enclose cells, and how they are escaped.
-        encoding: The encoding if it is not UTF-8, such as cp1252 or utf-16.
-        skip: Pass over this many lines; the next is the header.
-        no_header: The first line is data. Columns are named 0, 1, 2...
     """
-    options = options_of(check, locals())
+    options = parse_options(source, keywords)
     from foldmaker.commands import check as command
 
     return command.check(source, options)
@@ -134,25 +68,7 @@ def check(
 def score(
     source: Source | Sequence[Source],
     target: str | int | None = None,
-    *,
-    # Written by `make docs`:
-    model: str | Estimator | None = "boost",
-    metric: str | Scorer | None = None,
-    drop: Columns | None = None,
-    oof: PathLike | None = None,
-    as_class: Columns | None = None,
-    as_number: Columns | None = None,
-    group: Columns | None = None,
-    group_pattern: str | re.Pattern[str] | None = None,
-    id: str | int | None = None,
-    seed: int | None = 42,
-    column: str | None = "kfold",
-    holdout_file: Source | None = None,
-    sep: str | None = None,
-    quoting: str | None = None,
-    encoding: str | None = None,
-    skip: int | None = None,
-    no_header: bool = False,
+    **keywords: Unpack[takes.Score],
 ) -> Scores:
     """`foldmaker score`: cross-validate a model on a table's own splits. It takes any estimator and any scorer.
 
@@ -163,28 +79,8 @@ def score(
 
     Args:
         source: A file, a directory of Parquet parts or a frame.
-
-    Options:
-        target: The column to predict.
-        model: tree, knn, svm, linear or boost.
-        metric: A scikit-learn scorer, or rmse, auc and so on. By default accuracy or r2.
-        drop: This column is no feature.
-        oof: Write the out-of-fold predictions here.
-        as_class: A target, read as classes.
-        as_number: A target, read as numbers.
-        group: Rows that share a value stay together. a+b is one key; in a|b, both name the same things.
-        group_pattern: The group is this capture from the one group= column.
-        id: The column that names a row.
-        seed: The random seed.
-        column: The name of the fold column.
-        holdout_file: A hold-out, which must not overlap the folds. score also scores it.
-        sep: The separator, if it is not found: any text, tab or whitespace.
-        quoting: Whether quotes enclose cells, and how they are escaped.
-        encoding: The encoding if it is not UTF-8, such as cp1252 or utf-16.
-        skip: Pass over this many lines; the next is the header.
-        no_header: The first line is data. Columns are named 0, 1, 2...
     """
-    options = options_of(score, locals())
+    options = parse_options(source, keywords, target=target)
     from foldmaker.commands.score import command
 
     scores = command.score(source, options)
@@ -196,19 +92,7 @@ def score(
 def export(
     source: Source,
     output: PathLike,
-    *,
-    # Written by `make docs`:
-    split: int | None = None,
-    column: str | None = "kfold",
-    only: Columns | None = None,
-    format: str | None = None,
-    files: str | None = None,
-    memory: str | int | None = None,
-    sep: str | None = None,
-    quoting: str | None = None,
-    encoding: str | None = None,
-    skip: int | None = None,
-    no_header: bool = False,
+    **keywords: Unpack[takes.Export],
 ) -> list[Path]:
     """`foldmaker export`: write `train_<n>` and `valid_<n>` files, and return their paths.
 
@@ -220,21 +104,8 @@ def export(
     Args:
         source: A file, a directory of Parquet parts or a frame. A frame is written as Parquet.
         output: The directory to write to.
-
-    Options:
-        split: Only this split.
-        column: The name of the fold column.
-        only: Keep just these columns, and any new fold column.
-        format: The format of a directory's files.
-        files: How a folder's files get into a directory: copy by default.
-        memory: The most to use, such as 2GB. By default half of what is free.
-        sep: The separator, if it is not found: any text, tab or whitespace.
-        quoting: Whether quotes enclose cells, and how they are escaped.
-        encoding: The encoding if it is not UTF-8, such as cp1252 or utf-16.
-        skip: Pass over this many lines; the next is the header.
-        no_header: The first line is data. Columns are named 0, 1, 2...
     """
-    options = options_of(export, locals())
+    options = parse_options(source, keywords)
     from foldmaker.commands import export as command
 
     paths, log = command.export(source, Path(output_path(output)), options)

@@ -14,7 +14,7 @@ from foldmaker.options.bundle import DECLARED
 from foldmaker.options.declaration import Option
 from foldmaker.options.groups import OUTPUT, REPORTING, SECTIONS
 from foldmaker.options.habits import pointer
-from foldmaker.options.takes import TAKES
+from foldmaker.options.keywords import options_taken
 
 SectionOption = tuple[str, click.Option]
 
@@ -67,7 +67,7 @@ class SectionedCommand(click.Command):
         super().__init__(*args, **kwargs)
         self.examples = examples
         self.options = list(own)
-        for name in TAKES[like]:
+        for name in options_taken(like):
             option = DECLARED[name]
             self.options.append((option.section, _as_click(option, (defaults or {}).get(name, option.default))))
         self.params += [

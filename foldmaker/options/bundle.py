@@ -14,12 +14,12 @@ from foldmaker.options.groups import FoldOptions, KeyOptions, ModelOptions, Outp
 from foldmaker.options.kinds import COLUMN, COLUMNS
 
 _GROUPS: dict[str, type[Group]] = {
-    "reading": Reading,
+    "model": ModelOptions,
     "keys": KeyOptions,
     "scheme": SchemeOptions,
     "folds": FoldOptions,
     "output": OutputOptions,
-    "model": ModelOptions,
+    "reading": Reading,
 }
 DECLARED = {option.name: option for group in _GROUPS.values() for option in group.declared()}
 

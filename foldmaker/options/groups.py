@@ -1,4 +1,4 @@
-"""The options. Adding one here and to takes.py gives it a flag, and `make docs` writes it into the signatures."""
+"""The options. Each is declared here with its check and its help. keywords.py says which functions take it."""
 
 from __future__ import annotations
 
