@@ -5,7 +5,7 @@ from __future__ import annotations
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from foldmaker.messages import FoldError, FoldWarning
+from foldmaker.util.messages import FoldError, FoldWarning
 
 if TYPE_CHECKING:
     from foldmaker.api import (

@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import pyarrow as pa
 
-from foldmaker.arrays import Array, first_rows, take, texts, to_arrow
+from foldmaker.util.arrays import Array, first_rows, take, texts, to_arrow
 
 ROLES = ("train", "valid", "unused")
 TRAIN, VALID, UNUSED = range(3)

@@ -10,7 +10,7 @@ import pyarrow as pa
 from foldmaker.formats.frames import as_frame, is_frame, is_lazy, library_of, series_as_frame
 from foldmaker.formats.frames.frame import Frame
 from foldmaker.keys.bare import stored_values
-from foldmaker.messages import FoldError, flag
+from foldmaker.util.messages import FoldError, flag
 
 _OPTIONS = ("stratify", "group")
 

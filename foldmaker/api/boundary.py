@@ -16,12 +16,12 @@ import numpy as np
 from foldmaker.api.arrays import take_arrays
 from foldmaker.audit.hints import Hint
 from foldmaker.formats.frames import as_frame, collected, is_frame
-from foldmaker.memory import budgeted
-from foldmaker.messages import FoldError, FoldWarning, printable, quote, suggestion, with_flags
 from foldmaker.options import Options
 from foldmaker.options.bundle import DECLARED
 from foldmaker.options.habits import is_habit, pointer
 from foldmaker.options.keywords import KEYWORDS, options_taken
+from foldmaker.util.memory import budgeted
+from foldmaker.util.messages import FoldError, FoldWarning, printable, quote, suggestion, with_flags
 
 P = ParamSpec("P")
 R = TypeVar("R")

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foldmaker.api.boundary import output_path, parse_options, public, warn
-from foldmaker.commands import in_memory
+from foldmaker.commands import make_frame
 from foldmaker.commands.make import make
 from foldmaker.formats.frames import library_of
 from foldmaker.options import keywords as takes
@@ -37,11 +37,11 @@ def make_folds(
     """
     options = parse_options(frame, keywords, k=k)
     if library_of(frame) & {"dask", "dask_expr"}:
-        from foldmaker.commands.cluster.frame import fold_frame
+        from foldmaker.commands.make_dask_frame import fold_frame
 
         outcome = fold_frame(frame, options)
     else:
-        outcome = in_memory.make_folds(frame, options, keep_order)
+        outcome = make_frame.make_folds(frame, options, keep_order)
     warn(outcome.notes, outcome.hints)
     return outcome.result
 
@@ -61,7 +61,7 @@ def fold_ids(
     Args:
         frame: A pandas, Polars or Arrow table, or a Hugging Face Dataset.
     """
-    outcome = in_memory.fold_ids(frame, parse_options(frame, keywords, k=k))
+    outcome = make_frame.fold_ids(frame, parse_options(frame, keywords, k=k))
     warn(outcome.notes)
     return outcome.result
 
@@ -87,7 +87,7 @@ def split_holdout(
         keep_order: With False, a default index is numbered afresh in each part.
     """
     options = parse_options(frame, keywords, holdout=fraction, no_folds=True)
-    outcome = in_memory.split_holdout(frame, options, keep_order)
+    outcome = make_frame.split_holdout(frame, options, keep_order)
     warn(outcome.notes, outcome.hints)
     return outcome.result
 
@@ -115,7 +115,7 @@ def make_file(
     if options.output.scheduler is None:
         result = make(source, path, options)
     else:
-        from foldmaker.commands.cluster.dataset import fold_dataset
+        from foldmaker.commands.make_on_cluster import fold_dataset
 
         result = fold_dataset(source, path, options)
     warn(result.notes, result.hints)
@@ -141,7 +141,7 @@ def split_parts(
         keep_order: With False, each part is shuffled as a file's rows are.
     """
     options = parse_options(frame, keywords, sizes=_or_default(sizes, keywords.get("at")))
-    outcome = in_memory.split_parts(frame, options, keep_order)
+    outcome = make_frame.split_parts(frame, options, keep_order)
     warn(outcome.notes, outcome.hints)
     return outcome.result
 

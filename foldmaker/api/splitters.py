@@ -15,12 +15,12 @@ from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import check_random_state
 
 from foldmaker.api.boundary import warn
-from foldmaker.commands.on_arrays import k_folds, shuffle_splits
+from foldmaker.commands.splitters import k_folds, shuffle_splits
 from foldmaker.folds import Sides
-from foldmaker.formats.table import Origin
 from foldmaker.keys import Keys
 from foldmaker.keys.bare import keys_of, length_of
-from foldmaker.messages import FoldError, Log, quote
+from foldmaker.table.table import Origin
+from foldmaker.util.messages import FoldError, Log, quote
 
 Positions = NDArray[np.intp]
 Seed = int | RandomState | Generator | None

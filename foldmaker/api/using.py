@@ -81,7 +81,7 @@ def score(
         source: A file, a directory of Parquet parts or a frame.
     """
     options = parse_options(source, keywords, target=target)
-    from foldmaker.commands.score import command
+    from foldmaker.commands import score as command
 
     scores = command.score(source, options)
     warn(scores.notes, scores.hints)

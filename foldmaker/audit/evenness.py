@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from foldmaker.arrays import Array
+from foldmaker.util.arrays import Array
 
 _ROUNDING = 1e-9  # A share is a product of floats, so a whole number may come out a little off.
 

@@ -7,16 +7,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from foldmaker.arrays import Array, first_rows, lookup, marked, recode, scatter, tally
 from foldmaker.audit.spread import cross
 from foldmaker.folds import NO_FOLD, FoldColumn, Folds, Split
 from foldmaker.keys import KeyReader, Keys
-from foldmaker.keys.column import Column
 from foldmaker.keys.targets import Target
 from foldmaker.keys.ties.groups import by_id
 from foldmaker.keys.ties.tie import Tie
 from foldmaker.keys.times import Times
-from foldmaker.messages import clip, count, is_or_are, listing, quote
+from foldmaker.util.arrays import Array, first_rows, lookup, marked, recode, scatter, tally
+from foldmaker.util.messages import clip, count, is_or_are, listing, quote
+from foldmaker.values.column import Column
 
 EXAMPLES = 10
 BOTH_SIDES = "on both sides of a split"

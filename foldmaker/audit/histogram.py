@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foldmaker.arrays import Array, lookup
 from foldmaker.keys.targets import Target
+from foldmaker.util.arrays import Array, lookup
 
 MOST_BINS = 48
 _TAIL = 0.005  # This share of the rows at each end joins the outer bin, so that an outlier cannot squeeze the rest.

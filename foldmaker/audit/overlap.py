@@ -7,23 +7,23 @@ from typing import Any
 
 import numpy as np
 
-from foldmaker.arrays import Array, marked, tally
 from foldmaker.audit import faults
 from foldmaker.audit.faults import Fault
 from foldmaker.audit.hints import Hint, find_hints, names
 from foldmaker.audit.hints.sample import has_fractions
 from foldmaker.audit.scope import has_blank_side
 from foldmaker.folds import FoldColumn, Roles
-from foldmaker.formats.celltypes import matches
-from foldmaker.formats.parted import Parted
-from foldmaker.formats.table import THOROUGH, Table
 from foldmaker.keys import KeyReader
-from foldmaker.keys.column import Column, read_columns
 from foldmaker.keys.fold_columns import all_folds
 from foldmaker.keys.ties.duplicates import equal_rows, equal_rows_tie
-from foldmaker.messages import FoldError, Log, flag, listing, quoted
 from foldmaker.options import KeyOptions
 from foldmaker.options.groups import TARGETS
+from foldmaker.table.parted import Parted
+from foldmaker.table.table import THOROUGH, Table
+from foldmaker.util.arrays import Array, marked, tally
+from foldmaker.util.messages import FoldError, Log, flag, listing, quoted
+from foldmaker.values.celltypes import matches
+from foldmaker.values.column import Column, read_columns
 
 _IN_BOTH = "in both the hold-out and the folds"
 _MOST_IDS = 3  # columns that are each tried as the id which hides that rows are copies

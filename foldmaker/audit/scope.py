@@ -7,8 +7,8 @@ from typing import NamedTuple
 from foldmaker.folds import FoldColumn, Folds
 from foldmaker.keys import Keys
 from foldmaker.keys.ties.registry import WAYS
-from foldmaker.messages import flag, quote
 from foldmaker.options import KeyOptions
+from foldmaker.util.messages import flag, quote
 
 
 class Scope(NamedTuple):

@@ -6,11 +6,11 @@ import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from foldmaker.arrays import Array, narrow, pair_codes, ranks, tally
 from foldmaker.folds import HELD_OUT, TRAIN, UNUSED, VALID, FoldColumn, Folds, Parts
 from foldmaker.keys import Keys
-from foldmaker.keys.spans import NANOSECONDS
 from foldmaker.keys.times import Times
+from foldmaker.util.arrays import Array, narrow, pair_codes, ranks, tally
+from foldmaker.values.spans import NANOSECONDS
 
 MAX_SPLITS = 1000  # that a report lists
 _TIMED_SPLITS = 100  # of a column, whose first and last times a report gives

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from foldmaker.arrays import Array, pair_codes, ranks, recode, tally
 from foldmaker.audit.evenness import equal_shares, evenness
 from foldmaker.audit.histogram import bins_of
 from foldmaker.audit.sizes import listed
@@ -17,7 +16,8 @@ from foldmaker.folds import HELD_OUT, FoldColumn, Folds, Parts
 from foldmaker.keys import Keys
 from foldmaker.keys.labels import Labels
 from foldmaker.keys.targets import Target
-from foldmaker.messages import Log, count, quote, quoted
+from foldmaker.util.arrays import Array, pair_codes, ranks, recode, tally
+from foldmaker.util.messages import Log, count, quote, quoted
 
 MAX_CELLS = 500_000  # of one table of splits by classes. Beyond it, the commonest classes are listed.
 

@@ -15,7 +15,6 @@ from functools import partial
 import numpy as np
 from numpy.random import RandomState
 
-from foldmaker.arrays import Array, narrow
 from foldmaker.balance.deal import deal
 from foldmaker.balance.exact import EXACT_UNITS, solve_exactly
 from foldmaker.balance.layout import Layout
@@ -24,6 +23,7 @@ from foldmaker.balance.soft_sizes import search_with_soft_sizes
 from foldmaker.balance.sweep import run_sweeps
 from foldmaker.balance.tabu import search_pool
 from foldmaker.balance.units import Units
+from foldmaker.util.arrays import Array, narrow
 
 # A unit is large if it has over this many times the mean number of rows. This is a tuning value, not a derived one.
 # It is fixed because folds depend on it.

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 from numpy.random import RandomState
 
-from foldmaker.arrays import Array, run_positions, stable_order
 from foldmaker.balance.layout import Layout
+from foldmaker.util.arrays import Array, run_positions, stable_order
 
 # Places in the line are in fixed point, with this many bits of fraction. It is fixed because folds depend on it.
 FRACTION_BITS = 16

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 from numpy.random import RandomState
 
-from foldmaker.arrays import Array
 from foldmaker.balance.layout import Layout
 from foldmaker.balance.swaps import Pool
+from foldmaker.util.arrays import Array
 
 # Prices are cut to this many bits, which leaves room to multiply them by the weights of parts and by ranks.
 PRICE_BITS = 30

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from foldmaker.arrays import Array
 from foldmaker.balance.layout import Layout
+from foldmaker.util.arrays import Array
 
 # Each part takes 3**units steps of Python, which is 6,561 here. The limit is fixed because folds depend on it.
 EXACT_UNITS = 8

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from foldmaker.arrays import Array, scatter
 from foldmaker.balance.units import Units
+from foldmaker.util.arrays import Array, scatter
 
 _UNITS_A_SLICE = 1 << 15  # so that the arrays in between stay in the processor's cache
 # A class that train lacks counts as this many that other parts lack. It is fixed because folds depend on it.

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from foldmaker.arrays import Array, stable_order
 from foldmaker.balance.layout import Layout
+from foldmaker.util.arrays import Array, stable_order
 
 
 def best_moves(layout: Layout, members: Array, parts: Array) -> tuple[Array, Array, Array]:

@@ -5,11 +5,11 @@ from __future__ import annotations
 import numpy as np
 from numpy.random import RandomState
 
-from foldmaker.arrays import Array
 from foldmaker.balance.layout import Layout
 from foldmaker.balance.moves import best_moves
 from foldmaker.balance.suspects import suspects
 from foldmaker.balance.tabu import search_pool
+from foldmaker.util.arrays import Array
 
 # All of these are tuning values, not derived ones. They are fixed because folds depend on them.
 

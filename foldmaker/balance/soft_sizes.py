@@ -12,9 +12,9 @@ from __future__ import annotations
 import numpy as np
 from numpy.random import RandomState
 
-from foldmaker.arrays import Array, run_positions, stable_order, tally
 from foldmaker.balance.deluge import SoftPool, run_deluge
 from foldmaker.balance.layout import Layout
+from foldmaker.util.arrays import Array, run_positions, stable_order, tally
 
 # All of these are tuning values, not derived ones. They are fixed because folds depend on them.
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 from numpy.random import RandomState
 
-from foldmaker.arrays import Array, run_positions
 from foldmaker.balance.layout import Layout
+from foldmaker.util.arrays import Array, run_positions
 
 # These are tuning values, not derived ones. They are fixed because folds depend on them.
 LEAST_PER_PART = 2  # Each uneven column gives at least this many units for every part, if it has them.

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from foldmaker.arrays import Array
 from foldmaker.balance.layout import Layout
+from foldmaker.util.arrays import Array
 
 # This is added to the cost of a forbidden swap. It is 8 times `units.COST_LIMIT`, so it stands out from real costs,
 # and the three marks that one swap can collect still fit in an int64.

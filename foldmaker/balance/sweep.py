@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 from numpy.random import RandomState
 
-from foldmaker.arrays import Array
 from foldmaker.balance.layout import Layout
 from foldmaker.balance.moves import best_moves, changes_in_sequence
 from foldmaker.balance.suspects import suspects
+from foldmaker.util.arrays import Array
 
 # These are tuning values, not derived ones. They are fixed because folds depend on them.
 MOST_SWEEPS = 200

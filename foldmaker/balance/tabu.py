@@ -9,9 +9,9 @@ from __future__ import annotations
 import numpy as np
 from numpy.random import RandomState
 
-from foldmaker.arrays import Array
 from foldmaker.balance.layout import Layout
 from foldmaker.balance.swaps import BARRED, Pool
+from foldmaker.util.arrays import Array
 
 # A barred swap has its real cost, which may be negative, added to the mark. So the line is drawn halfway.
 ALLOWED_BELOW = BARRED // 2

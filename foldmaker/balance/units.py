@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array, hstack
 
-from foldmaker.arrays import Array, combine, lookup, narrow, ranks
+from foldmaker.util.arrays import Array, combine, lookup, narrow, ranks
 
 # Weights are scaled so that the worst assignment costs about this much. That leaves room in an int64 for adding
 # several costs together, and for the mark that `swaps.py` puts on a forbidden swap.

@@ -10,7 +10,7 @@ import click
 import foldmaker
 from foldmaker.cli.parsing import JSON, QUIET, Program, SectionedCommand, output_option
 from foldmaker.cli.printing import FAULT_FOUND, echo, running
-from foldmaker.messages import FoldError, count, listing, printable
+from foldmaker.util.messages import FoldError, count, listing, printable
 
 
 @click.group(cls=Program, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -38,7 +38,7 @@ def _tell(result: Any, json: bool, quiet: bool, summary_to_stderr: bool = False)
 
 
 def _refuse_shared_stdout(*outputs: str | None) -> None:
-    from foldmaker.formats.streams import STDIO, stdio_or
+    from foldmaker.util.streams import STDIO, stdio_or
 
     if any(output and stdio_or(output) == STDIO for output in outputs):
         raise FoldError("--json and -o/--output - would both write to standard output. Use --report PATH.json.")

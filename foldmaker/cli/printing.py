@@ -11,8 +11,8 @@ from typing import NoReturn, TextIO
 
 import click
 
-from foldmaker.messages import FoldError, FoldWarning, printable
-from foldmaker.work import is_out_of_memory, show_progress
+from foldmaker.util.messages import FoldError, FoldWarning, printable
+from foldmaker.util.threads import is_out_of_memory, show_progress
 
 FAULT_FOUND = 1
 FAILED = 2

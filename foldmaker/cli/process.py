@@ -15,7 +15,7 @@ from typing import Any
 
 from foldmaker.cli.commands import cli
 from foldmaker.cli.printing import FAILED, echo
-from foldmaker.machine import available_memory
+from foldmaker.util.machine import available_memory
 
 # Large pages are held whole however little of them is used, and a virtual machine is slow to hand out fresh ones.
 # NumPy and Arrow read these when they load, and a user's own settings win.

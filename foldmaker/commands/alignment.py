@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from foldmaker.arrays import renumber, tally, to_numpy, used_bytes
 from foldmaker.formats.frames import as_frame, is_frame
 from foldmaker.formats.frames.frame import Frame
-from foldmaker.formats.zones import as_string
 from foldmaker.keys.bare import length_of
-from foldmaker.keys.column import read_columns
-from foldmaker.messages import FoldError, quote
+from foldmaker.util.arrays import renumber, tally, to_numpy, used_bytes
+from foldmaker.util.messages import FoldError, quote
+from foldmaker.values.column import read_columns
+from foldmaker.values.zones import as_string
 
 PICKLED_COLUMNS = 32  # A pickle has digests of this many columns. Rows that move show in the first few.
 _CURE = "Build X and y from the frame that has the folds, after any sorting or shuffling."

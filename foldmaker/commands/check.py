@@ -12,22 +12,22 @@ from foldmaker.audit.faults import Fault
 from foldmaker.audit.hints import find_hints
 from foldmaker.audit.overlap import Overlap, compare_rows, holdout_overlap, without_lacking_targets
 from foldmaker.audit.spread import spreads
-from foldmaker.commands.folder_options import with_folder_defaults
-from foldmaker.commands.needs import refuse_unless_it_fits
 from foldmaker.commands.reporting import declare_report, write_report
 from foldmaker.folds import ALWAYS_TRAINED, FoldColumn, Folds, Parts, split_count
 from foldmaker.formats.opening import open_companion, paths_among
-from foldmaker.formats.outputs import Outputs
-from foldmaker.formats.parted import Parted
-from foldmaker.formats.split_opening import open_splits
-from foldmaker.formats.table import Table
+from foldmaker.formats.splits import open_splits
 from foldmaker.keys import KeyReader, Keys
-from foldmaker.keys.column import read_columns
 from foldmaker.keys.fold_columns import as_parts, find_folds, read_folds
-from foldmaker.messages import FoldError, Log, count, flag, quote, quoted
 from foldmaker.options import Options
+from foldmaker.output.transaction import Outputs
+from foldmaker.planning.folder_options import with_folder_defaults
+from foldmaker.planning.memory_estimate import refuse_unless_it_fits
 from foldmaker.report.build import Measures, build_report
 from foldmaker.report.report import Report
+from foldmaker.table.parted import Parted
+from foldmaker.table.table import Table
+from foldmaker.util.messages import FoldError, Log, count, flag, quote, quoted
+from foldmaker.values.column import read_columns
 
 _MOST_LOOPED = 1000  # Nobody writes a loop by hand over more folds than this.
 

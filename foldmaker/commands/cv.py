@@ -9,15 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from foldmaker.arrays import Array
 from foldmaker.commands.alignment import RowOrder
 from foldmaker.folds import FoldColumn, Folds, Sides, each_split, split_count
 from foldmaker.formats.frames.frame import Frame
 from foldmaker.keys import KeyReader, Keys
 from foldmaker.keys.fold_columns import load_folds
-from foldmaker.messages import FoldError, flag
 from foldmaker.options import Options
 from foldmaker.schemes.leave_out import count_choices, left_out
+from foldmaker.util.arrays import Array
+from foldmaker.util.messages import FoldError, flag
 
 
 def splits_of(table: Frame, options: Options) -> Splits:

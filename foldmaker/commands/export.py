@@ -6,9 +6,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from foldmaker.commands.kept import only_columns
-from foldmaker.commands.needs import refuse_unless_it_fits
-from foldmaker.commands.sides import (
+from foldmaker.folds import FoldColumn, Folds, Split, each_split, split_count
+from foldmaker.formats.opening import open_table
+from foldmaker.keys import KeyReader
+from foldmaker.keys.fold_columns import load_folds
+from foldmaker.options import Options
+from foldmaker.output.directory import Directory
+from foldmaker.output.naming import default_extension
+from foldmaker.output.sides import (
     Side,
     finish_tables,
     refuse_too_many_splits,
@@ -17,17 +22,12 @@ from foldmaker.commands.sides import (
     write_as_trees,
     writes_trees,
 )
-from foldmaker.folds import FoldColumn, Folds, Split, each_split, split_count
-from foldmaker.formats.directory import Directory
-from foldmaker.formats.naming import default_extension
-from foldmaker.formats.opening import open_table
-from foldmaker.formats.outputs import Outputs
-from foldmaker.formats.table import Source
-from foldmaker.formats.write import writer_type
-from foldmaker.keys import KeyReader
-from foldmaker.keys.fold_columns import load_folds
-from foldmaker.messages import FoldError, Log, count, flag, listing
-from foldmaker.options import Options
+from foldmaker.output.transaction import Outputs
+from foldmaker.output.write import writer_type
+from foldmaker.planning.columns import only_columns
+from foldmaker.planning.memory_estimate import refuse_unless_it_fits
+from foldmaker.table.table import Source
+from foldmaker.util.messages import FoldError, Log, count, flag, listing
 
 
 def export(source: Any, path: Path, options: Options) -> tuple[list[Path], Log]:

@@ -8,24 +8,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foldmaker.commands.folder_options import require_meaning_of_folders, with_folder_defaults
-from foldmaker.commands.kept import plan_to_write, refuse_name_clash
 from foldmaker.commands.reporting import declare_report, write_report
-from foldmaker.commands.sides import writes_trees
-from foldmaker.commands.usage import usage
-from foldmaker.formats.directory import names_directory
-from foldmaker.formats.naming import default_directory, default_output, holdout_name
 from foldmaker.formats.opening import open_table, paths_among
-from foldmaker.formats.outputs import Outputs, is_stream
-from foldmaker.formats.streams import STDIO, stdio_or
-from foldmaker.formats.table import Source
-from foldmaker.formats.write import declare_table, write_rows, writer_type
-from foldmaker.messages import FoldError, flag, printable
 from foldmaker.options import Options
+from foldmaker.output.directory import names_directory
+from foldmaker.output.naming import default_directory, default_output, holdout_name
+from foldmaker.output.sides import writes_trees
+from foldmaker.output.transaction import Outputs, is_stream
+from foldmaker.output.write import declare_table, write_rows, writer_type
+from foldmaker.planning.columns import plan_to_write, refuse_name_clash
+from foldmaker.planning.folder_options import require_meaning_of_folders, with_folder_defaults
 from foldmaker.report.report import Report
+from foldmaker.report.usage import usage
 from foldmaker.schemes.parts import InParts
 from foldmaker.schemes.registry import choose_scheme
 from foldmaker.schemes.scheme import Scheme
+from foldmaker.table.table import Source
+from foldmaker.util.messages import FoldError, flag, printable
+from foldmaker.util.streams import STDIO, stdio_or
 
 
 class Paths(NamedTuple):

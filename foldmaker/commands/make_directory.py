@@ -6,10 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from foldmaker.arrays import Array, lookup
-from foldmaker.commands.kept import plan_to_write
-from foldmaker.commands.plan import Plan, make_plan
-from foldmaker.commands.sides import (
+from foldmaker.folds import Parts, each_split, split_count
+from foldmaker.keys import KeyReader
+from foldmaker.options import Options
+from foldmaker.output.directory import Directory
+from foldmaker.output.naming import default_extension
+from foldmaker.output.sides import (
     Side,
     finish_tables,
     refuse_too_many_splits,
@@ -18,18 +20,16 @@ from foldmaker.commands.sides import (
     write_as_tables,
     write_as_trees,
 )
-from foldmaker.commands.usage import usage_of_sides, usage_of_trees
-from foldmaker.folds import Parts, each_split, split_count
-from foldmaker.formats.directory import Directory
-from foldmaker.formats.naming import default_extension
-from foldmaker.formats.outputs import Outputs
-from foldmaker.formats.table import Source
-from foldmaker.formats.write import writer_type
-from foldmaker.keys import KeyReader
-from foldmaker.messages import FoldError, Log, flag
-from foldmaker.options import Options
+from foldmaker.output.transaction import Outputs
+from foldmaker.output.write import writer_type
+from foldmaker.planning.columns import plan_to_write
+from foldmaker.planning.plan import Plan, make_plan
 from foldmaker.report.report import Report
+from foldmaker.report.usage import usage_of_sides, usage_of_trees
 from foldmaker.schemes.scheme import Scheme
+from foldmaker.table.table import Source
+from foldmaker.util.arrays import Array, lookup
+from foldmaker.util.messages import FoldError, Log, flag
 
 
 def fill_with_tables(table: Source, path: str, scheme: Scheme, options: Options, outputs: Outputs) -> Report:

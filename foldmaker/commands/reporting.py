@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from foldmaker.formats.outputs import Outputs
+from foldmaker.output.transaction import Outputs
 from foldmaker.report.report import Report
 
 

@@ -10,8 +10,8 @@ import pyarrow as pa
 from foldmaker.formats.parquet.parts import open_dataset
 from foldmaker.formats.parquet.table import ParquetTable
 from foldmaker.formats.registry import PARQUET, format_of
-from foldmaker.formats.table import Source
-from foldmaker.messages import printable
+from foldmaker.table.table import Source
+from foldmaker.util.messages import printable
 
 
 @dataclass(frozen=True)

@@ -11,13 +11,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldmaker.arrays import Array, movable, plain, to_arrow, whole
 from foldmaker.formats import nesting, pandas_metadata
-from foldmaker.formats.streams import Input, packing_file
 from foldmaker.formats.typed import TypedTable
 from foldmaker.formats.writer import Sink, TypedWriter
-from foldmaker.messages import FoldError, printable, quote
 from foldmaker.options import Reading
+from foldmaker.util.arrays import Array, movable, plain, to_arrow, whole
+from foldmaker.util.messages import FoldError, printable, quote
+from foldmaker.util.streams import Input, packing_file
 
 _CASTS_VIEWS = 18  # the first version of pyarrow that can
 _FILE_MAGIC = b"ARROW1"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from foldmaker.formats.streams import STDIO, FileName
+from foldmaker.util.streams import STDIO, FileName
 
 NULLABLE_TYPES = "dtype_backend='numpy_nullable'"  # Without it, pandas makes doubles of integers beside a null.
 _MODULES = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}

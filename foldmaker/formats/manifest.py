@@ -14,7 +14,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from foldmaker.messages import FoldError, printable
+from foldmaker.util.messages import FoldError, printable
 
 MANIFEST = ".foldmaker.json"
 _VERSION = 2

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import pyarrow as pa
 
-from foldmaker.messages import FoldError, flag, quote
+from foldmaker.util.messages import FoldError, flag, quote
 
 PARQUET_LIMIT = 49  # pyarrow reads schemas of up to 100 levels, and a list takes two.
 FEATHER_LIMIT = 63  # Arrow's own

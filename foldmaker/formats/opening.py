@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Any
 from foldmaker.formats import signatures
 from foldmaker.formats.frames import as_frame
 from foldmaker.formats.registry import CSV, FORMATS, JSON, PARQUET, format_names, format_of
-from foldmaker.formats.streams import STDIO, FileName, Input, stdio_or, unpack
-from foldmaker.formats.table import Source
-from foldmaker.messages import FoldError, flag, printable, suggestion
 from foldmaker.options import Reading
+from foldmaker.table.table import Source
+from foldmaker.util.messages import FoldError, flag, printable, suggestion
+from foldmaker.util.streams import STDIO, FileName, Input, stdio_or, unpack
 
 if TYPE_CHECKING:
     from foldmaker.formats.folder.listing import Listing

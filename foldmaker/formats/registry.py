@@ -9,10 +9,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from importlib import import_module
 
-from foldmaker.formats.streams import Input
-from foldmaker.formats.table import Source
 from foldmaker.formats.writer import Writer
 from foldmaker.options import Reading
+from foldmaker.table.table import Source
+from foldmaker.util.streams import Input
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from foldmaker.messages import FoldError, flag
+from foldmaker.util.messages import FoldError, flag
 
 JSON = rb'\s*(\{\s*"|\[\s*[\[{]|\[\s*\]\s*$)'
 # Formats that are not read. A signature of letters alone could start a header, so each includes more.

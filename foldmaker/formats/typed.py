@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 import pyarrow as pa
 
-from foldmaker.arrays import Array, chunked, shrunk, take
 from foldmaker.formats import pandas_metadata
-from foldmaker.formats.table import Source, T
-from foldmaker.work import in_threads
+from foldmaker.table.table import Source, T
+from foldmaker.util.arrays import Array, chunked, shrunk, take
+from foldmaker.util.threads import in_threads
 
 TEXT = (pa.string(), pa.large_string())
 

@@ -9,11 +9,11 @@ from typing import IO
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldmaker.arrays import plain, text, used_bytes, whole
-from foldmaker.formats.celltypes import matches
-from foldmaker.formats.spelling import checked_text
 from foldmaker.formats.writer import Sink, Writer
-from foldmaker.messages import FoldError, flag, quote
+from foldmaker.util.arrays import plain, text, used_bytes, whole
+from foldmaker.util.messages import FoldError, flag, quote
+from foldmaker.values.celltypes import matches
+from foldmaker.values.spelling import checked_text
 
 
 class ValueListWriter(Writer):

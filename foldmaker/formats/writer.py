@@ -9,12 +9,12 @@ from typing import IO, Any, ClassVar, NamedTuple
 
 import pyarrow as pa
 
-from foldmaker.arrays import Array
 from foldmaker.folds import FoldColumn
 from foldmaker.formats import huggingface_metadata, pandas_metadata
 from foldmaker.formats.loading import NULLABLE_TYPES, bytes_code
-from foldmaker.formats.streams import FileName
-from foldmaker.formats.table import Source
+from foldmaker.table.table import Source
+from foldmaker.util.arrays import Array
+from foldmaker.util.streams import FileName
 
 
 class Sink(NamedTuple):

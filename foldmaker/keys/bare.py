@@ -8,17 +8,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldmaker.arrays import to_arrow
 from foldmaker.formats.frames import as_frame, is_frame, library_of, series_as_frame
 from foldmaker.formats.frames.frame import Frame
-from foldmaker.formats.table import Origin
-from foldmaker.keys.column import Column
 from foldmaker.keys.keys import Keys
 from foldmaker.keys.labels import Labels
 from foldmaker.keys.targets import Target, read_target
 from foldmaker.keys.ties.groups import by_values, ignoring_case
 from foldmaker.keys.ties.tie import merged_codes
-from foldmaker.messages import FoldError, Log, count, quote
+from foldmaker.table.table import Origin
+from foldmaker.util.arrays import to_arrow
+from foldmaker.util.messages import FoldError, Log, count, quote
+from foldmaker.values.column import Column
 
 
 def keys_of(rows: int, y: Any = None, groups: Any = None, origin: Origin | None = None) -> Keys:

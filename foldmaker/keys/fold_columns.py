@@ -9,7 +9,6 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from foldmaker.arrays import first_rows, lookup, narrow, recode
 from foldmaker.folds import (
     ALWAYS_TRAINED,
     HELD_OUT,
@@ -24,12 +23,13 @@ from foldmaker.folds import (
     RolesOfParts,
     role_of,
 )
-from foldmaker.formats.table import QUICK, Table
-from foldmaker.keys.coded import Coded
-from foldmaker.keys.column import Column, read_columns
-from foldmaker.messages import FoldError, count, flag, quote, quoted
 from foldmaker.options import FoldOptions
-from foldmaker.work import drained
+from foldmaker.table.table import QUICK, Table
+from foldmaker.util.arrays import first_rows, lookup, narrow, recode
+from foldmaker.util.messages import FoldError, count, flag, quote, quoted
+from foldmaker.util.threads import drained
+from foldmaker.values.coded import Coded
+from foldmaker.values.column import Column, read_columns
 
 _MOST_ROLES = 20  # distinct values
 _FEW_COLUMNS = 3  # Up to this many columns of roles are read in full.

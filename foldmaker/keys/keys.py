@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from foldmaker.arrays import Array, renumber
 from foldmaker.keys.labels import Labels
 from foldmaker.keys.targets import Target
 from foldmaker.keys.ties.tie import Tie
 from foldmaker.keys.times import Times
+from foldmaker.util.arrays import Array, renumber
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from foldmaker.arrays import Array, lookup, to_numpy
-from foldmaker.formats.celltypes import matches
-from foldmaker.keys.column import Column
-from foldmaker.keys.items import FIRST_CELLS
-from foldmaker.keys.numbers import as_numbers
-from foldmaker.keys.tags.tagged import SWITCH, of_lists
-from foldmaker.messages import FoldError, count, flag, quote
+from foldmaker.util.arrays import Array, lookup, to_numpy
+from foldmaker.util.messages import FoldError, count, flag, quote
+from foldmaker.values.celltypes import matches
+from foldmaker.values.column import Column
+from foldmaker.values.items import FIRST_CELLS
+from foldmaker.values.numbers import as_numbers
+from foldmaker.values.tags.tagged import SWITCH, of_lists
 
 _SWITCHES = {"0": False, "1": True, "false": False, "true": True}
 
@@ -111,8 +111,8 @@ def _of_indicators(indicators: list[tuple[str, Array]], rows: int) -> Labels:
 def _tags(column: Column, sep: str | None) -> Labels:
     from scipy.sparse import csr_array
 
-    from foldmaker.keys.tags.nested import nested_tags
-    from foldmaker.keys.tags.spelling import text_tags
+    from foldmaker.values.tags.nested import nested_tags
+    from foldmaker.values.tags.spelling import text_tags
 
     if column.name == column.origin.boxes:  # Classes that are numbered 0 and 1 must not pass for switches.
         tagged = of_lists(column, column.pool)

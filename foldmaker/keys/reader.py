@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from foldmaker.formats.table import Table
-from foldmaker.keys.column import Column, read_columns
 from foldmaker.keys.fold_columns import all_folds
 from foldmaker.keys.keys import Keys
 from foldmaker.keys.labels import read_labels
@@ -13,8 +11,10 @@ from foldmaker.keys.targets import Target, read_target, sorted_as_stored
 from foldmaker.keys.ties.registry import WAYS
 from foldmaker.keys.ties.tie import Material, merged_codes
 from foldmaker.keys.times import read_times
-from foldmaker.messages import FoldError, flag, quote
 from foldmaker.options import KeyOptions
+from foldmaker.table.table import Table
+from foldmaker.util.messages import FoldError, flag, quote
+from foldmaker.values.column import Column, read_columns
 
 
 class KeyReader:

@@ -8,13 +8,13 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from foldmaker.arrays import Array, lookup, narrow, recode, take, tally, to_numpy
-from foldmaker.formats.celltypes import NUMBER, matches
-from foldmaker.keys.case import case_variants
-from foldmaker.keys.coded import Coded
-from foldmaker.keys.column import Column
-from foldmaker.keys.numbers import as_numbers
-from foldmaker.messages import FoldError, Log, count, flag, quote
+from foldmaker.util.arrays import Array, lookup, narrow, recode, take, tally, to_numpy
+from foldmaker.util.messages import FoldError, Log, count, flag, quote
+from foldmaker.values.case import case_variants
+from foldmaker.values.celltypes import NUMBER, matches
+from foldmaker.values.coded import Coded
+from foldmaker.values.column import Column
+from foldmaker.values.numbers import as_numbers
 
 BINS = 10
 MISSING_NAME = "(missing)"

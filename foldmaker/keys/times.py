@@ -14,14 +14,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldmaker.arrays import Array, to_numpy
-from foldmaker.formats.celltypes import cast
-from foldmaker.keys.column import Column
-from foldmaker.keys.dates import dates_in_format, guessed_dates
-from foldmaker.keys.months import monthly_stamps, months_before, on_stamp
-from foldmaker.keys.numbers import as_numbers
-from foldmaker.keys.spans import NANOSECONDS, Span, read_span
-from foldmaker.messages import FoldError, count, flag, quote
+from foldmaker.util.arrays import Array, to_numpy
+from foldmaker.util.messages import FoldError, count, flag, quote
+from foldmaker.values.celltypes import cast
+from foldmaker.values.column import Column
+from foldmaker.values.dates import dates_in_format, guessed_dates
+from foldmaker.values.months import monthly_stamps, months_before, on_stamp
+from foldmaker.values.numbers import as_numbers
+from foldmaker.values.spans import NANOSECONDS, Span, read_span
 
 _EPOCH_UNITS = ("s", "ms", "us", "ns")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)

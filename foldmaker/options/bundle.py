@@ -8,10 +8,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from foldmaker.messages import FoldError, flag
 from foldmaker.options.declaration import Group
 from foldmaker.options.groups import FoldOptions, KeyOptions, ModelOptions, OutputOptions, Reading, SchemeOptions
 from foldmaker.options.kinds import COLUMN, COLUMNS
+from foldmaker.util.messages import FoldError, flag
 
 _GROUPS: dict[str, type[Group]] = {
     "model": ModelOptions,

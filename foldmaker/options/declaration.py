@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, fields
 from functools import cache
 from typing import Any
 
-from foldmaker.messages import FoldError, flag, quote
 from foldmaker.options.kinds import SWITCH, Kind, Unfit
+from foldmaker.util.messages import FoldError, flag, quote
 
 
 @dataclass(frozen=True)

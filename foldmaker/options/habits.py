@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection
 
-from foldmaker.messages import with_flags
+from foldmaker.util.messages import with_flags
 
 _FOLD_COUNT = (
     "Use {k} for the number of folds.",

@@ -12,7 +12,7 @@ from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
-from foldmaker.messages import require
+from foldmaker.util.messages import require
 
 # Exact arithmetic on a number such as 1e999999999 would take hours, and no option has a use for one.
 EXTREME_NUMBER = re.compile(r"(?:\d_?){40}|[\d.][eE][+-]?[0_]*+(?:\d_?){3}")

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from foldmaker.arrays import Array
 from foldmaker.audit.histogram import round_numbers
+from foldmaker.util.arrays import Array
 
 _MOST_TICKS = 6
 _EPOCH = np.datetime64(0, "s")

@@ -6,16 +6,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from foldmaker.arrays import Array
 from foldmaker.audit.scope import has_blank_side, scope
 from foldmaker.audit.sizes import Size, split_sizes
 from foldmaker.audit.spread import Spread
 from foldmaker.folds import FoldColumn, Folds, fingerprint, split_count
-from foldmaker.formats.table import Origin
 from foldmaker.keys import Keys
-from foldmaker.messages import quoted
 from foldmaker.options import Options
 from foldmaker.report.report import Report
+from foldmaker.table.table import Origin
+from foldmaker.util.arrays import Array
+from foldmaker.util.messages import quoted
 
 
 @dataclass(frozen=True)

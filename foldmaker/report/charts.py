@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
-from foldmaker.messages import quote
 from foldmaker.report.axes import Axis, date_axis, number_axis, seconds
 from foldmaker.report.contents import Contents
 from foldmaker.report.grids import gap_text, short_name, title_of
 from foldmaker.report.rows import Entry, Measured, Row
 from foldmaker.report.values import number
+from foldmaker.util.messages import quote
 
 # These read on white and on black, and to the colour-blind.
 COLOURS = {

@@ -7,7 +7,7 @@ from typing import Any
 
 from foldmaker.audit.faults import Fault
 from foldmaker.audit.hints import Hint
-from foldmaker.messages import count
+from foldmaker.util.messages import count
 
 
 @dataclass(repr=False)

@@ -15,14 +15,14 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 
-from foldmaker.arrays import Array
 from foldmaker.folds import ROLES
-from foldmaker.messages import clip
 from foldmaker.report.charts import COLOURS, Chart, distribution, own_role, timeline
 from foldmaker.report.contents import Contents
 from foldmaker.report.grids import title_of
 from foldmaker.report.rows import Row, rarest, rows_of, selection
 from foldmaker.report.sentences import plain_words
+from foldmaker.util.arrays import Array
+from foldmaker.util.messages import clip
 
 MAX_SPLITS = 200
 MAX_TARGETS = 3

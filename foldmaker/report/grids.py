@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from foldmaker.messages import clip, count, quote
 from foldmaker.report.contents import Contents
 from foldmaker.report.rows import Entry, Row, is_one_column, rarest, rows_of, selection
 from foldmaker.report.values import duration, number
+from foldmaker.util.messages import clip, count, quote
 
 NAME_WIDTH = 24
 _CLASS_WIDTH = 18

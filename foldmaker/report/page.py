@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import jinja2
 
-from foldmaker.messages import printable
 from foldmaker.report.charts import COLOURS, distribution, timeline
 from foldmaker.report.contents import Contents
 from foldmaker.report.grids import grids, hidden_splits
 from foldmaker.report.rows import rows_of
 from foldmaker.report.sentences import against_chance, plain_words
+from foldmaker.util.messages import printable
 
 _MOST_LANES = 30  # of a chart
 # The most splits and the most classes that a table lists:

@@ -6,9 +6,9 @@ import json
 from dataclasses import fields
 from typing import Any
 
-from foldmaker.messages import require
 from foldmaker.report import text
 from foldmaker.report.contents import Contents
+from foldmaker.util.messages import require
 
 FORMAT_VERSION = 1
 

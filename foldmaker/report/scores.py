@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from foldmaker.arrays import Array
 from foldmaker.audit.hints import Hint
-from foldmaker.messages import count, printable, quote, quoted
 from foldmaker.report.report import FORMAT_VERSION
 from foldmaker.report.text import aligned, guess_lines
 from foldmaker.report.values import number
+from foldmaker.util.arrays import Array
+from foldmaker.util.messages import count, printable, quote, quoted
 
 _MOST_SHOWN = 20  # splits
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from foldmaker.messages import clip, count, quote, quoted
 from foldmaker.report.contents import Contents
 from foldmaker.report.rows import Entry, is_one_column
 from foldmaker.report.values import duration, number, roughly
+from foldmaker.util.messages import clip, count, quote, quoted
 
 _NOUNS = {"class": "class", "label": "label", "number": "decile"}
 _HOLDOUT = "the hold-out"

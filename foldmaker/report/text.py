@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 
-from foldmaker.messages import flag, listing, printable
 from foldmaker.report.contents import Contents
 from foldmaker.report.grids import Grid, grids, hidden_splits
 from foldmaker.report.sentences import plain_words
+from foldmaker.util.messages import flag, listing, printable
 
 WIDTH = 100
 _MOST_SPLITS = 10

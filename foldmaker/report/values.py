@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from foldmaker.messages import count
+from foldmaker.util.messages import count
 
 _SECONDS = {"day": 86_400, "hour": 3_600, "minute": 60, "second": 1}
 

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.random import RandomState
 
-from foldmaker.arrays import Array, lookup, marked, narrow, ranks, scatter
 from foldmaker.folds import ALWAYS_TRAINED
 from foldmaker.keys import Keys
-from foldmaker.messages import FoldError, count, flag
 from foldmaker.schemes import direct
+from foldmaker.util.arrays import Array, lookup, marked, narrow, ranks, scatter
+from foldmaker.util.messages import FoldError, count, flag
 
 if TYPE_CHECKING:
     from foldmaker.balance.units import Units

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array, hstack
 
-from foldmaker.arrays import Array, narrow, pair_codes, renumber, tally
 from foldmaker.balance.units import MeanColumn, Units, dense_column
 from foldmaker.keys import Keys
 from foldmaker.keys.targets import Target
+from foldmaker.util.arrays import Array, narrow, pair_codes, renumber, tally
 
 # `Target.centred` is at most 2**24 in size, so its squares can be cut into two halves of this many bits.
 HALF_BITS = 24

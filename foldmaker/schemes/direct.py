@@ -9,7 +9,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.random import RandomState
 
-from foldmaker.arrays import Array, narrow, renumber, run_positions, stable_order, tally
+from foldmaker.util.arrays import Array, narrow, renumber, run_positions, stable_order, tally
 
 # These only affect speed, by keeping work in the processor's cache. No fold depends on them.
 NARROW_SHUFFLE_ROWS = 1 << 20  # More rows than this are shuffled as 32-bit integers.

@@ -6,22 +6,22 @@ from pathlib import Path
 
 import numpy as np
 
-from foldmaker.arrays import Array, marked
 from foldmaker.audit.faults import crossing
 from foldmaker.audit.hints.forgotten import forgotten_group
 from foldmaker.folds import ALWAYS_TRAINED, FoldColumn, Folds
-from foldmaker.formats.naming import holdout_name
 from foldmaker.formats.opening import is_path, open_companion, paths_among
-from foldmaker.formats.table import Table
 from foldmaker.keys import KeyReader, Keys
-from foldmaker.keys.column import Column, read_columns
 from foldmaker.keys.fold_columns import read_folds, require_complete
-from foldmaker.messages import FoldError, count, flag, printable, quote, spelled
 from foldmaker.options import Options
+from foldmaker.output.naming import holdout_name
 from foldmaker.schemes.kfold import KFold
 from foldmaker.schemes.old_rows import OldPlaces, OldRows
 from foldmaker.schemes.pins import Pins, fold_sides, pinned_places
 from foldmaker.schemes.scheme import USUAL, Predecessors
+from foldmaker.table.table import Table
+from foldmaker.util.arrays import Array, marked
+from foldmaker.util.messages import FoldError, count, flag, printable, quote, spelled
+from foldmaker.values.column import Column, read_columns
 
 
 class Extend(KFold):

@@ -8,18 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from foldmaker.arrays import Array
 from foldmaker.folds import FoldColumn, Roles
 from foldmaker.keys import Keys
-from foldmaker.keys.spans import Span, is_span
 from foldmaker.keys.ties.registry import TIES
 from foldmaker.keys.times import Times
-from foldmaker.messages import FoldError, Log, count, flag, quote
 from foldmaker.schemes.allocator import Allocator
 from foldmaker.schemes.holdout_only import HoldoutOnly
 from foldmaker.schemes.past import Past, times_of
 from foldmaker.schemes.pins import Pins
 from foldmaker.schemes.scheme import Scheme, note_other_size, refuse_too_many, share_of
+from foldmaker.util.arrays import Array
+from foldmaker.util.messages import FoldError, Log, count, flag, quote
+from foldmaker.values.spans import Span, is_span
 
 
 class Forward(Scheme):

@@ -6,10 +6,10 @@ from typing import ClassVar
 
 from foldmaker.folds import FoldColumn
 from foldmaker.keys import Keys
-from foldmaker.messages import Log
 from foldmaker.schemes.allocator import Allocator
 from foldmaker.schemes.pins import Pins
 from foldmaker.schemes.scheme import USUAL, Scheme
+from foldmaker.util.messages import Log
 
 
 class HoldoutOnly(Scheme):

@@ -6,14 +6,14 @@ from typing import ClassVar
 
 import numpy as np
 
-from foldmaker.arrays import Array, tally
 from foldmaker.folds import FoldColumn, Folds
 from foldmaker.keys import Keys
 from foldmaker.keys.ties.groups import large_note
-from foldmaker.messages import FoldError, Log, count, flag, listing, quote
 from foldmaker.schemes.allocator import Allocator
 from foldmaker.schemes.pins import Pins
 from foldmaker.schemes.scheme import USUAL, Scheme
+from foldmaker.util.arrays import Array, tally
+from foldmaker.util.messages import FoldError, Log, count, flag, listing, quote
 
 UNEVEN = 1.1  # the ratio of two folds' sizes that deserves a note
 SOLVED_EXACTLY = 8  # groups; see balance/exact.py, which cannot be imported without SciPy

@@ -8,15 +8,15 @@ from itertools import combinations
 
 import numpy as np
 
-from foldmaker.arrays import Array, lookup, renumber, scatter
 from foldmaker.folds import FoldColumn, Folds, Roles
 from foldmaker.keys import Keys
-from foldmaker.messages import FoldError, Log, count, flag
 from foldmaker.options import Options
 from foldmaker.options.groups import TARGETS
 from foldmaker.schemes.allocator import Allocator
 from foldmaker.schemes.pins import Pins
 from foldmaker.schemes.scheme import USUAL, Scheme, refuse_too_many
+from foldmaker.util.arrays import Array, lookup, renumber, scatter
+from foldmaker.util.messages import FoldError, Log, count, flag
 
 
 class LeaveOut(Scheme):

@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foldmaker.arrays import Array, lookup, marked
-from foldmaker.formats.matching import joined
-from foldmaker.formats.stacked import Stacked
-from foldmaker.formats.table import Table
 from foldmaker.keys import KeyReader
-from foldmaker.keys.coded import translated
-from foldmaker.keys.column import Column, read_columns
-from foldmaker.messages import FoldError, count, flag, quote
 from foldmaker.options import KeyOptions
+from foldmaker.table.stacked import Stacked
+from foldmaker.table.table import Table
+from foldmaker.util.arrays import Array, lookup, marked
+from foldmaker.util.messages import FoldError, count, flag, quote
+from foldmaker.values.coded import translated
+from foldmaker.values.column import Column, read_columns
+from foldmaker.values.matching import joined
 
 
 class OldPlaces(NamedTuple):

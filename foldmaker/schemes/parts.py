@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from typing import ClassVar
 
-from foldmaker.arrays import Array, tally
 from foldmaker.folds import FoldColumn, Parts, role_of
 from foldmaker.keys import KeyReader, Keys
-from foldmaker.keys.column import Column
-from foldmaker.messages import FoldError, Log, count, flag, listing, quote
 from foldmaker.options import Options
 from foldmaker.schemes.allocator import Allocator
 from foldmaker.schemes.pins import Pins, note_top_up, pinned_places
 from foldmaker.schemes.scheme import USUAL, Scheme
 from foldmaker.schemes.sizes import Sizes, read_sizes, rows_of, tell_if_shares
+from foldmaker.util.arrays import Array, tally
+from foldmaker.util.messages import FoldError, Log, count, flag, listing, quote
+from foldmaker.values.column import Column
 
 
 class InParts(Scheme):

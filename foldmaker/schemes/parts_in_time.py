@@ -10,12 +10,12 @@ from foldmaker.folds import HELD_OUT, USUAL_PARTS, FoldColumn, Parts, role_of
 from foldmaker.keys import Keys
 from foldmaker.keys.ties.registry import TIES
 from foldmaker.keys.times import Times
-from foldmaker.messages import FoldError, Log, count, flag, quote
 from foldmaker.schemes.allocator import Allocator
 from foldmaker.schemes.parts import InParts
 from foldmaker.schemes.past import Past, times_of
 from foldmaker.schemes.pins import Pins
 from foldmaker.schemes.sizes import Sizes, rows_of, tell_if_shares
+from foldmaker.util.messages import FoldError, Log, count, flag, quote
 
 _ROLES_IN_TIME = ("train", "valid", "test", "holdout")
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from foldmaker.arrays import Array, marked
 from foldmaker.keys import Keys
-from foldmaker.keys.spans import Span
 from foldmaker.keys.times import Times
-from foldmaker.messages import Log, count, flag
+from foldmaker.util.arrays import Array, marked
+from foldmaker.util.messages import Log, count, flag
+from foldmaker.values.spans import Span
 
 
 def times_of(keys: Keys) -> Times:

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from foldmaker.arrays import Array, run_positions, stable_order, tally, texts
-from foldmaker.formats.matching import joined
 from foldmaker.keys import KeyReader, Keys
-from foldmaker.keys.coded import translated
-from foldmaker.keys.column import Column, read_columns
-from foldmaker.messages import FoldError, Log, count, flag, listing, quote
 from foldmaker.schemes.allocator import ONLY_TRAINS
+from foldmaker.util.arrays import Array, run_positions, stable_order, tally, texts
+from foldmaker.util.messages import FoldError, Log, count, flag, listing, quote
+from foldmaker.values.coded import translated
+from foldmaker.values.column import Column, read_columns
+from foldmaker.values.matching import joined
 
 FREE = -1
 _PIN = re.compile(r"(?s)(?P<side>[^:=]+):(?P<column>[^=]*)=(?P<values>.+)")

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from foldmaker.arrays import renumber
 from foldmaker.folds import FoldColumn, Folds
 from foldmaker.keys import Keys
-from foldmaker.messages import Log, count
 from foldmaker.schemes.allocator import Allocator
 from foldmaker.schemes.kfold import has_few_groups, note_few_groups, note_large_group
 from foldmaker.schemes.pins import Pins
 from foldmaker.schemes.scheme import USUAL, Scheme, refuse_too_many
+from foldmaker.util.arrays import renumber
+from foldmaker.util.messages import Log, count
 
 
 class Repeats(Scheme):

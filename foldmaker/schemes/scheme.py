@@ -7,16 +7,16 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
-from foldmaker.arrays import Array
 from foldmaker.folds import FoldColumn, Roles
 from foldmaker.keys import KeyReader, Keys
-from foldmaker.keys.column import Column
 from foldmaker.keys.ties.registry import TIES
-from foldmaker.messages import FoldError, Log, count, flag, quote
 from foldmaker.options import Options, SchemeOptions
 from foldmaker.options.groups import TARGETS
 from foldmaker.schemes.allocator import Allocator, require_units
 from foldmaker.schemes.pins import Pins, fold_sides, note_top_up, pinned_places
+from foldmaker.util.arrays import Array
+from foldmaker.util.messages import FoldError, Log, count, flag, quote
+from foldmaker.values.column import Column
 
 MAX_COLUMNS = 1000
 _FEW_GROUPS = 64  # Among more, two draws that give the same hold-out are too unlikely to look for.

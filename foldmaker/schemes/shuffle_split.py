@@ -6,13 +6,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from foldmaker.arrays import Array
 from foldmaker.folds import TRAIN, FoldColumn, Roles
 from foldmaker.keys import Keys
-from foldmaker.messages import Log, count
 from foldmaker.schemes.allocator import SIDE_DRAW, Allocator
 from foldmaker.schemes.pins import FREE, Pins
 from foldmaker.schemes.scheme import USUAL, Scheme, refuse_too_many, share_of
+from foldmaker.util.arrays import Array
+from foldmaker.util.messages import Log, count
 
 FEW_UNITS = 500  # Among so few, the balancer finds much the same best pick each time.
 

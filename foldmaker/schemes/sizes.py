@@ -8,8 +8,8 @@ from fractions import Fraction
 from typing import Any
 
 from foldmaker.folds import ROLES, UNUSED, USUAL_PARTS
-from foldmaker.messages import FoldError, Log, count, flag, quote
 from foldmaker.options.kinds import EXTREME_NUMBER
+from foldmaker.util.messages import FoldError, Log, count, flag, quote
 
 DEFAULT_SIZES = "80/10/10"
 MOST_PARTS = 100

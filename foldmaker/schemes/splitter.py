@@ -10,18 +10,18 @@ from typing import Any
 
 import numpy as np
 
-from foldmaker.arrays import Array, narrow
 from foldmaker.folds import TRAIN, UNUSED, VALID, FoldColumn, Folds, Roles
 from foldmaker.keys import Keys
 from foldmaker.keys.targets import Target
 from foldmaker.keys.ties.registry import TIES
-from foldmaker.messages import FoldError, Log, flag, quote, suggestion
 from foldmaker.options import Options
 from foldmaker.options.groups import TARGETS
 from foldmaker.schemes.allocator import Allocator
 from foldmaker.schemes.kfold import note_large_group
 from foldmaker.schemes.pins import Pins
 from foldmaker.schemes.scheme import MAX_COLUMNS, USUAL, Scheme, refuse_too_many
+from foldmaker.util.arrays import Array, narrow
+from foldmaker.util.messages import FoldError, Log, flag, quote, suggestion
 
 
 class BySplitter(Scheme):

@@ -12,12 +12,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldmaker.arrays import Array, to_numpy
 from foldmaker.audit.hints import names
-from foldmaker.formats.celltypes import matches
-from foldmaker.keys.coded import Coded, translated
-from foldmaker.keys.column import Column
-from foldmaker.messages import quote
+from foldmaker.util.arrays import Array, to_numpy
+from foldmaker.util.messages import quote
+from foldmaker.values.celltypes import matches
+from foldmaker.values.coded import Coded, translated
+from foldmaker.values.column import Column
 
 _FIRST_VALUES = 64  # that stand for a column's values
 _LEAST_IDS = 16  # Fewer values are not worth cutting.

@@ -8,17 +8,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from foldmaker.arrays import Array, combine, ranks, tally
 from foldmaker.audit.faults import future
 from foldmaker.audit.hints import names
 from foldmaker.audit.hints.evidence import distinct_count, outcomes
 from foldmaker.audit.hints.hint import Hint
 from foldmaker.audit.hints.sample import Sample, holds_dates
 from foldmaker.folds import Folds
-from foldmaker.keys.column import Column
-from foldmaker.keys.dates import AmbiguousDates
 from foldmaker.keys.times import Times, parse_times
-from foldmaker.messages import FoldError, count, quote
+from foldmaker.util.arrays import Array, combine, ranks, tally
+from foldmaker.util.messages import FoldError, count, quote
+from foldmaker.values.column import Column
+from foldmaker.values.dates import AmbiguousDates
 
 _LEAST_TIMES = 8  # Five forward splits need six.
 _WEEKS = 53  # A number with no more values than this may be a day of the month or a week of the year.

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from foldmaker.arrays import Array, combine, ranks, tally
 from foldmaker.keys import Keys
+from foldmaker.util.arrays import Array, combine, ranks, tally
 
 # Agreement counts only if chance would make this many rows disagree. With 20, that is ten coin tosses or more.
 LEAST_CHANCE = 20

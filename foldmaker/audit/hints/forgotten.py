@@ -9,16 +9,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from foldmaker.arrays import Array, combine, marked
 from foldmaker.audit.faults import crossing
 from foldmaker.audit.hints.candidates import Candidate, candidates
 from foldmaker.audit.hints.evidence import distinct_count
 from foldmaker.audit.hints.sample import Sample
 from foldmaker.folds import Folds
 from foldmaker.keys import KeyReader, Keys
-from foldmaker.keys.column import read_columns
 from foldmaker.keys.ties.duplicates import equal_rows
-from foldmaker.messages import quote
+from foldmaker.util.arrays import Array, combine, marked
+from foldmaker.util.messages import quote
+from foldmaker.values.column import read_columns
 
 _MOST_HALVES = 10
 _ROWS_A_HALF = 4  # Half of a key has at least this many rows for each value, on average.

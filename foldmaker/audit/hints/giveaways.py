@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from foldmaker.arrays import Array, combine, ranks, tally
+from foldmaker.util.arrays import Array, combine, ranks, tally
 
 _MOST_ROWS = 20_000  # that are looked at
 _LEAST_ROWS = 20  # With fewer, a feature can fit by chance.

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
-from foldmaker.messages import as_flags, spelled
+from foldmaker.util.messages import as_flags, spelled
 
 _ADVICE = {
     "group": "If the test set has other subjects than this table, keep each whole with",

@@ -7,16 +7,16 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from foldmaker.arrays import Array, combine, first_rows, to_numpy
 from foldmaker.audit.hints import names
 from foldmaker.folds import FoldColumn
-from foldmaker.formats.celltypes import matches
-from foldmaker.formats.table import QUICK, THOROUGH
 from foldmaker.keys import KeyReader, Keys
-from foldmaker.keys.column import Column, read_columns
 from foldmaker.keys.fold_columns import all_folds
 from foldmaker.keys.ties.tie import merged_codes
-from foldmaker.messages import Log
+from foldmaker.table.table import QUICK, THOROUGH
+from foldmaker.util.arrays import Array, combine, first_rows, to_numpy
+from foldmaker.util.messages import Log
+from foldmaker.values.celltypes import matches
+from foldmaker.values.column import Column, read_columns
 
 # The columns of a wide table that are looked at:
 FIRST_COLUMNS = 100

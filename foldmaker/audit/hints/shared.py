@@ -7,14 +7,14 @@ from itertools import combinations
 import numpy as np
 import pyarrow as pa
 
-from foldmaker.arrays import marked
 from foldmaker.audit.faults import crossing
 from foldmaker.audit.hints import names
 from foldmaker.audit.hints.hint import Hint
 from foldmaker.audit.hints.sample import Sample
-from foldmaker.keys.column import Column
 from foldmaker.keys.ties.groups import end_to_end, group_key
-from foldmaker.messages import count, is_or_are, quote
+from foldmaker.util.arrays import marked
+from foldmaker.util.messages import count, is_or_are, quote
+from foldmaker.values.column import Column
 
 
 def shared_value_hints(sample: Sample) -> list[Hint]:

@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from foldmaker.arrays import Array, tally
 from foldmaker.audit.faults import crossing
 from foldmaker.audit.hints import names
 from foldmaker.audit.hints.candidates import Candidate, Likeness, candidates, likeness_of_name
 from foldmaker.audit.hints.evidence import Outcome, explained, is_copy, is_smooth, outcomes
 from foldmaker.audit.hints.hint import Hint
 from foldmaker.audit.hints.sample import Sample, holds_dates
-from foldmaker.keys.column import Column
 from foldmaker.keys.ties.tie import merged_codes
-from foldmaker.messages import count, is_or_are, quote
+from foldmaker.util.arrays import Array, tally
+from foldmaker.util.messages import count, is_or_are, quote
+from foldmaker.values.column import Column
 
 # The share of the target's variation that the values must explain. A part of an id is no feature, so it needs less.
 FIXED = 0.7

@@ -8,14 +8,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldmaker.arrays import Array, tally, to_numpy
 from foldmaker.audit.faults import split_tie
 from foldmaker.audit.hints import names
 from foldmaker.audit.hints.hint import Hint
 from foldmaker.audit.hints.sample import Sample
-from foldmaker.keys.coded import Coded
 from foldmaker.keys.ties.duplicates import equal_rows, equal_rows_tie
-from foldmaker.messages import listing, quote, spelled
+from foldmaker.util.arrays import Array, tally, to_numpy
+from foldmaker.util.messages import listing, quote, spelled
+from foldmaker.values.coded import Coded
 
 _JUDGED_COLUMNS = 30  # Equal rows in more columns than these are never chance.
 _RARE = 0.02  # A row is rare if independent columns would give fewer than this many like it.

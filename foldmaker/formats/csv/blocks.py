@@ -12,17 +12,17 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldmaker.arrays import Array, pieces, text
 from foldmaker.formats.csv.dialect import Dialect, sniff
-from foldmaker.formats.streams import Input
 from foldmaker.formats.text import scan, table
 from foldmaker.formats.text.index import Block
 from foldmaker.formats.text.key_cells import compact
 from foldmaker.formats.text.lines import as_lines
 from foldmaker.formats.text.syntax import ESCAPED, STANDARD, UNQUOTED
 from foldmaker.formats.text.table import TextTable, Visit, is_utf8
-from foldmaker.messages import FoldError, Log, count, flag
 from foldmaker.options import Reading
+from foldmaker.util.arrays import Array, pieces, text
+from foldmaker.util.messages import FoldError, Log, count, flag
+from foldmaker.util.streams import Input
 
 _TOTAL_LABEL = rb'(?im)^[ "]*(?:(?:grand )?totals?|sum):?[ "]*'
 _ALWAYS_QUOTED = (",", ";")  # Prose is full of these, so no program separates by them without quoting.

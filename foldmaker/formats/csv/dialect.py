@@ -12,11 +12,11 @@ from foldmaker.formats.csv.first_lines import Record, read_first_lines, sample_r
 from foldmaker.formats.csv.header import named_columns, numbered_columns
 from foldmaker.formats.csv.header_doubts import numeric_columns
 from foldmaker.formats.csv.titles import NO_TITLE, Title, find_comments, find_title, has_lone_hash
-from foldmaker.formats.streams import FileName
 from foldmaker.formats.text.scan import Layout
 from foldmaker.formats.text.syntax import STANDARD, WHITESPACE, Syntax
-from foldmaker.messages import FoldError, Log, count, flag, quote
 from foldmaker.options import Reading
+from foldmaker.util.messages import FoldError, Log, count, flag, quote
+from foldmaker.util.streams import FileName
 
 MAX_COLUMNS = 250_000
 _SEPARATORS = ("\t", ";", "|", ",")  # A tie goes to the earlier, since commas also occur in names and numbers.

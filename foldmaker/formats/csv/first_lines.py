@@ -14,7 +14,7 @@ from typing import IO, Any, NamedTuple
 from foldmaker.formats.signatures import refuse_other_formats
 from foldmaker.formats.text import scan
 from foldmaker.formats.text.syntax import ESCAPED, UNQUOTED, WHITESPACE, Syntax
-from foldmaker.messages import FoldError
+from foldmaker.util.messages import FoldError
 
 _FIRST_READ = 1 << 16  # bytes; doubled until there are enough lines
 _ENOUGH_LINES = 8

@@ -9,13 +9,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldmaker.arrays import pieces, text, whole
-from foldmaker.formats.batches import in_slices
-from foldmaker.formats.spelling import checked_text, in_declared_type
 from foldmaker.formats.text.lines import as_lines
 from foldmaker.formats.text.quoting import quoted_where_needed
-from foldmaker.messages import FoldError, flag, quote
-from foldmaker.work import in_threads
+from foldmaker.util.arrays import pieces, text, whole
+from foldmaker.util.batches import in_slices
+from foldmaker.util.messages import FoldError, flag, quote
+from foldmaker.util.threads import in_threads
+from foldmaker.values.spelling import checked_text, in_declared_type
 
 
 def formatted(batches: Iterator[pa.Table], sep: str) -> Iterator[pa.Table]:

@@ -9,8 +9,8 @@ from foldmaker.formats.csv.header_doubts import refuse_doubtful_header
 from foldmaker.formats.csv.titles import has_lone_hash
 from foldmaker.formats.text import scan
 from foldmaker.formats.text.syntax import Syntax
-from foldmaker.messages import FoldError, Log, flag
 from foldmaker.options import Reading
+from foldmaker.util.messages import FoldError, Log, flag
 
 
 class Columns(NamedTuple):

@@ -8,9 +8,9 @@ from collections.abc import Callable, Collection
 from itertools import pairwise
 from typing import NamedTuple
 
-from foldmaker.formats.celltypes import MISSING
 from foldmaker.formats.csv.first_lines import Record, is_number
-from foldmaker.messages import FoldError, flag
+from foldmaker.util.messages import FoldError, flag
+from foldmaker.values.celltypes import MISSING
 
 _BLANKS = {*MISSING, "?", "-", ".", "None", "none", "n/a", "na", "#N/A"}
 _LEAST_ROWS = 3  # under a second header. Fewer numbers do not make a column of numbers.

@@ -12,15 +12,15 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from foldmaker.arrays import pieces, texts
-from foldmaker.formats import celltypes
 from foldmaker.formats.csv.blocks import CsvBlocks
-from foldmaker.formats.streams import Input
-from foldmaker.formats.table import distinct_names
 from foldmaker.formats.text.index import Block, merged
 from foldmaker.formats.text.table import is_utf8
-from foldmaker.messages import quote
 from foldmaker.options import Reading
+from foldmaker.table.table import distinct_names
+from foldmaker.util.arrays import pieces, texts
+from foldmaker.util.messages import quote
+from foldmaker.util.streams import Input
+from foldmaker.values import celltypes
 
 _DIGITS_TO_ONES = bytes.maketrans(b"23456789", b"11111111")
 _LONG_CELL = 15  # From this many bytes on, a cell has no shape.

@@ -10,13 +10,10 @@ from typing import IO
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldmaker.arrays import take, text, texts, to_numpy, to_offsets
 from foldmaker.folds import FoldColumn, Parts
 from foldmaker.formats.csv.formatting import formatted
 from foldmaker.formats.csv.table import CsvTable
 from foldmaker.formats.loading import NULLABLE_TYPES, bytes_code
-from foldmaker.formats.streams import STDIO, FileName
-from foldmaker.formats.table import Source
 from foldmaker.formats.text.lines import LINE_ENDS
 from foldmaker.formats.text.quoting import quoted_where_needed
 from foldmaker.formats.text.ranges import cut
@@ -24,7 +21,10 @@ from foldmaker.formats.text.stamps import Inserts, kinds_of, spliced
 from foldmaker.formats.text.syntax import ESCAPED, UNQUOTED, WHITESPACE, Syntax
 from foldmaker.formats.text.writer import TextWriter
 from foldmaker.formats.writer import Sink
-from foldmaker.messages import FoldError, flag, quote
+from foldmaker.table.table import Source
+from foldmaker.util.arrays import take, text, texts, to_numpy, to_offsets
+from foldmaker.util.messages import FoldError, flag, quote
+from foldmaker.util.streams import STDIO, FileName
 
 _SEPARATORS = {".tsv": "\t", ".tab": "\t", ".psv": "|"}
 # The names of parts that pandas would take for values, or for missing.

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from foldmaker.arrays import Array, marked, tally
 from foldmaker.formats.folder import words
 from foldmaker.formats.folder.levels import Folder, Place, shared_depth, side_role
 from foldmaker.formats.folder.listing import Listing
 from foldmaker.formats.folder.pairing import Pairing
-from foldmaker.messages import FoldError, Log, count, printable, quoted
+from foldmaker.util.arrays import Array, marked, tally
+from foldmaker.util.messages import FoldError, Log, count, printable, quoted
 
 _FEW_LOOSE = 5  # Loose files are strays if the others outnumber them by this many times.
 

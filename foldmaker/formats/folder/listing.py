@@ -15,11 +15,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldmaker.arrays import Array, take, tally, text, texts, to_numpy
-from foldmaker.formats.celltypes import cast
-from foldmaker.formats.outputs import link_chain
-from foldmaker.messages import FoldError, count, listing, printable, quote, quoted
-from foldmaker.work import progress
+from foldmaker.output.transaction import link_chain
+from foldmaker.util.arrays import Array, take, tally, text, texts, to_numpy
+from foldmaker.util.messages import FoldError, count, listing, printable, quote, quoted
+from foldmaker.util.threads import progress
+from foldmaker.values.celltypes import cast
 
 _CLUTTER = {b"thumbs.db", b"desktop.ini", b"__macosx", b"icon\r"}
 _EXTENSION = r"(?is)^(?P<stem>.+?)(?P<extension>\.nii\.gz|\.3gp|\.[a-z][a-z0-9]{0,7})?$"

@@ -9,15 +9,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldmaker.arrays import Array, marked, take, text, texts, to_numpy, whole
 from foldmaker.folds import role_of
 from foldmaker.formats.folder.levels import side_role
 from foldmaker.formats.folder.listing import as_bytes, as_text
 from foldmaker.formats.folder.table import FolderTable
 from foldmaker.formats.folder.yolo_config import find_places
-from foldmaker.formats.sample_files import SampleFiles
-from foldmaker.formats.table import Inner, Table
-from foldmaker.messages import FoldError, count, printable, quote, quoted
+from foldmaker.table.sample_files import SampleFiles
+from foldmaker.table.table import Inner, Table
+from foldmaker.util.arrays import Array, marked, take, text, texts, to_numpy, whole
+from foldmaker.util.messages import FoldError, count, printable, quote, quoted
 
 
 def with_named_sides(table: FolderTable) -> Table:

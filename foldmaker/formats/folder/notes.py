@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from foldmaker.arrays import marked, take
-from foldmaker.formats.celltypes import matches
 from foldmaker.formats.folder.listing import Listing
 from foldmaker.formats.folder.pairing import Pairing
 from foldmaker.formats.folder.yolo_config import is_config
-from foldmaker.messages import Log, count
+from foldmaker.util.arrays import marked, take
+from foldmaker.util.messages import Log, count
+from foldmaker.values.celltypes import matches
 
 
 def describe(listing: Listing, pairing: Pairing, is_yolo: bool, afresh: bool, log: Log) -> None:

@@ -12,13 +12,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldmaker.arrays import Array, combine, first_rows, marked, nullify, take, tally, text, to_arrow, to_numpy
 from foldmaker.folds import role_of
 from foldmaker.formats.folder import words
 from foldmaker.formats.folder.levels import Place
 from foldmaker.formats.folder.listing import Listing, as_text
 from foldmaker.formats.folder.suspects import Suspects
-from foldmaker.messages import FoldError, printable
+from foldmaker.util.arrays import Array, combine, first_rows, marked, nullify, take, tally, text, to_arrow, to_numpy
+from foldmaker.util.messages import FoldError, printable
 
 NO_OWNER = -1
 _FEW_STRAYS = 3  # So few files of one kind are a README and its like, however small the data set.

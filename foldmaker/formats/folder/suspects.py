@@ -7,11 +7,11 @@ from functools import cached_property
 
 import numpy as np
 
-from foldmaker.arrays import Array, marked, tally
-from foldmaker.formats.celltypes import matches
 from foldmaker.formats.folder import words
 from foldmaker.formats.folder.levels import Folder, Place, children_of
 from foldmaker.formats.folder.listing import Listing
+from foldmaker.util.arrays import Array, marked, tally
+from foldmaker.values.celltypes import matches
 
 _MOST_PARALLEL = 4  # More folders than this beside images/ are classes.
 

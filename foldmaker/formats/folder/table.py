@@ -11,7 +11,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldmaker.arrays import (
+from foldmaker.formats.folder import words
+from foldmaker.formats.folder.afresh import refuse_several_splits, usable_samples
+from foldmaker.formats.folder.levels import Folder, Place, places_of, shared_depth, side_columns
+from foldmaker.formats.folder.listing import Listing, as_bytes, as_text
+from foldmaker.formats.folder.notes import describe
+from foldmaker.formats.folder.pairing import pair
+from foldmaker.formats.folder.yolo_config import Config, find_config
+from foldmaker.formats.folder.yolo_labels import Boxes, read_boxes
+from foldmaker.formats.typed import TypedTable
+from foldmaker.table.sample_files import SampleFiles
+from foldmaker.table.table import Inner
+from foldmaker.util.arrays import (
     Array,
     first_rows,
     marked,
@@ -25,18 +36,7 @@ from foldmaker.arrays import (
     to_numpy,
     whole,
 )
-from foldmaker.formats.folder import words
-from foldmaker.formats.folder.afresh import refuse_several_splits, usable_samples
-from foldmaker.formats.folder.levels import Folder, Place, places_of, shared_depth, side_columns
-from foldmaker.formats.folder.listing import Listing, as_bytes, as_text
-from foldmaker.formats.folder.notes import describe
-from foldmaker.formats.folder.pairing import pair
-from foldmaker.formats.folder.yolo_config import Config, find_config
-from foldmaker.formats.folder.yolo_labels import Boxes, read_boxes
-from foldmaker.formats.sample_files import SampleFiles
-from foldmaker.formats.table import Inner
-from foldmaker.formats.typed import TypedTable
-from foldmaker.messages import FoldError, clip, count, flag, quoted
+from foldmaker.util.messages import FoldError, clip, count, flag, quoted
 
 _ROBOFLOW = r"(?P<original>^.+?)\.rf\.[0-9A-Za-z]+"
 _TEXT = frozenset({".txt"})

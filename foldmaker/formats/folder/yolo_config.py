@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from foldmaker.arrays import Array, take
-from foldmaker.formats.celltypes import matches
 from foldmaker.formats.folder.listing import Listing
-from foldmaker.messages import FoldError, printable
+from foldmaker.util.arrays import Array, take
+from foldmaker.util.messages import FoldError, printable
+from foldmaker.values.celltypes import matches
 
 YAML = "data.yaml"
 MAX_CLASSES = 100_000  # if no file names them

@@ -9,12 +9,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldmaker.arrays import Array, nullify, run_positions, take, tally, texts, to_numpy
-from foldmaker.formats.celltypes import cast, matches
 from foldmaker.formats.folder.listing import Listing
 from foldmaker.formats.folder.yolo_config import MAX_CLASSES, Config
-from foldmaker.formats.sample_files import in_steps, read_spans
-from foldmaker.messages import FoldError, count, quote
+from foldmaker.table.sample_files import in_steps, read_spans
+from foldmaker.util.arrays import Array, nullify, run_positions, take, tally, texts, to_numpy
+from foldmaker.util.messages import FoldError, count, quote
+from foldmaker.values.celltypes import cast, matches
 
 _BOX_FIELDS = 5
 _LEAST_POLYGON_FIELDS = 7

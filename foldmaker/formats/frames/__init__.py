@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from foldmaker.formats.frames.arrow import ArrowFrame
 from foldmaker.formats.frames.frame import Frame
-from foldmaker.messages import FoldError, quote, quoted
+from foldmaker.util.messages import FoldError, quote, quoted
 
 # Many projects have a package of their own called datasets, so these classes are known by their whole names.
 _DATASET = "datasets.arrow_dataset.Dataset"

@@ -7,11 +7,11 @@ from typing import Any
 
 import pyarrow as pa
 
-from foldmaker.arrays import Array, gather, movable, plain
 from foldmaker.folds import FoldColumn
 from foldmaker.formats import huggingface_metadata
 from foldmaker.formats.frames.frame import Frame
 from foldmaker.formats.pandas_metadata import extended
+from foldmaker.util.arrays import Array, gather, movable, plain
 
 
 class ArrowFrame(Frame):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import pyarrow as pa
 
-from foldmaker.arrays import Array, gather
+from foldmaker.util.arrays import Array, gather
 
 # Arrow's offsets reach 2 GiB. Rows differ in size, so this leaves a wide margin.
 _PIECE_BYTES = 64 << 20

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from foldmaker.arrays import Array, nullify, texts
 from foldmaker.folds import FoldColumn
-from foldmaker.formats.table import Inner, Source
-from foldmaker.messages import quote
+from foldmaker.table.table import Inner, Source
+from foldmaker.util.arrays import Array, nullify, texts
+from foldmaker.util.messages import quote
 
 
 class Frame(Source):

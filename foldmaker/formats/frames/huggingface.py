@@ -16,12 +16,12 @@ from datasets import Dataset, Features
 from datasets.features.features import require_decoding
 from datasets.table import InMemoryTable, concat_tables
 
-from foldmaker.arrays import Array, to_arrow
 from foldmaker.folds import FoldColumn
 from foldmaker.formats.frames.arrow import ArrowFrame
 from foldmaker.formats.frames.chunks import Chunks
 from foldmaker.formats.frames.frame import Frame
-from foldmaker.formats.table import Inner, inner_values
+from foldmaker.table.table import Inner, inner_values
+from foldmaker.util.arrays import Array, to_arrow
 
 _BATCH_BYTES = 64 << 20  # A Dataset may be larger than memory, so writers get it in parts.
 _FINGERPRINT_DIGITS = 16  # as in the fingerprints that `datasets` makes

@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from foldmaker.arrays import Array, lookup
 from foldmaker.folds import ROLES, FoldColumn, Folds
 from foldmaker.formats.frames.frame import Frame, from_objects
 from foldmaker.formats.pandas_metadata import is_default_index
-from foldmaker.formats.table import distinct_names
-from foldmaker.work import in_threads
+from foldmaker.table.table import distinct_names
+from foldmaker.util.arrays import Array, lookup
+from foldmaker.util.threads import in_threads
 
 # How pyarrow says that it has no type for a column:
 _REFUSALS = (pa.ArrowException, OverflowError, TypeError, UnicodeError)

@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldmaker.arrays import nullify, text, to_arrow, to_numpy, used_bytes, whole
-from foldmaker.formats.spelling import as_text, checked_text, in_declared_type
-from foldmaker.messages import FoldError, Log, flag, quote
+from foldmaker.util.arrays import nullify, text, to_arrow, to_numpy, used_bytes, whole
+from foldmaker.util.messages import FoldError, Log, flag, quote
+from foldmaker.values.spelling import as_text, checked_text, in_declared_type
 
 _FIRST_PRINTABLE = 0x20
 

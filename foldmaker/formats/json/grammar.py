@@ -10,9 +10,9 @@ from __future__ import annotations
 import numpy as np
 import pyarrow as pa
 
-from foldmaker.arrays import texts
-from foldmaker.formats.celltypes import matches
 from foldmaker.formats.json.members import MAX_DEPTH, Marks
+from foldmaker.util.arrays import texts
+from foldmaker.values.celltypes import matches
 
 _GAP = r"[ \t\r\n]*"
 _STRING = r'"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*"'

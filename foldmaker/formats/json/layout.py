@@ -11,7 +11,7 @@ from typing import IO, NamedTuple
 from foldmaker.formats.json.members import Marks, Members
 from foldmaker.formats.signatures import refuse_other_formats
 from foldmaker.formats.text import scan
-from foldmaker.messages import FoldError, quoted
+from foldmaker.util.messages import FoldError, quoted
 
 _HEAD = 1 << 16  # bytes
 _FIRST_MEMBER = re.compile(rb'\{(?P<indent>\s*)"(?:[^"\\]|\\.)*"\s*:(?P<gap>[ \t]*)')

@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldmaker.arrays import Array, from_offsets, text, to_arrow, to_numpy, to_offsets, used_bytes
 from foldmaker.formats.text.ranges import cut, past
 from foldmaker.formats.text.syntax import QUOTE, without_escapes
+from foldmaker.util.arrays import Array, from_offsets, text, to_arrow, to_numpy, to_offsets, used_bytes
 
 BLANKS = b" \t\r\n"
 OPEN = ord("{")

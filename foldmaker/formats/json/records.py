@@ -9,7 +9,6 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
-from foldmaker.arrays import Array, to_offsets
 from foldmaker.formats.json.grammar import are_valid
 from foldmaker.formats.json.members import BLANKS, CLOSE, MAX_DEPTH, OPEN, Marks
 from foldmaker.formats.text import scan
@@ -17,7 +16,8 @@ from foldmaker.formats.text.lines import Spans
 from foldmaker.formats.text.ranges import cut, past
 from foldmaker.formats.text.scan import Chunk, Malformed
 from foldmaker.formats.text.syntax import LINES
-from foldmaker.messages import printable
+from foldmaker.util.arrays import Array, to_offsets
+from foldmaker.util.messages import printable
 
 _NO_QUOTES = np.empty(0, np.int64)
 _TOO_DEEP = f"is nested more than {MAX_DEPTH} levels deep, which is the limit.\nFlatten or remove the record."

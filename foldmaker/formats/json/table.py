@@ -10,21 +10,21 @@ from operator import or_
 import numpy as np
 import pyarrow as pa
 
-from foldmaker.arrays import Array, from_offsets, take
 from foldmaker.formats.json import records, values
 from foldmaker.formats.json.layout import sniff
 from foldmaker.formats.json.members import OPEN, Marks, Members, first_bytes, inner_values
 from foldmaker.formats.json.template import RegularMembers, Template
 from foldmaker.formats.json.values import Shape
-from foldmaker.formats.streams import Input
 from foldmaker.formats.text import scan, table
 from foldmaker.formats.text.index import Block
 from foldmaker.formats.text.key_cells import compact
 from foldmaker.formats.text.lines import as_lines
 from foldmaker.formats.text.syntax import LINES
 from foldmaker.formats.text.table import TextTable, Visit, is_utf8
-from foldmaker.messages import FoldError, flag, quote, quoted
 from foldmaker.options import Reading
+from foldmaker.util.arrays import Array, from_offsets, take
+from foldmaker.util.messages import FoldError, flag, quote, quoted
+from foldmaker.util.streams import Input
 
 MAX_KEYS = 250_000
 _HEAD = 1 << 16  # bytes whose keys are known from the start

@@ -12,13 +12,13 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from foldmaker.arrays import Array, from_offsets
-from foldmaker.formats.celltypes import matches
 from foldmaker.formats.json.grammar import nested_value
 from foldmaker.formats.json.members import COLON, Marks, Members
 from foldmaker.formats.text.lines import Spans
 from foldmaker.formats.text.ranges import cut
 from foldmaker.formats.text.scan import Chunk
+from foldmaker.util.arrays import Array, from_offsets
+from foldmaker.values.celltypes import matches
 
 _LONGEST_PATTERN = 20_000  # characters. It is compiled for each block.
 _FEW_JOINTS = 3  # Once more than these are found, listing all colons is the cheaper way to the rest.

@@ -10,10 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.json
 
-from foldmaker.arrays import Array, marked, nullify, text, texts, to_arrow, to_numpy, used_bytes, whole
-from foldmaker.formats import celltypes, nesting
+from foldmaker.formats import nesting
 from foldmaker.formats.json.members import first_bytes
 from foldmaker.formats.text.syntax import QUOTE
+from foldmaker.util.arrays import Array, marked, nullify, text, texts, to_arrow, to_numpy, used_bytes, whole
+from foldmaker.values import celltypes
 
 _MOST_FIELDS = 1000  # Objects with more keys between them use keys as data, and would make a mostly empty struct.
 _LONG_INTEGER = r"[\[,:]\s*-?\d{16,}\s*[\],}]"  # A double may round it.

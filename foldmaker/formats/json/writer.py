@@ -11,22 +11,22 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldmaker.arrays import Array, take, text, texts, to_numpy, to_offsets
 from foldmaker.folds import FoldColumn
-from foldmaker.formats.batches import in_slices
 from foldmaker.formats.json.formatting import as_json, as_records
 from foldmaker.formats.json.layout import Layout
 from foldmaker.formats.json.members import BLANKS, OPEN
 from foldmaker.formats.json.table import JsonTable
 from foldmaker.formats.loading import bytes_code
-from foldmaker.formats.streams import FileName
-from foldmaker.formats.table import Source, distinct_names
 from foldmaker.formats.text.lines import LINE_ENDS, as_lines
 from foldmaker.formats.text.ranges import cut, past
 from foldmaker.formats.text.stamps import Inserts, kinds_of, spliced
 from foldmaker.formats.text.writer import TextWriter
 from foldmaker.formats.writer import Sink
-from foldmaker.work import in_threads
+from foldmaker.table.table import Source, distinct_names
+from foldmaker.util.arrays import Array, take, text, texts, to_numpy, to_offsets
+from foldmaker.util.batches import in_slices
+from foldmaker.util.streams import FileName
+from foldmaker.util.threads import in_threads
 
 
 class JsonWriter(TextWriter):

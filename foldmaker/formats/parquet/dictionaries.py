@@ -12,10 +12,10 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from foldmaker.formats.batches import SMALL_DICTIONARY
 from foldmaker.formats.parquet import row_groups
 from foldmaker.formats.parquet.file import Part
 from foldmaker.formats.typed import TEXT
+from foldmaker.util.batches import SMALL_DICTIONARY
 
 # A chunk that takes more than a dictionary and a code for each value has given its dictionary up partway.
 _LARGEST_DICTIONARY = 1 << 20  # bytes, at which writers usually do

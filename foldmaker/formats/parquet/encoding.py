@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 from foldmaker.formats import nesting
 from foldmaker.formats.parquet.footer import Piece
 from foldmaker.formats.typed import TEXT
-from foldmaker.messages import FoldError, flag, quote
+from foldmaker.util.messages import FoldError, flag, quote
 
 _ROWS_A_STEP = 1 << 14  # of pyarrow's encoder
 

@@ -13,10 +13,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from foldmaker.arrays import to_arrow
 from foldmaker.formats import pandas_metadata
-from foldmaker.messages import FoldError, printable
-from foldmaker.work import is_out_of_memory
+from foldmaker.util.arrays import to_arrow
+from foldmaker.util.messages import FoldError, printable
+from foldmaker.util.threads import is_out_of_memory
 
 # Unbuffered, a reader holds a whole column chunk. But buffered reads can crash before pyarrow 19 (GH-43949).
 _CAN_BUFFER = int(pa.__version__.partition(".")[0]) >= 19

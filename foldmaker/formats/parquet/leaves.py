@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from foldmaker.arrays import whole
+from foldmaker.util.arrays import whole
 
 # A leaf is judged on the first eighth of a batch, within these bounds on the rows.
 _SAMPLE_DIVISOR = 8

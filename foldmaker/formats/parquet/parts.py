@@ -8,10 +8,10 @@ from urllib.parse import unquote
 
 import pyarrow as pa
 
-from foldmaker.arrays import texts
-from foldmaker.formats import celltypes
 from foldmaker.formats.parquet.table import ParquetTable
-from foldmaker.messages import FoldError, printable
+from foldmaker.util.arrays import texts
+from foldmaker.util.messages import FoldError, printable
+from foldmaker.values import celltypes
 
 # These keep the files of deleted and updated rows, and a log says which files still count.
 _LOGS = {"Delta Lake": "_delta_log", "Apache Hudi": ".hoodie", "Apache Iceberg": "metadata/*.metadata.json*"}

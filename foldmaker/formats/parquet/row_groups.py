@@ -16,8 +16,8 @@ from typing import IO
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from foldmaker import memory
-from foldmaker.formats.batches import get_table, put_table
+from foldmaker.util import memory
+from foldmaker.util.batches import get_table, put_table
 
 SLAB = 48  # columns that are read at a time
 _PROBE_ROWS = 64

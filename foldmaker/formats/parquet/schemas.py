@@ -7,7 +7,7 @@ import pyarrow as pa
 from foldmaker.formats import pandas_metadata
 from foldmaker.formats.parquet import engine_metadata
 from foldmaker.formats.parquet.file import Part
-from foldmaker.messages import FoldError, printable
+from foldmaker.util.messages import FoldError, printable
 
 
 def merged_schema(parts: list[Part], table_name: str) -> pa.Schema:

@@ -13,18 +13,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from foldmaker.arrays import Array, movable, ranks
-from foldmaker.formats.batches import slab_columns
 from foldmaker.formats.parquet import engine_metadata, row_groups
 from foldmaker.formats.parquet.dictionaries import Dictionaries, look_at_dictionaries
 from foldmaker.formats.parquet.file import Part
 from foldmaker.formats.parquet.schemas import merged_schema
-from foldmaker.formats.shuffle import has_short_values
-from foldmaker.formats.streams import Input
 from foldmaker.formats.typed import TypedTable
-from foldmaker.messages import FoldError, printable
 from foldmaker.options import Reading
-from foldmaker.work import drained, in_background
+from foldmaker.output.shuffle import has_short_values
+from foldmaker.util.arrays import Array, movable, ranks
+from foldmaker.util.batches import slab_columns
+from foldmaker.util.messages import FoldError, printable
+from foldmaker.util.streams import Input
+from foldmaker.util.threads import drained, in_background
 
 BATCH = 4 << 20  # in bytes
 QUICK_TO_DECODE = 32 << 20  # bytes, which take about 20 ms

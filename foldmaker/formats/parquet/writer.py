@@ -11,18 +11,18 @@ from typing import IO, Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from foldmaker import memory
-from foldmaker.arrays import Array
 from foldmaker.folds import FoldColumn
-from foldmaker.formats.batches import gathered
 from foldmaker.formats.parquet import appending, engine_metadata, footer, leaves
 from foldmaker.formats.parquet.encoding import encoded, refuse_unwritable
 from foldmaker.formats.parquet.table import ParquetTable
-from foldmaker.formats.shuffle import has_short_values
-from foldmaker.formats.streams import FileName, copy_start, packer
-from foldmaker.formats.table import Source
 from foldmaker.formats.writer import Sink, TypedWriter
-from foldmaker.work import in_background, in_threads, progress, threads
+from foldmaker.output.shuffle import has_short_values
+from foldmaker.table.table import Source
+from foldmaker.util import memory
+from foldmaker.util.arrays import Array
+from foldmaker.util.batches import gathered
+from foldmaker.util.streams import FileName, copy_start, packer
+from foldmaker.util.threads import in_background, in_threads, progress, threads
 
 ROW_GROUP = 16 << 20  # in bytes, before encoding
 _CHUNK = 40_000  # bytes. Each column of each row group has a fixed cost, so wide tables get larger row groups.

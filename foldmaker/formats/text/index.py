@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from foldmaker.arrays import Array, narrow
 from foldmaker.formats.text import scan
 from foldmaker.formats.text.lines import LINE_ENDS, Spans
+from foldmaker.util.arrays import Array, narrow
 
 _MOST_MERGED = 4
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 import pyarrow as pa
 
-from foldmaker.arrays import chunked, narrow, shrunk, texts, to_arrow, used_bytes
-from foldmaker.formats import celltypes
+from foldmaker.util.arrays import chunked, narrow, shrunk, texts, to_arrow, used_bytes
+from foldmaker.values import celltypes
 
 # Cells are tried as integers only if there are more than this many, and they average more than this many bytes.
 _FEW_CELLS = 256

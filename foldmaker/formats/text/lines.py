@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from foldmaker.arrays import Array, from_offsets, to_arrow
+from foldmaker.util.arrays import Array, from_offsets, to_arrow
 
 LINE_ENDS = ("\n", "\r", "\r\n")
 

@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldmaker.arrays import Array, cells_holding, take, text, texts, to_numpy, to_offsets, used_bytes
 from foldmaker.formats.text.ranges import past
 from foldmaker.formats.text.syntax import CR, ESCAPED, LF, QUOTE, STANDARD, UNQUOTED, Syntax, without_escapes
+from foldmaker.util.arrays import Array, cells_holding, take, text, texts, to_numpy, to_offsets, used_bytes
 
 _BODIES = {STANDARD: '(?:[^"]|"")*', ESCAPED: r'(?:[^"\\]|\\.|"")*'}
 

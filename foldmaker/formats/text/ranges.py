@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldmaker.arrays import Array, from_offsets, to_arrow
+from foldmaker.util.arrays import Array, from_offsets, to_arrow
 
 _MOST_STEPS = 64  # The end of a longer run of blanks is found by a search of the whole buffer.
 

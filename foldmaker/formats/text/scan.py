@@ -14,13 +14,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldmaker.arrays import Array, cells_holding, to_arrow, to_offsets, used_bytes
 from foldmaker.formats.text import quoting
 from foldmaker.formats.text.lines import Spans
 from foldmaker.formats.text.quoting import quote_spans
 from foldmaker.formats.text.ranges import cut, past
 from foldmaker.formats.text.syntax import BACKSLASH, CR, ESCAPED, LF, LINES, QUOTE, UNQUOTED, WHITESPACE, Syntax
-from foldmaker.messages import count, flag
+from foldmaker.util.arrays import Array, cells_holding, to_arrow, to_offsets, used_bytes
+from foldmaker.util.messages import count, flag
 
 MAX_RECORD = 128 << 20  # in bytes
 _BLANKS = " \t\x1a"  # The last is DOS's end-of-file mark.

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from foldmaker.arrays import Array, combine, first_rows, to_offsets, used_bytes
 from foldmaker.folds import FoldColumn
 from foldmaker.formats.text.ranges import cut
+from foldmaker.util.arrays import Array, combine, first_rows, to_offsets, used_bytes
 
 
 class Kinds(NamedTuple):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foldmaker.arrays import Array
+from foldmaker.util.arrays import Array
 
 QUOTE = ord('"')
 BACKSLASH = ord("\\")

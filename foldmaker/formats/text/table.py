@@ -12,18 +12,18 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 import pyarrow as pa
 
-from foldmaker.arrays import Array, from_offsets, texts
-from foldmaker.formats.celltypes import matches
-from foldmaker.formats.shuffle import MOST_JOINED
-from foldmaker.formats.streams import Input, to_utf8
-from foldmaker.formats.table import Retyped, Source
 from foldmaker.formats.text.index import Block, spans_in_file, trimmed
 from foldmaker.formats.text.key_cells import in_one_type
 from foldmaker.formats.text.lines import viewed_as_lines
 from foldmaker.formats.text.scan import Chunk, Malformed
-from foldmaker.messages import FoldError, count, flag
 from foldmaker.options import Reading
-from foldmaker.work import in_background, in_threads, progress
+from foldmaker.output.shuffle import MOST_JOINED
+from foldmaker.table.table import Retyped, Source
+from foldmaker.util.arrays import Array, from_offsets, texts
+from foldmaker.util.messages import FoldError, count, flag
+from foldmaker.util.streams import Input, to_utf8
+from foldmaker.util.threads import in_background, in_threads, progress
+from foldmaker.values.celltypes import matches
 
 BLOCK = 2 << 20  # in bytes
 _HEAD = 1 << 16  # bytes by which the length of a line is judged

@@ -8,14 +8,14 @@ from typing import Any, ClassVar
 
 import pyarrow as pa
 
-from foldmaker.arrays import to_arrow
 from foldmaker.folds import FoldColumn
-from foldmaker.formats.batches import numbered
-from foldmaker.formats.streams import packer
-from foldmaker.formats.table import Source
 from foldmaker.formats.text.table import TextTable
 from foldmaker.formats.writer import Writer
-from foldmaker.messages import FoldError, flag
+from foldmaker.table.table import Source
+from foldmaker.util.arrays import to_arrow
+from foldmaker.util.batches import numbered
+from foldmaker.util.messages import FoldError, flag
+from foldmaker.util.streams import packer
 
 
 class TextWriter(Writer):

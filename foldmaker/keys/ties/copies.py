@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from foldmaker.arrays import Array, marked, tally, to_numpy
-from foldmaker.formats.sample_files import SampleFiles, equal_files
-from foldmaker.formats.table import Table
-from foldmaker.keys.coded import translated
 from foldmaker.keys.ties.tie import Tie
-from foldmaker.messages import FoldError, count
+from foldmaker.table.sample_files import SampleFiles, equal_files
+from foldmaker.table.table import Table
+from foldmaker.util.arrays import Array, marked, tally, to_numpy
+from foldmaker.util.messages import FoldError, count
+from foldmaker.values.coded import translated
 
 
 def copy_ties(table: Table, files: SampleFiles) -> list[Tie]:

@@ -9,15 +9,15 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from foldmaker.arrays import Array, combine, ranks, tally, used_bytes
-from foldmaker.formats.table import THOROUGH, Table
-from foldmaker.hashing import are_distinct, hashed
-from foldmaker.keys.column import Column, read_columns
-from foldmaker.keys.text import canonical_prose, is_prose
 from foldmaker.keys.ties.copies import copy_ties
 from foldmaker.keys.ties.tie import Material, Tie, Way
-from foldmaker.messages import FoldError, flag, is_or_are, quoted
 from foldmaker.options import KeyOptions
+from foldmaker.table.table import THOROUGH, Table
+from foldmaker.util.arrays import Array, combine, ranks, tally, used_bytes
+from foldmaker.util.hashing import are_distinct, hashed
+from foldmaker.util.messages import FoldError, flag, is_or_are, quoted
+from foldmaker.values.column import Column, read_columns
+from foldmaker.values.text import canonical_prose, is_prose
 
 CELLS = 4_000_000  # read at a time, if cells are of the usual size
 _USUAL_CELL = 16  # bytes

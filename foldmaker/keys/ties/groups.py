@@ -8,17 +8,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foldmaker.arrays import combine, tally
-from foldmaker.formats.celltypes import merges_as_numbers
-from foldmaker.formats.matching import joined
-from foldmaker.formats.table import Table
-from foldmaker.keys.case import case_variants
-from foldmaker.keys.coded import Coded, translated
-from foldmaker.keys.column import Column
-from foldmaker.keys.patterns import captured
 from foldmaker.keys.ties.tie import Material, Tie, Way, components
-from foldmaker.messages import FoldError, count, flag, quote, quoted
 from foldmaker.options import KeyOptions
+from foldmaker.table.table import Table
+from foldmaker.util.arrays import combine, tally
+from foldmaker.util.messages import FoldError, count, flag, quote, quoted
+from foldmaker.values.case import case_variants
+from foldmaker.values.celltypes import merges_as_numbers
+from foldmaker.values.coded import Coded, translated
+from foldmaker.values.column import Column
+from foldmaker.values.matching import joined
+from foldmaker.values.patterns import captured
 
 
 class GroupKey(NamedTuple):

@@ -12,14 +12,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldmaker.arrays import Array, texts
-from foldmaker.formats.matching import joined
-from foldmaker.keys.coded import Coded, translated
-from foldmaker.keys.items import flattened, split_items
-from foldmaker.keys.text import decoded, normalized
 from foldmaker.keys.ties.tie import Material, Tie, Way, components
-from foldmaker.messages import FoldError, count, flag, printable, quote, quoted
 from foldmaker.options import KeyOptions
+from foldmaker.util.arrays import Array, texts
+from foldmaker.util.messages import FoldError, count, flag, printable, quote, quoted
+from foldmaker.values.coded import Coded, translated
+from foldmaker.values.items import flattened, split_items
+from foldmaker.values.matching import joined
+from foldmaker.values.text import decoded, normalized
 
 
 class ByLinks(Way):

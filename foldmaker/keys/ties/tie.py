@@ -9,10 +9,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from foldmaker.arrays import Array, connected, first_rows, narrow, renumber
-from foldmaker.formats.table import Table
-from foldmaker.keys.column import Column
 from foldmaker.options import KeyOptions
+from foldmaker.table.table import Table
+from foldmaker.util.arrays import Array, connected, first_rows, narrow, renumber
+from foldmaker.values.column import Column
 
 
 @dataclass(frozen=True)

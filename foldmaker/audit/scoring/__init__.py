@@ -1,0 +1,1 @@
+"""Cross-validates a model on the splits of a table."""

@@ -1,0 +1,107 @@
+"""Chooses the columns that a model may see, and turns them into a matrix."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from foldmaker.audit.hints.names import is_id_name
+from foldmaker.util.arrays import Array, lookup, nullify, to_numpy
+from foldmaker.util.messages import FoldError, quote, quoted
+from foldmaker.values.celltypes import NUMBER, matches
+from foldmaker.values.coded import Coded
+from foldmaker.values.column import Column
+from foldmaker.values.numbers import as_numbers
+
+AN_ID = "an id"
+MOSTLY_DISTINCT = "free text, dates or ids"
+_FEW_VALUES = 20  # So few could be categories or counts, however short the table is.
+_PROSE_SPACES = 7  # in a value, on average
+_STRAY_WORDS = 0.05  # the share of a column of numbers that may be words
+
+
+@dataclass
+class Features:
+    """Categories are held as their sorted codes, which says nothing that their names do not. Missing is NaN."""
+
+    matrix: Array
+    names: list[str]
+    categorical: list[bool]
+    left_out: dict[str, str]  # for each column that is no feature, why
+    judged_rows: int  # the first rows, by which the columns are judged
+
+
+def build_features(columns: list[Column], left_out: dict[str, str], folded: int) -> Features:
+    """Columns are judged on their first `folded` rows. The others are repeats or a hold-out, and must not count."""
+    names = []
+    categorical = []
+    values = []
+    for column in columns:
+        if column.is_nested:
+            left_out[column.name] = "nested"
+            continue
+        numbers = _numbers(column)
+        is_category = numbers is None
+        coded = column.as_ids().in_order() if is_category else column.coded(numbers)
+        if objection := _objection(column.name, coded, is_category, folded):
+            left_out[column.name] = objection
+            continue
+        by_code = np.arange(len(coded.values)) if is_category else to_numpy(coded.values)
+        by_code = np.where(np.isfinite(by_code), by_code, np.nan)
+        values.append(lookup(np.append(by_code, np.nan), coded.codes))
+        names.append(column.name)
+        categorical.append(is_category)
+    if not names:
+        raise FoldError(
+            f"No column is left to be a feature. Left out: {quoted(list(left_out), 12)}.\n"
+            "score needs a column of numbers or categories."
+        )
+    return Features(np.column_stack(values), names, categorical, left_out, folded)
+
+
+def _objection(name: str, coded: Coded, is_category: bool, rows: int) -> str | None:
+    """Why a column is no feature."""
+    codes = coded.codes[:rows]
+    known = codes[codes >= 0]
+    distinct = len(np.unique(known))
+    if not distinct:
+        return "empty"
+    if not is_category:
+        return AN_ID if distinct == rows and _is_numbering(name, coded.values) else None
+    if 2 * distinct > len(known) and (distinct > _FEW_VALUES or distinct == rows):
+        return MOSTLY_DISTINCT
+    if _is_prose(coded.values):
+        return "free text"
+    return None
+
+
+def _is_prose(values: pa.Array) -> bool:
+    if not pa.types.is_string(values.type):
+        return False
+    return bool(to_numpy(pc.count_substring(values, " ")).mean() >= _PROSE_SPACES)
+
+
+def _is_numbering(name: str, distinct: pa.Array) -> bool:
+    """Whether sorted numbers that never repeat are whole, and either count the rows or are named like an id."""
+    values = to_numpy(distinct).astype(np.float64)
+    if not np.isfinite(values).all() or (values % 1).any():
+        return False
+    counts_rows = values[0] in (0, 1) and values[-1] - values[0] < 2 * len(values) and len(values) > _FEW_VALUES
+    return bool(counts_rows or is_id_name(name))
+
+
+def _numbers(column: Column) -> pa.Array | None:
+    """The pool as numbers, even if a few words stand among them."""
+    with suppress(FoldError):  # 1,234 could be either of two numbers, so it stays text.
+        numbers = as_numbers(column)
+        if numbers is not None or not column.is_text:
+            return numbers
+    words = ~matches(column.present, NUMBER) & to_numpy(column.present.is_valid())
+    if len(words) <= _FEW_VALUES or words.mean() > _STRAY_WORDS:
+        return None
+    column.log.notes.append(f"Took the words in {quote(column.name)} as missing, such as {column.example(words)}.")
+    return nullify(column.present, words).cast(pa.float64())

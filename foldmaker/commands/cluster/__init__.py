@@ -1,1 +1,0 @@
-"""Folds on Dask: count in each partition, allocate from the counts, stamp each partition."""

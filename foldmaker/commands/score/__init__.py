@@ -1,1 +1,0 @@
-"""`score`: the cross-validation loop on a table's own splits."""

@@ -1,0 +1,101 @@
+"""Opens what `check` and `score` take: a table with folds, or the sides of a split as files or as a directory."""
+
+from __future__ import annotations
+
+import os
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from foldmaker.formats.manifest import read_manifest
+from foldmaker.formats.opening import is_path, open_table
+from foldmaker.options import Reading
+from foldmaker.output.directory import EXPORTED, named_like_sides
+from foldmaker.table.parted import Parted
+from foldmaker.table.table import Table
+from foldmaker.util.messages import FoldError, quoted
+from foldmaker.util.streams import FileName
+
+# Each line is one value, whatever it holds. No text has the unit separator.
+_AS_VALUES = Reading(sep="\x1f", quoting="none", skip=0, no_header=True)
+
+
+def open_splits(source: Any, options: Reading) -> Table:
+    sources = list(source) if isinstance(source, list | tuple) else [source]
+    if not sources:
+        raise FoldError("The list of tables is empty.")
+    if len(sources) > 1:
+        return _open_sides(sources, options)
+    if is_path(sources[0]) and Path(sources[0]).is_dir():
+        return _open_directory(Path(sources[0]), options)
+    return open_table(sources[0], options, afresh=False)
+
+
+def _open_directory(directory: Path, options: Reading) -> Table:
+    """Read the tables that foldmaker wrote there, or else those named like sides, or else the folder's samples."""
+    manifest = read_manifest(directory)
+    named = named_like_sides(directory)
+    sides = [directory / name for name in manifest.entries]
+    if sides and manifest.holds != "trees":
+        sides += [path for path in named if _is_further_side(path, sides)]
+    elif not sides and len(named) > 1 and any(path.name.lower().startswith("train") for path in named):
+        if all(path.suffix == ".txt" for path in named) and (samples := _listed_samples(directory, options)):
+            return samples
+        sides = named
+    else:
+        return _open_folder(directory, options)
+    table = _open_sides(sides, options)
+    if others := [path.name for path in named if path not in sides]:
+        table.log.notes.append(
+            f"Did not read {quoted(others, 4)}, which the last run into the directory did not write."
+        )
+    return table
+
+
+def _is_further_side(path: Path, sides: list[Path]) -> bool:
+    """Return whether a script could take this file for one more side: valid.csv beside train.csv and test.csv."""
+    is_numbered = any(EXPORTED.fullmatch(side.name) for side in sides)
+    stem = FileName.of(path).stem
+    is_alike = stem == "holdout" or bool(EXPORTED.fullmatch(path.name)) == is_numbered
+    return is_alike and all(FileName.of(side).stem != stem for side in sides)
+
+
+def _open_folder(directory: Path, options: Reading) -> Table:
+    from foldmaker.formats.folder.named_sides import with_named_sides
+    from foldmaker.formats.folder.table import FolderTable
+
+    table = open_table(directory, options, afresh=False)
+    return with_named_sides(table) if isinstance(table, FolderTable) else table
+
+
+def _listed_samples(directory: Path, options: Reading) -> Table | None:
+    """Return the folder's samples, if it has media and its lists or folders give their sides."""
+    from foldmaker.formats.folder.listing import list_files
+    from foldmaker.formats.folder.words import MEDIA
+
+    if options.given or not list_files(directory).has_extension(MEDIA).any():
+        return None
+    table = _open_folder(directory, options)
+    return table if table.own_folds else None
+
+
+def _open_sides(sources: list[Any], options: Reading) -> Table:
+    labels = [os.fspath(one) if is_path(one) else f"frame {place + 1}" for place, one in enumerate(sources)]
+    with ExitStack() as stack:
+        tables: list[Table] = []
+        for source in sources:
+            tables.append(stack.enter_context(_open_side(source, options.knowing(tables[0].names if tables else []))))
+        table = Parted(tables, labels)
+        table.resources.enter_context(stack.pop_all())
+    return table
+
+
+def _open_side(source: Any, options: Reading) -> Table:
+    """Open one side. A list of values that foldmaker wrote has no header, but its directory knows its column."""
+    if is_path(source) and Path(source).suffix == ".txt" and not options.given:
+        manifest = read_manifest(Path(source).parent)
+        if manifest.holds == "lists" and Path(source).name in manifest.marks:
+            table = open_table(source, _AS_VALUES, afresh=False)
+            table.names = [manifest.column]
+            return table
+    return open_table(source, options, afresh=False)

@@ -1,0 +1,1 @@
+"""Writes outputs that change as one: files, directories and trees, with the rows in any order."""

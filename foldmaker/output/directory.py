@@ -1,0 +1,183 @@
+"""A directory as an output. A run replaces the files of the run before it, and leaves all others where they are."""
+
+from __future__ import annotations
+
+import os
+import re
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from foldmaker.folds import role_of
+from foldmaker.formats.manifest import MANIFEST, Manifest, Originals, Ownership, marks_of, read_manifest
+from foldmaker.formats.registry import registered
+from foldmaker.output.commit import taking_turns
+from foldmaker.output.transaction import Outputs
+from foldmaker.util.messages import FoldError, Log, printable, quoted
+from foldmaker.util.streams import FileName
+
+EXPORTED = re.compile(r"(train|valid)_(\d+)\..+")
+# What systems and trainers leave among the samples. No loader takes these for data, so they can stay in a side.
+_BY_PRODUCT = re.compile(r"(?is)\..*|.*\.cache|thumbs\.db|desktop\.ini")
+_LONGEST_TICK = 20  # milliseconds that a file system's clock is waited for
+
+
+def names_directory(output: str) -> bool:
+    return output.endswith(("/", os.sep)) or Path(output).is_dir()
+
+
+def named_like_sides(directory: Path) -> list[Path]:
+    """List the tables there that are called train, valid_0 or the like, split by split."""
+    tables = sorted(path for path in directory.iterdir() if registered(FileName.of(path).format))
+    plain = [path for path in tables if role_of(FileName.of(path).stem)]
+    numbered = sorted((int(found[2]), path) for path in tables if (found := EXPORTED.fullmatch(path.name)))
+    return [*(path for _, path in numbered), *plain]
+
+
+class Directory:
+    """Ownership is judged twice: when an entry is declared, to refuse early, and at the moment of replacing it.
+
+    For the second, `Outputs` takes the lock and calls `prepare`, moves the old entries aside and calls `inspect`, moves
+    the new ones in and calls `clear`.
+    """
+
+    def __init__(self, outputs: Outputs, path: Path, keep_earlier: bool = False, manifest: str = MANIFEST) -> None:
+        """With `keep_earlier`, those of the last run's files that are not replaced stay, and stay listed."""
+        outputs.make_directory(path)
+        outputs.directory = self
+        self.path = path
+        self._real_path = path.resolve()
+        self._manifest = self._real_path / manifest
+        self._outputs = outputs
+        self._keep_earlier = keep_earlier
+        self._originals: Originals = dict
+        self._staged: dict[str, Path] = {}
+        self._old = Manifest()
+        self._new = Manifest()
+        self._aside: dict[Path, Ownership] = {}
+
+    def declare(self, names: Iterable[str]) -> list[str]:
+        """Declare these files as outputs, and return their paths."""
+        names = list(names)
+        self._refuse_early(names)
+        for name in names:
+            self._outputs.declare(str(self.path / name))
+            self._staged[name] = self._outputs.staged(self.path / name)
+        return [str(self.path / name) for name in names]
+
+    def declare_trees(self, names: Iterable[str], originals: Originals = dict) -> dict[str, Path]:
+        """Return a folder to fill for each name."""
+        names = list(names)
+        self._originals = originals
+        self._refuse_early(names)
+        self._staged |= {name: self._outputs.declare_directory(str(self.path / name)) for name in names}
+        return {name: self._staged[name] for name in names}
+
+    def _refuse_early(self, names: list[str]) -> None:
+        with taking_turns([self._manifest]):
+            self._old = read_manifest(self.path, self._manifest.name, self._originals)
+            for name in names:
+                if os.path.lexists(self.path / name):
+                    self._outputs.refuse_inputs(str(self.path / name))
+                    self._refuse_others(self._old.sort_out(str(self.path / name), name))
+
+    def finish(self, log: Log, holds: str = "tables", column: str = "0") -> None:
+        """Mark the files once they are written, and note any others that look like sides."""
+        marks = {path: mark for name, place in self._staged.items() for path, mark in marks_of(place, name).items()}
+        self._new = Manifest(marks, holds, column)
+        self._outputs.declare(str(self._manifest))
+        if self._keep_earlier:
+            return
+        with taking_turns([self._manifest]):
+            self._old = read_manifest(self.path, self._manifest.name, self._originals)
+            names = {*self._old.entries, *(path.name for path in named_like_sides(self.path))}
+            leftovers = [name for name in names - {*self._staged, *self._stale()} if (self.path / name).is_file()]
+        if leftovers:
+            log.notes.append(
+                f"{printable(str(self.path))} also holds {quoted(sorted(leftovers), 4)}, not from this run. "
+                "Rows there may be on any side of the new files."
+            )
+
+    def _stale(self) -> list[str]:
+        """List the last run's entries that this run does not write. A table that was edited is no longer one."""
+        names = [name for name in self._old.entries if name not in self._staged and os.path.lexists(self.path / name)]
+        return [
+            name for name in names if name in self._old.folders or self._old.sort_out(str(self.path / name), name).files
+        ]
+
+    def prepare(self) -> None:
+        """Retire the entries of the run that was last here, which may have ended a moment ago, and write the list."""
+        self._old = read_manifest(self.path, self._manifest.name, self._originals)
+        manifest = self._new
+        if self._keep_earlier:
+            earlier = {path: mark for path, mark in self._old.marks.items() if path.split("/")[0] not in self._staged}
+            manifest = replace(manifest, marks=earlier | manifest.marks)
+        else:
+            for name in self._stale():
+                self._outputs.retire(self._real_path / name)
+        with self._outputs.open(str(self._manifest)) as file:
+            file.write(manifest.to_bytes())
+        _await_next_tick(self._outputs.staged(self._manifest))
+
+    def inspect(self, aside: dict[Path, Path]) -> None:
+        """Raise if the old entries, which nobody can reach by their paths any more, hold something in the way."""
+        for name in dict.fromkeys([*self._staged, *self._old.entries]):
+            target = self._real_path / name
+            if target in aside:
+                self._aside[target] = self._old.sort_out(str(aside[target]), name)
+                self._refuse_others(self._aside[target])
+
+    def clear(self, aside: dict[Path, Path]) -> None:
+        """Remove our old files, and put all else back. The entries that are dealt with leave `aside`."""
+        places = {target: aside.pop(target) for target in self._aside}
+        for target, ownership in self._aside.items():
+            for remove, paths in ((os.unlink, ownership.files), (os.rmdir, ownership.folders)):
+                for path in paths:
+                    with suppress(OSError):
+                        remove(path)
+            _put_back(places[target], target)
+
+    def _refuse_others(self, ownership: Ownership) -> None:
+        for name, place in ownership.others.items():
+            top, _, inside = name.partition("/")
+            is_file_there = top in self._staged and (self._staged[top] / inside).is_file()
+            if (culprit := name if is_file_there else _first_sample(Path(place), name)) is not None:
+                raise FoldError(
+                    f"{printable(str(self.path / culprit))} was not written by foldmaker, or has changed since, so it "
+                    "is not replaced.\nMove it away, or choose another directory."
+                )
+
+
+def _first_sample(place: Path, name: str) -> str | None:
+    """Find a file at or under `place` that a loader could take for data, and return its path from `name` on."""
+    if _BY_PRODUCT.fullmatch(name.rpartition("/")[2]):
+        return None
+    if place.is_symlink() or not place.is_dir():
+        return name
+    return next(filter(None, (_first_sample(inside, f"{name}/{inside.name}") for inside in place.iterdir())), None)
+
+
+def _put_back(place: Path, target: Path) -> None:
+    """Move whatever is left of an old entry to where it was, among the new files."""
+    if not os.path.lexists(place):
+        return
+    if not os.path.lexists(target):
+        place.rename(target)
+    elif place.is_dir() and not place.is_symlink() and target.is_dir():
+        for inside in list(place.iterdir()):
+            _put_back(inside, target / inside.name)
+        place.rmdir()
+    else:
+        raise FoldError(f"The outputs were replaced, but the old {printable(str(target))} is kept as {place}.")
+
+
+def _await_next_tick(path: Path) -> None:
+    """Wait until the file system's clock has moved on, so that even an edit made at once changes a file's time."""
+    written = path.stat().st_mtime_ns
+    for _ in range(_LONGEST_TICK):
+        os.utime(path)
+        if path.stat().st_mtime_ns > written:
+            return
+        time.sleep(0.001)

@@ -1,0 +1,162 @@
+"""Puts rows in a new order.
+
+A table of short values that fits in memory is gathered column by column, since one column fits a processor's cache.
+One that arrives as a single batch, as a text file that was read whole does, is gathered run by run. Any other is first
+dealt into buckets, each a run of the output, which move to disk only when memory is full. The rows are the same in
+every case, and so are the runs of a text output.
+"""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import ExitStack
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from foldmaker.output.buckets import Buckets, ByBucket, Dealt
+from foldmaker.util import memory
+from foldmaker.util.arrays import Array, narrow, scatter, stable_order, tally
+from foldmaker.util.batches import coalesce, gathered, in_slabs, numbered, with_few_words_coded
+from foldmaker.util.threads import drained, in_threads, progress, threads
+
+MOST_JOINED = 1_800_000_000  # bytes. Arrow's usual text and list types hold under 2 GiB in one piece.
+_MOST_RUNS = 512  # With more, each bucket's share of a batch would be too small to be worth moving.
+_RUNS_PER_THREAD = 4  # A thread holds its run as it is dealt, in order, encoded, and waiting to be written.
+_COLUMN_BYTES = 50_000  # what a thread holds for each column beyond its values, mostly to describe its chunks
+_LEAST_HELD_DIVISOR = 24  # A shuffle tries to hold at least the table's size divided by this.
+_SHORT_VALUE = 32  # bytes, on average
+_PIECE_BYTES = 4096  # the size aimed at for one column of one bucket's share of a batch
+
+Encode = Callable[[pa.Table], Any]
+
+
+class Shape(NamedTuple):
+    """What is known of a table before it is read."""
+
+    rows: int
+    nbytes: int
+    run_bytes: int  # how much is worth encoding at a time
+    has_fixed_runs: bool  # whether the runs show in the output, and so must not depend on how the rows arrive
+
+
+class _Plan(NamedTuple):
+    rows: int  # of the input
+    columns: int
+    nbytes: int
+    run_rows: int
+    runs: int
+    thread_bytes: int  # what the threads hold between them
+
+
+def reorder(
+    batches: Iterable[pa.Table], order: Array, shape: Shape, encode: Encode, folder: Path | None
+) -> Generator[Any, None, None]:
+    """`encode` of each run of the rows `order`. Any spill goes into `folder`."""
+    batches = iter(batches)
+    first = next(batches)
+    plan = _plan(first, shape, len(order))
+    is_whole = len(first) == plan.rows
+    by_column = has_short_values(plan.nbytes, plan.rows, plan.columns) and not shape.has_fixed_runs
+    # Nothing may hold on to the first batch once it is used.
+    batches = chain(drained(deque([first])), batches)
+    del first
+    if by_column and (plan.nbytes if is_whole else 2 * plan.nbytes) + plan.thread_bytes < memory.room():
+        yield from _column_by_column(batches, order, plan, encode)
+    elif is_whole:
+        yield from _run_by_run(next(batches), order, plan, encode)
+    else:
+        yield from _through_buckets(batches, order, plan, encode, folder)
+
+
+def has_short_values(nbytes: int, rows: int, columns: int) -> bool:
+    return nbytes < min(_SHORT_VALUE * rows * columns, MOST_JOINED)
+
+
+def _plan(first: pa.Table, shape: Shape, output_rows: int) -> _Plan:
+    nbytes = max(shape.nbytes, first.nbytes * shape.rows // len(first))
+    basis = shape.nbytes if shape.has_fixed_runs else nbytes
+    runs = min(-(-basis // shape.run_bytes), _MOST_RUNS)
+    if not shape.has_fixed_runs and runs > 1:
+        runs += -runs % threads()  # A few long runs should keep all threads busy to the end.
+    run_rows = -(-shape.rows // max(runs, 1))
+    run_bytes = nbytes * run_rows // shape.rows
+    thread_bytes = threads() * (_RUNS_PER_THREAD * run_bytes + _COLUMN_BYTES * first.num_columns)
+    return _Plan(shape.rows, first.num_columns, nbytes, run_rows, -(-output_rows // run_rows), thread_bytes)
+
+
+def _writing(encoded: Iterable[Any], plan: _Plan) -> Iterator[Any]:
+    return progress(encoded, "Writing", plan.runs, lambda _: 1)
+
+
+def _column_by_column(batches: Iterable[pa.Table], order: Array, plan: _Plan, encode: Encode) -> Iterator[Any]:
+    table = pa.concat_tables(progress(batches, "Reading", plan.rows, len))
+    names = table.column_names
+    slabs = in_slabs(table)
+    del table
+    moved = in_threads(lambda slab: gathered(with_few_words_coded(slab), order), drained(slabs))
+    table = pa.Table.from_arrays([column for slab in moved for column in slab.columns], names)
+    runs = (table.slice(start, plan.run_rows) for start in range(0, len(order), plan.run_rows))
+    return _writing(in_threads(encode, runs), plan)
+
+
+def _run_by_run(table: pa.Table, order: Array, plan: _Plan, encode: Encode) -> Iterator[Any]:
+    def encode_run(start: int) -> Any:
+        return encode(gathered(table, order[start : start + plan.run_rows]))
+
+    return _writing(in_threads(encode_run, range(0, len(order), plan.run_rows)), plan)
+
+
+def _through_buckets(
+    batches: Iterable[pa.Table], order: Array, plan: _Plan, encode: Encode, folder: Path | None
+) -> Iterator[Any]:
+    # Each input row gets its place in the output. Rows that are left out go to a bucket past the end.
+    past_end = plan.runs * plan.run_rows
+    places = scatter(np.full(plan.rows, past_end, narrow(past_end)), order)
+    deal = partial(_deal, plan, places)
+    # Each batch is cut into a piece for every bucket and column, so more of those call for larger batches.
+    batch_bytes = min(plan.runs * plan.columns * _PIECE_BYTES, plan.nbytes * plan.run_rows // plan.rows)
+    with ExitStack() as stack:
+        buckets = Buckets(plan.runs, max(_room_for_rows(plan), batch_bytes), plan.nbytes, folder, stack)
+        arriving = progress(coalesce(batches, batch_bytes), "Shuffling", plan.rows, len)
+        for dealt in in_threads(deal, numbered(arriving)):
+            buckets.add(dealt)
+        pa.default_memory_pool().release_unused()
+
+        def encode_bucket(bucket: int) -> Any:
+            batch, bucket_places = buckets.pop(bucket)
+            return encode(_in_order(batch, bucket_places - bucket * plan.run_rows))
+
+        yield from _writing(in_threads(encode_bucket, range(plan.runs)), plan)
+
+
+def _room_for_rows(plan: _Plan) -> int:
+    """Each spill writes to every bucket's file, so many small spills are slow.
+
+    The order of a very long table can use up the room by itself. The rows then draw on the reserve.
+    """
+    worth_holding = min(plan.nbytes // _LEAST_HELD_DIVISOR, memory.reserve() - plan.thread_bytes)
+    return max(memory.room() - plan.thread_bytes, worth_holding)
+
+
+def _deal(plan: _Plan, all_places: Array, numbered_batch: tuple[slice, pa.Table]) -> Dealt:
+    """Sort a batch by bucket. Its stretch of `all_places` is sorted alike where it lies, which saves a copy."""
+    rows, batch = numbered_batch
+    places = all_places[rows]
+    buckets = (places // plan.run_rows).astype(narrow(plan.runs))
+    sizes = tally(buckets, plan.runs + 1)[: plan.runs]
+    bounds = np.cumsum([0, *sizes]).tolist()
+    picks = stable_order(buckets)[: bounds[-1]]
+    places[: len(picks)] = places[picks]
+    return Dealt(ByBucket(gathered(batch, picks), bounds), ByBucket(places, bounds))
+
+
+def _in_order(batch: pa.Table, places: Array) -> pa.Table:
+    """Move each row of the batch to its place."""
+    picks = scatter(np.empty(len(places), np.int32), places)
+    return gathered(batch, picks)

@@ -1,0 +1,100 @@
+"""Writes each part, or the train and valid side of each split, into a directory: as tables, or as trees of files."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from itertools import islice
+from typing import NamedTuple
+
+from foldmaker.folds import Parts, Split
+from foldmaker.formats.value_list import ValueListWriter
+from foldmaker.formats.writer import Writer
+from foldmaker.options import Options
+from foldmaker.output.directory import Directory
+from foldmaker.output.transaction import Outputs
+from foldmaker.output.write import write_masked
+from foldmaker.table.table import Source
+from foldmaker.util.arrays import Array
+from foldmaker.util.messages import FoldError, flag
+
+MAX_SPLITS = 1000
+FILES_A_PASS = 20  # Each is open, and has a mask.
+
+
+class Side(NamedTuple):
+    name: str
+    split: int | None  # None for a part or a hold-out
+    mask: Callable[[], Array]  # makes the mask of its rows
+
+    def file_name(self, extension: str) -> str:
+        return self.name + extension if self.split is None else f"{self.name}_{self.split}{extension}"
+
+    @property
+    def folder_name(self) -> str:
+        return self.name if self.split is None else f"{self.split}/{self.name}"
+
+
+def sides_of_splits(splits: Iterable[tuple[int, Split]]) -> list[Side]:
+    return [Side(name, number, partial(_mask, split, name)) for number, split in splits for name in ("train", "valid")]
+
+
+def sides_of_parts(parts: Parts) -> list[Side]:
+    return [Side(name, None, partial(parts.values.__eq__, part)) for part, name in enumerate(parts.ids)]
+
+
+def _mask(split: Split, side: str) -> Array:
+    mask: Array = getattr(split.sides(), side)
+    return mask
+
+
+def refuse_too_many_splits(total: int, cure: str) -> None:
+    if total > MAX_SPLITS:
+        raise FoldError(f"There are {total:,} splits, over the limit of {MAX_SPLITS:,}. {cure}")
+
+
+def writes_trees(table: Source, options: Options, into_directory: bool = True) -> bool:
+    """Whether the output is the samples' own files. It is an error if an option is for the other kind of output."""
+    if into_directory and table.sample_files is not None and options.output.format is None:
+        for name in ("only", "keep_order"):
+            if name in options.given:
+                raise FoldError(
+                    f"{flag(name)} would do nothing, since the directory gets the files of {table.name} and no table."
+                    f"\nLeave it out, or ask for tables with {flag('format')}."
+                )
+        return True
+    if options.output.files is not None:
+        raise FoldError(
+            f"{flag('files')} would do nothing, since this run writes tables.\n"
+            f"It needs a folder of files as the input, a directory as {flag('output')}, and no {flag('format')}. "
+            f"To use saved folds, pass them to make as {flag('extend')}, with {flag('id', 'path')}."
+        )
+    return False
+
+
+def write_as_trees(
+    table: Source, sides: list[Side], directory: Directory, outputs: Outputs, options: Options
+) -> list[str]:
+    from foldmaker.output.trees import write_trees
+
+    masks = {side.folder_name: side.mask for side in sides}
+    written = write_trees(table, masks, directory, outputs, options.output.files)
+    directory.finish(table.log, "trees")
+    return written
+
+
+def write_as_tables(
+    writer: Writer, paths: list[str], sides: list[Side], outputs: Outputs, order: Array | None = None
+) -> None:
+    """With an `order`, rows that are not in it are left out."""
+    waiting = zip(paths, sides, strict=True)
+    while batch := list(islice(waiting, FILES_A_PASS)):
+        write_masked(writer, {path: side.mask() for path, side in batch}, outputs, order)
+
+
+def finish_tables(directory: Directory, writer: Writer) -> None:
+    """List the files. A list of values has no header, so the name of its column is recorded for `check`."""
+    if isinstance(writer, ValueListWriter):
+        directory.finish(writer.table.log, "lists", writer.table.names[writer.column])
+    else:
+        directory.finish(writer.table.log)

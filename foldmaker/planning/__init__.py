@@ -1,0 +1,1 @@
+"""From the keys of a table to a verified plan, with any hold-out."""

@@ -1,0 +1,40 @@
+"""What a folder of files adds to the options, and which options it needs."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from foldmaker.options import Options
+from foldmaker.options.groups import TARGETS
+from foldmaker.schemes.scheme import Scheme
+from foldmaker.table.table import Table
+from foldmaker.util.messages import FoldError, count, flag, quoted
+from foldmaker.values.column import read_columns
+
+
+def with_folder_defaults(table: Table, options: Options, scheme: Scheme | None = None) -> Options:
+    """Copies of a file stay together, and YOLO boxes are balanced if the scheme can balance."""
+    if table.sample_files is None:
+        return options
+    keys = replace(options.keys, duplicates=True, of_files=True, given=(*options.keys.given, "duplicates"))
+    if "folder" in keys.stratify and "folder" not in keys.as_number:  # Classes are often numbered.
+        keys = replace(keys, as_class=(*keys.as_class, "folder"))
+    can_balance = scheme is None or ("labels" in scheme.accepts() and not scheme.options.no_shuffle)
+    if table.boxes and not keys.labels and can_balance:
+        keys = replace(keys, labels=(table.boxes,))
+    return replace(options, keys=keys)
+
+
+def require_meaning_of_folders(table: Table, options: Options) -> None:
+    """Subfolders that are subjects must stay whole, and those that are classes must not. A wrong guess would leak."""
+    if table.sample_files is None or any(name in options.given for name in (*TARGETS, "group", "time")):
+        return
+    [folders] = read_columns(table, [table.find("folder")])
+    ids = folders.as_ids()
+    if len(ids.values) > 1:
+        raise FoldError(
+            f"{table.name} has its samples in {count(len(ids.values), 'folder')}: "
+            f"{quoted(ids.names(range(min(len(ids.values), 5))), 5, len(ids.values))}. Are those classes or subjects?\n"
+            f"Pass {flag('stratify', 'folder')} to balance them as classes, or {flag('group', 'folder')} to keep each "
+            "whole, as a patient must be."
+        )

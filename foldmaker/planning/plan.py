@@ -1,0 +1,128 @@
+"""Decides everything about a run of `make` before anything is written."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from foldmaker.audit.hints import Hint, find_hints
+from foldmaker.audit.spread import Spread, spreads
+from foldmaker.folds import HELD_OUT, FoldColumn, Parts
+from foldmaker.keys import KeyReader, Keys
+from foldmaker.options import Options
+from foldmaker.planning.holdout import Holdout, set_aside
+from foldmaker.planning.verify import verify
+from foldmaker.report.build import Measures, build_report, headline
+from foldmaker.report.report import Report
+from foldmaker.schemes.allocator import Allocator
+from foldmaker.schemes.pins import Pins
+from foldmaker.schemes.scheme import Scheme
+from foldmaker.util.arrays import Array, scatter
+from foldmaker.util.messages import count, listing
+
+
+def make_plan(reader: KeyReader, scheme: Scheme, meanwhile: Callable[[Keys, Pins], None] = lambda *_: None) -> Plan:
+    """`meanwhile` may start work for other threads, once the keys are read."""
+    log = reader.table.log
+    keys, pins = _read_keys(reader, scheme)
+    meanwhile(keys, pins)
+    holdout = None
+    if scheme.options.holdout is not None:
+        holdout = set_aside(scheme, keys, pins, log)
+        keys = holdout.rest_keys
+        pins = pins.take(holdout.rest)
+    for target in keys.targets:
+        target.describe(log)
+    allocator = scheme.allocator(keys)
+    folds = scheme.assign(allocator, pins, log)
+    verify(keys, folds)
+    plan = Plan(reader, scheme, allocator, folds, holdout)
+    if scheme.balances_classes:
+        for spread in plan.spreads:
+            spread.note_gaps(log, only_rare=scheme.deals_evenly and allocator.folds_directly and pins.folds is None)
+    return plan
+
+
+def _read_keys(reader: KeyReader, scheme: Scheme) -> tuple[Keys, Pins]:
+    """The columns are far larger than their codes, and are let go on return."""
+    columns = reader.load()
+    options = reader.options
+    if reader.id and options.links is None and not options.duplicates:  # For those, ids may repeat.
+        columns[reader.id[0]].as_unique_ids()
+    keys = reader.keys(columns, as_stored=scheme.sorts_as_stored)
+    return keys, scheme.pins(reader, columns, keys)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`folds` and `keys` cover the rows that are not held out."""
+
+    reader: KeyReader
+    scheme: Scheme
+    allocator: Allocator
+    folds: list[FoldColumn]
+    holdout: Holdout | None
+
+    @property
+    def keys(self) -> Keys:
+        return self.allocator.keys
+
+    @cached_property
+    def spreads(self) -> list[Spread]:
+        return spreads(self.keys, self.folds)
+
+    def rows(self, shuffled: bool) -> Array | None:
+        """The input rows of the main output, or None for all of them as they are."""
+        if self.holdout is None:
+            return self.allocator.order if shuffled else None
+        return self.holdout.rest[self.allocator.order] if shuffled else self.holdout.rest
+
+    @cached_property
+    def input_folds(self) -> list[FoldColumn]:
+        """The folds with a value for every input row. Those of held-out rows mean nothing."""
+        if self.holdout is None:
+            return self.folds
+        places = scatter(np.zeros(len(self.reader.table), np.int32), self.holdout.rest)
+        return [column.take(places) for column in self.folds]
+
+    def input_sides(self) -> list[FoldColumn]:
+        """`input_folds`, in which the held-out rows are on no side."""
+        if self.holdout is None:
+            return self.folds
+        is_folded = self.holdout.split.sides().train
+        return [replace(column, values=np.where(is_folded, column.values, HELD_OUT)) for column in self.input_folds]
+
+    def hints(self) -> list[Hint]:
+        if self.holdout is None:
+            return find_hints(self.reader, self.keys, self.folds)
+        return find_hints(self.reader, self.holdout.keys, self.input_sides() or [self.holdout.split])
+
+    def report(self, options: Options) -> Report:
+        held = self.holdout.held if self.holdout else None
+        return build_report(
+            "split" if self.folds and isinstance(self.folds[0], Parts) else "make",
+            self._headline(),
+            self.reader.table,
+            options,
+            Measures.of(self.keys, self.folds, self.spreads, held),
+            self.scheme.defaults_used(),
+            holdout=self.holdout.as_json() if self.holdout else None,
+            hints=self.hints(),
+            shuffled=self.scheme.shuffles,
+        )
+
+    def _headline(self) -> str:
+        keys, scheme = self.keys, self.scheme
+        opening = f"{scheme.describe(keys, self.folds)}, on {count(keys.rows, 'row')}"
+        if self.holdout:
+            opening += f" after holding out {np.count_nonzero(self.holdout.held):,}"
+        groups = None
+        if keys.ties:
+            groups = f"keeping {keys.units:,} groups whole ({listing([tie.name for tie in keys.ties])})"
+        randomness = None if scheme.seed is None else f"seed {scheme.seed}"
+        if scheme.options.no_shuffle:
+            randomness = "not shuffled"
+        return headline(opening, self.spreads, groups, randomness)

@@ -1,0 +1,1 @@
+"""What a table offers, and the functions that take one: names, samples, and several tables as one."""

@@ -1,0 +1,146 @@
+"""The files of a split, read as one table whose last columns say which side each row is on."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from functools import cached_property, reduce
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from foldmaker.folds import USUAL_PARTS, role_of
+from foldmaker.output.directory import EXPORTED
+from foldmaker.table.sample_files import joined_files
+from foldmaker.table.table import Table
+from foldmaker.util.arrays import Array, texts, to_arrow
+from foldmaker.util.messages import FoldError, flag, listing, printable, quote, quoted
+from foldmaker.util.streams import FileName
+from foldmaker.values.matching import joined
+
+
+class Parted(Table):
+    """It has the columns that all its tables have."""
+
+    def __init__(
+        self, tables: list[Table], labels: list[str], sides: list[str] | None = None, ignored: Sequence[int] = ()
+    ) -> None:
+        """Without `sides`, the labels tell each table's side. `ignored` are columns of the first table to leave out."""
+        super().__init__(listing(list(map(printable, labels)), 3))
+        self._tables = tables
+        self._labels = labels
+        self._find_columns(ignored)
+        self._sides = {"split": sides} if sides else self._sides_of_tables()
+        self.own_folds = list(range(len(self.names), len(self.names) + len(self._sides)))
+        for name in self._sides:
+            while name in self.names:
+                name = f"_{name}"
+            self.names.append(name)
+        first = self._tables[0]
+        self.has_types = any(table.has_types for table in self._tables)
+        self.decimal_comma = first.decimal_comma
+        self.files = [path for table in self._tables for path in table.files]
+        self.nbytes = sum(table.nbytes for table in self._tables)
+        self.sample_files = joined_files([table.sample_files for table in self._tables])
+        self.boxes = first.boxes if first.boxes in self.names else None
+
+    def _find_columns(self, ignored: Sequence[int]) -> None:
+        first = self._tables[0]
+        for table in self._tables:
+            table.complete_names()
+        own = first.others(ignored)
+        self._twins = [[at if table is first else table.twin_of(first, at) for table in self._tables] for at in own]
+        self.lacking = [first.names[twins[0]] for twins in self._twins if -1 in twins]
+        if self.lacking:
+            self.log.notes.append(f"Left out {quoted(self.lacking)}, which not every file has.")
+            self.name_hint = f"\nNot every file has {quoted(self.lacking)}."
+        self._twins = [twins for twins in self._twins if -1 not in twins]
+        if not self._twins:
+            raise FoldError(
+                f"{self.name} have no column in common. Each needs the same names, or pass {flag('no_header', True)}."
+            )
+        self.names = [first.names[twins[0]] for twins in self._twins]
+        self.index = [place for place, twins in enumerate(self._twins) if twins[0] in first.index]
+
+    def is_in_all(self, name: str) -> bool:
+        """Return False if the first table has this column, or these of a glob, and another lacks it."""
+        first = self._tables[0]
+        outer = [first.inner[at].column if at in first.inner else at for at in first.glob(name)]
+        return not all(first.names[at] in self.lacking for at in outer)
+
+    def _sides_of_tables(self) -> dict[str, list[str]]:
+        """For each split, the side of each table."""
+        names = [Path(label).name for label in self._labels]
+        numbered = [EXPORTED.fullmatch(name) for name in names]
+        if any(numbered) and all(
+            found or name.startswith("holdout.") for found, name in zip(numbered, names, strict=True)
+        ):
+            others = ["unused" if found else "holdout" for found in numbered]
+            return {
+                f"split_{number}": [
+                    found[1] if found and int(found[2]) == number else other
+                    for found, other in zip(numbered, others, strict=True)
+                ]
+                for number in sorted({int(found[2]) for found in numbered if found})
+            }
+        stems = [FileName.of(name).stem for name in names]
+        roles = [_last_role(stem) or stem for stem in stems]
+        if "train" not in map(role_of, roles):
+            roles = USUAL_PARTS.get(len(names), [f"part {place + 1}" for place in range(len(names))])
+        # Files of one role, such as test_a and test_b, must also be apart from each other.
+        roles = [role if role not in roles[:place] else f"{role} {place + 1}" for place, role in enumerate(roles)]
+        pairs = [f"{quote(name)} as {role}" for name, role in zip(names, roles, strict=True)]
+        self.log.guesses.append(f"Took {listing(pairs)}.")
+        return {"split": roles}
+
+    @cached_property
+    def _starts(self) -> Array:
+        return np.cumsum([0, *map(len, self._tables)])
+
+    def __len__(self) -> int:
+        return int(self._starts[-1])
+
+    @property
+    def rows_once(self) -> int:
+        """Those up to the first table that the first split does not use."""
+        sides = [*next(iter(self._sides.values())), "unused"]
+        return int(self._starts[sides.index("unused", 1)])
+
+    def read(self, columns: Sequence[int], rows: Array | None = None) -> list[pa.ChunkedArray]:
+        real = [column for column in columns if column not in self.own_folds]
+        pieces = []
+        for place, table in enumerate(self._tables if real else []):
+            own = None
+            if rows is not None:
+                low, high = np.searchsorted(rows, self._starts[place : place + 2])
+                own = rows[low:high] - self._starts[place]
+                if low == high and len(rows):
+                    continue
+            pieces.append(table.read_keys([self._position(column, place) for column in real], own))
+        found = {column: reduce(joined, parts) for column, parts in zip(real, zip(*pieces, strict=True), strict=True)}
+        return [found[column] if column in found else self._side_cells(column, rows) for column in columns]
+
+    read_keys = read
+
+    def _position(self, column: int, place: int) -> int:
+        """Where one of the tables has a column."""
+        return self._tables[place].find(self.names[column]) if column in self.inner else self._twins[column][place]
+
+    def inner_keys(self, column: int) -> list[tuple[str, ...]]:
+        return [] if column in self.own_folds else self._tables[0].inner_keys(self._twins[column][0])
+
+    def _side_cells(self, column: int, rows: Array | None) -> pa.ChunkedArray:
+        words, codes = np.unique(self._sides[self.names[column].lstrip("_")], return_inverse=True)
+        cells = np.repeat(codes.astype(np.int16), np.diff(self._starts))
+        indices = to_arrow(cells if rows is None else cells[rows])
+        return pa.chunked_array([pa.DictionaryArray.from_arrays(indices, texts(words.tolist()))])
+
+    def where(self, row: int) -> str:
+        place = int(np.searchsorted(self._starts, row, "right")) - 1
+        return f"{self._tables[place].where(row - int(self._starts[place]))} of {printable(self._labels[place])}"
+
+
+def _last_role(stem: str) -> str | None:
+    """The last word of a file's name that names a side, as it is spelled there."""
+    return next((word for word in reversed(re.findall("[a-z]+", stem.lower())) if role_of(word)), None)

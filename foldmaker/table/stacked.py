@@ -1,0 +1,64 @@
+"""Two tables read as one, so that their keys can be compared."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from foldmaker.table.sample_files import joined_files
+from foldmaker.table.table import Table
+from foldmaker.util.arrays import Array
+from foldmaker.values.matching import joined
+
+
+class Stacked(Table):
+    """The rows of `top`, then those of `bottom`, under the names of `top`. It has a log of its own."""
+
+    def __init__(self, top: Table, bottom: Table) -> None:
+        super().__init__(top.name)
+        self.top = top
+        self.bottom = bottom
+        self.names = top.names
+        self.index = top.index
+        self.inner = top.inner
+        self.nbytes = top.nbytes + bottom.nbytes
+        self.decimal_comma = top.decimal_comma
+        self.sample_files = joined_files([top.sample_files, bottom.sample_files])
+
+    def __len__(self) -> int:
+        return len(self.top) + len(self.bottom)
+
+    def read(self, columns: Sequence[int], rows: Array | None = None) -> list[pa.ChunkedArray]:
+        top_rows = None
+        bottom_rows = None
+        if rows is not None:
+            boundary = np.searchsorted(rows, len(self.top))
+            top_rows = rows[:boundary]
+            bottom_rows = rows[boundary:] - len(self.top)
+        twins = [self._twin(column) for column in columns]
+        tops = self.top.read_keys(columns, top_rows)
+        bottoms = self.bottom.read_keys(twins, bottom_rows)
+        return [joined(top, bottom) for top, bottom in zip(tops, bottoms, strict=True)]
+
+    read_keys = read
+
+    def exactly(self, name: str) -> list[int]:
+        return self.top.exactly(name)
+
+    def matches(self, name: str) -> list[int]:
+        return self.top.matches(name)
+
+    def inner_keys(self, column: int) -> list[tuple[str, ...]]:
+        return self.top.inner_keys(column)
+
+    def _twin(self, column: int) -> int:
+        """If the bottom lacks the column, looking for it by name says so."""
+        twin = self.bottom.twin_of(self, column)
+        return twin if twin >= 0 else self.bottom.find(self.names[column])
+
+    def where(self, row: int) -> str:
+        if row < len(self.top):
+            return self.top.where(row)
+        return f"{self.bottom.where(row - len(self.top))} of {self.bottom.name}"

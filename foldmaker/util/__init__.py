@@ -1,0 +1,1 @@
+"""Tools that know nothing of folds: arrays, threads, memory, streams and messages."""

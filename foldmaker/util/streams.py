@@ -1,0 +1,240 @@
+"""File names, compression and encodings: from a path to plain bytes, and back."""
+
+from __future__ import annotations
+
+import codecs
+import errno
+import io
+import os
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+import pyarrow as pa
+
+from foldmaker.util import memory
+from foldmaker.util.messages import FoldError, flag, printable, quoted
+
+STDIO = "-"
+_MODULES = {".gz": "isal.igzip", ".bz2": "bz2", ".xz": "lzma"}
+_PACKED = (*_MODULES, ".zst", ".zip")
+_BLOCK = 1 << 20  # bytes that are copied or compressed at a time
+_SPOOL_SHARE = 4  # A copy may take the room divided by this.
+_FASTEST = 1  # the compression level of gzip, zip and zstd
+
+
+class FileName(NamedTuple):
+    """train.csv.gz is ("train", ".csv", ".gz")."""
+
+    stem: str
+    format: str
+    packing: str
+
+    @classmethod
+    def of(cls, path: str | os.PathLike[str]) -> FileName:
+        path = Path(path)
+        if path.suffix.lower() not in _PACKED:
+            return cls(path.stem, path.suffix, "")
+        inner = Path(path.stem)
+        return cls(inner.stem, inner.suffix, path.suffix)
+
+    def tagged(self, tag: str) -> str:
+        return self.stem + tag + self.format + self.packing
+
+    @property
+    def zip_member(self) -> str:
+        return self.stem + (self.format or ".csv")
+
+
+def stdio_or(path: str) -> str:
+    """The path, or - if it is another name for standard input or output."""
+    if re.fullmatch(r"/dev/std(in|out)|/(dev|proc/self)/fd/[01]", path):
+        return STDIO
+    return path
+
+
+class Input(NamedTuple):
+    """A file that a format is to read."""
+
+    name: str  # for messages
+    extension: str  # which chose the format
+    file: IO[bytes]  # its bytes, unpacked and seekable
+    path: Path | None  # where those bytes lie, unless they had to be unpacked or spooled
+    stack: ExitStack  # closes what is put on it when the table is closed
+
+
+def unpack(path: str, name: FileName, extensions: list[str], stack: ExitStack) -> tuple[IO[bytes], str]:
+    """A seekable file of the table's bytes, and the extension that tells its format.
+
+    In a zip archive, the table is the one member that has any of the `extensions`.
+    """
+    if path == STDIO:
+        return _spool(sys.stdin.buffer, stack), ""
+    file: Any = stack.enter_context(Path(path).open("rb"))  # noqa: SIM115
+    packing = name.packing.lower()
+    if not packing:
+        if not file.seekable():
+            file = _spool(file, stack)
+        return file, name.format
+    with _explaining_damage(path, packing):
+        if packing == ".zip":
+            import zipfile
+
+            archive = stack.enter_context(zipfile.ZipFile(file))
+            member = _only_table(archive.namelist(), extensions, path)
+            return _spool(archive.open(member), stack), Path(member).suffix
+        return _spool(_decompressing(file, packing), stack), name.format
+
+
+def _decompressing(file: IO[bytes], packing: str) -> Any:
+    if packing == ".zst":
+        return pa.CompressedInputStream(file, "zstd")
+    return import_module(_MODULES[packing]).open(file)
+
+
+@contextmanager
+def _explaining_damage(path: str, packing: str) -> Iterator[None]:
+    """Turn the many errors of the decompressors into ours. Those of the system, such as a full disk, pass."""
+    import lzma
+    import zipfile
+    import zlib
+
+    from isal import isal_zlib
+
+    damage: tuple[type[Exception], ...] = (OSError, EOFError, RuntimeError, UnicodeError)
+    damage += (lzma.LZMAError, zipfile.BadZipFile, zlib.error, isal_zlib.error)
+    try:
+        yield
+    except damage as error:
+        # A damaged zip archive can ask for a place before its own start, which the system calls invalid.
+        if getattr(error, "errno", None) not in (None, errno.EINVAL):
+            raise
+        if "too much memory" in str(error):
+            raise FoldError(
+                f"{printable(path)} was compressed with zstd --long, whose window is too large for Arrow's reader.\n"
+                "Unpack it first with: zstd -d --long=31"
+            ) from None
+        raise FoldError(
+            f"{printable(path)} is not a whole {packing} file: {printable(str(error))}.\n"
+            "Fetch it again, or give it the extension of what it really is."
+        ) from None
+
+
+def _only_table(members: list[str], extensions: list[str], path: str) -> str:
+    files = [member for member in members if _is_visible_file(member)]
+    tables = [member for member in files if Path(member).suffix.lower() in extensions]
+    if not tables:
+        tables = files
+    if len(tables) != 1:
+        raise FoldError(
+            f"{printable(path)} must hold one table, but holds {quoted(tables) or 'none'}.\n"
+            "Unzip it and name the one to read."
+        )
+    return tables[0]
+
+
+def _is_visible_file(member: str) -> bool:
+    return not member.endswith("/") and not Path(member).name.startswith(".")
+
+
+def _spool(source: Any, stack: ExitStack) -> IO[bytes]:
+    """Rows are read twice, so what cannot seek is copied: into memory, or if it is large, to a file with no name."""
+    most_held = memory.room() // _SPOOL_SHARE
+    file: IO[bytes] = io.BytesIO()
+    while block := source.read(_BLOCK):
+        if isinstance(file, io.BytesIO) and file.tell() + len(block) > most_held:
+            import tempfile
+
+            held = file
+            file = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+            file.write(held.getbuffer())
+            del held
+        file.write(block)
+    file.seek(0)
+    return file
+
+
+def copy_start(source: IO[bytes], target: IO[bytes], size: int) -> None:
+    """Copy a file's first `size` bytes, or as many as it still has. Between two files, Linux can do it by itself."""
+    is_direct = sys.platform == "linux" and _is_named_file(source) and _is_named_file(target)
+    copied = source.seek(0)
+    while copied < size:
+        if is_direct:
+            step = os.sendfile(target.fileno(), source.fileno(), copied, size - copied)
+        else:
+            step = target.write(source.read(min(size - copied, _BLOCK)))
+        if not step:
+            return
+        copied += step
+
+
+def _is_named_file(file: IO[bytes]) -> bool:
+    name = getattr(file, "name", None)
+    return isinstance(name, str) and Path(name).is_file()
+
+
+def to_utf8(file: IO[bytes], encoding: str, name: str, stack: ExitStack) -> tuple[IO[bytes], str]:
+    """The file in UTF-8, and the codec that gives its bytes back, byte-order mark included."""
+    if encoding in ("utf-16", "utf-32"):
+        # UTF-32's big-endian mark is that of UTF-16 after two zero bytes.
+        is_big_endian = file.read(4).lstrip(b"\0").startswith(codecs.BOM_UTF16_BE)
+        encoding += "-be" if is_big_endian else "-le"
+        file.seek(0)
+    try:
+        transcoded = pa.transcoding_input_stream(pa.PythonFile(file, "r"), encoding, "utf-8")
+        return _spool(transcoded, stack), encoding
+    except UnicodeError as error:
+        raise FoldError(
+            f"{name} is not {encoding} text: {error}.\nName its encoding with {flag('encoding')}."
+        ) from None
+
+
+def packer(path: str) -> Callable[[Any], Any]:
+    """What to do to each block written to `path`. Compressed blocks may follow each other."""
+    packing = FileName.of(path).packing.lower()
+    if packing == ".zst":
+        return lambda block: pa.Codec("zstd", _FASTEST).compress(block)
+    if packing == ".gz":  # Without a time stamp, the same rows give the same bytes.
+        return partial(import_module(_MODULES[packing]).compress, compresslevel=_FASTEST, mtime=0)
+    if packing in _MODULES:
+        return import_module(_MODULES[packing]).compress
+    return lambda block: block
+
+
+class _Packing(io.RawIOBase):
+    def __init__(self, file: IO[bytes], path: str) -> None:
+        self._file = file
+        self._pack = packer(path)
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: Any) -> int:
+        self._file.write(self._pack(data))
+        return len(data)
+
+
+def packing_file(file: IO[bytes], path: str) -> IO[bytes]:
+    """A file that compresses as `path` asks, for a library that does its own writing. Closing it leaves `file` open."""
+    return io.BufferedWriter(_Packing(file, path), _BLOCK)
+
+
+@contextmanager
+def archived(file: IO[bytes], path: str) -> Iterator[IO[bytes]]:
+    """The file, or its one member if `path` names a zip archive."""
+    name = FileName.of(path)
+    if name.packing.lower() != ".zip":
+        yield file
+        return
+    import zipfile
+
+    with (
+        zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=_FASTEST) as archive,
+        archive.open(name.zip_member, "w", force_zip64=True) as member,
+    ):
+        yield member

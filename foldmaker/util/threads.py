@@ -1,0 +1,87 @@
+"""Threads and progress bars for long work."""
+
+from __future__ import annotations
+
+import sys
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
+from functools import cache
+from itertools import chain, islice
+from typing import TypeVar
+
+from foldmaker.util.machine import processors
+from foldmaker.util.memory import budget
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_MOST_THREADS = 8  # More would wait for the one thread that reads or writes the file.
+_THREAD_BYTES = 120_000_000  # of the budget, for each thread. It holds a few batches, and so does its allocator.
+PATIENCE = 1  # seconds before a progress bar appears
+_processors = cache(processors)
+show_progress = ContextVar("show_progress", default=False)
+
+
+def threads() -> int:
+    return max(min(_processors(), _MOST_THREADS, budget().aim // _THREAD_BYTES), 1)
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """A thread that gets no memory for its stack is reported in other words, by Python and by Arrow."""
+    signs = ("can't start new thread", "Failed to launch worker thread", "bad_alloc", "can't allocate")
+    return isinstance(error, MemoryError) or any(sign in str(error) for sign in signs)
+
+
+def in_threads(function: Callable[[T], R], items: Iterable[T]) -> Generator[R, None, None]:
+    """`map` on threads, in order, reading only a few items ahead."""
+    items = iter(items)
+    head = deque(islice(items, 2))
+    if len(head) < 2:  # A single item needs no pool. Not importing one saves 5% on "make small.csv".
+        yield from map(function, head)
+        return
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+    # Freeing one large block teaches glibc to keep batch-sized ones, and not to ask the system for each afresh.
+    # That saves 20% on "check tall.csv".
+    bytes(8 << 20)
+    workers = threads()
+    with ThreadPoolExecutor(workers) as pool:
+        pending: deque[Future[R]] = deque()
+        for item in chain(drained(head), items):
+            pending.append(pool.submit(copy_context().run, function, item))
+            if len(pending) > workers:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+
+@contextmanager
+def in_background(work: Callable[[], R]) -> Iterator[Callable[[], R]]:
+    """Do some work on a thread, beside the block. Gives what waits for its result, and hands it over once."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(1) as pool:
+        waiting = [pool.submit(copy_context().run, work)]
+        yield lambda: waiting.pop().result()
+
+
+def drained(queue: deque[T]) -> Iterator[T]:
+    """The items of a queue, which lets go of each so that its memory can be freed."""
+    while queue:
+        yield queue.popleft()
+
+
+def progress(items: Iterable[T], label: str, total: int | None, size: Callable[[T], int]) -> Iterator[T]:
+    """Pass items through. On a terminal, with a bar if they take long."""
+    if not (show_progress.get() and sys.stderr.isatty()):
+        yield from items
+        return
+    from tqdm import tqdm
+
+    shape = "{desc}: {n:,}" if total is None else "{l_bar}{bar}| {remaining} left"
+    with tqdm(desc=label, total=total, delay=PATIENCE, leave=False, bar_format=shape) as bar:
+        for item in items:
+            bar.update(size(item))
+            yield item

@@ -1,0 +1,127 @@
+"""Reads text as dates. A format is guessed only where a single reading fits every value."""
+
+from __future__ import annotations
+
+import re
+import warnings
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from foldmaker.util.arrays import to_numpy
+from foldmaker.util.messages import FoldError, flag, quote
+from foldmaker.values.celltypes import cast, matches
+from foldmaker.values.column import Column
+from foldmaker.values.zones import as_string
+
+_OFFSET = r"\d:\d\d(?::\d\d)?(?:\.\d+)?\s*(?:Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)$"
+_TWELVE_HOURS = re.compile(r"(?i)(?P<date>.*\S)\s+\d+:\d\d(?P<seconds>:\d\d)?(?P<space>\s*)[AP]M")
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
+_MONTH_YEAR = rf"(?i)^{_MONTH}[-\s.,/_]*(\d{{4}})$"
+_YEAR_MONTH = rf"(?i)^(\d{{4}})[-\s.,/_]*{_MONTH}\.?$"
+_NAMED_MONTHS = "%b %Y"
+_ISO_TYPES = [pa.timestamp(unit, zone) for unit in ("us", "ns") for zone in (None, "UTC")]
+
+
+class AmbiguousDates(FoldError):
+    """Day and month could be either way round."""
+
+    likely_format = ""
+
+
+def guessed_dates(column: Column) -> pa.Array:
+    """The pool as instants."""
+    text = column.present
+    for kind in _ISO_TYPES:  # Arrow reads these without pandas.
+        instants = cast(text, kind)
+        if instants is not None:
+            return instants
+    _refuse_mixed_offsets(column)
+    first = text.drop_null()[:1]
+    forms = [*_likely_formats(first[0].as_py()), "ISO8601"]
+    readings = {form: _parsed(text, form) for form in forms}
+    if matches(first, f"{_MONTH_YEAR}|{_YEAR_MONTH}").any():
+        readings[_NAMED_MONTHS] = _named_months(text)
+        if readings[_NAMED_MONTHS].null_count == text.null_count:
+            column.log.guesses.append(f"Read {quote(column.name)} as months.")
+            return readings[_NAMED_MONTHS]
+    fitting = [form for form, instants in readings.items() if instants.null_count == text.null_count]
+    if not fitting:
+        best = min(readings.values(), key=lambda instants: instants.null_count)
+        unread = to_numpy(text.is_valid()) & to_numpy(best.is_null())
+        raise FoldError(
+            f"The time column {quote(column.name)} has {column.example(unread)}, which is not a date like the others, "
+            f"or a number.\nMend it, or give the format, such as {flag('time_format', '%d/%m/%y')}."
+        )
+    for rival in fitting[1:]:
+        _refuse_if_different(column, {form: readings[form] for form in (fitting[0], rival)})
+    column.log.guesses.append(f"Read {quote(column.name)} as dates in the format {quote(fitting[0])}.")
+    return readings[fitting[0]]
+
+
+def dates_in_format(column: Column, form: str) -> pa.Array:
+    text = column.present if column.is_text else as_string(column.pool)
+    try:
+        instants = _parsed(text, form)
+    except (ValueError, re.error) as error:
+        raise FoldError(f"{flag('time_format', form)} is not a strptime format: {error}") from None
+    unread = to_numpy(instants.is_null()) & to_numpy(text.is_valid())
+    if unread.any():
+        raise FoldError(
+            f"{flag('time_format', form)} does not fit {column.example(unread)} in {quote(column.name)}.\n"
+            "Mend the value or the format."
+        )
+    return instants
+
+
+def _named_months(text: pa.Array) -> pa.Array:
+    """The first instants of months such as January-2018, Sept. 2018 or 2018 MAR."""
+    text = pc.replace_substring_regex(text, _MONTH_YEAR, r"\1 \2")
+    return _parsed(pc.replace_substring_regex(text, _YEAR_MONTH, r"\2 \1"), _NAMED_MONTHS)
+
+
+def _refuse_mixed_offsets(column: Column) -> None:
+    zoned = matches(column.present, _OFFSET)
+    local = to_numpy(column.present.is_valid()) & ~zoned
+    if zoned.any() and local.any():
+        raise FoldError(
+            f"The time column {quote(column.name)} mixes times with an offset ({column.example(zoned)}) and without "
+            f"({column.example(local)}).\nGive every time an offset, or none."
+        )
+
+
+def _refuse_if_different(column: Column, readings: dict[str, pa.Array]) -> None:
+    first, second = readings
+    differs = to_numpy(pc.not_equal(readings[first], readings[second]), False)
+    if not differs.any():
+        return
+    doubt = AmbiguousDates(
+        f"The time column {quote(column.name)} is ambiguous: in {column.example(differs)}, day and month could be "
+        f"either way round.\nPass {flag('time_format', first)} or {flag('time_format', second)}."
+    )
+    # Monthly data that is read the wrong way round falls in the first twelve days of each January.
+    months = {form: pc.month(instants.cast(pa.timestamp("us"))) for form, instants in readings.items()}
+    doubt.likely_format = max(months, key=lambda form: len(pc.unique(months[form])))
+    raise doubt
+
+
+def _likely_formats(first: str) -> list[str]:
+    from pandas.tseries.api import guess_datetime_format
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # pandas warns when it cannot honour dayfirst.
+        guesses = [guess_datetime_format(first, dayfirst=day_first) for day_first in (False, True)]
+    forms = [form for form in guesses if form and not re.match(r"%Y.?%d", form)]  # Nobody writes year, day, month.
+    # A guess from one value cannot tell May from a short month name, or 12 hours from 24.
+    forms += [form.replace("%B", "%b") for form in forms] + [form.replace("%b", "%B") for form in forms]
+    if clock := _TWELVE_HOURS.fullmatch(first):
+        time = "%I:%M:%S" if clock["seconds"] else "%I:%M"
+        forms += [f"{date} {time}{clock['space']}%p" for date in _likely_formats(clock["date"])]
+    return list(dict.fromkeys(forms))
+
+
+def _parsed(text: pa.Array, form: str) -> pa.Array:
+    import pandas as pd
+
+    instants = pd.to_datetime(text.to_pandas(), format=form, errors="coerce", utc=True)
+    return pa.array(instants).cast(pa.timestamp("us", "UTC"), safe=False)

@@ -1,0 +1,107 @@
+"""Reads numbers, also as spreadsheets show them: 1,5 or 1,000.5 or (5) or $5 or 5%."""
+
+from __future__ import annotations
+
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from foldmaker.table.table import Origin, Table
+from foldmaker.util.arrays import to_numpy, to_offsets
+from foldmaker.util.messages import FoldError, Log, quote
+from foldmaker.values.celltypes import THOUSANDS, all_match, cast, matches
+from foldmaker.values.column import Column, read_columns
+
+# Digits and marks, perhaps with a sign, brackets, a currency or a percent sign around them.
+_DRESSED = r"^[(+\-\x{2212}]?\p{Sc}?\s?[\-\x{2212}]?[\d.][\d.,' \x{a0}\x{202f}eE+-]*(?:\p{Sc}|%)?[)-]?$"
+_COMMA_DECIMAL = r"^[+-]?(?:\d+|[1-9]\d{0,2}(?:[. \x{a0}\x{202f}]\d{3})+)(?:,\d+)?(?:[eE][+-]?\d+)?$"
+_POINT_DECIMAL = r"^[+-]?(?:\d*|[1-9]\d{0,2}(?:[, '\x{a0}\x{202f}]\d{3})+)(?:\.\d+)?(?:[eE][+-]?\d+)?$"
+_BARE_BYTES = np.frombuffer(b"0123456789,. ", np.uint8)
+_MOST_CODES = 20  # So few values such as "1 200" are more likely codes than numbers.
+_EXACT_IN_DOUBLES = 2**53  # From here on, neighbouring integers may become the same double.
+_ROWS_IN_SIGHT = 1000
+_COLUMNS_IN_SIGHT = 200
+_sightings: WeakKeyDictionary[Table, bool] = WeakKeyDictionary()  # Each column of a wide table may ask.
+
+
+def as_numbers(column: Column, may_guess: bool = True) -> pa.Array | None:
+    """The column's pool as numbers, or None if it holds anything else. `may_guess` lets a doubtful 1,234 be 1234."""
+    if not column.is_text:
+        is_numeric = pa.types.is_integer(column.pool.type) or pa.types.is_floating(column.pool.type)
+        return column.pool if is_numeric else None
+    text = column.present
+    if text.null_count == len(text):
+        return None
+    if column.origin.decimal_comma and all_match(text, THOUSANDS) and matches(text, r"\.").any():
+        column.log.guesses.append(f"Read the points in {quote(column.name)} as thousands marks.")
+        text = pc.replace_substring(text, ".", "")
+    numbers = _parsed(text)
+    if numbers is not None or not all_match(text, _DRESSED):
+        return numbers
+    text = _undressed(text)
+    numbers = _parsed(text)
+    if numbers is not None:
+        return numbers
+    text = _without_marks(text, column, may_guess)
+    return None if text is None else _parsed(text)
+
+
+def _parsed(text: pa.Array) -> pa.Array | None:
+    """Doubles, or integers if they are so long that doubles would merge them."""
+    floats = cast(text, pa.float64())
+    if floats is None:
+        return None
+    are_long = (np.abs(to_numpy(floats)) >= _EXACT_IN_DOUBLES).any()
+    if are_long and not matches(text, "[.a-zA-Z]").any():
+        return cast(text, pa.int64()) or cast(text, pa.uint64())
+    return floats
+
+
+def _undressed(text: pa.Array) -> pa.Array:
+    """With a plain minus, and without a unit if all values have the same one."""
+    if np.isin(to_offsets(text)[0], _BARE_BYTES).all():
+        return text
+    text = pc.replace_substring(text, "\u2212", "-")
+    text = pc.replace_substring_regex(text, r"^\((.*)\)$|^(.*)-$", r"-\1\2")
+    units = pc.unique(pc.replace_substring_regex(text.drop_null(), r"[^\p{Sc}%]+", ""))
+    if len(units) > 1:
+        return text
+    return pc.replace_substring_regex(text, r"[\s\x{a0}]?[\p{Sc}%]\s?", "")
+
+
+def _without_marks(text: pa.Array, column: Column, may_guess: bool) -> pa.Array | None:
+    """With a decimal point and no thousands marks, or None if neither convention fits every value."""
+    has_comma = matches(text, ",").any()
+    fits_comma = all_match(text, _COMMA_DECIMAL)
+    fits_point = all_match(text, _POINT_DECIMAL)
+    if not (fits_comma or fits_point) or (not has_comma and len(pc.unique(text)) <= _MOST_CODES):
+        return None
+    if has_comma and fits_comma and (column.origin.decimal_comma or not fits_point):
+        column.log.guesses.append(f"Read the commas in {quote(column.name)} as decimal commas.")
+        return pc.replace_substring(pc.replace_substring_regex(text, r"[^\d,eE+-]", ""), ",", ".")
+    # Where every value has one comma, both readings give the same order and the same folds.
+    is_doubtful = has_comma and fits_comma and not all_match(text, r"^[^,]*,\d+$")
+    if is_doubtful and (not may_guess or _shows_decimal_commas(column.origin)):
+        raise FoldError(
+            f"The column {quote(column.name)} has {column.example(matches(text, ','))}, where the comma could "
+            "be a decimal comma or a thousands mark.\nSave its numbers with a decimal point and no marks."
+        )
+    column.log.guesses.append(f"Read the marks in the numbers of {quote(column.name)} as thousands marks.")
+    return pc.replace_substring_regex(text, r"[^\d.eE+-]", "")
+
+
+def _shows_decimal_commas(origin: Origin) -> bool:
+    """Whether the table starts with a column of numbers whose commas can only be decimal, as in 1,5."""
+    if not isinstance(origin, Table):
+        return False
+    if origin not in _sightings:
+        rows = np.arange(min(len(origin), _ROWS_IN_SIGHT))
+        columns = read_columns(origin, origin.others([])[:_COLUMNS_IN_SIGHT], rows, Log())
+        _sightings[origin] = any(_has_decimal_commas(column.present) for column in columns if column.is_text)
+    return _sightings[origin]
+
+
+def _has_decimal_commas(text: pa.Array) -> bool:
+    return all_match(text, _COMMA_DECIMAL) and bool((matches(text, ",") & ~matches(text, _POINT_DECIMAL)).any())

@@ -1,0 +1,192 @@
+"""Promise 6: each undeclared leak is named with its cure, and ordinary tables get no hint."""
+
+import json
+import shlex
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import notes, read, save
+
+import foldmaker as fm
+from foldmaker.table.table import SampleSize
+
+ROWS = 1200
+rng = np.random.RandomState(0)
+WHO = rng.randint(150, size=ROWS)
+COIN = rng.randint(2, size=ROWS)
+ILL = rng.randint(2, size=150)[WHO]
+NOISE = rng.normal(size=ROWS)
+DAYS = pd.Timestamp("2021-01-01") + pd.to_timedelta(np.arange(ROWS) // 2, unit="D")
+TREND = np.arange(ROWS) / 600 + NOISE
+CODES = rng.permutation(10**6)[:150][WHO]
+SERIAL = np.arange(ROWS)
+
+
+def table(**columns):
+    return pd.DataFrame({"x": rng.normal(size=ROWS), **columns})
+
+
+def spell(form, *columns):
+    return [form.format(*values) for values in zip(*columns, strict=True)]
+
+
+LEAKY = {
+    "an id, unrelated to the target": (table(patientId=WHO, y=COIN), "-g patientId"),
+    "a few speakers": (table(speaker=np.array(list("abcdef"))[WHO % 6], y=COIN), "-g speaker"),
+    "an id with few repeats": (table(house_id=SERIAL % 1180, y=NOISE), "-g house_id"),
+    "a numbered card": (table(cc_num=CODES, y=COIN), "-g cc_num"),
+    "an id in one word": (table(PTID=WHO, y=COIN), "-g PTID"),
+    "an id beside a lookup table's": (table(origin_id=rng.randint(21, size=ROWS), visit_id=WHO, y=COIN), "-g visit_id"),
+    "a passage with several questions": (table(c=spell("A passage of some length, number {}.", WHO), y=COIN), "-g c"),
+    "the end of a file name": (table(f=spell("frame{}_video{}.jpg", SERIAL, WHO), y=ILL), "-g f --group-pattern"),
+    "two eyes": (table(f=spell("{}_{}", WHO, SERIAL), y=WHO % 4 + (NOISE > 0)), "-g f --group-pattern"),
+    "years of two digits": (table(d=DAYS.strftime("%d-%b-%y"), y=TREND), "--time d --time-format %d-%b-%y"),
+    "hashes": (table(k=spell("{:032x}", CODES**3), y=COIN), "-g k"),
+    "one image, several boxes": (table(src=spell("img{}.jpg", WHO), y=COIN), "-g src"),
+    "a nameless number that fixes a class": (table(k=CODES, y=ILL), "-g k"),
+    "a word that fixes a number": (table(k=spell("w{}", WHO), y=np.sin(CODES) + NOISE / 9), "-g k"),
+    "the start of a file name": (table(f=spell("a_{}_{}.png", CODES, SERIAL), y=ILL), "-g f --group-pattern"),
+    "a folder": (table(f=spell("data/{}/{}.wav", CODES, SERIAL), y=ILL), "-g f --group-pattern"),
+    "a subject's word inside an id": (table(f=spell("x-case{}_d{}", WHO, SERIAL), y=COIN), "-g f --group-pattern"),
+    "a patient, her visits and her age": (
+        table(visit_id=WHO * 2 + COIN, age=CODES % 997, patient=WHO, y=ILL),
+        "-g patient",
+    ),
+    "patients who each come on one day": (table(day=DAYS[WHO], subject_no=WHO, y=ILL), "-g subject_no"),
+    "a trend": (table(when=DAYS, y=TREND), "--time when"),
+    "a trend, shuffled, in American dates": (
+        table(d=DAYS.strftime("%m/%d/%Y"), y=TREND).sample(frac=1, random_state=0),
+        "--time d",
+    ),
+    "months that could be days": (
+        table(d=pd.date_range("2000", periods=240, freq="MS").repeat(5).strftime("%d/%m/%Y"), y=TREND),
+        "--time d --time-format %d/%m/%Y",
+    ),
+    "streaks": (table(ts=1.6e9 + SERIAL * 0.5, y=COIN[SERIAL // 20]), "--time ts"),
+    "a rare class that grows": (table(date=DAYS, y=rng.rand(ROWS) < 0.005 + 0.1 * (SERIAL > 800)), "--time date"),
+    "years, country after country": (table(year=1990 + SERIAL % 30, y=SERIAL % 30 / 9 + NOISE), "--time year"),
+    "copies": (table(y=COIN).iloc[SERIAL % 1100], "--duplicates"),
+    "copies under new ids": (table(y=COIN).iloc[SERIAL % 1100].assign(id=SERIAL), "--duplicates --id id"),
+    "copied texts": (
+        pd.DataFrame({"text": spell("sentence number {} here", SERIAL % 1150), "y": COIN}),
+        "--duplicates",
+    ),
+}
+CLEAN = {
+    "ids that never repeat": table(user_id=SERIAL, f=spell("train_{}.jpg", SERIAL), y=COIN),
+    "a placeholder id": table(user_id=np.where(COIN, -1, SERIAL), y=NOISE),
+    "categories called ids": table(category_id=WHO, country_id=WHO % 40, store_id=WHO % 4, y=COIN),
+    "facts about patients": table(patient_age=WHO % 70, num_users=WHO, age_group=WHO % 13, valid=WHO, y=COIN),
+    "a school subject": table(subject=np.array(["art", "law", "maths", "music", "sport", "Latin"])[WHO % 6], y=COIN),
+    "the label again": table(ref_id=WHO, k=spell("c{}", WHO), f=spell("c{}_{}.jpg", WHO, SERIAL), y=spell("n{}", WHO)),
+    "a finer label": table(diagnosis=spell("d{}", WHO), y=ILL),
+    "bands of the target": table(band=pd.qcut(NOISE, 25).astype(str), rounded=(NOISE * 20).astype(int), y=NOISE),
+    "a whole-number feature that decides": table(score=WHO, y=(WHO > 40) & (WHO < 100)),
+    "categories that only help": table(city=spell("city {}", WHO % 50), y=np.sin(WHO % 50) + NOISE),
+    "dates without drift": table(date=DAYS, y=COIN),
+    "dates, sorted by class within each": table(date=DAYS[SERIAL // 100], y=SERIAL % 100 > 50),
+    "ages and model years": table(birth_date=DAYS, year=1990 + WHO % 30, time=WHO, y=TREND + WHO % 30),
+    "durations": table(days_since_last_date=WHO, y=WHO / 50 + NOISE),
+    "rows of zeros": pd.DataFrame({**{name: rng.rand(ROWS).round(2) * COIN for name in "abcde"}, "y": NOISE}),
+    "seasons": table(month=SERIAL // 20 % 12 + 1, y=SERIAL // 20 % 12 + NOISE),
+    "equal rows by nature": pd.DataFrame({"a": WHO % 7, "b": rng.randint(9, size=ROWS), "y": COIN}),
+    "equal rows by nature, with ids": pd.DataFrame({"id": SERIAL, "a": NOISE.round(2), "y": COIN}),
+}
+
+
+def hints(run, line):
+    return json.loads(run(f"{line} --json"))["hints"]
+
+
+@pytest.mark.parametrize("source", ["in.csv", "in.parquet"])
+@pytest.mark.parametrize("name", LEAKY)
+def test_a_leak_gets_one_hint_and_none_once_it_is_cured(run, name, source):
+    frame, cure = LEAKY[name]
+    [hint] = hints(run, f"make {save(frame, source)} -y y --keep-order -o out.csv")
+    assert hint["options"].startswith(cure) and hint["count"] > 0
+    assert [other["options"] for other in hints(run, "check out.csv -y y")] == [hint["options"]]
+    target = "" if hint["kind"] == "time" else "-y y --keep-order"
+    assert hints(run, f"make {source} {target} {hint['options']} -o out.csv") == []
+    assert hints(run, "check out.csv -y y") == []
+    if "--group-pattern" in shlex.split(hint["options"]):
+        assert read("out.csv").groupby(WHO).kfold.nunique().max() == 1
+
+
+@pytest.mark.parametrize("source", ["in.csv", "in.parquet"])
+@pytest.mark.parametrize("name", CLEAN)
+def test_an_ordinary_table_gets_no_hint(run, name, source):
+    assert hints(run, f"make {save(CLEAN[name], source)} -y y") == []
+
+
+@pytest.mark.parametrize("line", ["fraud.csv -y target", "prices.csv -y price", "tags.csv --labels tags"])
+def test_the_plain_samples_get_no_hint(run, line):
+    assert hints(run, f"make {line}") == []
+
+
+def test_a_hint_counts_the_values_that_cross(run):
+    [hint] = hints(run, "make patients.csv -y target")
+    assert hint["count"] == (read("patients_folds.csv").groupby("patient_id").kfold.nunique() > 1).sum()
+
+
+def test_a_subject_that_fixes_the_labels(run):
+    frame = table(k=CODES, tags=np.array(["a", "a b", "c", "b c"])[CODES % 4])
+    assert [hint["options"] for hint in hints(run, f"make {save(frame, 'in.csv')} --labels tags")] == ["-g k"]
+
+
+def test_a_hold_out_alone_can_leak(run):
+    assert [hint["column"] for hint in hints(run, "make patients.csv --holdout 0.2 --no-folds")] == ["patient_id"]
+
+
+def test_groups_that_are_too_narrow_and_a_second_kind_of_group(run):
+    save(table(visit_id=WHO * 2 + COIN, patient_id=WHO), "in.csv")
+    assert [hint["options"] for hint in hints(run, "make in.csv -g visit_id")] == ["-g patient_id"]
+    save(table(user_id=SERIAL // 2, device_id=(SERIAL + 1) // 2 + SERIAL // 4), "in.csv")
+    assert [hint["options"] for hint in hints(run, "make in.csv -g user_id")] == ["-g user_id -g device_id"]
+
+
+def test_no_cure_is_offered_that_would_chain_all_rows_together(run):
+    save(table(user_id=WHO, item_id=rng.randint(90, size=ROWS), y=COIN), "in.csv")
+    assert hints(run, "make in.csv -y y -g user_id") == []
+
+
+@pytest.mark.parametrize(
+    "names, form, expected",
+    [("ab", "s{}", ["-g 'a|b'"]), (["q1", "q2"], "{}", ["-g 'q1|q2'"]), (["shop", "item"], "{}", [])],
+)
+def test_two_group_columns_that_share_values(run, names, form, expected):
+    save(table(**{names[0]: spell(form, SERIAL), names[1]: spell(form, SERIAL ^ 1)}), "in.csv")
+    assert [hint["options"] for hint in hints(run, f"make in.csv -g {names[0]} -g {names[1]}")] == expected
+    assert hints(run, f"make in.csv -g '{names[0]}|{names[1]}'") == []
+
+
+def test_python_warns_once_in_its_own_words_but_not_from_fold_ids():
+    frame = read("patients.csv")
+    calls = [
+        lambda: fm.make_folds(frame, stratify="target", repeats=2),
+        lambda: fm.split_holdout(frame, 0.2, stratify="target"),
+        lambda: fm.make_file("patients.csv", stratify="target", holdout=0.2),
+        lambda: fm.score("patients_folds.csv", "target", model="tree"),
+    ]
+    for call in calls:
+        with notes() as told:
+            call()
+        assert sum(note.endswith("group='patient_id'") for note in told) == 1
+    with notes() as told:
+        fm.fold_ids(frame, stratify="target")
+    assert told == []
+
+
+@pytest.mark.parametrize("source", ["in.csv", "in.parquet"])
+def test_a_large_table_is_judged_on_a_sample(run, tiny_blocks, monkeypatch, source):
+    monkeypatch.setattr("foldmaker.formats.parquet.table.QUICK_TO_DECODE", 0)
+    monkeypatch.setattr("foldmaker.audit.hints.sample.QUICK", SampleSize(3000, 1 << 20, 500))
+    save(table(k=np.sort(CODES), y=ILL[np.argsort(CODES)]), source)
+    [hint] = hints(run, f"make {source} -y y")
+    assert hint["column"] == "k" and "in a sample of" in hint["message"]
+
+
+def test_an_id_is_found_among_thousands_of_columns(run):
+    frame = pd.DataFrame(rng.normal(size=(60, 2000)).round(2)).add_prefix("gene")
+    frame.insert(900, "donor", np.arange(60) // 3)
+    assert [hint["column"] for hint in hints(run, f"make {save(frame, 'in.csv')}")] == ["donor"]
