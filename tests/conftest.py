@@ -2,15 +2,14 @@ import os
 import shlex
 import shutil
 from contextlib import suppress
-from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
+from helpers import ROOT
 from hypothesis import HealthCheck, settings
 
 from foldmaker.cli import cli
 
-ROOT = Path(__file__).parent.parent
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
 )

@@ -12,8 +12,6 @@ import sys
 import time
 from collections import Counter
 
-from test_csv import scanned
-
 from foldmaker.formats.json import records
 from foldmaker.formats.json.members import Members
 from foldmaker.formats.json.template import RegularMembers, Template
@@ -24,6 +22,16 @@ from foldmaker.formats.text.syntax import ESCAPED, LINES, UNQUOTED, WHITESPACE, 
 CELL = re.compile(r'"((?:[^"]|"")*+)("?)([^,\r\n]*)|[^,\r\n]*')
 LINE_ENDS = ["\n", "\r\n", "\r"]
 REFUSED = "refused"
+COMMAS = Syntax(",")
+
+
+def scanned(data, fields, step, syntax=COMMAS):
+    rows = []
+    for chunk in scan.chunks(io.BytesIO(data), 0, syntax, b"\n", step):
+        records = scan.Records(chunk, scan.Layout(syntax, fields, fields))
+        cells = records.cells(range(fields), slice(None)).to_pylist()
+        rows += [cells[row :: len(cells) // fields] for row in range(len(cells) // fields)]
+    return rows
 
 
 def junk(rng, alphabet, least=0):

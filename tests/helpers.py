@@ -1,10 +1,12 @@
 import warnings
 from contextlib import contextmanager
+from decimal import Decimal
 from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import foldmaker as fm
@@ -29,6 +31,10 @@ def optional(package):
             return import_module(package)
     except (ModuleNotFoundError, UserWarning):
         return _Missing(package)
+
+
+ROOT = Path(__file__).parent.parent
+ORDER = np.random.RandomState(42).permutation(300)  # how the default seed shuffles the rows of `rich`
 
 
 @contextmanager
@@ -97,3 +103,20 @@ def tree(folder):
     """The bytes of each visible file, by its path."""
     files = (path for path in Path(folder).rglob("[!.]*") if path.is_file())
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+
+
+def rich():
+    rows = range(300)
+    columns = {
+        "nested": [{"a": [row, None], "b": str(row)} if row % 7 else None for row in rows],
+        "map": pa.array([[("k", row)] for row in rows], pa.map_(pa.string(), pa.int16())),
+        "decimal": pa.array([Decimal(row) / 100 for row in rows], pa.decimal128(20, 4)),
+        "category": pa.array([f"c{row // 40}" for row in rows]).dictionary_encode(),
+        "zoned": pa.array(rows, pa.timestamp("ns", "Europe/Paris")),
+        "large": pa.array([None if row % 5 == 0 else "ab"[row % 2] for row in rows], pa.large_string()),
+        "big": [None if row % 9 == 0 else 2**60 + row for row in rows],
+    }
+    table = pa.table(columns, metadata={"owner": "someone"})
+    return table.append_column(
+        pa.field("y", pa.int8(), False, {"unit": "class"}), pa.array([row % 3 for row in rows], pa.int8())
+    )

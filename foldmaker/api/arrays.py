@@ -74,7 +74,9 @@ def _name_for(option: str, values: Any, frame: Any, arrays: dict[str, Frame]) ->
     own = series_as_frame(_as_series(stored), option)
     table = as_frame(frame)
     # A column of the frame itself is known as that, so that it is not also compared as data.
-    for position in table.exactly(str(getattr(values, "column_name" if stored is not values else "name", None)))[:1]:
+    for position in table.names.positions(
+        str(getattr(values, "column_name" if stored is not values else "name", None))
+    )[:1]:
         if table.read([position])[0].equals(own.read([0])[0]):
             return table.names[position]
     name = f"<{option} {len(arrays) + 1}>" if arrays else f"<{option}>"

@@ -20,6 +20,7 @@ from foldmaker.options import Options
 from foldmaker.options.bundle import DECLARED
 from foldmaker.options.habits import is_habit, pointer
 from foldmaker.options.keywords import KEYWORDS, options_taken
+from foldmaker.table.names import other_columns
 from foldmaker.util.memory import budgeted
 from foldmaker.util.messages import FoldError, FoldWarning, printable, quote, suggestion, with_flags
 
@@ -100,7 +101,7 @@ def parse_options(source: Any, keywords: Mapping[str, Any], **more: Any) -> Opti
 def _lines_of_ids(links: Any) -> Any:
     """The ids in each row of an Arrow table or a Dataset. Iterating over those gives columns or dicts instead."""
     table = as_frame(links)
-    columns = [column.to_pylist() for column in table.read(table.others([]))]
+    columns = [column.to_pylist() for column in table.read(other_columns(table))]
     lines = ([cell for cell in row if cell is not None] for row in zip(*columns, strict=True))
     return np.fromiter(lines, object)  # A list would be spelled out in the report, ids and all.
 

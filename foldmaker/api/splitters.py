@@ -19,8 +19,8 @@ from foldmaker.commands.splitters import k_folds, shuffle_splits
 from foldmaker.folds import Sides
 from foldmaker.keys import Keys
 from foldmaker.keys.bare import keys_of, length_of
-from foldmaker.table.table import Origin
 from foldmaker.util.messages import FoldError, Log, quote
+from foldmaker.values.column import Origin
 
 Positions = NDArray[np.intp]
 Seed = int | RandomState | Generator | None

@@ -18,12 +18,15 @@ from foldmaker.keys.fold_columns import all_folds
 from foldmaker.keys.ties.duplicates import equal_rows, equal_rows_tie
 from foldmaker.options import KeyOptions
 from foldmaker.options.groups import TARGETS
+from foldmaker.table.columns import read_columns
+from foldmaker.table.names import other_columns
 from foldmaker.table.parted import Parted
-from foldmaker.table.table import THOROUGH, Table
+from foldmaker.table.sampling import THOROUGH, sample_rows
+from foldmaker.table.table import Table
 from foldmaker.util.arrays import Array, marked, tally
 from foldmaker.util.messages import FoldError, Log, flag, listing, quoted
 from foldmaker.values.celltypes import matches
-from foldmaker.values.column import Column, read_columns
+from foldmaker.values.column import Column
 
 _IN_BOTH = "in both the hold-out and the folds"
 _MOST_IDS = 3  # columns that are each tried as the id which hides that rows are copies
@@ -57,7 +60,7 @@ def holdout_overlap(folded: KeyReader, holdout: Table, fold_positions: list[int]
     """Audit a hold-out and its folded table as the two files of one split."""
     table = folded.table
     ignored = [*fold_positions, *all_folds(table, folded.fold_column)]
-    both = Parted([table, holdout], [table.name, holdout.name], ["train", "holdout"], ignored)
+    both = Parted([table, holdout], [table.name, holdout.name], {"split": ["train", "holdout"]}, ignored)
     split: list[FoldColumn] = [Roles.of_valid("holdout", np.arange(len(both)) >= len(table))]
     if not len(holdout):
         raise FoldError(f"{holdout.name} has a header but no rows. Check {flag('holdout_file')}.")
@@ -95,7 +98,7 @@ def compare_rows(
     if split_ids:  # Those faults already tell of the copies.
         return Overlap(has_copies=True)
     is_training = split[0].boundaries(in_time=False)[0].sides(0).train
-    sampled = table.sample(THOROUGH)
+    sampled = sample_rows(table, THOROUGH)
     sampled = sampled[is_training[sampled]]
     compared = reader.compared()
     columns = dict(zip(compared, read_columns(table, compared, sampled, Log()), strict=True))
@@ -167,7 +170,7 @@ def _can_tell_rows_apart(table: Parted, shared: list[Column]) -> bool:
 def _refuse_unless_other_keys(reader: KeyReader) -> None:
     if reader.options.duplicates or not (reader.id or reader.grouped or reader.time):
         table = reader.table
-        shared = [table.names[position] for position in table.others(table.own_folds)]
+        shared = [table.names[position] for position in other_columns(table, table.own_folds)]
         raise FoldError(
             f"{table.name} share only {quoted(shared)}, which cannot tell whether a row is in both.\n"
             f"Give their other columns the same names.{table.name_hint}"

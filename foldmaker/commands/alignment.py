@@ -11,9 +11,10 @@ import pyarrow as pa
 from foldmaker.formats.frames import as_frame, is_frame
 from foldmaker.formats.frames.frame import Frame
 from foldmaker.keys.bare import length_of
+from foldmaker.table.columns import read_columns
+from foldmaker.table.names import other_columns
 from foldmaker.util.arrays import renumber, tally, to_numpy, used_bytes
 from foldmaker.util.messages import FoldError, quote
-from foldmaker.values.column import read_columns
 from foldmaker.values.zones import as_string
 
 PICKLED_COLUMNS = 32  # A pickle has digests of this many columns. Rows that move show in the first few.
@@ -67,13 +68,13 @@ class RowOrder:
 
     def __init__(self, table: Frame) -> None:
         self.rows = len(table)
-        self._table: Frame | None = as_frame(table.select(table.others([]), None))
+        self._table: Frame | None = as_frame(table.select(other_columns(table), None))
         self._digests: dict[str, _Digest] = {}
         self._labels: bytes | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         if self._table is not None:
-            for position in self._table.others(self._table.media)[:PICKLED_COLUMNS]:
+            for position in other_columns(self._table, self._table.media)[:PICKLED_COLUMNS]:
                 self._own_digest(self._table.names[position])
         return {"rows": self.rows, "_table": None, "_digests": self._digests, "_labels": self._own_labels()}
 
@@ -83,7 +84,7 @@ class RowOrder:
 
     def _own_digest(self, name: str) -> _Digest | None:
         if name not in self._digests and self._table is not None:
-            found = self._table.exactly(name)
+            found = self._table.names.positions(name)
             if len(found) == 1:
                 self._digests[name] = _digest(self._table, found[0])
         return self._digests.get(name)
@@ -121,7 +122,7 @@ class RowOrder:
         if not is_frame(data):
             return None
         theirs = as_frame(data)
-        for position in theirs.others([*theirs.index, *theirs.media]):
+        for position in other_columns(theirs, [*theirs.index, *theirs.media]):
             name = theirs.names[position]
             if self._is_unchanged(theirs, position):
                 continue
@@ -134,5 +135,5 @@ class RowOrder:
         """The usual case, which is far cheaper to see than to hash."""
         if self._table is None:
             return False
-        ours = self._table.exactly(theirs.names[position])
+        ours = self._table.names.positions(theirs.names[position])
         return len(ours) == 1 and bool(self._table.read(ours)[0].equals(theirs.read([position])[0]))

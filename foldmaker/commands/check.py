@@ -12,7 +12,6 @@ from foldmaker.audit.faults import Fault
 from foldmaker.audit.hints import find_hints
 from foldmaker.audit.overlap import Overlap, compare_rows, holdout_overlap, without_lacking_targets
 from foldmaker.audit.spread import spreads
-from foldmaker.commands.reporting import declare_report, write_report
 from foldmaker.folds import ALWAYS_TRAINED, FoldColumn, Folds, Parts, split_count
 from foldmaker.formats.opening import open_companion, paths_among
 from foldmaker.formats.splits import open_splits
@@ -24,10 +23,11 @@ from foldmaker.planning.folder_options import with_folder_defaults
 from foldmaker.planning.memory_estimate import refuse_unless_it_fits
 from foldmaker.report.build import Measures, build_report
 from foldmaker.report.report import Report
+from foldmaker.report.saving import declare_report, write_report
+from foldmaker.table.columns import read_columns
 from foldmaker.table.parted import Parted
 from foldmaker.table.table import Table
 from foldmaker.util.messages import FoldError, Log, count, flag, quote, quoted
-from foldmaker.values.column import read_columns
 
 _MOST_LOOPED = 1000  # Nobody writes a loop by hand over more folds than this.
 
@@ -113,7 +113,10 @@ def _noun(column: FoldColumn) -> str:
 def _read(reader: KeyReader, positions: list[int], is_part: bool) -> tuple[Keys, list[FoldColumn], list[Fault]]:
     """Return the keys, the folds and the ids on both sides. The columns are far larger, and are let go."""
     columns = reader.load(positions)
-    folds = [read_folds(columns[at] if at in reader.positions else columns.pop(at)) for at in positions]
+    folds = [
+        read_folds(columns[at] if at in reader.positions else columns.pop(at), bool(reader.table.own_folds))
+        for at in positions
+    ]
     splits = [split for column in folds for split in column.boundaries(in_time=False)]
     if not is_part and all(not isinstance(split, Folds) and split.has_empty_side() for split in splits):
         raise FoldError(

@@ -26,7 +26,8 @@ from foldmaker.output.transaction import Outputs
 from foldmaker.output.write import writer_type
 from foldmaker.planning.columns import only_columns
 from foldmaker.planning.memory_estimate import refuse_unless_it_fits
-from foldmaker.table.table import Source
+from foldmaker.table.names import other_columns
+from foldmaker.table.table import Table
 from foldmaker.util.messages import FoldError, Log, count, flag, listing
 
 
@@ -44,7 +45,7 @@ def export(source: Any, path: Path, options: Options) -> tuple[list[Path], Log]:
         if as_trees:
             paths = write_as_trees(table, sides, directory, outputs, options)
         else:
-            kept = table.others(positions)
+            kept = other_columns(table, positions)
             if options.output.only:
                 kept = only_columns(table, options, positions, options.folds.column)
             paths = _write_tables(table, kept, sides, directory, outputs, options.output.format)
@@ -52,7 +53,7 @@ def export(source: Any, path: Path, options: Options) -> tuple[list[Path], Log]:
 
 
 def _write_tables(
-    table: Source, kept: list[int], sides: list[Side], directory: Directory, outputs: Outputs, format: str | None
+    table: Table, kept: list[int], sides: list[Side], directory: Directory, outputs: Outputs, format: str | None
 ) -> list[str]:
     if not kept:
         raise FoldError(f"{table.name} has no column besides its folds, so there is nothing to export.")

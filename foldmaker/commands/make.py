@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foldmaker.commands.reporting import declare_report, write_report
 from foldmaker.formats.opening import open_table, paths_among
 from foldmaker.options import Options
 from foldmaker.output.directory import names_directory
@@ -19,11 +18,12 @@ from foldmaker.output.write import declare_table, write_rows, writer_type
 from foldmaker.planning.columns import plan_to_write, refuse_name_clash
 from foldmaker.planning.folder_options import require_meaning_of_folders, with_folder_defaults
 from foldmaker.report.report import Report
+from foldmaker.report.saving import declare_report, write_report
 from foldmaker.report.usage import usage
 from foldmaker.schemes.parts import InParts
 from foldmaker.schemes.registry import choose_scheme
 from foldmaker.schemes.scheme import Scheme
-from foldmaker.table.table import Source
+from foldmaker.table.table import Table
 from foldmaker.util.messages import FoldError, flag, printable
 from foldmaker.util.streams import STDIO, stdio_or
 
@@ -57,9 +57,9 @@ def make(source: object, output: str | None, options: Options) -> Report:
     return report
 
 
-def _write_table(table: Source, paths: Paths, scheme: Scheme, options: Options, outputs: Outputs) -> Report:
+def _write_table(table: Table, paths: Paths, scheme: Scheme, options: Options, outputs: Outputs) -> Report:
     _declare(outputs, paths, table, scheme, options)
-    plan, kept = plan_to_write(table, scheme, options, writer_type(paths.main, table))
+    plan, kept = plan_to_write(table, scheme, options)
     refuse_name_clash(table, kept, plan.folds)
     report = plan.report(options)
     rows = plan.rows(scheme.shuffles)
@@ -77,7 +77,7 @@ def _write_table(table: Source, paths: Paths, scheme: Scheme, options: Options, 
     return report
 
 
-def _paths(table: Source, output: str | None, options: Options) -> Paths:
+def _paths(table: Table, output: str | None, options: Options) -> Paths:
     if options.output.format is not None:
         raise FoldError(f"{flag('format')} needs a directory as {flag('output')}. A file's extension names its format.")
     tag = "_train" if options.scheme.no_folds else "_folds"
@@ -93,7 +93,7 @@ def _paths(table: Source, output: str | None, options: Options) -> Paths:
     return Paths(main, holdout or holdout_name(main))
 
 
-def _declare(outputs: Outputs, paths: Paths, table: Source, scheme: Scheme, options: Options) -> None:
+def _declare(outputs: Outputs, paths: Paths, table: Table, scheme: Scheme, options: Options) -> None:
     """Refuse an output that cannot work, before the work is done."""
     predecessors = scheme.predecessors()
     outputs.watch(predecessors.folds, successor=paths.main)
@@ -103,7 +103,7 @@ def _declare(outputs: Outputs, paths: Paths, table: Source, scheme: Scheme, opti
     declare_report(outputs, options.output.report)
 
 
-def _note_stale_holdout(paths: Paths, table: Source) -> None:
+def _note_stale_holdout(paths: Paths, table: Table) -> None:
     if paths.holdout or is_stream(paths.main):
         return
     stale = holdout_name(paths.main)

@@ -27,9 +27,9 @@ from foldmaker.planning.cluster_cells import (
     stamp,
 )
 from foldmaker.planning.columns import dropped_columns
+from foldmaker.table.columns import origin_of, read_columns
 from foldmaker.util.arrays import Array
 from foldmaker.util.messages import FoldError
-from foldmaker.values.column import read_columns
 
 _FIRST_ROWS = 1000  # enough to see whether a split_<n> column holds roles
 
@@ -46,7 +46,7 @@ def fold_frame(frame: Any, options: Options) -> Outcome:
 
     parts = frame.to_delayed()
     counted, checksums = zip(*dask.compute(*map(dask.delayed(worker.count), parts)), strict=True)
-    allocation = allocate(table, worker.names, list(counted), options.scheme)
+    allocation = allocate(origin_of(table), worker.names, list(counted), options.scheme)
     stamped = [
         dask.delayed(_Stamper(worker, number, allocation.lanes[number], checksums[number]).stamp)(part)
         for number, part in enumerate(parts)

@@ -27,17 +27,17 @@ from foldmaker.planning.plan import Plan, make_plan
 from foldmaker.report.report import Report
 from foldmaker.report.usage import usage_of_sides, usage_of_trees
 from foldmaker.schemes.scheme import Scheme
-from foldmaker.table.table import Source
+from foldmaker.table.table import Table
 from foldmaker.util.arrays import Array, lookup
 from foldmaker.util.messages import FoldError, Log, flag
 
 
-def fill_with_tables(table: Source, path: str, scheme: Scheme, options: Options, outputs: Outputs) -> Report:
+def fill_with_tables(table: Table, path: str, scheme: Scheme, options: Options, outputs: Outputs) -> Report:
     _refuse_idle_options(options)
     directory = Directory(outputs, Path(path))
     extension = default_extension(table, options.output.format)
     writer = writer_type(f"part{extension}", table, options.output.format)
-    plan, kept = plan_to_write(table, scheme, options, writer)
+    plan, kept = plan_to_write(table, scheme, options)
     report = plan.report(options)
     passes = [(_sides(plan), _order(plan)), (_held_out(plan), None)]
     del plan  # Its keys are as large as a column, and writing needs the memory.
@@ -52,7 +52,7 @@ def fill_with_tables(table: Source, path: str, scheme: Scheme, options: Options,
     return report
 
 
-def fill_with_trees(table: Source, path: str, scheme: Scheme, options: Options, outputs: Outputs) -> Report:
+def fill_with_trees(table: Table, path: str, scheme: Scheme, options: Options, outputs: Outputs) -> Report:
     _refuse_idle_options(options)
     directory = Directory(outputs, Path(path))
     plan = make_plan(KeyReader(table, options.keys, options.folds.column), scheme)
@@ -62,7 +62,8 @@ def fill_with_trees(table: Source, path: str, scheme: Scheme, options: Options, 
     report.outputs = write_as_trees(table, sides, directory, outputs, options)
     _note_missing_class_folders(report, table.log)
     parts = [side.name for side in sides if side.split is None]
-    report.usage = usage_of_trees(directory.path, parts, _numbered_splits(report), table.boxes is not None)
+    has_boxes = bool(table.sample_files and table.sample_files.boxes)
+    report.usage = usage_of_trees(directory.path, parts, _numbered_splits(report), has_boxes)
     return report
 
 

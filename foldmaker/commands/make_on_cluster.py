@@ -11,7 +11,6 @@ import numpy as np
 
 from foldmaker.audit.hints import Hint
 from foldmaker.audit.sizes import size_entry
-from foldmaker.commands.reporting import declare_report, write_report
 from foldmaker.folds import Folds, fingerprint
 from foldmaker.formats.dataset import Dataset, DatasetPart
 from foldmaker.formats.manifest import MANIFEST
@@ -25,7 +24,9 @@ from foldmaker.planning.cluster_cells import Cells, KeyNames, Lanes, count_cells
 from foldmaker.planning.columns import dropped_columns
 from foldmaker.report.build import Measures, build_report, headline
 from foldmaker.report.report import Report
+from foldmaker.report.saving import declare_report, write_report
 from foldmaker.report.usage import usage
+from foldmaker.table.columns import origin_of
 from foldmaker.util.messages import FoldError, count, flag, printable, quote, require
 from foldmaker.util.streams import STDIO
 
@@ -67,7 +68,7 @@ def fold_dataset(source: Any, output: str | None, options: Options) -> Report:
         declare_report(outputs, options.output.report)
         with _connect(options.output.scheduler or "") as client:
             counted = client.gather(client.map(_count, jobs, pure=False))
-            allocation = allocate(dataset.table, jobs[0].names, counted, options.scheme)
+            allocation = allocate(origin_of(dataset.table), jobs[0].names, counted, options.scheme)
             written = client.gather(client.map(_write, jobs, allocation.lanes, pure=False))
         if not all(job.target.exists() for job in jobs):
             raise FoldError("The workers did not write to this machine's output directory. Share it with them.")

@@ -25,12 +25,13 @@ from foldmaker.options import KeyOptions, Options
 from foldmaker.output.transaction import Outputs
 from foldmaker.output.write import declare_table, write_rows
 from foldmaker.report.scores import Scores
+from foldmaker.table.columns import read_columns
+from foldmaker.table.names import find_column, glob_columns, other_columns
 from foldmaker.table.parted import Parted
 from foldmaker.table.stacked import Stacked
 from foldmaker.table.table import Table
 from foldmaker.util.messages import FoldError, Log, flag, quote
 from foldmaker.util.streams import stdio_or
-from foldmaker.values.column import read_columns
 
 
 def score(source: Any, options: Options) -> Scores:
@@ -63,7 +64,7 @@ def score(source: Any, options: Options) -> Scores:
         table.log.notes += [f"These scores may be too high. {fault}" for fault in leaks]
 
         loop = Loop(features, keys.targets[0], options.model, options.scheme.seed, table.log)
-        scores = loop.run(folds, len(table), has_holdout=holdout is not None)
+        scores = Scores(**loop.run(folds, len(table), has_holdout=holdout is not None))
         scores.hints = find_hints(reader, folded_keys, folds)
         for overlap in overlaps:
             scores.hints = overlap.with_hints(scores.hints)
@@ -80,7 +81,7 @@ def _with_one_target(table: Table, options: Options) -> KeyOptions:
     names = [*keys.as_class, *keys.as_number]
     if model.target is not None:
         names.insert(0, model.target)
-    if len({table.find(name) for name in names}) != 1:
+    if len({find_column(table, name) for name in names}) != 1:
         raise FoldError(
             f"score needs one target column. Name it with {flag('target')}, {flag('as_class')} or {flag('as_number')}."
         )
@@ -112,11 +113,11 @@ def _read(folded: KeyReader, holdout: Table | None, folds: list[int], drop: tupl
         "holds a key column": [key.column for key in inner_keys],
         "a group": reader.grouped,
         "an id": reader.id,
-        "dropped": [position for name in drop for position in table.glob(name)],
+        "dropped": [position for name in drop for position in glob_columns(table, name)],
     }
     reasons = {position: reason for reason, positions in unfit.items() for position in positions}
     left_out = {table.names[at]: reasons[at] for at in sorted(reasons) if at not in reader.targets}
-    candidates = table.others([*reasons, *reader.targets])
+    candidates = other_columns(table, [*reasons, *reader.targets])
     columns = reader.load(candidates)
     keys = reader.keys(columns)
     keys = replace(keys, targets=[_read_for_a_model(keys.targets[0], table.log)])

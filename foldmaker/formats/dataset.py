@@ -10,7 +10,7 @@ import pyarrow as pa
 from foldmaker.formats.parquet.parts import open_dataset
 from foldmaker.formats.parquet.table import ParquetTable
 from foldmaker.formats.registry import PARQUET, format_of
-from foldmaker.table.table import Source
+from foldmaker.table.table import Table
 from foldmaker.util.messages import printable
 
 
@@ -22,7 +22,7 @@ class DatasetPart:
     constants: dict[str, pa.Scalar]  # from name=value directories
     output_name: str  # its path within the directory, with an extension that names its format
 
-    def open(self, with_constants: bool = True) -> Source:
+    def open(self, with_constants: bool = True) -> Table:
         return ParquetTable.of_part(self.path, self.constants if with_constants else {})
 
 
@@ -31,7 +31,7 @@ class Dataset:
         self.root = root
         self.writer = PARQUET.writer
         table = open_dataset(root, printable(str(root)))
-        self.table: Source = table
+        self.table: Table = table
         self.parts = []
         for path, part in zip(table.files[1:], table.parts, strict=True):
             name = str(path.relative_to(root))

@@ -2,9 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from foldmaker.formats.text.table import TextTable
+from foldmaker.table.table import Table
+from foldmaker.util.arrays import texts, to_numpy, whole
 from foldmaker.util.streams import STDIO, FileName
+from foldmaker.values.celltypes import matches
 
 NULLABLE_TYPES = "dtype_backend='numpy_nullable'"  # Without it, pandas makes doubles of integers beside a null.
+_ID_ROWS = 1000  # A column of long ids shows them from its start,
+_ID_COLUMNS = 20  # and is among the first columns of integers.
+_ID_BYTES = 1 << 20  # that are searched for long integers
+_LONG_INTEGER = r"(?:^|[^\w.])\d{16,}(?:$|[^\w.])"
+
 _MODULES = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
 
 
@@ -22,3 +36,14 @@ def bytes_code(path: str) -> tuple[str, str]:
     if packing:
         return f"{_MODULES[packing]}, pathlib", f"{_MODULES[packing]}.decompress({stored})"
     return "pathlib", stored
+
+
+def has_long_integers(table: Table, columns: Sequence[int]) -> bool:
+    """Return whether the table starts with integers that a double would round."""
+    if isinstance(table, TextTable):
+        table.file.seek(0)
+        return bool(matches(texts([table.file.read(_ID_BYTES)]).view(pa.binary()), _LONG_INTEGER)[0])
+    kinds = table.schema(columns).types
+    integers = [column for column, kind in zip(columns, kinds, strict=True) if kind in (pa.int64(), pa.uint64())]
+    heads = table.read(integers[:_ID_COLUMNS], np.arange(min(len(table), _ID_ROWS)))
+    return any((np.abs(to_numpy(whole(head))) > 2**53).any() for head in heads)

@@ -13,7 +13,7 @@ from foldmaker.formats import signatures
 from foldmaker.formats.frames import as_frame
 from foldmaker.formats.registry import CSV, FORMATS, JSON, PARQUET, format_names, format_of
 from foldmaker.options import Reading
-from foldmaker.table.table import Source
+from foldmaker.table.table import Table
 from foldmaker.util.messages import FoldError, flag, printable, suggestion
 from foldmaker.util.streams import STDIO, FileName, Input, stdio_or, unpack
 
@@ -38,7 +38,7 @@ def paths_among(*sources: Any) -> list[Path]:
     return [Path(source) for source in sources if is_path(source)]
 
 
-def open_table(source: Any, options: Reading, afresh: bool = True) -> Source:
+def open_table(source: Any, options: Reading, afresh: bool = True) -> Table:
     """The table in a file, a directory, standard input or a frame. Unless `afresh`, its old split is of interest."""
     table = _open(source, options, afresh)
     for name in options.given:
@@ -48,12 +48,12 @@ def open_table(source: Any, options: Reading, afresh: bool = True) -> Source:
     return table
 
 
-def open_companion(source: Any, options: Reading) -> Source:
+def open_companion(source: Any, options: Reading) -> Table:
     """A table that an earlier run wrote from the same data. It has no title, and may be of another format."""
     return _open(source, options if options.skip is None else replace(options, skip=0), afresh=False)
 
 
-def _open(source: Any, options: Reading, afresh: bool) -> Source:
+def _open(source: Any, options: Reading, afresh: bool) -> Table:
     if not is_path(source):
         return as_frame(source)
     path = stdio_or(os.fspath(source))
@@ -67,14 +67,14 @@ def _open(source: Any, options: Reading, afresh: bool) -> Source:
     raise FoldError(f"There is no file {printable(path)}.{suggestion(path, nearby) or ' Check the path.'}")
 
 
-def _open_directory(directory: Path, name: str, afresh: bool) -> Source:
+def _open_directory(directory: Path, name: str, afresh: bool) -> Table:
     from foldmaker.formats.folder.listing import list_files
     from foldmaker.formats.folder.table import FolderTable
     from foldmaker.formats.manifest import read_manifest
 
     place = directory.resolve() if directory.name in ("", "..") else directory
     listing = list_files(directory)
-    table: Source
+    table: Table
     if _is_parquet_dataset(listing):
         from foldmaker.formats.parquet.parts import open_dataset
 
@@ -107,7 +107,7 @@ def _starts_as_parquet(path: Path) -> bool:
         return file.read(4) == b"PAR1"
 
 
-def _open_file(path: str, name: str, options: Reading) -> Source:
+def _open_file(path: str, name: str, options: Reading) -> Table:
     with ExitStack() as stack:
         file_name = _true_name(path)
         # A zip archive often has a readme.txt or a manifest.json beside its table.

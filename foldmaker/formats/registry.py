@@ -11,7 +11,7 @@ from importlib import import_module
 
 from foldmaker.formats.writer import Writer
 from foldmaker.options import Reading
-from foldmaker.table.table import Source
+from foldmaker.table.table import Table
 from foldmaker.util.streams import Input
 
 
@@ -22,8 +22,8 @@ class Format:
     module: str
     is_text: bool = False  # Standard output and other streams get a text input's own format.
 
-    def read(self, source: Input, options: Reading) -> Source:
-        table: Source = import_module(self.module).read(source, options)
+    def read(self, source: Input, options: Reading) -> Table:
+        table: Table = import_module(self.module).read(source, options)
         return table
 
     @property

@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import os
+import re
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+from foldmaker.folds import USUAL_PARTS, role_of
 from foldmaker.formats.manifest import read_manifest
 from foldmaker.formats.opening import is_path, open_table
+from foldmaker.formats.registry import registered
 from foldmaker.options import Reading
-from foldmaker.output.directory import EXPORTED, named_like_sides
 from foldmaker.table.parted import Parted
-from foldmaker.table.table import Table
-from foldmaker.util.messages import FoldError, quoted
+from foldmaker.table.table import Names, Table
+from foldmaker.util.messages import FoldError, listing, quote, quoted
 from foldmaker.util.streams import FileName
 
+_EXPORTED = re.compile(r"(train|valid)_(\d+)\..+")
 # Each line is one value, whatever it holds. No text has the unit separator.
 _AS_VALUES = Reading(sep="\x1f", quoting="none", skip=0, no_header=True)
 
@@ -29,6 +32,14 @@ def open_splits(source: Any, options: Reading) -> Table:
     if is_path(sources[0]) and Path(sources[0]).is_dir():
         return _open_directory(Path(sources[0]), options)
     return open_table(sources[0], options, afresh=False)
+
+
+def named_like_sides(directory: Path) -> list[Path]:
+    """List the tables there that are called train, valid_0 or the like, split by split."""
+    tables = sorted(path for path in directory.iterdir() if registered(FileName.of(path).format))
+    plain = [path for path in tables if role_of(FileName.of(path).stem)]
+    numbered = sorted((int(found[2]), path) for path in tables if (found := _EXPORTED.fullmatch(path.name)))
+    return [*(path for _, path in numbered), *plain]
 
 
 def _open_directory(directory: Path, options: Reading) -> Table:
@@ -54,9 +65,9 @@ def _open_directory(directory: Path, options: Reading) -> Table:
 
 def _is_further_side(path: Path, sides: list[Path]) -> bool:
     """Return whether a script could take this file for one more side: valid.csv beside train.csv and test.csv."""
-    is_numbered = any(EXPORTED.fullmatch(side.name) for side in sides)
+    is_numbered = any(_EXPORTED.fullmatch(side.name) for side in sides)
     stem = FileName.of(path).stem
-    is_alike = stem == "holdout" or bool(EXPORTED.fullmatch(path.name)) == is_numbered
+    is_alike = stem == "holdout" or bool(_EXPORTED.fullmatch(path.name)) == is_numbered
     return is_alike and all(FileName.of(side).stem != stem for side in sides)
 
 
@@ -85,7 +96,9 @@ def _open_sides(sources: list[Any], options: Reading) -> Table:
         tables: list[Table] = []
         for source in sources:
             tables.append(stack.enter_context(_open_side(source, options.knowing(tables[0].names if tables else []))))
-        table = Parted(tables, labels)
+        guesses: list[str] = []
+        table = Parted(tables, labels, _sides_by_name(labels, guesses))
+        table.log.guesses += guesses
         table.resources.enter_context(stack.pop_all())
     return table
 
@@ -96,6 +109,35 @@ def _open_side(source: Any, options: Reading) -> Table:
         manifest = read_manifest(Path(source).parent)
         if manifest.holds == "lists" and Path(source).name in manifest.marks:
             table = open_table(source, _AS_VALUES, afresh=False)
-            table.names = [manifest.column]
+            table.names = Names([manifest.column])
             return table
     return open_table(source, options, afresh=False)
+
+
+def _sides_by_name(labels: list[str], guesses: list[str]) -> dict[str, list[str]]:
+    """Tell each table's side in each split from the names of the files, or else from their order."""
+    names = [Path(label).name for label in labels]
+    numbered = [_EXPORTED.fullmatch(name) for name in names]
+    if any(numbered) and all(found or name.startswith("holdout.") for found, name in zip(numbered, names, strict=True)):
+        others = ["unused" if found else "holdout" for found in numbered]
+        return {
+            f"split_{number}": [
+                found[1] if found and int(found[2]) == number else other
+                for found, other in zip(numbered, others, strict=True)
+            ]
+            for number in sorted({int(found[2]) for found in numbered if found})
+        }
+    stems = [FileName.of(name).stem for name in names]
+    roles = [_last_role(stem) or stem for stem in stems]
+    if "train" not in map(role_of, roles):
+        roles = USUAL_PARTS.get(len(names), [f"part {place + 1}" for place in range(len(names))])
+    # Files of one role, such as test_a and test_b, must also be apart from each other.
+    roles = [role if role not in roles[:place] else f"{role} {place + 1}" for place, role in enumerate(roles)]
+    pairs = [f"{quote(name)} as {role}" for name, role in zip(names, roles, strict=True)]
+    guesses.append(f"Took {listing(pairs)}.")
+    return {"split": roles}
+
+
+def _last_role(stem: str) -> str | None:
+    """The last word of a file's name that names a side, as it is spelled there."""
+    return next((word for word in reversed(re.findall("[a-z]+", stem.lower())) if role_of(word)), None)

@@ -9,20 +9,19 @@ import numpy as np
 import pyarrow as pa
 
 from foldmaker.formats import pandas_metadata
-from foldmaker.table.table import Source, T
+from foldmaker.table.table import InnerKey, T, Table, inner_values
 from foldmaker.util.arrays import Array, chunked, shrunk, take
 from foldmaker.util.threads import in_threads
 
 TEXT = (pa.string(), pa.large_string())
 
 
-class TypedTable(Source):
+class TypedTable(Table):
     """A subclass gives the schema, its length and `numbered_batches`."""
 
     def __init__(self, name: str, schema: pa.Schema) -> None:
-        super().__init__(name)
+        super().__init__(name, schema.names)
         self.whole_schema = schema
-        self.names = schema.names
         self.index = pandas_metadata.index_columns(schema)
 
     @abstractmethod
@@ -32,15 +31,16 @@ class TypedTable(Source):
     def schema(self, columns: Sequence[int]) -> pa.Schema:
         return pa.schema([self.whole_schema.field(column) for column in columns], self.whole_schema.metadata)
 
-    def batches(self, columns: Sequence[int]) -> Iterator[pa.Table]:
+    def batches(self, columns: Sequence[int], for_text: bool = False) -> Iterator[pa.Table]:
         return (batch for _, batch in self.numbered_batches(columns, None))
 
     def read(self, columns: Sequence[int], rows: Array | None = None) -> list[pa.ChunkedArray]:
-        chunks: dict[int, list[pa.Array]] = {column: [] for column in sorted(columns)}
+        keys = [self.inner.get(column, InnerKey(column)) for column in columns]
+        chunks: dict[int, list[pa.Array]] = {key.column: [] for key in sorted(keys)}
         for batch in self._batches_of(list(chunks), rows) if chunks else ():
             for found, column in zip(chunks.values(), batch.columns, strict=True):
                 found += map(_compact, column.chunks)
-        return [self._joined(column, chunks[column]) for column in columns]
+        return [inner_values(self._joined(key.column, chunks[key.column]), key.path) for key in keys]
 
     def map_column(self, work: Callable[[pa.ChunkedArray], T], column: int, rows: Array | None) -> Iterator[T]:
         return in_threads(work, (batch.column(0) for batch in self._batches_of([column], rows)))

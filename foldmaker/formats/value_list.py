@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldmaker.formats.writer import Sink, Writer
+from foldmaker.table.names import find_column, other_columns
 from foldmaker.util.arrays import plain, text, used_bytes, whole
 from foldmaker.util.messages import FoldError, flag, quote
 from foldmaker.values.celltypes import matches
@@ -22,8 +23,8 @@ class ValueListWriter(Writer):
     @property
     def column(self) -> int:
         columns = [column for column in self.columns if column not in self.table.index] or self.columns
-        if self.table.sample_files and columns == self.table.others([]):
-            columns = [self.table.find("path")]
+        if self.table.sample_files and columns == other_columns(self.table):
+            columns = [find_column(self.table, "path")]
         if len(columns) != 1:
             raise FoldError(f"{flag('format', 'txt')} writes one column. Name it with {flag('only')}.")
         return columns[0]

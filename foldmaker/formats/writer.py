@@ -11,8 +11,8 @@ import pyarrow as pa
 
 from foldmaker.folds import FoldColumn
 from foldmaker.formats import huggingface_metadata, pandas_metadata
-from foldmaker.formats.loading import NULLABLE_TYPES, bytes_code
-from foldmaker.table.table import Source
+from foldmaker.formats.loading import NULLABLE_TYPES, bytes_code, has_long_integers
+from foldmaker.table.table import Table
 from foldmaker.util.arrays import Array
 from foldmaker.util.streams import FileName
 
@@ -32,32 +32,21 @@ class Writer(ABC):
     needs_types = False  # whether it asks the table for `batches`
     batch_bytes: int  # how much is worth encoding at a time
 
-    def __init__(self, table: Source, columns: Sequence[int], folds: Sequence[FoldColumn], path: str) -> None:
-        table.refuse_unwritable()
+    def __init__(self, table: Table, columns: Sequence[int], folds: Sequence[FoldColumn], path: str) -> None:
+        if table.write_error:
+            raise table.write_error
         self.table = table
-        self.columns = table.with_index(list(columns), self.keeps_index)
+        self.columns = list(columns)
+        if self.keeps_index and table.has_types:  # To the reader, a pandas index is no column.
+            self.columns = list(dict.fromkeys([*columns, *table.index]))
+        elif table.is_index_leftover:
+            self.columns = [column for column in columns if column not in table.index]
         self.folds = folds
         self.path = path
 
-    @classmethod  # noqa: B027
-    def prepare_to_shuffle(cls, table: Source, columns: Sequence[int], room: int) -> None:
-        """A chance to start reading into `room` bytes, while the folds are being made."""
-
-    def can_append(self) -> bool:
-        """Whether, for all rows in input order, `append` can do the work of `batches` and `open`."""
-        return False
-
-    def append(self, file: IO[bytes]) -> None:
-        """Write the input's own bytes, with the folds added."""
-        raise NotImplementedError
-
-    def can_write_slabs(self) -> bool:
-        """Whether, for rows in a new order, `write_slabs` is better than `batches` and `open`."""
-        return False
-
-    def write_slabs(self, file: IO[bytes], order: Array) -> None:
-        """Write the rows `order`, a few columns at a time."""
-        raise NotImplementedError
+    def shortcut(self, rows: Array | None) -> Callable[[IO[bytes]], None] | None:
+        """Return a quicker way than `batches` and `open` to write these rows, or all in order, if there is one."""
+        return None
 
     @abstractmethod
     def batches(self) -> Iterator[pa.Table]:
@@ -83,10 +72,6 @@ class TypedWriter(Writer):
     needs_types = True
     batch_bytes = 12 << 20
     pandas_reader: ClassVar[str]  # such as "read_parquet"
-
-    @classmethod
-    def prepare_to_shuffle(cls, table: Source, columns: Sequence[int], room: int) -> None:
-        table.preload(table.with_index(list(columns), cls.keeps_index), room)
 
     def schema(self, rows: int) -> pa.Schema:
         """The schema of a file with this many rows. A batch may hold a column in a more compact type."""
@@ -118,6 +103,6 @@ class TypedWriter(Writer):
             modules, data = bytes_code(self.path)
             imports = [f"import io, {modules}"]
             arguments = [f"io.BytesIO({data})"]
-        if self.table.has_long_integers(self.columns):
+        if has_long_integers(self.table, self.columns):
             arguments.append(NULLABLE_TYPES)
         return [*imports, f"df = pd.{self.pandas_reader}({', '.join(arguments)})"]

@@ -15,10 +15,10 @@ from foldmaker.keys.labels import Labels
 from foldmaker.keys.targets import Target, read_target
 from foldmaker.keys.ties.groups import by_values, ignoring_case
 from foldmaker.keys.ties.tie import merged_codes
-from foldmaker.table.table import Origin
+from foldmaker.table.names import other_columns
 from foldmaker.util.arrays import to_arrow
 from foldmaker.util.messages import FoldError, Log, count, quote
-from foldmaker.values.column import Column
+from foldmaker.values.column import Column, Origin
 
 
 def keys_of(rows: int, y: Any = None, groups: Any = None, origin: Origin | None = None) -> Keys:
@@ -86,7 +86,7 @@ def columns_of(values: Any, name: str, origin: Origin) -> list[Column]:
     if _is_plain_numbers(values):
         return [Column(name, pa.chunked_array([to_arrow(values)]), origin)]
     table = _as_table(values, name)
-    positions = table.others(table.index)
+    positions = other_columns(table, table.index)
     stored = table.read(positions)
     return [Column(table.names[at], column, origin) for at, column in zip(positions, stored, strict=True)]
 

@@ -24,12 +24,15 @@ from foldmaker.folds import (
     role_of,
 )
 from foldmaker.options import FoldOptions
-from foldmaker.table.table import QUICK, Table
+from foldmaker.table.columns import read_columns
+from foldmaker.table.names import find_column, listed_names, matching_columns, other_columns
+from foldmaker.table.sampling import QUICK, sample_rows
+from foldmaker.table.table import Table
 from foldmaker.util.arrays import first_rows, lookup, narrow, recode
 from foldmaker.util.messages import FoldError, count, flag, quote, quoted
 from foldmaker.util.threads import drained
 from foldmaker.values.coded import Coded
-from foldmaker.values.column import Column, read_columns
+from foldmaker.values.column import Column
 
 _MOST_ROLES = 20  # distinct values
 _FEW_COLUMNS = 3  # Up to this many columns of roles are read in full.
@@ -73,7 +76,7 @@ def _holds_parts(column: Column, coded: Coded) -> bool:
 
 def _with_roles(table: Table, positions: list[int]) -> list[int]:
     """Of many such columns, a sample has to do, since reading them all takes as much as the whole job."""
-    rows = table.sample(QUICK) if len(positions) > _FEW_COLUMNS else None
+    rows = sample_rows(table, QUICK) if len(positions) > _FEW_COLUMNS else None
     columns = read_columns(table, positions, rows) if positions else []
     pairs = zip(positions, columns, strict=True)
     coded = ((position, column, column.as_ids()) for position, column in pairs if column.is_text)
@@ -92,7 +95,7 @@ def all_folds(table: Table, name: str, ignored: Sequence[int] = ()) -> list[int]
     `name` and `kfold` with their repeats, and any named like folds (fold, cv_2, split) that holds folds or roles.
     """
     certain = {*table.own_folds, *_named(table, name), *_named(table, "kfold")}
-    likely = [at for at in table.others([*certain, *ignored]) if _FOLD_NAME.fullmatch(table.names[at].strip())]
+    likely = [at for at in other_columns(table, [*certain, *ignored]) if _FOLD_NAME.fullmatch(table.names[at].strip())]
     columns = read_columns(table, likely, np.arange(min(len(table), _FIRST_ROWS))) if likely else []
     return sorted(certain | {at for at, column in zip(likely, columns, strict=True) if _could_be_folds(column)})
 
@@ -126,10 +129,10 @@ def find_folds(table: Table, options: FoldOptions) -> list[int]:
     if table.own_folds and "column" not in options.given:
         return table.own_folds
     if "column" in options.given:
-        repeats = [] if table.matches(options.column) else _numbered(table, options.column)
-        return repeats or [table.find(options.column)]
-    found = earlier_folds(table, "kfold") or table.matches("kfold") or table.matches("fold")
-    found = found or _with_roles(table, table.matches("split"))
+        repeats = [] if matching_columns(table, options.column) else _numbered(table, options.column)
+        return repeats or [find_column(table, options.column)]
+    found = earlier_folds(table, "kfold") or matching_columns(table, "kfold") or matching_columns(table, "fold")
+    found = found or _with_roles(table, matching_columns(table, "split"))
     if not found and table.sample_files:
         raise FoldError(
             f"{table.name} is not split: it has no folders such as train and valid.\n"
@@ -138,14 +141,17 @@ def find_folds(table: Table, options: FoldOptions) -> list[int]:
     if not found:
         raise FoldError(
             f"{table.name} has no fold column: no kfold, kfold_<n>, split_<n>, fold or split.\n"
-            f"Name it with {flag('column')}, or make folds first. Columns: {table.some_names()}"
+            f"Name it with {flag('column')}, or make folds first. Columns: {listed_names(table)}"
         )
     table.log.guesses.append(f"Took the splits from {quoted([table.names[at] for at in found], 5)}.")
     return found
 
 
-def read_folds(column: Column) -> FoldColumn:
-    """A column of roles, such as train, val and test, or of folds, for which any numbers or names will do."""
+def read_folds(column: Column, is_made_up: bool = False) -> FoldColumn:
+    """A column of roles, such as train, val and test, or of folds, for which any numbers or names will do.
+
+    A column `is_made_up` if it stands for files or folders. The user has never seen its name.
+    """
     coded = column.as_ids().in_order()
     folds: FoldColumn
     if _holds_parts(column, coded):
@@ -155,8 +161,7 @@ def read_folds(column: Column) -> FoldColumn:
     else:
         folds = _read_numbered(column, coded)
     if held := int(np.count_nonzero(folds.values == HELD_OUT)):
-        # The columns that files are read into have names that the user has never seen.
-        subject = "The split" if column.origin.own_folds else quote(column.name)
+        subject = "The split" if is_made_up else quote(column.name)
         column.log.notes.append(
             f"{subject} sets {count(held, 'row')} aside as a test set: no split trains or validates on them."
         )
@@ -229,4 +234,4 @@ def require_complete(table: Table, folds: list[FoldColumn]) -> list[FoldColumn]:
 def load_folds(table: Table, options: FoldOptions) -> tuple[list[int], list[FoldColumn]]:
     positions = find_folds(table, options)
     columns = drained(deque(read_columns(table, positions)))
-    return positions, require_complete(table, [read_folds(column) for column in columns])
+    return positions, require_complete(table, [read_folds(column, bool(table.own_folds)) for column in columns])

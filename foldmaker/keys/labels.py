@@ -42,8 +42,11 @@ class Labels:
         return np.repeat(rows, self.matrix.data), np.repeat(self.matrix.indices, self.matrix.data)
 
 
-def read_labels(columns: list[Column], globbed: set[str], sep: str | None = None) -> list[Labels]:
-    """One set for each column of tags, and one for all 0/1 columns together. `globbed` were matched by a pattern."""
+def read_labels(columns: list[Column], globbed: set[str], sep: str | None, boxes: str | None) -> list[Labels]:
+    """Read one set of labels from each column of tags, and one from all 0/1 columns together.
+
+    `globbed` were matched by a pattern. In the column `boxes`, a repeated label counts each time.
+    """
     sets = []
     indicators = []
     splits_text = False
@@ -54,7 +57,7 @@ def read_labels(columns: list[Column], globbed: set[str], sep: str | None = None
             continue
         if column.name in globbed:
             _refuse_measurement(column)
-        sets.append(_tags(column, sep))
+        sets.append(_tags(column, sep, counts_boxes=column.name == boxes))
         splits_text |= not column.is_nested
     if sep is not None and not splits_text:
         raise FoldError(f"{flag('label_sep')} would do nothing: no {flag('labels')} column holds text. Leave it out.")
@@ -108,13 +111,13 @@ def _of_indicators(indicators: list[tuple[str, Array]], rows: int) -> Labels:
     return Labels(title, list(names), matrix.tocsr())
 
 
-def _tags(column: Column, sep: str | None) -> Labels:
+def _tags(column: Column, sep: str | None, counts_boxes: bool) -> Labels:
     from scipy.sparse import csr_array
 
     from foldmaker.values.tags.nested import nested_tags
     from foldmaker.values.tags.spelling import text_tags
 
-    if column.name == column.origin.boxes:  # Classes that are numbered 0 and 1 must not pass for switches.
+    if counts_boxes:  # Classes that are numbered 0 and 1 must not pass for switches.
         tagged = of_lists(column, column.pool)
     elif column.is_nested:
         tagged = nested_tags(column, column.pool)
@@ -127,6 +130,6 @@ def _tags(column: Column, sep: str | None) -> Labels:
     is_real = tags.codes >= 0
     cells = (tagged.owners[is_real].astype(np.int32), lookup(place_of_tag, tags.codes[is_real]))
     # A last, empty row serves the index -1. Booleans add up to True, so a repeated tag counts once.
-    kind = np.int32 if column.name == column.origin.boxes else bool
+    kind = np.int32 if counts_boxes else bool
     matrix = csr_array((np.ones(len(cells[0]), kind), cells), shape=(len(column.pool) + 1, len(names)))
     return Labels(column.name, sorted(names), matrix[:-1] if column.index is None else matrix[column.index])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from foldmaker.formats.frames.frame import Frame
 from foldmaker.keys.fold_columns import all_folds
 from foldmaker.keys.keys import Keys
 from foldmaker.keys.labels import read_labels
@@ -12,9 +13,11 @@ from foldmaker.keys.ties.registry import WAYS
 from foldmaker.keys.ties.tie import Material, merged_codes
 from foldmaker.keys.times import read_times
 from foldmaker.options import KeyOptions
+from foldmaker.table.columns import read_columns
+from foldmaker.table.names import find_column, glob_columns, other_columns
 from foldmaker.table.table import Table
 from foldmaker.util.messages import FoldError, flag, quote
-from foldmaker.values.column import Column, read_columns
+from foldmaker.values.column import Column
 
 
 class KeyReader:
@@ -24,15 +27,16 @@ class KeyReader:
         self.table = table
         self.options = options
         self.fold_column = fold_column
-        table.attach(options.arrays)
+        if isinstance(table, Frame):
+            table.attach(options.arrays)
         self.targets = _target_readings(table, options)
-        matched = [table.glob(pattern) for pattern in options.labels]
+        matched = [glob_columns(table, pattern) for pattern in options.labels]
         self.labels = list(dict.fromkeys(position for found in matched for position in found))
         self._globbed = {table.names[position] for found in matched if len(found) > 1 for position in found}
         self._ways = [way(table, options) for way in WAYS if way.option in options.given]
         self.grouped = [position for way in self._ways for position in way.positions]
-        self.id = [] if options.id is None else [table.find(options.id)]
-        self.time = [table.find(name) for name in (options.time, options.label_end) if name is not None]
+        self.id = [] if options.id is None else [find_column(table, options.id)]
+        self.time = [find_column(table, name) for name in (options.time, options.label_end) if name is not None]
 
     @property
     def described(self) -> list[int]:
@@ -56,7 +60,7 @@ class KeyReader:
     def compared(self, ignored: Sequence[int] = ()) -> list[int]:
         """The columns in which duplicates are equal."""
         folds = all_folds(self.table, self.fold_column, ignored)
-        return self.table.others([*self.described, *self.table.index, *folds, *ignored])
+        return other_columns(self.table, [*self.described, *self.table.index, *folds, *ignored])
 
     def keys(
         self, columns: dict[int, Column], ignored: Sequence[int] = (), as_stored: bool = False, is_part: bool = False
@@ -72,7 +76,8 @@ class KeyReader:
             if position in columns
         ]
         label_columns = [columns[position] for position in self.labels if position in columns]
-        labels = read_labels(label_columns, self._globbed, options.label_sep) if label_columns else []
+        boxes = self.table.sample_files.boxes if self.table.sample_files else None
+        labels = read_labels(label_columns, self._globbed, options.label_sep, boxes) if label_columns else []
         times = None
         if self.time:
             time, *label_end = (columns[position] for position in self.time)
@@ -86,9 +91,9 @@ class KeyReader:
 
 def _target_readings(table: Table, options: KeyOptions) -> dict[int, str | None]:
     """Each target's position, and "class" or "number" if the user said which it is."""
-    readings: dict[int, str | None] = dict.fromkeys(map(table.find, options.stratify))
+    readings: dict[int, str | None] = dict.fromkeys(find_column(table, name) for name in options.stratify)
     for names, reading in ((options.as_class, "class"), (options.as_number, "number")):
-        for position in map(table.find, names):
+        for position in (find_column(table, name) for name in names):
             if readings.get(position) not in (None, reading):
                 raise FoldError(
                     f"{quote(table.names[position])} is both {flag('as_class')} and {flag('as_number')}. Pick one."

@@ -24,7 +24,6 @@ class Unfit(Exception):
 
 @dataclass(frozen=True)
 class Kind:
-    annotation: str  # the type that a Python caller may pass
     metavar: str  # what --help calls the value
     check: Callable[[Any], Any] = lambda value: value  # gives the value as the rest of the code expects it
     typed_as: type = str  # what the command line turns the typed text into
@@ -64,7 +63,7 @@ def whole_number(least: int, metavar: str = "N") -> Kind:
             raise Unfit(f"a whole number, at least {least} and below 2**32")
         return int(value)
 
-    return Kind("int", metavar, check, int)
+    return Kind(metavar, check, int)
 
 
 def _with_ordinary_numbers(value: Any) -> Any:
@@ -103,7 +102,7 @@ def text(metavar: str) -> Kind:
             raise Unfit("text")
         return value
 
-    return Kind("str", metavar, check)
+    return Kind(metavar, check)
 
 
 def _path(value: Any) -> str:
@@ -136,7 +135,7 @@ def one_of(*choices: str) -> Kind:
             raise Unfit(f"{', '.join(choices[:-1])} or {choices[-1]}")
         return value
 
-    return Kind("str", "|".join(choices), check)
+    return Kind("|".join(choices), check)
 
 
 def _encoding(value: Any) -> str:
@@ -169,25 +168,25 @@ def _size(value: Any) -> int:
     return size
 
 
-SIZE = Kind("str | int", "SIZE", _size)
-COLUMNS = Kind("Columns", "COL", _columns, repeats=True)
-COLUMN = Kind("str | int", "COL", _column)
-NEW_COLUMN = Kind("str", "NAME", _new_column)
-SWITCH = Kind("bool", "", _switch, bool)
-FRACTION = Kind("float", "FRACTION", _fraction, float)
-HOLDOUT = Kind("Span | Moment", "SIZE", _holdout)
-PATH = Kind("PathLike", "PATH", _path)
-REPORT_PATH = Kind("PathLike", "PATH", _report_path)
-SEPARATOR = Kind("str", "TEXT", _separator)
-ENCODING = Kind("str", "NAME", _encoding)
-PATTERN = Kind("str | re.Pattern[str]", "REGEX", _pattern)
+SIZE = Kind("SIZE", _size)
+COLUMNS = Kind("COL", _columns, repeats=True)
+COLUMN = Kind("COL", _column)
+NEW_COLUMN = Kind("NAME", _new_column)
+SWITCH = Kind("", _switch, bool)
+FRACTION = Kind("FRACTION", _fraction, float)
+HOLDOUT = Kind("SIZE", _holdout)
+PATH = Kind("PATH", _path)
+REPORT_PATH = Kind("PATH", _report_path)
+SEPARATOR = Kind("TEXT", _separator)
+ENCODING = Kind("NAME", _encoding)
+PATTERN = Kind("REGEX", _pattern)
 # These are checked where they are used, since that takes the table or scikit-learn.
-TABLE = Kind("Source", "PATH")
-LINKS = Kind("Links", "FILE")
-SPAN = Kind("Span", "SPAN", _with_ordinary_numbers)
-SPLITTER = Kind("str | Splitter", "NAME")
-MODEL = Kind("str | Estimator", "NAME")
-METRIC = Kind("str | Scorer", "NAME")
-SIZES = Kind("Sizes", "SIZES")
-PINS = Kind("str | Iterable[str]", "SIDE:COL=VALUE", _several, repeats=True)
-MOMENTS = Kind("Moment | Iterable[Moment]", "TIME", _moments, repeats=True)
+TABLE = Kind("PATH")
+LINKS = Kind("FILE")
+SPAN = Kind("SPAN", _with_ordinary_numbers)
+SPLITTER = Kind("NAME")
+MODEL = Kind("NAME")
+METRIC = Kind("NAME")
+SIZES = Kind("SIZES")
+PINS = Kind("SIDE:COL=VALUE", _several, repeats=True)
+MOMENTS = Kind("TIME", _moments, repeats=True)

@@ -10,15 +10,12 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from foldmaker.folds import role_of
 from foldmaker.formats.manifest import MANIFEST, Manifest, Originals, Ownership, marks_of, read_manifest
-from foldmaker.formats.registry import registered
+from foldmaker.formats.splits import named_like_sides
 from foldmaker.output.commit import taking_turns
 from foldmaker.output.transaction import Outputs
 from foldmaker.util.messages import FoldError, Log, printable, quoted
-from foldmaker.util.streams import FileName
 
-EXPORTED = re.compile(r"(train|valid)_(\d+)\..+")
 # What systems and trainers leave among the samples. No loader takes these for data, so they can stay in a side.
 _BY_PRODUCT = re.compile(r"(?is)\..*|.*\.cache|thumbs\.db|desktop\.ini")
 _LONGEST_TICK = 20  # milliseconds that a file system's clock is waited for
@@ -26,14 +23,6 @@ _LONGEST_TICK = 20  # milliseconds that a file system's clock is waited for
 
 def names_directory(output: str) -> bool:
     return output.endswith(("/", os.sep)) or Path(output).is_dir()
-
-
-def named_like_sides(directory: Path) -> list[Path]:
-    """List the tables there that are called train, valid_0 or the like, split by split."""
-    tables = sorted(path for path in directory.iterdir() if registered(FileName.of(path).format))
-    plain = [path for path in tables if role_of(FileName.of(path).stem)]
-    numbered = sorted((int(found[2]), path) for path in tables if (found := EXPORTED.fullmatch(path.name)))
-    return [*(path for _, path in numbered), *plain]
 
 
 class Directory:

@@ -6,12 +6,12 @@ import os
 from pathlib import Path
 
 from foldmaker.formats.registry import CSV, PARQUET, registered
-from foldmaker.table.table import Source
+from foldmaker.table.table import Table
 from foldmaker.util.messages import FoldError, flag
 from foldmaker.util.streams import STDIO, FileName
 
 
-def default_output(table: Source, tag: str) -> str:
+def default_output(table: Table, tag: str) -> str:
     """The input's name with a tag, beside the input. What came from a stream goes to standard output."""
     if table.file_name is None:
         raise FoldError("make_file needs an output path to write a frame to.")
@@ -20,13 +20,13 @@ def default_output(table: Source, tag: str) -> str:
     return str(table.folder / table.file_name.tagged(tag))
 
 
-def default_directory(table: Source, tag: str) -> str:
+def default_directory(table: Table, tag: str) -> str:
     if table.file_name is None or table.folder is None:
         raise FoldError(f"{table.name.capitalize()} has no name to give the parts' directory. Pass {flag('output')}.")
     return f"{table.folder / table.file_name.stem}{tag}{os.sep}"
 
 
-def default_extension(table: Source, format: str | None = None) -> str:
+def default_extension(table: Table, format: str | None = None) -> str:
     """The extension of the files that a table is cut into: its own, if that names a format."""
     if format is not None:
         return f".{format}"

@@ -1,9 +1,8 @@
 """Puts rows in a new order.
 
-A table of short values that fits in memory is gathered column by column, since one column fits a processor's cache.
-One that arrives as a single batch, as a text file that was read whole does, is gathered run by run. Any other is first
-dealt into buckets, each a run of the output, which move to disk only when memory is full. The rows are the same in
-every case, and so are the runs of a text output.
+A table that arrives as a single batch, as a frame does, is gathered run by run. Any other is first dealt into buckets,
+each a run of the output, which move to disk only when memory is full. The rows are the same in either case, and so are
+the runs of a text output.
 """
 
 from __future__ import annotations
@@ -22,15 +21,13 @@ import pyarrow as pa
 from foldmaker.output.buckets import Buckets, ByBucket, Dealt
 from foldmaker.util import memory
 from foldmaker.util.arrays import Array, narrow, scatter, stable_order, tally
-from foldmaker.util.batches import coalesce, gathered, in_slabs, numbered, with_few_words_coded
+from foldmaker.util.batches import coalesce, gathered, numbered
 from foldmaker.util.threads import drained, in_threads, progress, threads
 
-MOST_JOINED = 1_800_000_000  # bytes. Arrow's usual text and list types hold under 2 GiB in one piece.
 _MOST_RUNS = 512  # With more, each bucket's share of a batch would be too small to be worth moving.
 _RUNS_PER_THREAD = 4  # A thread holds its run as it is dealt, in order, encoded, and waiting to be written.
 _COLUMN_BYTES = 50_000  # what a thread holds for each column beyond its values, mostly to describe its chunks
 _LEAST_HELD_DIVISOR = 24  # A shuffle tries to hold at least the table's size divided by this.
-_SHORT_VALUE = 32  # bytes, on average
 _PIECE_BYTES = 4096  # the size aimed at for one column of one bucket's share of a batch
 
 Encode = Callable[[pa.Table], Any]
@@ -62,20 +59,13 @@ def reorder(
     first = next(batches)
     plan = _plan(first, shape, len(order))
     is_whole = len(first) == plan.rows
-    by_column = has_short_values(plan.nbytes, plan.rows, plan.columns) and not shape.has_fixed_runs
     # Nothing may hold on to the first batch once it is used.
     batches = chain(drained(deque([first])), batches)
     del first
-    if by_column and (plan.nbytes if is_whole else 2 * plan.nbytes) + plan.thread_bytes < memory.room():
-        yield from _column_by_column(batches, order, plan, encode)
-    elif is_whole:
+    if is_whole:
         yield from _run_by_run(next(batches), order, plan, encode)
     else:
         yield from _through_buckets(batches, order, plan, encode, folder)
-
-
-def has_short_values(nbytes: int, rows: int, columns: int) -> bool:
-    return nbytes < min(_SHORT_VALUE * rows * columns, MOST_JOINED)
 
 
 def _plan(first: pa.Table, shape: Shape, output_rows: int) -> _Plan:
@@ -92,17 +82,6 @@ def _plan(first: pa.Table, shape: Shape, output_rows: int) -> _Plan:
 
 def _writing(encoded: Iterable[Any], plan: _Plan) -> Iterator[Any]:
     return progress(encoded, "Writing", plan.runs, lambda _: 1)
-
-
-def _column_by_column(batches: Iterable[pa.Table], order: Array, plan: _Plan, encode: Encode) -> Iterator[Any]:
-    table = pa.concat_tables(progress(batches, "Reading", plan.rows, len))
-    names = table.column_names
-    slabs = in_slabs(table)
-    del table
-    moved = in_threads(lambda slab: gathered(with_few_words_coded(slab), order), drained(slabs))
-    table = pa.Table.from_arrays([column for slab in moved for column in slab.columns], names)
-    runs = (table.slice(start, plan.run_rows) for start in range(0, len(order), plan.run_rows))
-    return _writing(in_threads(encode, runs), plan)
 
 
 def _run_by_run(table: pa.Table, order: Array, plan: _Plan, encode: Encode) -> Iterator[Any]:

@@ -14,7 +14,7 @@ from foldmaker.options import Options
 from foldmaker.output.directory import Directory
 from foldmaker.output.transaction import Outputs
 from foldmaker.output.write import write_masked
-from foldmaker.table.table import Source
+from foldmaker.table.table import Table
 from foldmaker.util.arrays import Array
 from foldmaker.util.messages import FoldError, flag
 
@@ -53,7 +53,7 @@ def refuse_too_many_splits(total: int, cure: str) -> None:
         raise FoldError(f"There are {total:,} splits, over the limit of {MAX_SPLITS:,}. {cure}")
 
 
-def writes_trees(table: Source, options: Options, into_directory: bool = True) -> bool:
+def writes_trees(table: Table, options: Options, into_directory: bool = True) -> bool:
     """Whether the output is the samples' own files. It is an error if an option is for the other kind of output."""
     if into_directory and table.sample_files is not None and options.output.format is None:
         for name in ("only", "keep_order"):
@@ -73,7 +73,7 @@ def writes_trees(table: Source, options: Options, into_directory: bool = True) -
 
 
 def write_as_trees(
-    table: Source, sides: list[Side], directory: Directory, outputs: Outputs, options: Options
+    table: Table, sides: list[Side], directory: Directory, outputs: Outputs, options: Options
 ) -> list[str]:
     from foldmaker.output.trees import write_trees
 

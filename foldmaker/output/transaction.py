@@ -12,9 +12,7 @@ from typing import IO, Any, Protocol, Self
 
 from foldmaker.output.commit import hidden_name, remove, replace_all, signals_waiting, taking_turns
 from foldmaker.util.messages import FoldError, flag, printable
-from foldmaker.util.streams import STDIO
-
-_MOST_LINKS = 40  # in a chain, as on Linux
+from foldmaker.util.streams import STDIO, link_chain
 
 
 def _identity(path: Path, stream: Any = None) -> tuple[int, ...] | None:
@@ -44,15 +42,6 @@ def _copy_permissions(target: Path, staged: Path) -> None:
             except PermissionError:
                 mode &= ~stat.S_IRWXG
         staged.chmod(mode)
-
-
-def link_chain(path: str) -> list[str]:
-    """List a path, and each that it leads to through symbolic links."""
-    chain = [path]
-    with suppress(OSError):  # The last is no link.
-        while len(chain) <= _MOST_LINKS:
-            chain.append(os.path.join(os.path.dirname(chain[-1]), os.readlink(chain[-1])))  # noqa: PTH115, PTH118, PTH120
-    return chain
 
 
 class Guard(Protocol):

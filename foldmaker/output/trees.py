@@ -19,7 +19,7 @@ from foldmaker.output.directory import Directory
 from foldmaker.output.transaction import Outputs
 from foldmaker.output.tree_paths import Layout, lay_out
 from foldmaker.table.sample_files import FILES_A_STEP, in_steps
-from foldmaker.table.table import Source
+from foldmaker.table.table import Table
 from foldmaker.util.arrays import Array, take
 from foldmaker.util.messages import FoldError, Log, flag, printable, quote
 from foldmaker.util.threads import threads
@@ -56,7 +56,7 @@ _PLACERS: dict[str, Placer] = {
 
 
 def write_trees(
-    table: Source, sides: dict[str, Callable[[], Array]], directory: Directory, outputs: Outputs, how: str | None
+    table: Table, sides: dict[str, Callable[[], Array]], directory: Directory, outputs: Outputs, how: str | None
 ) -> list[str]:
     """Each side is a path such as train or 0/valid, with what makes the mask of its rows. Gives what was written."""
     assert isinstance(table, FolderTable)

@@ -16,7 +16,7 @@ from foldmaker.formats.registry import CSV, FORMATS, format_of, registered
 from foldmaker.formats.writer import Sink, Writer
 from foldmaker.output.shuffle import Shape, reorder
 from foldmaker.output.transaction import Outputs, is_stream
-from foldmaker.table.table import Retyped, Source
+from foldmaker.table.table import Retyped, Table
 from foldmaker.util.arrays import Array, lookup, take
 from foldmaker.util.batches import coalesce, numbered
 from foldmaker.util.messages import FoldError, printable, quote
@@ -24,7 +24,7 @@ from foldmaker.util.streams import FileName, archived
 from foldmaker.util.threads import in_threads, progress
 
 
-def writer_type(path: str, table: Source, format: str | None = None) -> type[Writer]:
+def writer_type(path: str, table: Table, format: str | None = None) -> type[Writer]:
     """The writer of the format that the path names. A path that names none gets text, of the table's own kind."""
     if format == "txt":  # Its extension does not tell it, since many a .txt file is a table.
         from foldmaker.formats.value_list import ValueListWriter
@@ -35,7 +35,7 @@ def writer_type(path: str, table: Source, format: str | None = None) -> type[Wri
     return (named or (own if own.is_text else CSV)).writer
 
 
-def declare_table(outputs: Outputs, path: str, source: Source | None = None) -> None:
+def declare_table(outputs: Outputs, path: str, source: Table | None = None) -> None:
     """Check an output's name. Besides the usual extensions it may have that of the table that it is made from."""
     outputs.declare(path)
     name = FileName.of(path)
@@ -56,13 +56,17 @@ def declare_table(outputs: Outputs, path: str, source: Source | None = None) -> 
 
 
 def write_rows(
-    table: Source, columns: Sequence[int], folds: Sequence[FoldColumn], rows: Array | None, outputs: Outputs, path: str
+    table: Table, columns: Sequence[int], folds: Sequence[FoldColumn], rows: Array | None, outputs: Outputs, path: str
 ) -> None:
     """Write these rows in this order, or all as they are. `folds` has a value for every row of the table."""
     writer = writer_type(path, table)(table, columns, folds, path)
-    if rows is None and writer.can_append():
-        with outputs.open(path) as file:
-            writer.append(file)
+    if shortcut := writer.shortcut(rows):
+
+        def write() -> None:
+            with outputs.open(path) as file, archived(file, path) as stream:
+                shortcut(stream)
+
+        _until_typed(writer, write)
         return
     if rows is not None and (rows[1:] < rows[:-1]).any():
         _until_typed(writer, lambda: _write_reordered(writer, rows, outputs))
@@ -106,16 +110,12 @@ def _opened(writer: Writer, outputs: Outputs, path: str, rows: int) -> Iterator[
 def _reordered(writer: Writer, order: Array, encode: Callable[[pa.Table], Any]) -> Iterator[Any]:
     table = writer.table
     folder = None if is_stream(writer.path) else Path(writer.path).resolve().parent
-    nbytes = table.decoded_size(writer.columns) + len(table) * len(writer.folds)
+    nbytes = table.estimate_bytes(writer.columns) + len(table) * len(writer.folds)
     shape = Shape(len(table), nbytes, writer.batch_bytes, writer.has_fixed_runs)
     return reorder(writer.batches(), order, shape, encode, folder)
 
 
 def _write_reordered(writer: Writer, order: Array, outputs: Outputs) -> None:
-    if writer.can_write_slabs():
-        with outputs.open(writer.path) as file, archived(file, writer.path) as stream:
-            writer.write_slabs(stream, order)
-        return
     with (
         _opened(writer, outputs, writer.path, len(order)) as sink,
         _ending(_reordered(writer, order, sink.encode)) as encoded,

@@ -19,10 +19,9 @@ from foldmaker.planning.verify import verify
 from foldmaker.schemes import direct
 from foldmaker.schemes.allocator import balanced, require_units
 from foldmaker.schemes.kfold import fits_in_a_fold
-from foldmaker.table.table import Origin
 from foldmaker.util.arrays import Array, narrow, renumber, run_positions, stable_order
 from foldmaker.util.messages import FoldError, Log
-from foldmaker.values.column import Column
+from foldmaker.values.column import Column, Origin
 
 
 @dataclass(frozen=True)

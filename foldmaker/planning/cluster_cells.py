@@ -96,9 +96,9 @@ def _cells_of(table: Table, names: KeyNames) -> tuple[Array, Cells]:
 
 def _stored(table: Table, name: str) -> pa.Array:
     """A part of a Parquet directory may lack a column that others have."""
-    if not table.exactly(name):
+    if not table.names.positions(name):
         return pa.nulls(len(table))
-    values = whole(table.read(table.exactly(name))[0])
+    values = whole(table.read(table.names.positions(name))[0])
     return values.dictionary_decode() if pa.types.is_dictionary(values.type) else values
 
 

@@ -3,31 +3,25 @@
 from __future__ import annotations
 
 from foldmaker.folds import FoldColumn, Parts
-from foldmaker.formats.writer import Writer
-from foldmaker.keys import KeyReader, Keys
+from foldmaker.keys import KeyReader
 from foldmaker.keys.fold_columns import earlier_folds, refuse_earlier
 from foldmaker.options import Options
-from foldmaker.planning.memory_estimate import refuse_unless_it_fits, room_beside_assigning
+from foldmaker.planning.memory_estimate import refuse_unless_assigning_fits, refuse_unless_it_fits
 from foldmaker.planning.plan import Plan, make_plan
 from foldmaker.schemes.parts import InParts
-from foldmaker.schemes.pins import Pins
 from foldmaker.schemes.scheme import Scheme
-from foldmaker.table.table import Source, Table
+from foldmaker.table.names import glob_columns, other_columns
+from foldmaker.table.table import Table
 from foldmaker.util.messages import FoldError, flag, quote, quoted
 
 
-def plan_to_write(table: Source, scheme: Scheme, options: Options, writer: type[Writer]) -> tuple[Plan, list[int]]:
+def plan_to_write(table: Table, scheme: Scheme, options: Options) -> tuple[Plan, list[int]]:
     """The plan, and the columns to write. A wrong column is refused before any row is read."""
     reader = KeyReader(table, options.keys, options.folds.column)
     kept_columns(reader, options, scheme)
     refuse_unless_it_fits(reader, scheme.column_count(), scheme, has_companion=scheme.options.extend is not None)
 
-    def preload(keys: Keys, pins: Pins) -> None:
-        room = room_beside_assigning(reader, keys, pins, scheme)
-        if scheme.shuffles:
-            writer.prepare_to_shuffle(table, kept_columns(reader, options, scheme), room)
-
-    plan = make_plan(reader, scheme, preload)
+    plan = make_plan(reader, scheme, lambda keys, pins: refuse_unless_assigning_fits(reader, keys, pins, scheme))
     return plan, kept_columns(reader, options, scheme)  # Reading all rows may have shown more columns.
 
 
@@ -55,7 +49,9 @@ def kept_columns(reader: KeyReader, options: Options, scheme: Scheme) -> list[in
                 f"{flag('replace', True)} would drop {quote(table.names[position])}, which the folds rest on. "
                 f"Change {flag('column')}."
             )
-    kept = only_columns(table, options, dropped, scheme.column) if options.output.only else table.others(dropped)
+    kept = (
+        only_columns(table, options, dropped, scheme.column) if options.output.only else other_columns(table, dropped)
+    )
     if not kept:
         raise FoldError(f"No column of {table.name} is left to write beside the folds. Keep at least one.")
     return kept
@@ -65,7 +61,7 @@ def only_columns(table: Table, options: Options, dropped: list[int], column: str
     names = list(options.output.only)
     if column in names and not options.scheme.no_folds:
         names.remove(column)  # It is natural to list it, and it comes last in any case.
-    kept = list(dict.fromkeys(position for name in names for position in table.glob(name)))
+    kept = list(dict.fromkeys(position for name in names for position in glob_columns(table, name)))
     if inner := [table.names[position] for position in kept if position in table.inner]:
         raise FoldError(f"{flag('only')} takes whole columns, and {quoted(inner)} is a key within one.")
     if stale := [table.names[position] for position in kept if position in dropped]:

@@ -7,9 +7,10 @@ from dataclasses import replace
 from foldmaker.options import Options
 from foldmaker.options.groups import TARGETS
 from foldmaker.schemes.scheme import Scheme
+from foldmaker.table.columns import read_columns
+from foldmaker.table.names import find_column
 from foldmaker.table.table import Table
 from foldmaker.util.messages import FoldError, count, flag, quoted
-from foldmaker.values.column import read_columns
 
 
 def with_folder_defaults(table: Table, options: Options, scheme: Scheme | None = None) -> Options:
@@ -20,8 +21,9 @@ def with_folder_defaults(table: Table, options: Options, scheme: Scheme | None =
     if "folder" in keys.stratify and "folder" not in keys.as_number:  # Classes are often numbered.
         keys = replace(keys, as_class=(*keys.as_class, "folder"))
     can_balance = scheme is None or ("labels" in scheme.accepts() and not scheme.options.no_shuffle)
-    if table.boxes and not keys.labels and can_balance:
-        keys = replace(keys, labels=(table.boxes,))
+    boxes = table.sample_files.boxes
+    if boxes and not keys.labels and can_balance:
+        keys = replace(keys, labels=(boxes,))
     return replace(options, keys=keys)
 
 
@@ -29,7 +31,7 @@ def require_meaning_of_folders(table: Table, options: Options) -> None:
     """Subfolders that are subjects must stay whole, and those that are classes must not. A wrong guess would leak."""
     if table.sample_files is None or any(name in options.given for name in (*TARGETS, "group", "time")):
         return
-    [folders] = read_columns(table, [table.find("folder")])
+    [folders] = read_columns(table, [find_column(table, "folder")])
     ids = folders.as_ids()
     if len(ids.values) > 1:
         raise FoldError(

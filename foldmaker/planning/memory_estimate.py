@@ -41,11 +41,11 @@ def refuse_unless_it_fits(
     if has_companion or reader.options.links is not None or any("|" in spec for spec in reader.options.group):
         row_bytes += _MATCHED_ROW
         copies = _MATCHING_COPIES
-    plenty = _FIXED + copies * table.nbytes + table.rough_rows() * (_SURELY_ENOUGH + row_bytes)
+    plenty = _FIXED + copies * table.nbytes + table.estimate_rows() * (_SURELY_ENOUGH + row_bytes)
     if plenty < memory.budget().limit:
         return
     rows = len(table)
-    sample = table.read_keys(reader.positions, np.arange(min(rows, _SAMPLE)))
+    sample = table.read(reader.positions, np.arange(min(rows, _SAMPLE)))
     key_bytes = sum(column.nbytes for column in sample) * rows // max(min(rows, _SAMPLE), 1)
     # The keys are let go before the balancer starts.
     balancing = _UNIT * rows if scheme and _balances_rows(reader) else 0
@@ -54,8 +54,8 @@ def refuse_unless_it_fits(
     _require(reader, needed, "Even if its groups are few" if scheme and reader.grouped else "With these options")
 
 
-def room_beside_assigning(reader: KeyReader, keys: Keys, pins: Pins, scheme: Scheme) -> int:
-    """The bytes that other work may take while folds are assigned. It is an error if assigning itself cannot fit."""
+def refuse_unless_assigning_fits(reader: KeyReader, keys: Keys, pins: Pins, scheme: Scheme) -> None:
+    """Raise if assigning folds to these keys needs more memory than there is."""
     numeric_targets = sum(target.is_number for target in keys.targets)
     needed = keys.rows * (_ROW + scheme.column_count() + _NUMERIC_ROW * numeric_targets)
     if keys.groups is not None:
@@ -69,7 +69,6 @@ def room_beside_assigning(reader: KeyReader, keys: Keys, pins: Pins, scheme: Sch
     _require(reader, max(needed, _TYPED_COLUMN * len(table.names) if shuffles_columns else 0))
     if memory.room() < 2 * needed:
         pa.default_memory_pool().release_unused()  # NumPy cannot use what Arrow's allocator kept of the key columns.
-    return memory.room() - needed
 
 
 def _balances_rows(reader: KeyReader) -> bool:

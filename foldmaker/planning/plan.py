@@ -24,11 +24,11 @@ from foldmaker.util.arrays import Array, scatter
 from foldmaker.util.messages import count, listing
 
 
-def make_plan(reader: KeyReader, scheme: Scheme, meanwhile: Callable[[Keys, Pins], None] = lambda *_: None) -> Plan:
-    """`meanwhile` may start work for other threads, once the keys are read."""
+def make_plan(reader: KeyReader, scheme: Scheme, check_memory: Callable[[Keys, Pins], None] = lambda *_: None) -> Plan:
+    """Read the keys, assign the folds and verify them. `check_memory` is called once the keys are read."""
     log = reader.table.log
     keys, pins = _read_keys(reader, scheme)
-    meanwhile(keys, pins)
+    check_memory(keys, pins)
     holdout = None
     if scheme.options.holdout is not None:
         holdout = set_aside(scheme, keys, pins, log)

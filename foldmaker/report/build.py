@@ -13,7 +13,7 @@ from foldmaker.folds import FoldColumn, Folds, fingerprint, split_count
 from foldmaker.keys import Keys
 from foldmaker.options import Options
 from foldmaker.report.report import Report
-from foldmaker.table.table import Origin
+from foldmaker.table.table import Table
 from foldmaker.util.arrays import Array
 from foldmaker.util.messages import quoted
 
@@ -59,7 +59,7 @@ def headline(opening: str, spreads: list[Spread], groups: str | None, randomness
 def build_report(
     command: str,
     scheme: str,
-    table: Origin,
+    table: Table,
     options: Options,
     measures: Measures,
     defaults_used: Iterable[str] = (),

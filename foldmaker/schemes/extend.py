@@ -18,10 +18,12 @@ from foldmaker.schemes.kfold import KFold
 from foldmaker.schemes.old_rows import OldPlaces, OldRows
 from foldmaker.schemes.pins import Pins, fold_sides, pinned_places
 from foldmaker.schemes.scheme import USUAL, Predecessors
+from foldmaker.table.columns import read_columns
+from foldmaker.table.names import find_column, listed_names, matching_columns
 from foldmaker.table.table import Table
 from foldmaker.util.arrays import Array, marked
 from foldmaker.util.messages import FoldError, count, flag, printable, quote, spelled
-from foldmaker.values.column import Column, read_columns
+from foldmaker.values.column import Column
 
 
 class Extend(KFold):
@@ -79,12 +81,12 @@ class Extend(KFold):
         return Pins.of_places(pinned_places(self.options.pin, sides, reader, keys, final), folds.k)
 
     def _old_folds(self, old: Table) -> Folds:
-        if not old.matches(self.column):
+        if not matching_columns(old, self.column):
             raise FoldError(
                 f"{flag('extend')} needs a k-fold column {quote(self.column)}, and {old.name} has none.\n"
-                f"Repeats and split columns cannot be extended. Columns: {old.some_names()}"
+                f"Repeats and split columns cannot be extended. Columns: {listed_names(old)}"
             )
-        [stored] = read_columns(old, [old.find(self.column)])
+        [stored] = read_columns(old, [find_column(old, self.column)])
         [folds] = require_complete(old, [read_folds(stored)])
         if not isinstance(folds, Folds) or not _is_plain(folds):
             raise FoldError(f"{flag('extend')} needs the folds of {old.name} to be 0, 1, 2..., with none empty.")

@@ -8,12 +8,14 @@ import numpy as np
 
 from foldmaker.keys import KeyReader
 from foldmaker.options import KeyOptions
+from foldmaker.table.columns import read_columns
+from foldmaker.table.names import find_column, matching_columns
 from foldmaker.table.stacked import Stacked
 from foldmaker.table.table import Table
 from foldmaker.util.arrays import Array, lookup, marked
 from foldmaker.util.messages import FoldError, count, flag, quote
 from foldmaker.values.coded import translated
-from foldmaker.values.column import Column, read_columns
+from foldmaker.values.column import Column
 from foldmaker.values.matching import joined
 
 
@@ -53,7 +55,7 @@ class OldRows:
 
     def _find(self, old: Table) -> Array:
         """For each row, the old row with its id, or -1."""
-        [old_column] = read_columns(old, [old.find(self._column.name)])
+        [old_column] = read_columns(old, [find_column(old, self._column.name)])
         old_ids = old_column.as_unique_ids()
         both = self._column.with_values(joined(old_column.distinct(old_ids), self._column.distinct(self.ids)))
         old_codes, new_codes = np.split(both.as_ids().codes, [len(old_ids.values)])
@@ -63,7 +65,7 @@ class OldRows:
 
     def _has_groups(self, old: Table) -> bool:
         names = [self._reader.table.names[position] for position in self._reader.grouped]
-        return bool(names) and all(map(old.matches, names))
+        return bool(names) and all(matching_columns(old, name) for name in names)
 
     def _inherited(self, old: Table, old_places: Array, is_gone: Array) -> Array:
         """For each row, the place of some gone row of its group, or -1. Stacked, both tables number groups alike."""

@@ -11,10 +11,12 @@ import pyarrow as pa
 
 from foldmaker.keys import KeyReader, Keys
 from foldmaker.schemes.allocator import ONLY_TRAINS
+from foldmaker.table.columns import read_columns
+from foldmaker.table.names import find_column
 from foldmaker.util.arrays import Array, run_positions, stable_order, tally, texts
 from foldmaker.util.messages import FoldError, Log, count, flag, listing, quote
 from foldmaker.values.coded import translated
-from foldmaker.values.column import Column, read_columns
+from foldmaker.values.column import Column
 from foldmaker.values.matching import joined
 
 FREE = -1
@@ -63,7 +65,7 @@ def pinned_places(
     # Each column is read and matched once, and each pin then costs only as much as its own rows.
     matchers = {}
     for name in dict.fromkeys(name for _, name, _ in parsed):
-        [column] = read_columns(table, [table.find(name)])
+        [column] = read_columns(table, [find_column(table, name)])
         matchers[name] = _Matcher(column, [values for _, own_name, values in parsed if own_name == name])
     rows_by_group = None if keys.groups is None else _RowsByCode(keys.groups)
 

@@ -2,21 +2,17 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from functools import cached_property, reduce
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
-from foldmaker.folds import USUAL_PARTS, role_of
-from foldmaker.output.directory import EXPORTED
+from foldmaker.table.names import find_column, glob_columns, other_columns, same_column
 from foldmaker.table.sample_files import joined_files
 from foldmaker.table.table import Table
 from foldmaker.util.arrays import Array, texts, to_arrow
-from foldmaker.util.messages import FoldError, flag, listing, printable, quote, quoted
-from foldmaker.util.streams import FileName
+from foldmaker.util.messages import FoldError, flag, listing, printable, quoted
 from foldmaker.values.matching import joined
 
 
@@ -24,14 +20,14 @@ class Parted(Table):
     """It has the columns that all its tables have."""
 
     def __init__(
-        self, tables: list[Table], labels: list[str], sides: list[str] | None = None, ignored: Sequence[int] = ()
+        self, tables: list[Table], labels: list[str], sides: dict[str, list[str]], ignored: Sequence[int] = ()
     ) -> None:
-        """Without `sides`, the labels tell each table's side. `ignored` are columns of the first table to leave out."""
+        """`sides` has each table's side in each split. `ignored` are columns of the first table to leave out."""
         super().__init__(listing(list(map(printable, labels)), 3))
         self._tables = tables
         self._labels = labels
         self._find_columns(ignored)
-        self._sides = {"split": sides} if sides else self._sides_of_tables()
+        self._sides = sides
         self.own_folds = list(range(len(self.names), len(self.names) + len(self._sides)))
         for name in self._sides:
             while name in self.names:
@@ -43,14 +39,15 @@ class Parted(Table):
         self.files = [path for table in self._tables for path in table.files]
         self.nbytes = sum(table.nbytes for table in self._tables)
         self.sample_files = joined_files([table.sample_files for table in self._tables])
-        self.boxes = first.boxes if first.boxes in self.names else None
 
     def _find_columns(self, ignored: Sequence[int]) -> None:
         first = self._tables[0]
         for table in self._tables:
             table.complete_names()
-        own = first.others(ignored)
-        self._twins = [[at if table is first else table.twin_of(first, at) for table in self._tables] for at in own]
+        own = other_columns(first, ignored)
+        self._twins = [
+            [at if table is first else same_column(table, first, at) for table in self._tables] for at in own
+        ]
         self.lacking = [first.names[twins[0]] for twins in self._twins if -1 in twins]
         if self.lacking:
             self.log.notes.append(f"Left out {quoted(self.lacking)}, which not every file has.")
@@ -60,39 +57,14 @@ class Parted(Table):
             raise FoldError(
                 f"{self.name} have no column in common. Each needs the same names, or pass {flag('no_header', True)}."
             )
-        self.names = [first.names[twins[0]] for twins in self._twins]
+        self.names.extend(first.names[twins[0]] for twins in self._twins)
         self.index = [place for place, twins in enumerate(self._twins) if twins[0] in first.index]
 
     def is_in_all(self, name: str) -> bool:
         """Return False if the first table has this column, or these of a glob, and another lacks it."""
         first = self._tables[0]
-        outer = [first.inner[at].column if at in first.inner else at for at in first.glob(name)]
+        outer = [first.inner[at].column if at in first.inner else at for at in glob_columns(first, name)]
         return not all(first.names[at] in self.lacking for at in outer)
-
-    def _sides_of_tables(self) -> dict[str, list[str]]:
-        """For each split, the side of each table."""
-        names = [Path(label).name for label in self._labels]
-        numbered = [EXPORTED.fullmatch(name) for name in names]
-        if any(numbered) and all(
-            found or name.startswith("holdout.") for found, name in zip(numbered, names, strict=True)
-        ):
-            others = ["unused" if found else "holdout" for found in numbered]
-            return {
-                f"split_{number}": [
-                    found[1] if found and int(found[2]) == number else other
-                    for found, other in zip(numbered, others, strict=True)
-                ]
-                for number in sorted({int(found[2]) for found in numbered if found})
-            }
-        stems = [FileName.of(name).stem for name in names]
-        roles = [_last_role(stem) or stem for stem in stems]
-        if "train" not in map(role_of, roles):
-            roles = USUAL_PARTS.get(len(names), [f"part {place + 1}" for place in range(len(names))])
-        # Files of one role, such as test_a and test_b, must also be apart from each other.
-        roles = [role if role not in roles[:place] else f"{role} {place + 1}" for place, role in enumerate(roles)]
-        pairs = [f"{quote(name)} as {role}" for name, role in zip(names, roles, strict=True)]
-        self.log.guesses.append(f"Took {listing(pairs)}.")
-        return {"split": roles}
 
     @cached_property
     def _starts(self) -> Array:
@@ -117,17 +89,17 @@ class Parted(Table):
                 own = rows[low:high] - self._starts[place]
                 if low == high and len(rows):
                     continue
-            pieces.append(table.read_keys([self._position(column, place) for column in real], own))
+            pieces.append(table.read([self._position(column, place) for column in real], own))
         found = {column: reduce(joined, parts) for column, parts in zip(real, zip(*pieces, strict=True), strict=True)}
         return [found[column] if column in found else self._side_cells(column, rows) for column in columns]
 
-    read_keys = read
-
     def _position(self, column: int, place: int) -> int:
         """Where one of the tables has a column."""
-        return self._tables[place].find(self.names[column]) if column in self.inner else self._twins[column][place]
+        return (
+            find_column(self._tables[place], self.names[column]) if column in self.inner else self._twins[column][place]
+        )
 
-    def inner_keys(self, column: int) -> list[tuple[str, ...]]:
+    def inner_keys(self, column: int, wanted: str = "") -> list[tuple[str, ...]]:
         return [] if column in self.own_folds else self._tables[0].inner_keys(self._twins[column][0])
 
     def _side_cells(self, column: int, rows: Array | None) -> pa.ChunkedArray:
@@ -139,8 +111,3 @@ class Parted(Table):
     def where(self, row: int) -> str:
         place = int(np.searchsorted(self._starts, row, "right")) - 1
         return f"{self._tables[place].where(row - int(self._starts[place]))} of {printable(self._labels[place])}"
-
-
-def _last_role(stem: str) -> str | None:
-    """The last word of a file's name that names a side, as it is spelled there."""
-    return next((word for word in reversed(re.findall("[a-z]+", stem.lower())) if role_of(word)), None)

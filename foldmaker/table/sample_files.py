@@ -25,11 +25,12 @@ _READING = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 
 
 class SampleFiles(NamedTuple):
-    """Each array has a value for each row."""
+    """The files of a folder's rows. Each array has a value for each row."""
 
     paths: pa.Array  # bytes, as the system takes them
     sizes: Array
     originals: pa.Array  # for a copy that Roboflow made, the name of its original; else null
+    boxes: str | None = None  # in a YOLO set, the column that lists each box's class
 
 
 def joined_files(parts: Sequence[SampleFiles | None]) -> SampleFiles | None:
@@ -37,8 +38,9 @@ def joined_files(parts: Sequence[SampleFiles | None]) -> SampleFiles | None:
     present = [part for part in parts if part is not None]
     if len(present) < len(parts):
         return None
-    paths, sizes, originals = zip(*present, strict=True)
-    return SampleFiles(pa.concat_arrays(paths), np.concatenate(sizes), pa.concat_arrays(originals))
+    paths, sizes, originals, boxes = zip(*present, strict=True)
+    shared_boxes = boxes[0] if all(boxes) else None
+    return SampleFiles(pa.concat_arrays(paths), np.concatenate(sizes), pa.concat_arrays(originals), shared_boxes)
 
 
 def in_steps(work: Callable[[slice], R], files: int, label: str) -> list[R]:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
+from foldmaker.table.names import find_column, same_column
 from foldmaker.table.sample_files import joined_files
 from foldmaker.table.table import Table
 from foldmaker.util.arrays import Array
@@ -38,25 +39,20 @@ class Stacked(Table):
             top_rows = rows[:boundary]
             bottom_rows = rows[boundary:] - len(self.top)
         twins = [self._twin(column) for column in columns]
-        tops = self.top.read_keys(columns, top_rows)
-        bottoms = self.bottom.read_keys(twins, bottom_rows)
+        tops = self.top.read(columns, top_rows)
+        bottoms = self.bottom.read(twins, bottom_rows)
         return [joined(top, bottom) for top, bottom in zip(tops, bottoms, strict=True)]
 
-    read_keys = read
+    def inner_keys(self, column: int, wanted: str = "") -> list[tuple[str, ...]]:
+        return self.top.inner_keys(column, wanted)
 
-    def exactly(self, name: str) -> list[int]:
-        return self.top.exactly(name)
-
-    def matches(self, name: str) -> list[int]:
-        return self.top.matches(name)
-
-    def inner_keys(self, column: int) -> list[tuple[str, ...]]:
-        return self.top.inner_keys(column)
+    def complete_names(self) -> None:
+        self.top.complete_names()
 
     def _twin(self, column: int) -> int:
         """If the bottom lacks the column, looking for it by name says so."""
-        twin = self.bottom.twin_of(self, column)
-        return twin if twin >= 0 else self.bottom.find(self.names[column])
+        twin = same_column(self.bottom, self, column)
+        return twin if twin >= 0 else find_column(self.bottom, self.names[column])
 
     def where(self, row: int) -> str:
         if row < len(self.top):

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import pyarrow as pa
@@ -12,9 +11,7 @@ import pyarrow.compute as pc
 from foldmaker.util.arrays import Array, to_arrow
 
 SMALL_DICTIONARY = 16384  # in bytes; each batch carries a copy
-_FIRST_ROWS = 8192  # Most columns of many words show it in so few.
 _SLICE_BYTES = 6 << 20
-_SLAB_BYTES = 8 << 20
 
 
 def size_of(batch: pa.Table) -> int:
@@ -79,28 +76,3 @@ def in_slices(batches: Iterator[pa.Table]) -> Iterator[pa.Table]:
         step = max(len(batch) * _SLICE_BYTES // max(size_of(batch), 1), 1)
         for start in range(0, len(batch), step):
             yield batch.slice(start, step)
-
-
-def slab_columns(columns: Sequence[int], nbytes: int) -> list[Sequence[int]]:
-    """Cut columns that take `nbytes` between them into slabs, which are neighbours that take a few megabytes."""
-    width = max(len(columns) * _SLAB_BYTES // max(nbytes, 1), 1)
-    return [columns[start : start + width] for start in range(0, len(columns), width)]
-
-
-def in_slabs(table: pa.Table) -> deque[pa.Table]:
-    """A queue, so that each slab can be let go once it is used, and the next can take its memory."""
-    return deque(map(table.select, slab_columns(range(table.num_columns), size_of(table))))
-
-
-def with_few_words_coded(table: pa.Table) -> pa.Table:
-    """Codes are quicker to move and to write than text. That saves 5% on "make tall.csv to parquet"."""
-    return pa.Table.from_arrays(list(map(_coded_if_few_words, table.columns)), table.column_names)
-
-
-def _coded_if_few_words(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    if column.type != pa.string() or len(column) <= _FIRST_ROWS:
-        return column
-    if column[:_FIRST_ROWS].unique().nbytes > SMALL_DICTIONARY:
-        return column
-    coded = column.dictionary_encode()  # Its chunks share one dictionary.
-    return coded if coded.chunk(0).dictionary.nbytes <= SMALL_DICTIONARY else column

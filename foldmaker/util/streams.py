@@ -9,7 +9,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -25,6 +25,7 @@ _MODULES = {".gz": "isal.igzip", ".bz2": "bz2", ".xz": "lzma"}
 _PACKED = (*_MODULES, ".zst", ".zip")
 _BLOCK = 1 << 20  # bytes that are copied or compressed at a time
 _SPOOL_SHARE = 4  # A copy may take the room divided by this.
+_MOST_LINKS = 40  # in a chain, as on Linux
 _FASTEST = 1  # the compression level of gzip, zip and zstd
 
 
@@ -238,3 +239,12 @@ def archived(file: IO[bytes], path: str) -> Iterator[IO[bytes]]:
         archive.open(name.zip_member, "w", force_zip64=True) as member,
     ):
         yield member
+
+
+def link_chain(path: str) -> list[str]:
+    """List a path, and each that it leads to through symbolic links."""
+    chain = [path]
+    with suppress(OSError):  # The last is no link.
+        while len(chain) <= _MOST_LINKS:
+            chain.append(os.path.join(os.path.dirname(chain[-1]), os.readlink(chain[-1])))  # noqa: PTH115, PTH118, PTH120
+    return chain

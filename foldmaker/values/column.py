@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldmaker.table.table import Origin, Table
 from foldmaker.util.arrays import Array, first_rows, narrow, nullify, plain, ranks, take, tally, to_arrow, to_numpy
 from foldmaker.util.hashing import encoded
 from foldmaker.util.messages import FoldError, Log, flag, quote
@@ -22,17 +22,28 @@ from foldmaker.values.text import canonical
 from foldmaker.values.zones import as_string
 
 _FIRST_VALUES = 64  # Most columns that are not of some kind show it in so few.
-_RELEASE_EVERY = 10  # columns
-_MANY_ROWS = 200_000  # Shorter columns free too little to be worth releasing.
+
+
+@dataclass
+class Origin:
+    """Where a column comes from: how its text is to be read, and how a message points at one of its rows."""
+
+    name: str
+    log: Log = field(default_factory=Log)
+    where: Callable[[int], str] = lambda row: f"row {row + 1:,}"
+    has_types: bool = True  # False where every cell is text, whatever it holds
+    decimal_comma: bool = False  # how to read 1,234 and 1.234 when no other value of the column settles it
+    shows_decimal_commas: Callable[[], bool] = lambda: False  # looks for them in the table's other columns
+    verbatim: set[str] = field(default_factory=set)  # gets the columns whose meaning a numeric type would change
 
 
 class Column:
     """A `pool` of values, and each row's `index` into it. Parsing then costs once a value, not once a row."""
 
-    def __init__(self, name: str, stored: pa.ChunkedArray, origin: Origin, log: Log | None = None) -> None:
+    def __init__(self, name: str, stored: pa.ChunkedArray, origin: Origin) -> None:
         self.name = name
         self.origin = origin
-        self.log = log or origin.log
+        self.log = origin.log
         self.rows = len(stored)
         self.index, self.pool = pooled(stored)
         self.is_text = pa.types.is_string(self.pool.type)
@@ -46,7 +57,7 @@ class Column:
     def with_values(self, values: pa.Array | pa.ChunkedArray, name: str | None = None) -> Column:
         """A column of other values from the same place."""
         stored = values if isinstance(values, pa.ChunkedArray) else pa.chunked_array([values])
-        return Column(self.name if name is None else name, stored, self.origin, self.log)
+        return Column(self.name if name is None else name, stored, self.origin)
 
     def per_row(self, codes: Array) -> Array:
         """Codes for the pool as codes for the rows."""
@@ -179,16 +190,3 @@ def _as_integers_if_whole(values: Array) -> Array:
         return values
     integers = np.clip(values, -(2**53), 2**53).astype(np.int64)
     return integers if (integers == values).all() else values
-
-
-def read_columns(
-    table: Table, positions: Sequence[int], rows: Array | None = None, log: Log | None = None
-) -> list[Column]:
-    """These columns, for all rows or for ascending `rows`. Each stored column is let go as soon as it is pooled."""
-    stored = table.read_keys(positions, rows)
-    columns = []
-    for position in positions:
-        if len(stored) % _RELEASE_EVERY == 0 and len(stored[0]) > _MANY_ROWS:
-            pa.default_memory_pool().release_unused()  # NumPy cannot use what Arrow's allocator keeps.
-        columns.append(Column(table.names[position], stored.pop(0), table, log))
-    return columns

@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-from weakref import WeakKeyDictionary
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldmaker.table.table import Origin, Table
 from foldmaker.util.arrays import to_numpy, to_offsets
-from foldmaker.util.messages import FoldError, Log, quote
+from foldmaker.util.messages import FoldError, quote
 from foldmaker.values.celltypes import THOUSANDS, all_match, cast, matches
-from foldmaker.values.column import Column, read_columns
+from foldmaker.values.column import Column
 
 # Digits and marks, perhaps with a sign, brackets, a currency or a percent sign around them.
 _DRESSED = r"^[(+\-\x{2212}]?\p{Sc}?\s?[\-\x{2212}]?[\d.][\d.,' \x{a0}\x{202f}eE+-]*(?:\p{Sc}|%)?[)-]?$"
@@ -21,9 +18,6 @@ _POINT_DECIMAL = r"^[+-]?(?:\d*|[1-9]\d{0,2}(?:[, '\x{a0}\x{202f}]\d{3})+)(?:\.\
 _BARE_BYTES = np.frombuffer(b"0123456789,. ", np.uint8)
 _MOST_CODES = 20  # So few values such as "1 200" are more likely codes than numbers.
 _EXACT_IN_DOUBLES = 2**53  # From here on, neighbouring integers may become the same double.
-_ROWS_IN_SIGHT = 1000
-_COLUMNS_IN_SIGHT = 200
-_sightings: WeakKeyDictionary[Table, bool] = WeakKeyDictionary()  # Each column of a wide table may ask.
 
 
 def as_numbers(column: Column, may_guess: bool = True) -> pa.Array | None:
@@ -83,7 +77,7 @@ def _without_marks(text: pa.Array, column: Column, may_guess: bool) -> pa.Array 
         return pc.replace_substring(pc.replace_substring_regex(text, r"[^\d,eE+-]", ""), ",", ".")
     # Where every value has one comma, both readings give the same order and the same folds.
     is_doubtful = has_comma and fits_comma and not all_match(text, r"^[^,]*,\d+$")
-    if is_doubtful and (not may_guess or _shows_decimal_commas(column.origin)):
+    if is_doubtful and (not may_guess or column.origin.shows_decimal_commas()):
         raise FoldError(
             f"The column {quote(column.name)} has {column.example(matches(text, ','))}, where the comma could "
             "be a decimal comma or a thousands mark.\nSave its numbers with a decimal point and no marks."
@@ -92,16 +86,6 @@ def _without_marks(text: pa.Array, column: Column, may_guess: bool) -> pa.Array 
     return pc.replace_substring_regex(text, r"[^\d.eE+-]", "")
 
 
-def _shows_decimal_commas(origin: Origin) -> bool:
-    """Whether the table starts with a column of numbers whose commas can only be decimal, as in 1,5."""
-    if not isinstance(origin, Table):
-        return False
-    if origin not in _sightings:
-        rows = np.arange(min(len(origin), _ROWS_IN_SIGHT))
-        columns = read_columns(origin, origin.others([])[:_COLUMNS_IN_SIGHT], rows, Log())
-        _sightings[origin] = any(_has_decimal_commas(column.present) for column in columns if column.is_text)
-    return _sightings[origin]
-
-
-def _has_decimal_commas(text: pa.Array) -> bool:
+def has_decimal_commas(text: pa.Array) -> bool:
+    """Return whether these are numbers whose commas can only be decimal, as in 1,5."""
     return all_match(text, _COMMA_DECIMAL) and bool((matches(text, ",") & ~matches(text, _POINT_DECIMAL)).any())

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import hashlib
 import unicodedata
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -94,3 +96,10 @@ def _without_missing_markers(values: pa.Array) -> pa.Array:
     if len(others) and any(all_match(others, kind) for kind in (NUMBER, _DATE, _BOOLEAN)):
         return unmarked
     return values
+
+
+def from_objects(values: Iterable[Any], missing: Iterable[bool]) -> pa.Array:
+    """Python objects that Arrow has no one type for, as their text."""
+    # A file name that is not UTF-8 has lone surrogates, which Arrow refuses.
+    spelled = texts(str(value).encode(errors="backslashreplace") for value in values)
+    return nullify(spelled, np.fromiter(missing, bool))

@@ -9,7 +9,7 @@ import pytest
 from helpers import notes, read, save
 
 import foldmaker as fm
-from foldmaker.table.table import SampleSize
+from foldmaker.table.sampling import SampleSize
 
 ROWS = 1200
 rng = np.random.RandomState(0)

@@ -103,7 +103,7 @@ def test_copies_under_new_ids_get_a_hint_whose_cure_makes_them_a_fault(route, cl
 
 @both_routes
 def test_copies_are_looked_for_in_all_rows_and_not_in_a_sample(route, claim, monkeypatch):
-    monkeypatch.setattr("foldmaker.table.table.Table.sample", lambda *_: np.arange(64))
+    monkeypatch.setattr("foldmaker.table.sampling.rows_in", lambda *_: 64)
     assert [hint.count for hint in route(posts(500), posts(500)[300:303].assign(id=[0, 1, 2])).hints] == [3]
 
 

@@ -15,7 +15,7 @@ from foldmaker.formats.frames import as_frame
 from foldmaker.options import SchemeOptions
 from foldmaker.planning.cluster_allocation import allocate
 from foldmaker.planning.cluster_cells import KeyNames, count_cells, stamp
-from foldmaker.table.table import Origin
+from foldmaker.values.column import Origin
 
 dask = pytest.importorskip("dask")
 dd = pytest.importorskip("dask.dataframe")

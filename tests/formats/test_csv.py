@@ -13,14 +13,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from fuzz_scanner import scanned
 from helpers import read, write
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from foldmaker.formats.text import scan
-from foldmaker.formats.text.syntax import Syntax
-
-COMMAS = Syntax(",")
 CLEAN = "id,x,y\n1,2,a\n2,3,b\n3,4,a\n4,5,b\n"
 FOLDED = "id,x,y,kfold\n1,2,a,0\n2,3,b,0\n3,4,a,1\n4,5,b,1\n"
 
@@ -32,15 +29,6 @@ def folded(run):
         return Path("out.csv").read_bytes()
 
     return folded
-
-
-def scanned(data, fields, step, syntax=COMMAS):
-    rows = []
-    for chunk in scan.chunks(io.BytesIO(data), 0, syntax, b"\n", step):
-        records = scan.Records(chunk, scan.Layout(syntax, fields, fields))
-        cells = records.cells(range(fields), slice(None)).to_pylist()
-        rows += [cells[row :: len(cells) // fields] for row in range(len(cells) // fields)]
-    return rows
 
 
 _QUOTED = st.text('a,"\r\n \u00e9', max_size=6).map(lambda cell: '"' + cell.replace('"', '""') + '"')

@@ -6,8 +6,7 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 import pytest
-from helpers import optional, read
-from test_parquet import ORDER, rich
+from helpers import ORDER, optional, read, rich
 
 import foldmaker as fm
 

@@ -4,7 +4,6 @@ import datetime as dt
 import json
 import subprocess
 import sys
-from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
@@ -12,32 +11,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from helpers import optional, read
+from helpers import ORDER, optional, read, rich
 
 import foldmaker as fm
 from foldmaker.formats.opening import open_table
 from foldmaker.options import Reading
 
 pl = optional("polars")
-
-ORDER = np.random.RandomState(42).permutation(300)
-
-
-def rich():
-    rows = range(300)
-    columns = {
-        "nested": [{"a": [row, None], "b": str(row)} if row % 7 else None for row in rows],
-        "map": pa.array([[("k", row)] for row in rows], pa.map_(pa.string(), pa.int16())),
-        "decimal": pa.array([Decimal(row) / 100 for row in rows], pa.decimal128(20, 4)),
-        "category": pa.array([f"c{row // 40}" for row in rows]).dictionary_encode(),
-        "zoned": pa.array(rows, pa.timestamp("ns", "Europe/Paris")),
-        "large": pa.array([None if row % 5 == 0 else "ab"[row % 2] for row in rows], pa.large_string()),
-        "big": [None if row % 9 == 0 else 2**60 + row for row in rows],
-    }
-    table = pa.table(columns, metadata={"owner": "someone"})
-    return table.append_column(
-        pa.field("y", pa.int8(), False, {"unit": "class"}), pa.array([row % 3 for row in rows], pa.int8())
-    )
 
 
 @pytest.mark.parametrize("codec", ["none", "snappy", "gzip", "zstd", "lz4", "brotli"])
@@ -85,7 +65,7 @@ def test_a_wide_table_is_read_in_slabs(run, tiny_blocks, monkeypatch, held, grou
 @pytest.fixture
 def wide(monkeypatch):
     """A table with columns of every kind, which is written in many slabs."""
-    monkeypatch.setattr("foldmaker.util.batches._SLAB_BYTES", 8192)
+    monkeypatch.setattr("foldmaker.formats.parquet.slabs._SLAB_BYTES", 8192)
     table = rich()
     for number in range(120):
         table = table.append_column(f"x{number}", pa.array(np.arange(300) + number / 8))
@@ -96,7 +76,7 @@ def wide(monkeypatch):
 def test_a_wide_table_is_one_row_group_with_the_same_contents(run, wide, tiny_blocks, monkeypatch, options):
     pq.write_table(wide, "in.parquet", compression="zstd", row_group_size=70)
     run(f"make in.parquet {options} -o slabs.parquet")
-    monkeypatch.setattr("foldmaker.formats.parquet.writer._WIDE", 1000)
+    monkeypatch.setattr("foldmaker.formats.parquet.slabs._WIDE", 1000)
     run(f"make in.parquet {options} -o runs.parquet")
     slabs, runs = pq.read_table("slabs.parquet"), pq.read_table("runs.parquet")
     assert slabs.schema.equals(runs.schema, check_metadata=True)

@@ -6,8 +6,7 @@ import time
 from pathlib import Path
 
 import pytest
-from conftest import ROOT
-from helpers import tree, write_tree
+from helpers import ROOT, tree, write_tree
 
 import foldmaker as fm
 from foldmaker.output import trees

@@ -7,7 +7,7 @@ from helpers import optional
 
 import foldmaker as fm
 from foldmaker.schemes import pins
-from foldmaker.values.column import read_columns
+from foldmaker.table.columns import read_columns
 
 pl = optional("polars")
 

@@ -16,9 +16,9 @@ from foldmaker.audit.hints.sample import Sample
 from foldmaker.folds import Folds
 from foldmaker.keys import KeyReader, Keys
 from foldmaker.keys.ties.duplicates import equal_rows
+from foldmaker.table.columns import read_columns
 from foldmaker.util.arrays import Array, combine, marked
 from foldmaker.util.messages import quote
-from foldmaker.values.column import read_columns
 
 _MOST_HALVES = 10
 _ROWS_A_HALF = 4  # Half of a key has at least this many rows for each value, on average.
@@ -77,7 +77,7 @@ def _was_kept_whole(codes: Array, sample: Sample, k: int) -> bool:
 def _of_all_rows(candidate: Candidate, sample: Sample) -> Array:
     if sample.is_whole:
         return candidate.codes
-    [column] = read_columns(sample.table, sample.table.exactly(candidate.column))
+    [column] = read_columns(sample.table, sample.table.names.positions(candidate.column))
     whole_or_parts = (found for found in candidates(column) if found.pattern == candidate.pattern)
     return next((found.codes for found in whole_or_parts), np.full(column.rows, -1))
 

@@ -12,11 +12,13 @@ from foldmaker.folds import FoldColumn
 from foldmaker.keys import KeyReader, Keys
 from foldmaker.keys.fold_columns import all_folds
 from foldmaker.keys.ties.tie import merged_codes
-from foldmaker.table.table import QUICK, THOROUGH
+from foldmaker.table.columns import read_columns
+from foldmaker.table.names import dotted_names, matching_columns, other_columns
+from foldmaker.table.sampling import QUICK, THOROUGH, rows_in, sample_rows
 from foldmaker.util.arrays import Array, combine, first_rows, to_numpy
 from foldmaker.util.messages import Log
 from foldmaker.values.celltypes import matches
-from foldmaker.values.column import Column, read_columns
+from foldmaker.values.column import Column
 
 # The columns of a wide table that are looked at:
 FIRST_COLUMNS = 100
@@ -55,7 +57,7 @@ class Sample:
         self.time_positions = [position for position, head in self.heads.items() if _could_be_time(head)]
         # Slow drift shows only across the whole table, so it is worth reading rows that are costly to reach.
         spread = thorough or bool(self.time_positions and (keys.targets or keys.labels))
-        self.rows = self.table.sample(THOROUGH if thorough else QUICK, spread)
+        self.rows = sample_rows(self.table, THOROUGH if thorough else QUICK, spread)
         self.is_whole = len(self.rows) == len(self.table)
         self.keys = keys if self.is_whole else keys.take(self.rows)
         self.folds = folds if self.is_whole else [column.take(self.rows) for column in folds]
@@ -64,7 +66,7 @@ class Sample:
 
     @property
     def _head_rows(self) -> Array:
-        affordable = max(_LEAST_HEAD_ROWS, self.table.rows_in(_HEAD_BYTES))
+        affordable = max(_LEAST_HEAD_ROWS, rows_in(self.table, _HEAD_BYTES))
         return np.arange(min(HEAD_ROWS, affordable, len(self.table)))
 
     @property
@@ -75,8 +77,8 @@ class Sample:
     def _positions(self) -> list[int]:
         """The columns that could hide a group or a time, and that an option could name."""
         table = self.table
-        others = table.others([*self._declared, *all_folds(table, self.reader.fold_column)])
-        others = [position for position in others if len(table.exactly(table.names[position])) == 1]
+        others = other_columns(table, [*self._declared, *all_folds(table, self.reader.fold_column)])
+        others = [position for position in others if len(table.names.positions(table.names[position])) == 1]
         middle = others[FIRST_COLUMNS:-LAST_COLUMNS]
         named = [position for position in middle if names.could_be_key(table.names[position])]
         return sorted({*others[:FIRST_COLUMNS], *named[:NAMED_COLUMNS], *others[-LAST_COLUMNS:]})
@@ -84,9 +86,9 @@ class Sample:
     def _inner_positions(self) -> list[int]:
         """The keys within columns of objects that are named like ids or times, such as meta.patient_id."""
         outer = [position for position, head in self.heads.items() if _could_hold_objects(head)]
-        dotted = [name for position in outer for name in self.table.dotted_names(position)]
+        dotted = [name for position in outer for name in dotted_names(self.table, position)]
         named = [name for name in dotted if names.could_be_key(name.rpartition(".")[2])]
-        found = [position for name in named[:NAMED_COLUMNS] for position in self.table.matches(name)]
+        found = [position for name in named[:NAMED_COLUMNS] for position in matching_columns(self.table, name)]
         return [position for position in found if position not in self._declared]
 
     def _read(self, positions: list[int], rows: Array | None) -> list[Column]:

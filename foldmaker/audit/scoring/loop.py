@@ -15,7 +15,6 @@ from foldmaker.audit.scoring.features import Features
 from foldmaker.folds import FoldColumn, each_split, split_count
 from foldmaker.keys.targets import Target
 from foldmaker.options import ModelOptions
-from foldmaker.report.scores import Scores
 from foldmaker.util.arrays import Array, to_numpy
 from foldmaker.util.messages import FoldError, Log, count, flag, printable, quote, quoted, spelled
 from foldmaker.util.threads import progress
@@ -48,7 +47,8 @@ class Loop:
         if not self.known.all():
             log.notes.append(f"Left out {count(int((~self.known).sum()), 'row')} with no {quote(target.name)}.")
 
-    def run(self, folds: list[FoldColumn], rows: int, has_holdout: bool) -> Scores:
+    def run(self, folds: list[FoldColumn], rows: int, has_holdout: bool) -> dict[str, Any]:
+        """Fit and score the model on each split, and return the fields of `Scores`."""
         self._note_giveaways()
         names = []
         pairs = []  # for each split, the model's score and the dummy's
@@ -77,7 +77,7 @@ class Loop:
                 f"Choose another, such as {flag('metric', other)}."
             )
         model = self.options.model
-        return Scores(
+        return dict(
             target=self.target.name,
             model=model if isinstance(model, str) else type(model).__name__,
             metric=self.metric if isinstance(self.metric, str) else getattr(self.metric, "__name__", "score"),

@@ -10,9 +10,9 @@ from foldmaker.audit.scoring.features import AN_ID, MOSTLY_DISTINCT
 from foldmaker.audit.scoring.loop import Loop
 from foldmaker.folds import FoldColumn, Folds
 from foldmaker.keys import KeyReader
+from foldmaker.table.columns import read_columns
 from foldmaker.util.arrays import Array
 from foldmaker.values import celltypes
-from foldmaker.values.column import read_columns
 
 Named = tuple[str, pa.Array]
 
@@ -38,7 +38,9 @@ def predictions_table(reader: KeyReader, folds: list[FoldColumn], loop: Loop) ->
 def _ids(reader: KeyReader, left_out: dict[str, str]) -> list[Named]:
     """The declared id, or else the row's number and the ids that were found. Only an id survives a shuffle."""
     table = reader.table
-    suspects = [at for name, why in left_out.items() if why in (AN_ID, MOSTLY_DISTINCT) for at in table.exactly(name)]
+    suspects = [
+        at for name, why in left_out.items() if why in (AN_ID, MOSTLY_DISTINCT) for at in table.names.positions(name)
+    ]
     positions = reader.id or [*table.index, *suspects]
     ids = {at: column.as_ids() for at, column in zip(positions, read_columns(table, positions), strict=True)}
     if not reader.id:

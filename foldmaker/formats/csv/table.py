@@ -1,154 +1,201 @@
-"""A CSV table, with typed values for the formats that need them.
-
-The kinds that a column can have stand in a list that ends with text. A column starts at a guess, and moves on through
-the list whenever some of its cells do not fit.
-"""
+"""A CSV file as a table. Its first pass also settles whether its quotes count."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
-from functools import cache, partial
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from foldmaker.formats.csv.blocks import CsvBlocks
-from foldmaker.formats.text.index import Block, merged
-from foldmaker.formats.text.table import is_utf8
+from foldmaker.formats.csv.column_types import ColumnTypes
+from foldmaker.formats.csv.dialect import Dialect, sniff
+from foldmaker.formats.text import scan, table
+from foldmaker.formats.text.index import Block
+from foldmaker.formats.text.key_cells import compact
+from foldmaker.formats.text.lines import as_lines
+from foldmaker.formats.text.syntax import ESCAPED, STANDARD, UNQUOTED
+from foldmaker.formats.text.table import TextTable, Visit, is_utf8
 from foldmaker.options import Reading
-from foldmaker.table.table import distinct_names
-from foldmaker.util.arrays import pieces, texts
-from foldmaker.util.messages import quote
+from foldmaker.util.arrays import Array, pieces, text
+from foldmaker.util.messages import FoldError, Log, count, flag
 from foldmaker.util.streams import Input
-from foldmaker.values import celltypes
 
-_DIGITS_TO_ONES = bytes.maketrans(b"23456789", b"11111111")
-_LONG_CELL = 15  # From this many bytes on, a cell has no shape.
-_MANY_CELLS = 4096  # A longer column is first tried on its first few cells.
-_FEW_CELLS = 64
-_COLUMNS_A_BLOCK = 600  # Each column of each batch has a fixed cost, so a wide table takes several blocks at a time.
+_TOTAL_LABEL = rb'(?im)^[ "]*(?:(?:grand )?totals?|sum):?[ "]*'
+_ALWAYS_QUOTED = (",", ";")  # Prose is full of these, so no program separates by them without quoting.
+_NEARBY = 1 << 16  # bytes after a problem in which its cause is looked for
 
 
-class _Group(NamedTuple):
-    """Columns of one kind, which are cut and converted together so that wide tables take few calls."""
+class _Reading(NamedTuple):
+    """The whole file in one dialect."""
 
-    kind: int
-    columns: list[int]
-    cells: pa.Array  # one column after another
+    dialect: Dialect
+    visits: list[Visit]
+    joined_at: int | None  # the offset of the first quote that joins several lines into one record
+    has_tails: bool  # whether text follows some closing quote, which no program writes
 
-    def by_column(self, values: pa.Array) -> dict[int, pa.Array]:
-        """Cut the cells, or values made from them, into their columns."""
-        return dict(zip(self.columns, pieces(values, len(self.columns)), strict=True))
+    @property
+    def rows(self) -> int:
+        return sum(visit.block.rows for visit in self.visits)
 
 
-class CsvTable(CsvBlocks):
+class CsvTable(TextTable):
     reading_options = ("sep", "quoting", "encoding", "skip", "no_header")
 
     def __init__(self, source: Input, options: Reading) -> None:
         super().__init__(source, options)
-        self._choices = celltypes.kinds(self.dialect.syntax.sep == ";", self.decimal_comma)
-        self._kinds: dict[int, int] = {}  # for each column, its place among the choices
+        self._options = options
+        self.dialect = sniff(self.file, self.name, options, self.log)
+        self.names.extend(self.dialect.names)
+        if self.dialect.row_names:
+            self.index = [0]
+        self.decimal_comma = self.dialect.has_decimal_commas
+        self.is_utf8 = is_utf8("".join(self.names))
+        if not self.is_utf8:
+            self.name_hint = f"\nThe header is not UTF-8. Name its encoding with {flag('encoding')}, such as cp1252."
+        elif len(self.names) == 1:
+            self.name_hint = f"\nIf there should be more columns, pass {flag('sep')} or {flag('skip')}."
+        self._types = ColumnTypes(self, self._records, has_semicolons=self.dialect.syntax.sep == ";")
 
     def schema(self, columns: Sequence[int]) -> pa.Schema:
-        if any(column not in self._kinds for column in columns):
-            self._choose_kinds(columns)
-        names = distinct_names(self.names)
-        fields = []
-        for column in columns:
-            if not is_utf8(names[column]):
-                raise self.undecodable("header")
-            kind = self._choices[self._kinds[column]]
-            fields.append((names[column], kind.type))
-        return pa.schema(fields)
+        return self._types.schema(columns)
 
-    def _choose_kinds(self, columns: Sequence[int]) -> None:
-        # A good first guess saves 10% on "make wide.csv to parquet".
-        self._kinds.update(self._first_guess(columns))
-        text_kind = len(self._choices) - 1
-        for column in columns:
-            if self.names[column] in self.verbatim:
-                self._kinds[column] = text_kind
-        # Trusting the first block saves 35% on "make tall.csv to parquet".
-        self._fit_kinds(columns, self.blocks[:1])
+    def batches(self, columns: Sequence[int], for_text: bool = False) -> Iterator[pa.Table]:
+        return self._types.batches(columns)
 
-    def _first_guess(self, columns: Sequence[int]) -> dict[int, int]:
-        """Where to start, by the shape of each column's first cell. A wide table has few shapes."""
-        if not self.blocks:
-            return {}
+    @property
+    def line_end(self) -> bytes:
+        return self.dialect.line_end
 
-        @cache
-        def kind_of(shape: bytes) -> int:
-            return celltypes.first_fit(texts([shape]), self._choices)
+    def _first_pass(self, columns: list[int]) -> list[Visit]:
+        reading = self._only_reading(columns)
+        if reading.dialect is not self.dialect:
+            self.log.guesses.append(
+                f"Read {self.name} without quoting, since its quotes do not pair up; {flag('quoting')} overrides that."
+            )
+            self.dialect = reading.dialect
+        filled = [visit.block for visit in reading.visits if visit.block.rows]
+        if self._options.skip is None and filled:
+            self._refuse_totals(filled[-1])
+        return reading.visits
 
-        block = self.blocks[0]
-        records = self._records(block, self._load(block))
-        ascending = sorted(columns)
-        cells = records.cells(ascending, slice(1)).view(pa.binary()).to_pylist()
-        return {column: kind_of(_shape(cell)) for column, cell in zip(ascending, cells, strict=True)}
+    def _malformed(self, error: scan.Malformed) -> FoldError:
+        return FoldError(f"{super()._malformed(error)}{self.dialect.advice}")
 
-    def batches(self, columns: Sequence[int]) -> Iterator[pa.Table]:
-        """Types come from the first block and are checked on every other, which saves a pass when they hold."""
-        convert = partial(self._converted, columns, self.schema(columns))
-        blocks = merged(self.blocks, len(columns) // _COLUMNS_A_BLOCK + 1)
-        return self._until_misfit(self._map_blocks(convert, blocks), lambda: self._fit_kinds(columns, self.blocks))
+    def _only_reading(self, columns: list[int]) -> _Reading:
+        """The file with its quotes, or without them if only that fits. It is an error if both fit and differ."""
+        may_be_unquoted = self.dialect.syntax.sep not in _ALWAYS_QUOTED
+        try:
+            quoted = self._read_as(self.dialect, columns)
+        except scan.Malformed as error:
+            self._refuse_backslashes(error)
+            unquoted = self._unquoted_reading(columns) if may_be_unquoted else None
+            if unquoted is None:
+                raise
+            return unquoted
+        if may_be_unquoted and quoted.has_tails:
+            return self._unquoted_reading(columns) or quoted
+        # With two columns, the lines of a quoted cell often have one comma each by chance.
+        is_doubtful = quoted.joined_at is not None and len(self.names) > (1 if may_be_unquoted else 2)
+        if is_doubtful and (unquoted := self._unquoted_reading(columns)):
+            line = self._line_at(quoted.joined_at or 0)
+            raise FoldError(
+                f"{self.name} has {count(quoted.rows, 'row')} if the quote on line {line} "
+                f"starts a cell of several lines, and {unquoted.rows:,} if quotes are ordinary characters.\n"
+                f"Pass {flag('quoting', STANDARD)} for the first, or {flag('quoting', UNQUOTED)} for the second."
+            )
+        return quoted
 
-    def _converted(self, columns: Sequence[int], schema: pa.Schema, block: Block, data: bytes) -> pa.Table | None:
-        """The typed values of a block, or None if a cell does not fit its column's kind."""
-        arrays: dict[int, pa.Array] = {}
-        for group in self._groups(columns, block, data):
-            values = self._choices[group.kind].convert(group.cells)
-            if values is None:
-                return None
-            arrays.update(group.by_column(values))
-        if block.rows > _MANY_CELLS:
-            # Columns that share no buffer can be let go one by one. That saves 9% on "make tall.csv to parquet".
-            arrays = {column: pa.concat_arrays([values]) for column, values in arrays.items()}
-        return pa.Table.from_arrays([arrays[column] for column in columns], schema=schema)
+    def _unquoted_reading(self, columns: list[int]) -> _Reading | None:
+        """The file without quoting, if that fits it under the same header and the user has not said how it quotes."""
+        if self._options.quoting is None:
+            with suppress(FoldError, scan.Malformed):
+                options = replace(self._options, sep=self.dialect.syntax.sep, quoting=UNQUOTED)
+                dialect = sniff(self.file, self.name, options, Log())
+                if dialect.names == self.dialect.names:
+                    # Prose with line breaks is found ragged within its first lines, which spares a pass on threads.
+                    for chunk in islice(scan.chunks(self.file, dialect.start, dialect.syntax, b"\n", _NEARBY), 1):
+                        scan.Records(chunk, dialect.layout)
+                    return self._read_as(dialect, columns)
+        return None
 
-    def _groups(self, columns: Sequence[int], block: Block, data: bytes) -> Iterator[_Group]:
+    def _refuse_backslashes(self, error: scan.Malformed) -> None:
+        self.file.seek(error.offset)
+        line = self.file.read(_NEARBY).splitlines()[0]
+        if self._options.quoting is None and b'\\"' in line:
+            raise FoldError(
+                f"In {self.name}, line {self._line_at(error.offset)} has a quote after a backslash, as Spark writes it."
+                f"\nPass {flag('quoting', ESCAPED)}, or {flag('quoting', UNQUOTED)} if quotes are ordinary characters."
+            ) from None
+
+    def _read_as(self, dialect: Dialect, columns: list[int]) -> _Reading:
+        def visit(chunk: scan.Chunk) -> tuple[Visit, int, int | None, bool]:
+            records = scan.Records(chunk, dialect.layout)
+            if self._options.quoting is None:
+                records.refuse_escaped_closes()
+            block = Block.of(chunk, records.spans())
+            found = Visit(block, _key_cells(records, columns, slice(None)), records.blank_lines, is_utf8(chunk))
+            return found, records.bare_tail(), records.joined_at, len(records.tailed) > 0
+
+        chunks = scan.chunks(self.file, dialect.start, dialect.syntax, dialect.line_end, table.BLOCK)
+        results = self._visit_all(visit, chunks)
+        visits = [found for found, *_ in results]
+        # Rows of bare separators at the end of the file are blank lines. They may fill several blocks.
+        for place, (found, bare_tail, _, _) in reversed(list(enumerate(results))):
+            found.block.rows -= bare_tail
+            visits[place] = found._replace(blank_lines=found.blank_lines + bare_tail)
+            if found.block.rows:
+                break
+        joined_at = next((offset for _, _, offset, _ in results if offset is not None), None)
+        return _Reading(dialect, visits, joined_at, any(has_tails for *_, has_tails in results))
+
+    def _refuse_totals(self, last_block: Block) -> None:
+        """A spreadsheet's last row of sums would be trained on, but leaving a row out is the user's decision."""
+        data = self.load(last_block)
+        last_start = int(last_block.spans().starts[-1])
+        label = re.compile(_TOTAL_LABEL + re.escape(self.dialect.syntax.joiner.encode()))
+        if label.match(data[last_start:]) and not label.search(data, 0, last_start):
+            raise FoldError(
+                f"In {self.name}, line {self._line_at(last_block.offset + last_start)} looks like a row of totals, "
+                f"not data.\nRemove it. If it is data, pass {flag('skip')} with the number of lines above the header, "
+                f"such as {flag('skip', 0)}."
+            )
+
+    def _records(self, block: Block, data: bytes) -> scan.Records:
+        return scan.Records(scan.Chunk.of(block.offset, data, self.dialect.syntax), self.dialect.layout)
+
+    def _keys(self, columns: list[int], rows: slice | Array, block: Block, data: bytes) -> list[pa.Array]:
+        return _key_cells(self._records(block, data), columns, rows)
+
+    def is_whole_record(self, columns: Sequence[int]) -> bool:
+        return list(columns) == list(range(self.dialect.fields))
+
+    def _cut_lines(self, columns: Sequence[int], block: Block, data: bytes) -> pa.Table:
         records = self._records(block, data)
-        by_kind: dict[int, list[int]] = {}
-        for column in sorted(columns):
-            by_kind.setdefault(self._kinds.get(column, 0), []).append(column)
-        # Converting columns together saves 84% on "make wide.csv to parquet".
-        for kind, alike in by_kind.items():
-            group = _Group(kind, alike, records.cells(alike, slice(block.rows)))
-            self._refuse_undecodable(group)
-            yield group
-
-    def _fit_kinds(self, columns: Sequence[int], blocks: list[Block]) -> None:
-        """Move each column on to the first kind that its cells fit."""
-        kinds = {column: self._kinds.get(column, 0) for column in columns}
-        for needed in self._map_blocks(partial(self._needed_kinds, columns), blocks):
-            for column, kind in needed.items():
-                kinds[column] = max(kind, kinds[column])
-        self._kinds.update(kinds)
-
-    def _needed_kinds(self, columns: Sequence[int], block: Block, data: bytes) -> dict[int, int]:
-        """The kind that one block needs for each column of the groups that do not fit."""
-        needed = {}
-        for group in self._groups(columns, block, data):
-            if self._choices[group.kind].convert(group.cells) is None:
-                for column, cells in group.by_column(group.cells).items():
-                    needed[column] = self._first_fit(cells, group.kind)
-        return needed
-
-    def _first_fit(self, cells: pa.Array, start: int) -> int:
-        # A trial on a few cells saves 7% on "make tall.csv to parquet".
-        if len(cells) > _MANY_CELLS:
-            start = celltypes.first_fit(cells[:_FEW_CELLS], self._choices, start)
-        return celltypes.first_fit(cells, self._choices, start)
-
-    def _refuse_undecodable(self, group: _Group) -> None:
-        if self.is_utf8 or is_utf8(group.cells):
-            return
-        for column, cells in group.by_column(group.cells).items():
-            if not is_utf8(cells):
-                raise self.undecodable(f"column {quote(self.names[column])}")
+        rows = slice(block.rows)
+        parts = [records.raw(run, rows) for run in _runs(columns)]
+        lines = parts[0]
+        if len(parts) > 1:
+            lines = pc.binary_join_element_wise(*parts, text(self.dialect.syntax.joiner))
+        return as_lines(lines, block.line_ends[rows])
 
 
-def _shape(cell: bytes) -> bytes:
-    """The cell with 1 for each nonzero digit. A long or non-ASCII cell counts as blank, which rules out no kind."""
-    if len(cell) < _LONG_CELL and cell.isascii():
-        return cell.translate(_DIGITS_TO_ONES)
-    return b""
+def _key_cells(records: scan.Records, columns: list[int], rows: slice | Array) -> list[pa.Array]:
+    if not columns:
+        return []
+    return [compact(cells) for cells in pieces(records.cells(columns, rows), len(columns))]
+
+
+def _runs(columns: Sequence[int]) -> list[range]:
+    """Group neighbouring columns, which can be copied in one piece."""
+    runs: list[range] = []
+    for column in columns:
+        if runs and runs[-1].stop == column:
+            runs[-1] = range(runs[-1].start, column + 1)
+        else:
+            runs.append(range(column, column + 1))
+    return runs

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from foldmaker.folds import FoldColumn, Parts
 from foldmaker.formats.csv.formatting import formatted
 from foldmaker.formats.csv.table import CsvTable
-from foldmaker.formats.loading import NULLABLE_TYPES, bytes_code
+from foldmaker.formats.loading import NULLABLE_TYPES, bytes_code, has_long_integers
 from foldmaker.formats.text.lines import LINE_ENDS
 from foldmaker.formats.text.quoting import quoted_where_needed
 from foldmaker.formats.text.ranges import cut
@@ -21,7 +21,7 @@ from foldmaker.formats.text.stamps import Inserts, kinds_of, spliced
 from foldmaker.formats.text.syntax import ESCAPED, UNQUOTED, WHITESPACE, Syntax
 from foldmaker.formats.text.writer import TextWriter
 from foldmaker.formats.writer import Sink
-from foldmaker.table.table import Source
+from foldmaker.table.table import Table
 from foldmaker.util.arrays import take, text, texts, to_numpy, to_offsets
 from foldmaker.util.messages import FoldError, flag, quote
 from foldmaker.util.streams import STDIO, FileName
@@ -35,7 +35,7 @@ _MISSING_NAMES = {"NA", "NaN", "nan", "NULL", "null", "None"}
 class CsvWriter(TextWriter):
     own_format = CsvTable
 
-    def __init__(self, table: Source, columns: Sequence[int], folds: Sequence[FoldColumn], path: str) -> None:
+    def __init__(self, table: Table, columns: Sequence[int], folds: Sequence[FoldColumn], path: str) -> None:
         super().__init__(table, columns, folds, path)
         self.syntax = Syntax(_SEPARATORS.get(FileName.of(path).format.lower(), ","))
         if isinstance(table, CsvTable):
@@ -63,7 +63,7 @@ class CsvWriter(TextWriter):
                 arguments.append(f"dtype={{{self.label_of(column)!r}: str}}")
             if isinstance(column, Parts) and _MISSING_NAMES.intersection(column.ids):
                 arguments.append("keep_default_na=False, na_values=['']")
-        if self.table.has_long_integers(self.columns):
+        if has_long_integers(self.table, self.columns):
             arguments.append(NULLABLE_TYPES)
         if self.encoding:
             arguments.append(f"encoding={self.encoding!r}")
@@ -87,7 +87,7 @@ class CsvWriter(TextWriter):
         return len(self.columns) + [column.name for column in self.folds].index(folds.name)
 
     def _formatted(self) -> Iterator[pa.Table]:
-        return formatted(self.table.flat_batches(self.columns), self.syntax.sep)
+        return formatted(self.table.batches(self.columns, for_text=True), self.syntax.sep)
 
     def _header(self) -> bytes:
         sep = self.syntax.joiner.encode()

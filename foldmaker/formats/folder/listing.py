@@ -15,9 +15,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldmaker.output.transaction import link_chain
 from foldmaker.util.arrays import Array, take, tally, text, texts, to_numpy
 from foldmaker.util.messages import FoldError, count, listing, printable, quote, quoted
+from foldmaker.util.streams import link_chain
 from foldmaker.util.threads import progress
 from foldmaker.values.celltypes import cast
 

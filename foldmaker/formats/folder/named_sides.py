@@ -14,8 +14,9 @@ from foldmaker.formats.folder.levels import side_role
 from foldmaker.formats.folder.listing import as_bytes, as_text
 from foldmaker.formats.folder.table import FolderTable
 from foldmaker.formats.folder.yolo_config import find_places
+from foldmaker.table.names import other_columns
 from foldmaker.table.sample_files import SampleFiles
-from foldmaker.table.table import Inner, Table
+from foldmaker.table.table import InnerKey, Table
 from foldmaker.util.arrays import Array, marked, take, text, texts, to_numpy, whole
 from foldmaker.util.messages import FoldError, count, printable, quote, quoted
 
@@ -137,16 +138,15 @@ class NamedSides(Table):
         self._folder = folder
         self._samples = samples
         self._sides = sides
-        self.names = [*(folder.names[position] for position in folder.others([])), "split"]
+        self.names.extend([*(folder.names[position] for position in other_columns(folder)), "split"])
         self.own_folds = [len(self.names) - 1]
-        self.inner = {position: Inner(position, ()) for position in self.own_folds}
+        self.inner = {position: InnerKey(position) for position in self.own_folds}
         self.log = folder.log
         self.files = folder.files
         self.nbytes = folder.nbytes
-        self.boxes = folder.boxes
         assert folder.sample_files is not None
-        paths, sizes, originals = folder.sample_files
-        self.sample_files = SampleFiles(take(paths, samples), sizes[samples], take(originals, samples))
+        paths, sizes, originals, boxes = folder.sample_files
+        self.sample_files = SampleFiles(take(paths, samples), sizes[samples], take(originals, samples), boxes)
 
     def __len__(self) -> int:
         return len(self._samples)

@@ -21,7 +21,7 @@ from foldmaker.formats.folder.yolo_config import Config, find_config
 from foldmaker.formats.folder.yolo_labels import Boxes, read_boxes
 from foldmaker.formats.typed import TypedTable
 from foldmaker.table.sample_files import SampleFiles
-from foldmaker.table.table import Inner
+from foldmaker.table.table import InnerKey
 from foldmaker.util.arrays import (
     Array,
     first_rows,
@@ -56,6 +56,7 @@ class FolderTable(TypedTable):
         if afresh:
             self.pairing = usable_samples(listing, self.places, self.pairing, self.log)
         self.config: Config | None = None  # of a YOLO set
+        self._boxes: str | None = None
         self._columns = {"path": take(listing.paths, self.pairing.samples), "folder": self._cells(self._folder_names())}
         self._add_sidecars()
         self._add_classes()
@@ -64,12 +65,13 @@ class FolderTable(TypedTable):
             self._columns[column] = self._cells(by_folder)
 
         self.whole_schema = pa.schema([(name, cells.type) for name, cells in self._columns.items()])
-        self.names = list(self._columns)
+        self.names.extend(self._columns)
         self.own_folds = list(range(written, len(self.names)))
-        self.inner = {position: Inner(position, ()) for position in self.own_folds}
+        self.inner = {position: InnerKey(position) for position in self.own_folds}
         self.nbytes = sum(cells.nbytes for cells in self._columns.values())
         self.files = [listing.root, *listing.linked]
         self.sample_files = self._sample_files()
+        self.write_error = self._unwritable_names()
         if afresh and (sides := sorted({place.side for place in self._sample_places} - {""})):
             self.log.guesses.append(f"Took {quoted(sides)} as old sides, whose samples are split afresh.")
         describe(listing, self.pairing, self.config is not None, afresh, self.log)
@@ -81,10 +83,13 @@ class FolderTable(TypedTable):
         names = [self.names[column] for column in columns]
         yield 0, pa.Table.from_arrays([self._columns[name] for name in names], names)
 
-    def flat_batches(self, columns: Sequence[int]) -> Iterator[pa.Table]:
-        """The classes as a JSON list, since a name may hold any separator."""
-        for batch in self.batches(columns):
-            cells = [_as_json(whole(column)) if pa.types.is_list(column.type) else column for column in batch.columns]
+    def batches(self, columns: Sequence[int], for_text: bool = False) -> Iterator[pa.Table]:
+        """For text, spell the classes as a JSON list, since a name may hold any separator."""
+        for batch in super().batches(columns):
+            cells = [
+                _as_json(whole(column)) if for_text and pa.types.is_list(column.type) else column
+                for column in batch.columns
+            ]
             yield pa.Table.from_arrays(cells, batch.column_names)
 
     def where(self, row: int) -> str:
@@ -102,17 +107,18 @@ class FolderTable(TypedTable):
         found = pc.extract_regex(take(self.listing.stems, samples), _ROBOFLOW).flatten()[0]
         # Each class may have had a 1.jpg of its own.
         originals = pc.binary_join_element_wise(pc.fill_null(self._columns["folder"], text("")), found, text("/"))
-        return SampleFiles(self.listing.full_paths(samples), self.listing.sizes[samples], originals)
+        return SampleFiles(self.listing.full_paths(samples), self.listing.sizes[samples], originals, self._boxes)
 
-    def refuse_unwritable(self) -> None:
+    def _unwritable_names(self) -> FoldError | None:
         paths = self.listing.paths.view(pa.binary())
         is_odd = ~to_numpy(pc.equal(paths, self.listing.raw_paths))
         is_odd[self.pairing.strays] = False
-        if is_odd.any():
-            raise FoldError(
-                f"A table cannot name {self.listing.examples(np.flatnonzero(is_odd))} of {self.name}: the bytes of "
-                f"such a name are not UTF-8.\nRename it, or give {flag('output')} a directory to get the files."
-            )
+        if not is_odd.any():
+            return None
+        return FoldError(
+            f"A table cannot name {self.listing.examples(np.flatnonzero(is_odd))} of {self.name}: the bytes of "
+            f"such a name are not UTF-8.\nRename it, or give {flag('output')} a directory to get the files."
+        )
 
     def _cells(self, by_folder: list[str]) -> pa.Array:
         """A text for each sample, from one for each folder. A blank is null."""
@@ -168,7 +174,7 @@ class FolderTable(TypedTable):
         self.config = config or Config("", [str(number) for number in range(boxes.classes.max() + 1)])
         self._columns["classes"] = self._class_lists(Boxes(labelled[boxes.files], boxes.classes), self.config.names)
         if len(boxes.classes):
-            self.boxes = "classes"
+            self._boxes = "classes"
         named = f"named from {config.source}" if config else "numbered, since there is no data.yaml or classes.txt"
         self.log.guesses.append(f"Read {count(len(boxes.classes), 'YOLO box')}, with classes {named}.")
 

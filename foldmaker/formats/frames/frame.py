@@ -3,32 +3,31 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
 from foldmaker.folds import FoldColumn
-from foldmaker.table.table import Inner, Source
-from foldmaker.util.arrays import Array, nullify, texts
+from foldmaker.table.table import InnerKey, Table, inner_values
+from foldmaker.util.arrays import Array
 from foldmaker.util.messages import quote
 
 
-class Frame(Source):
+class Frame(Table):
     def __init__(self, frame: Any, names: Sequence[object]) -> None:
-        super().__init__("the frame")
+        super().__init__("the frame", map(str, names))
         self.frame = frame
-        self.names = [str(name) for name in names]
         self._attached: dict[int, Frame] = {}  # frames of one column, which are read but never written
         self._converted: tuple[list[int], pa.Table] | None = None  # Writers ask for the same columns several times.
 
     def attach(self, arrays: Mapping[str, Any]) -> None:
+        """Let these names stand for values that are given beside the frame."""
         for name, values in arrays.items():
-            if not self.exactly(name):
+            if not self.names.positions(name):
                 self._attached[len(self.names)] = values
-                self.inner[len(self.names)] = Inner(len(self.names), ())
-                self.add_names([name])
+                self.inner[len(self.names)] = InnerKey(len(self.names))
+                self.names.extend([name])
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -58,23 +57,15 @@ class Frame(Source):
     def _read_one(self, position: int, rows: Array | None) -> pa.ChunkedArray:
         if position in self._attached:
             return self._attached[position]._read_one(0, rows)
+        if position in self.inner:
+            return inner_values(self._read_one(self.inner[position].column, rows), self.inner[position].path)
         array = self._key(position, rows)
         return array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])
 
-    def schema(self, columns: Sequence[int]) -> pa.Schema:
-        return next(self.batches(columns)).schema
-
-    def batches(self, columns: Sequence[int]) -> Iterator[pa.Table]:
+    def batches(self, columns: Sequence[int], for_text: bool = False) -> Iterator[pa.Table]:
         if self._converted is None or self._converted[0] != list(columns):
             self._converted = (list(columns), self._stored(columns))
         yield self._converted[1]
 
     def _note_written_as_text(self, name: object) -> None:
         self.log.notes.append(f"The column {quote(name)} holds values that no file has a type for: wrote their text.")
-
-
-def from_objects(values: Iterable[Any], missing: Iterable[bool]) -> pa.Array:
-    """Python objects that Arrow has no one type for, as their text."""
-    # A file name that is not UTF-8 has lone surrogates, which Arrow refuses.
-    spelled = texts(str(value).encode(errors="backslashreplace") for value in values)
-    return nullify(spelled, np.fromiter(missing, bool))

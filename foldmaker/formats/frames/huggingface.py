@@ -20,7 +20,8 @@ from foldmaker.folds import FoldColumn
 from foldmaker.formats.frames.arrow import ArrowFrame
 from foldmaker.formats.frames.chunks import Chunks
 from foldmaker.formats.frames.frame import Frame
-from foldmaker.table.table import Inner, inner_values
+from foldmaker.table.sampling import rows_in
+from foldmaker.table.table import inner_values
 from foldmaker.util.arrays import Array, to_arrow
 
 _BATCH_BYTES = 64 << 20  # A Dataset may be larger than memory, so writers get it in parts.
@@ -52,10 +53,12 @@ class DatasetFrame(Frame):
     def _key(self, position: int, rows: Array | None) -> pa.ChunkedArray:
         return self._picked(self._table.column(position), rows)
 
-    def read_keys(self, columns: Sequence[int], rows: Array | None = None) -> list[pa.ChunkedArray]:
-        """An inner key is found before rows are taken, so that reading image.path does not copy image.bytes."""
-        places = [self.inner.get(column, Inner(column, ())) for column in columns]
-        return [self._picked(inner_values(self._table.column(place.column), place.path), rows) for place in places]
+    def _read_one(self, position: int, rows: Array | None) -> pa.ChunkedArray:
+        """Follow an inner key before taking rows, so that reading image.path does not copy image.bytes."""
+        key = self.inner.get(position)
+        if key is None or not key.path:
+            return super()._read_one(position, rows)
+        return self._picked(inner_values(self._table.column(key.column), key.path), rows)
 
     def _stored(self, columns: Sequence[int]) -> pa.Table:
         """All stored rows, whatever the mapping."""
@@ -64,9 +67,9 @@ class DatasetFrame(Frame):
     def schema(self, columns: Sequence[int]) -> pa.Schema:
         return self._stored(columns).schema
 
-    def batches(self, columns: Sequence[int]) -> Iterator[pa.Table]:
+    def batches(self, columns: Sequence[int], for_text: bool = False) -> Iterator[pa.Table]:
         stored = self._stored(columns)
-        batch_rows = max(self.rows_in(_BATCH_BYTES), 1)
+        batch_rows = max(rows_in(self, _BATCH_BYTES), 1)
         starts = range(0, len(self), batch_rows)
         if self._mapping is None:
             yield from (stored.slice(start, batch_rows) for start in starts)

@@ -11,11 +11,12 @@ import pandas as pd
 import pyarrow as pa
 
 from foldmaker.folds import ROLES, FoldColumn, Folds
-from foldmaker.formats.frames.frame import Frame, from_objects
+from foldmaker.formats.frames.frame import Frame
 from foldmaker.formats.pandas_metadata import is_default_index
-from foldmaker.table.table import distinct_names
+from foldmaker.table.names import distinct_names
 from foldmaker.util.arrays import Array, lookup
 from foldmaker.util.threads import in_threads
+from foldmaker.values.text import from_objects
 
 # How pyarrow says that it has no type for a column:
 _REFUSALS = (pa.ArrowException, OverflowError, TypeError, UnicodeError)
@@ -31,6 +32,7 @@ class PandasFrame(Frame):
         levels = [] if self._has_default_index else _level_names(frame)
         super().__init__(frame, [*flat, *levels])
         self.index = list(range(len(flat), len(self.names)))
+        self.is_index_leftover = frame.index.names == [None] and frame.index.dtype.kind in "iu"
 
     def _values(self, position: int) -> Any:
         level = position - self.frame.shape[1]
@@ -51,13 +53,6 @@ class PandasFrame(Frame):
             return pa.array(values, from_pandas=values.dtype.kind != "f")
         except _REFUSALS:
             return from_objects(values, values.isna())
-
-    def with_index(self, columns: list[int], keeps_index: bool) -> list[int]:
-        """In text, a nameless index of integers is only what filtering left behind."""
-        if keeps_index:
-            return super().with_index(columns, keeps_index)
-        is_leftover = self.frame.index.names == [None] and self.frame.index.dtype.kind in "iu"
-        return [position for position in columns if not (is_leftover and position in self.index)]
 
     def _stored(self, columns: Sequence[int]) -> pa.Table:
         real = [position for position in columns if position not in self.index]

@@ -10,8 +10,9 @@ import polars as pl
 import pyarrow as pa
 
 from foldmaker.folds import FoldColumn
-from foldmaker.formats.frames.frame import Frame, from_objects
+from foldmaker.formats.frames.frame import Frame
 from foldmaker.util.arrays import Array
+from foldmaker.values.text import from_objects
 
 # How `explain` starts for a query that only reads a frame or files, and so always gives one order.
 _PLAIN_READ = re.compile(r"DF \[|(Csv|Parquet|Ipc|NDJson) SCAN ")

@@ -22,6 +22,7 @@ from foldmaker.formats.text.lines import as_lines
 from foldmaker.formats.text.syntax import LINES
 from foldmaker.formats.text.table import TextTable, Visit, is_utf8
 from foldmaker.options import Reading
+from foldmaker.table.names import other_columns
 from foldmaker.util.arrays import Array, from_offsets, take
 from foldmaker.util.messages import FoldError, flag, quote, quoted
 from foldmaker.util.streams import Input
@@ -50,7 +51,7 @@ class JsonTable(TextTable):
         except scan.Malformed as error:
             raise self._malformed(error) from None
         self._head = Members(chunk.data, found.marks)
-        self.add_names(self._head.keys)
+        self.names.extend(self._head.keys)
         self._template = None
         self._is_regular = False  # whether all records are known to fit it
         if not self.layout.is_array and len(found.spans.starts):
@@ -90,10 +91,12 @@ class JsonTable(TextTable):
         results = self._visit_all(visit, self._chunks(table.BLOCK))
         self._is_regular = not irregular
         for _, keys, _ in results:
-            self.add_names([key for key in keys if not self.exactly(key) or self.exactly(key)[0] in self.inner])
+            self.names.extend(
+                [key for key in keys if not self.names.positions(key) or self.names.positions(key)[0] in self.inner]
+            )
             if len(self.names) > MAX_KEYS:
                 raise FoldError(f"The records of {self.name} have more than {MAX_KEYS:,} keys between them, the limit.")
-        width = len(self.others([]))
+        width = len(other_columns(self))
         self._are_complete = all(
             are_complete and len(keys) == width for found, keys, are_complete in results if found.block.rows
         )
@@ -102,28 +105,19 @@ class JsonTable(TextTable):
     def complete_names(self) -> None:
         len(self)
 
-    def inner_keys(self, column: int) -> list[tuple[str, ...]]:
-        """Those in the first records. A path that is not among them may still be in later ones."""
+    def inner_keys(self, column: int, wanted: str = "") -> list[tuple[str, ...]]:
+        if wanted:
+            path = tuple(wanted.split("."))
+
+            def has_it(block: Block, data: bytes) -> bool:
+                found = _at_path(self._members(block, data), self.names[column], path)
+                return bool(found.null_count < len(found))
+
+            return [path] if any(self.map_blocks(has_it, self.blocks)) else []
         spelled = self._head.values(self.names[column])
         objects = take(spelled, np.flatnonzero(first_bytes(spelled) == OPEN)).view(pa.binary()).to_pylist()
         parsed = (json.loads(value.decode(errors="replace"), parse_int=float) for value in objects)
         return list(dict.fromkeys(path for value in parsed for path in _paths(value)))
-
-    def _inner_path(self, column: int, dotted: str) -> tuple[str, ...] | None:
-        known = super()._inner_path(column, dotted)
-        if known:
-            return known
-        path = tuple(dotted.split("."))
-
-        def has_it(block: Block, data: bytes) -> bool:
-            found = _at_path(self._members(block, data), self.names[column], path)
-            return bool(found.null_count < len(found))
-
-        return path if any(self._map_blocks(has_it, self.blocks)) else None
-
-    def read_keys(self, columns: Sequence[int], rows: Array | None = None) -> list[pa.ChunkedArray]:
-        """Inner keys are read block by block, so that their outer values are never held whole."""
-        return self.read(columns, rows)
 
     def _members(self, block: Block, data: bytes) -> AnyMembers:
         if self._template and self._is_regular:
@@ -143,7 +137,7 @@ class JsonTable(TextTable):
         return cells
 
     def is_whole_record(self, columns: Sequence[int]) -> bool:
-        return set(columns) == set(self.others([]))
+        return set(columns) == set(other_columns(self))
 
     def _cut_lines(self, columns: Sequence[int], block: Block, data: bytes) -> pa.Table:
         keys = [self.names[column] for column in columns]
@@ -166,7 +160,7 @@ class JsonTable(TextTable):
                 )
         return arrays
 
-    def flat_batches(self, columns: Sequence[int]) -> Iterator[pa.Table]:
+    def _text_batches(self, columns: Sequence[int]) -> Iterator[pa.Table]:
         """Numbers keep their spelling, and objects and arrays become their JSON text."""
         names = [self.names[column] for column in columns]
         nested = set()
@@ -178,7 +172,7 @@ class JsonTable(TextTable):
                     nested.add(name)
             return pa.Table.from_arrays([values.as_cells(array) for array in arrays], names)
 
-        yield from self._map_blocks(flattened, self.blocks)
+        yield from self.map_blocks(flattened, self.blocks)
         self._tell_of_absent_keys()
         if nested:
             self.log.guesses.append(f"Wrote the objects and arrays of {quoted(sorted(nested))} as JSON text.")
@@ -197,7 +191,7 @@ class JsonTable(TextTable):
             return [Shape.of(array) for array in self._spelled(columns, block, data)]
 
         found: list[Shape] = []
-        for more in self._map_blocks(shapes, blocks):
+        for more in self.map_blocks(shapes, blocks):
             found = list(map(or_, found, more)) if found else more
         self._shapes.update(zip(columns, found, strict=True))
         self._tell_of_absent_keys()
@@ -211,11 +205,11 @@ class JsonTable(TextTable):
         if not self._are_complete:
             self.log.guesses.append("Wrote a null for each key that a record lacks.")
 
-    def batches(self, columns: Sequence[int]) -> Iterator[pa.Table]:
+    def batches(self, columns: Sequence[int], for_text: bool = False) -> Iterator[pa.Table]:
+        if for_text:
+            return self._text_batches(columns)
         convert = partial(self._typed, columns, self.schema(columns))
-        return self._until_misfit(
-            self._map_blocks(convert, self.blocks), lambda: self._find_shapes(columns, self.blocks)
-        )
+        return self.until_misfit(self.map_blocks(convert, self.blocks), lambda: self._find_shapes(columns, self.blocks))
 
     def _typed(self, columns: Sequence[int], schema: pa.Schema, block: Block, data: bytes) -> pa.Table | None:
         """None if some value does not fit its column's shape."""

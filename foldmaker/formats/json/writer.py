@@ -16,13 +16,14 @@ from foldmaker.formats.json.formatting import as_json, as_records
 from foldmaker.formats.json.layout import Layout
 from foldmaker.formats.json.members import BLANKS, OPEN
 from foldmaker.formats.json.table import JsonTable
-from foldmaker.formats.loading import bytes_code
+from foldmaker.formats.loading import bytes_code, has_long_integers
 from foldmaker.formats.text.lines import LINE_ENDS, as_lines
 from foldmaker.formats.text.ranges import cut, past
 from foldmaker.formats.text.stamps import Inserts, kinds_of, spliced
 from foldmaker.formats.text.writer import TextWriter
 from foldmaker.formats.writer import Sink
-from foldmaker.table.table import Source, distinct_names
+from foldmaker.table.names import distinct_names
+from foldmaker.table.table import Table
 from foldmaker.util.arrays import Array, take, text, texts, to_numpy, to_offsets
 from foldmaker.util.batches import in_slices
 from foldmaker.util.streams import FileName
@@ -32,7 +33,7 @@ from foldmaker.util.threads import in_threads
 class JsonWriter(TextWriter):
     own_format = JsonTable
 
-    def __init__(self, table: Source, columns: Sequence[int], folds: Sequence[FoldColumn], path: str) -> None:
+    def __init__(self, table: Table, columns: Sequence[int], folds: Sequence[FoldColumn], path: str) -> None:
         super().__init__(table, columns, folds, path)
         self.layout = table.layout if isinstance(table, JsonTable) else Layout()
         self.needs_types = not isinstance(table, JsonTable)
@@ -58,7 +59,7 @@ class JsonWriter(TextWriter):
         if isinstance(table, JsonTable) and table.has_lone_surrogate:
             lines.append("pd.options.mode.string_storage = 'python'  # The text has half of a character.")
         records = f"json.loads({data})" if self.is_array else f"map(json.loads, {data}.splitlines())"
-        if not table.has_long_integers(self.columns):
+        if not has_long_integers(table, self.columns):
             return [*lines, f"df = pd.DataFrame({records})"]
         typing = "lambda column: column if column.hasnans else column.infer_objects()"
         return [*lines, f"df = pd.DataFrame({records}, dtype=object).apply({typing})"]

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
-from functools import cached_property, partial
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import IO
 
@@ -19,16 +17,12 @@ from foldmaker.formats.parquet.file import Part
 from foldmaker.formats.parquet.schemas import merged_schema
 from foldmaker.formats.typed import TypedTable
 from foldmaker.options import Reading
-from foldmaker.output.shuffle import has_short_values
-from foldmaker.util.arrays import Array, movable, ranks
-from foldmaker.util.batches import slab_columns
-from foldmaker.util.messages import FoldError, printable
+from foldmaker.util.arrays import Array, movable
+from foldmaker.util.messages import printable
 from foldmaker.util.streams import Input
-from foldmaker.util.threads import drained, in_background
 
 BATCH = 4 << 20  # in bytes
 QUICK_TO_DECODE = 32 << 20  # bytes, which take about 20 ms
-_READING_ROOM = 3  # times a table's size: for its columns as they grow, and for the runs that are taken from it
 _MAX_BATCH_ROWS = 1 << 18
 _CODED = pa.dictionary(pa.int32(), pa.string())
 _CODECS = {"UNCOMPRESSED": "NONE", "LZ4_RAW": "LZ4", "UNKNOWN": "LZ4"}  # the reader's names to the writer's
@@ -50,10 +44,11 @@ class ParquetTable(TypedTable):
         super().__init__(name, merged_schema(self.parts, name))
         self._rows = sum(part.rows for part in self.parts)
         self.is_one_file = not constants
-        self._preloaded: dict[tuple[int, ...], Callable[[], pa.Table | None]] = {}
         self._widths_checked: set[int] = set()
         self.nbytes = self._estimated_size()
         self.file_metadata = self._metadata_beyond_schema()
+        if self.nbytes >= QUICK_TO_DECODE:  # The middle of a row group is reached only by decoding all before it.
+            self.seek_points = np.cumsum([0, *(rows for part in self.parts for rows in part.group_rows)])
 
     @classmethod
     def of_part(cls, path: Path, constants: dict[str, pa.Scalar]) -> ParquetTable:
@@ -71,14 +66,11 @@ class ParquetTable(TypedTable):
             return int(fixed)
         return int(max(fixed, sum(part.encoded_size() for part in self.parts)))
 
-    def decoded_size(self, columns: Sequence[int]) -> int:
+    def estimate_bytes(self, columns: Sequence[int]) -> int:
         dictionaries = self._dictionaries
         names = {self.names[column] for column in columns} - dictionaries.small
         repeated = sum(dictionaries.value_bytes.get(name, 0) for name in names) * self._rows
-        return max(super().decoded_size(columns), repeated)
-
-    def rows_in(self, nbytes: int) -> int:
-        return self._rows * nbytes // max(self.decoded_size(self.others([])), 1)
+        return max(super().estimate_bytes(columns), repeated)
 
     def _metadata_beyond_schema(self) -> dict[bytes, bytes]:
         footers = engine_metadata.merged([part.metadata.metadata or {} for part in self.parts])
@@ -101,17 +93,6 @@ class ParquetTable(TypedTable):
                 found.setdefault(name, []).append(_CODECS.get(codec, codec))
         return found
 
-    def _quick_starts(self, starts: Array) -> Array:
-        """Move each start back to that of its row group, whose middle is reached only by decoding all before it."""
-        if self.nbytes < QUICK_TO_DECODE:
-            return starts
-        # Decoding less saves 22% on "make tall.parquet".
-        sizes = [rows for part in self.parts for rows in part.group_rows]
-        group_starts = np.cumsum([0, *sizes])
-        groups = np.searchsorted(group_starts, starts, "right") - 1
-        _, distinct = ranks(group_starts[groups])
-        return distinct
-
     def schema(self, columns: Sequence[int]) -> pa.Schema:
         for column in columns:
             self._widen_codes(column)
@@ -129,41 +110,12 @@ class ParquetTable(TypedTable):
         if len(values.unique()) >= 2 ** (field.type.bit_width - 1):
             self.whole_schema = self.whole_schema.set(column, field.with_type(movable(field.type)))
 
-    def preload(self, columns: Sequence[int], room: int) -> None:
-        """Reading while the folds are made, and into one batch, saves 10% on "make tall.parquet"."""
-        if self.nbytes < BATCH or not self.is_one_file or not isinstance(self.parts[0].source, Path):
-            return
+    def read_whole(self, slabs: list[Sequence[int]]) -> Iterator[pa.Table]:
+        """Yield all rows of one set of columns after another. The table must be one file with distinct names."""
         [part] = self.parts
-        self.schema(columns)  # It may widen some types.
-        schema, coded = self._reading_of(columns)
+        _, coded = self._reading_of([column for slab in slabs for column in slab])
         with part.open(as_dictionaries=coded) as file:
-            nbytes = self._row_bytes(file, part.stored_among(schema.names)) * self._rows
-        if _READING_ROOM * nbytes < room and has_short_values(nbytes, self._rows, len(columns)):
-            work = partial(self._read_whole, schema, coded)
-            self._preloaded[tuple(columns)] = self.resources.enter_context(in_background(work))
-
-    def _read_whole(self, schema: pa.Schema, coded: list[str]) -> pa.Table | None:
-        """None if that fails. Reading in batches may then still work, or else it will name the cause."""
-        [part] = self.parts
-        with suppress(FoldError), part.open(as_dictionaries=coded) as file:
-            return part.read_whole(file, schema)
-        return None
-
-    def batches(self, columns: Sequence[int]) -> Iterator[pa.Table]:
-        preloaded = self._preloaded.pop(tuple(columns), None)
-        whole = preloaded() if preloaded else None
-        return super().batches(columns) if whole is None else drained(deque([whole]))
-
-    def slabs(self, columns: Sequence[int]) -> Iterator[pa.Table]:
-        """One file's slabs are read as they are needed, so each can use the memory of an earlier one."""
-        has_repeated_names = len(set(self.names)) < len(self.names)  # pyarrow reads columns by name.
-        if has_repeated_names or not self.is_one_file:
-            yield from super().slabs(columns)
-            return
-        [part] = self.parts
-        _, coded = self._reading_of(columns)
-        with part.open(as_dictionaries=coded) as file:
-            for slab in slab_columns(columns, self.decoded_size(columns)):
+            for slab in slabs:
                 schema, _ = self._reading_of(slab)
                 yield part.read_whole(file, schema)
 
@@ -213,7 +165,7 @@ class ParquetTable(TypedTable):
 
     def _row_bytes(self, file: pq.ParquetFile, names: list[str]) -> int:
         """About what a row of these columns takes once it is read."""
-        kinds = [self.whole_schema.field(self.exactly(name)[0]).type for name in names]
+        kinds = [self.whole_schema.field(self.names.positions(name)[0]).type for name in names]
         fixed_bytes = sum(kind.bit_width for kind in kinds if pa.types.is_primitive(kind)) // 8
         if all(map(pa.types.is_primitive, kinds)):
             return max(fixed_bytes, 1)

@@ -14,10 +14,11 @@ import pyarrow.parquet as pq
 from foldmaker.folds import FoldColumn
 from foldmaker.formats.parquet import appending, engine_metadata, footer, leaves
 from foldmaker.formats.parquet.encoding import encoded, refuse_unwritable
+from foldmaker.formats.parquet.slabs import read_slabs, suits_slabs
 from foldmaker.formats.parquet.table import ParquetTable
 from foldmaker.formats.writer import Sink, TypedWriter
-from foldmaker.output.shuffle import has_short_values
-from foldmaker.table.table import Source
+from foldmaker.table.names import other_columns
+from foldmaker.table.table import Table
 from foldmaker.util import memory
 from foldmaker.util.arrays import Array
 from foldmaker.util.batches import gathered
@@ -27,25 +28,17 @@ from foldmaker.util.threads import in_background, in_threads, progress, threads
 ROW_GROUP = 16 << 20  # in bytes, before encoding
 _CHUNK = 40_000  # bytes. Each column of each row group has a fixed cost, so wide tables get larger row groups.
 _GROUPS_HELD = 12  # for each thread, so that row groups take a third of the memory at most
-_WIDE = 100  # columns
-_MOST_SLAB_ROWS = 1 << 20  # pyarrow's own row groups have this many.
-_NUMBER_BYTES = 8
 
 
 class ParquetWriter(TypedWriter):
     pandas_reader = "read_parquet"
 
-    def __init__(self, table: Source, columns: Sequence[int], folds: Sequence[FoldColumn], path: str) -> None:
+    def __init__(self, table: Table, columns: Sequence[int], folds: Sequence[FoldColumn], path: str) -> None:
         super().__init__(table, columns, folds, path)
         self.pack = packer(path)
         wanted = max(ROW_GROUP, _CHUNK * len(columns))
         self.batch_bytes = min(wanted, memory.budget().aim // (_GROUPS_HELD * threads()))  # Each is a row group.
         self._options: dict[str, Any] = {}
-
-    @classmethod
-    def prepare_to_shuffle(cls, table: Source, columns: Sequence[int], room: int) -> None:
-        if not _suits_slabs(table, columns):
-            super().prepare_to_shuffle(table, columns, room)
 
     def with_folds(self, schema: pa.Schema, rows: int | None) -> pa.Schema:
         schema = super().with_folds(schema, rows)
@@ -56,17 +49,24 @@ class ParquetWriter(TypedWriter):
     def _described(self, metadata: dict[bytes, bytes], schema: pa.Schema) -> dict[bytes, bytes]:
         return engine_metadata.described(metadata, schema, {column.name for column in self.folds})
 
-    def can_append(self) -> bool:
+    def shortcut(self, rows: Array | None) -> Callable[[IO[bytes]], None] | None:
+        if rows is None:
+            return self._append if self._can_append() else None
+        is_shuffled = suits_slabs(self.table, self.columns) and (rows[1:] < rows[:-1]).any()
+        return partial(self._write_slabs, rows) if is_shuffled else None
+
+    def _can_append(self) -> bool:
         """Not if a column is left out, since its values would still be in the file, nor if an index must be added."""
         table = self.table
         if not (isinstance(table, ParquetTable) and table.is_one_file and self.folds):
             return False
-        has_all_columns = self.columns == table.others([])
+        has_all_columns = self.columns == other_columns(table)
         [part] = table.parts
         groups_fit = all(0 < rows <= appending.MOST_GROUP_ROWS for rows in part.group_rows)
         return has_all_columns and not part.ranges and groups_fit and not FileName.of(self.path).packing
 
-    def append(self, file: IO[bytes]) -> None:
+    def _append(self, file: IO[bytes]) -> None:
+        """Write the input's own bytes, with the folds added."""
         assert isinstance(self.table, ParquetTable)
         [part] = self.table.parts
         with part.open_bytes() as source:
@@ -76,11 +76,7 @@ class ParquetWriter(TypedWriter):
                 finish_copying()
         file.writelines(ending)
 
-    def can_write_slabs(self) -> bool:
-        return _suits_slabs(self.table, self.columns)
-
-    def write_slabs(self, file: IO[bytes], order: Array) -> None:
-        """The file has one row group. That saves 25% on "make wide.parquet"."""
+    def _write_slabs(self, order: Array, file: IO[bytes]) -> None:
         schema = self._writable_schema(len(order))
         fields = iter(schema)
         slabs = progress(self._slabs(), "Writing", len(schema), lambda slab: slab.num_columns)
@@ -96,7 +92,7 @@ class ParquetWriter(TypedWriter):
                 write(piece)
 
     def _slabs(self) -> Iterator[pa.Table]:
-        yield from self.table.slabs(self.columns)
+        yield from read_slabs(self.table, self.columns)
         for column in self.folds:
             yield pa.table({column.name: column.compact(slice(None))})
 
@@ -150,12 +146,3 @@ class ParquetWriter(TypedWriter):
         file.write(self.pack(footer.MAGIC))
         yield write
         file.write(self.pack(joined.ending()))
-
-
-def _suits_slabs(table: Source, columns: Sequence[int]) -> bool:
-    """Whether a table is wide, makes one row group of a usual length, and fits in memory."""
-    rows = len(table)
-    if len(columns) < _WIDE or rows > _MOST_SLAB_ROWS:
-        return False
-    nbytes = max(table.decoded_size(columns), _NUMBER_BYTES * rows * len(columns))  # A number's text may be shorter.
-    return has_short_values(nbytes, rows, len(columns)) and 2 * nbytes < memory.room()

@@ -50,11 +50,11 @@ class Block:
             first_row=self.first_row + start,
         )
 
-    def spans(self, offset: int = 0) -> Spans:
-        """Where the rows lie in data in which the block begins at `offset`."""
+    def spans(self) -> Spans:
+        """Return where the rows lie in the block's bytes."""
         lengths = self.lengths[: self.rows]
         strides = np.add(self.gaps[: self.rows], lengths, dtype=np.int32)
-        ends = np.cumsum(strides, dtype=np.int32) + np.int32(offset)
+        ends = np.cumsum(strides, dtype=np.int32)
         return Spans(ends - lengths, ends, self.line_ends[: self.rows])
 
     def own_rows(self, rows: Array | None) -> slice | Array:
@@ -67,11 +67,6 @@ class Block:
 
 def _narrowed(sizes: Array) -> Array:
     return sizes.astype(narrow(sizes.max(initial=0)))
-
-
-def spans_in_file(blocks: list[Block]) -> Spans:
-    starts, ends, line_ends = zip(*(block.spans(block.offset) for block in blocks), strict=True)
-    return Spans(np.concatenate(starts), np.concatenate(ends), np.concatenate(line_ends))
 
 
 def trimmed(blocks: list[Block], rows: Array) -> list[Block]:

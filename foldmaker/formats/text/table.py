@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import io
-import os
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
@@ -12,24 +11,20 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 import pyarrow as pa
 
-from foldmaker.formats.text.index import Block, spans_in_file, trimmed
+from foldmaker.formats.text.index import Block, trimmed
 from foldmaker.formats.text.key_cells import in_one_type
 from foldmaker.formats.text.lines import viewed_as_lines
 from foldmaker.formats.text.scan import Chunk, Malformed
 from foldmaker.options import Reading
-from foldmaker.output.shuffle import MOST_JOINED
-from foldmaker.table.table import Retyped, Source
-from foldmaker.util.arrays import Array, from_offsets, texts
+from foldmaker.table.table import Retyped, Table
+from foldmaker.util.arrays import Array, from_offsets
 from foldmaker.util.messages import FoldError, count, flag
 from foldmaker.util.streams import Input, to_utf8
-from foldmaker.util.threads import in_background, in_threads, progress
-from foldmaker.values.celltypes import matches
+from foldmaker.util.threads import in_threads, progress
 
 BLOCK = 2 << 20  # in bytes
 _HEAD = 1 << 16  # bytes by which the length of a line is judged
-_ID_BYTES = 1 << 20  # that are searched for long integers
-_LONG_INTEGER = r"(?:^|[^\w.])\d{16,}(?:$|[^\w.])"
-_PRELOADED_ROW = 24  # bytes that say where a row lies, while they are worked out
+
 
 T = TypeVar("T")
 
@@ -43,7 +38,7 @@ class Visit(NamedTuple):
     is_utf8: bool
 
 
-class TextTable(Source):
+class TextTable(Table):
     """The first pass checks every record, notes where it lies and reads the key columns. Later ones go by its index."""
 
     has_types = False
@@ -56,7 +51,6 @@ class TextTable(Source):
             self.file, self.encoding = to_utf8(source.file, options.encoding, source.name, source.stack)
         self.nbytes = self.file.seek(0, io.SEEK_END)
         self.is_utf8 = True  # for as much of the file as has been scanned
-        self._preloaded: Callable[[], pa.Table | None] | None = None
         self._blocks: list[Block] | None = None
 
     @abstractmethod
@@ -98,7 +92,7 @@ class TextTable(Source):
         def visit(block: Block, data: bytes) -> T:
             return work(in_one_type(self._keys([column], block.own_rows(rows), block, data)))
 
-        return self._map_blocks(visit, self.blocks if rows is None else trimmed(self.blocks, rows))
+        return self.map_blocks(visit, self.blocks if rows is None else trimmed(self.blocks, rows))
 
     def _scan(self, columns: list[int]) -> list[list[pa.Array]]:
         try:
@@ -128,14 +122,14 @@ class TextTable(Source):
 
         # Scanning only the sampled rows saves 7% on "make wide.csv".
         blocks = self.blocks if rows is None else trimmed(self.blocks, rows)
-        return list(self._map_blocks(visit, blocks))
+        return list(self.map_blocks(visit, blocks))
 
-    def _map_blocks(self, function: Callable[[Block, bytes], T], blocks: list[Block]) -> Iterator[T]:
+    def map_blocks(self, function: Callable[[Block, bytes], T], blocks: list[Block]) -> Iterator[T]:
         """Call a function on threads with each block and its bytes. Only the calling thread reads the file."""
-        loaded = ((block, self._load(block)) for block in blocks)
+        loaded = ((block, self.load(block)) for block in blocks)
         return in_threads(lambda pair: function(*pair), loaded)
 
-    def _until_misfit(self, batches: Iterator[pa.Table | None], refit: Callable[[], None]) -> Iterator[pa.Table]:
+    def until_misfit(self, batches: Iterator[pa.Table | None], refit: Callable[[], None]) -> Iterator[pa.Table]:
         """Typed batches, of which None says that a value did not fit. Then better types are found, for a new start."""
         for batch in batches:
             if batch is None:
@@ -144,7 +138,7 @@ class TextTable(Source):
                 raise Retyped
             yield batch
 
-    def _load(self, block: Block) -> bytes:
+    def load(self, block: Block) -> bytes:
         self.file.seek(block.offset)
         data = self.file.read(block.size)
         if block.offset + len(data) == self.nbytes:  # The first pass gave the last record a line end if it had none.
@@ -179,44 +173,19 @@ class TextTable(Source):
         start = block.spans().starts[row - block.first_row]
         return f"line {self._line_at(block.offset + int(start))}"
 
-    def rough_rows(self) -> int:
+    def estimate_rows(self) -> int:
         if self._blocks is not None:
             return len(self)
         self.file.seek(0)
         head = self.file.read(_HEAD)
         return self.nbytes * max(head.count(b"\n"), head.count(b"\r"), 1) // max(len(head), 1)
 
-    def has_long_integers(self, columns: Sequence[int]) -> bool:
-        self.file.seek(0)
-        return bool(matches(texts([self.file.read(_ID_BYTES)]).view(pa.binary()), _LONG_INTEGER)[0])
-
-    def preload_lines(self, room: int) -> None:
-        """Start to read a file that fits in memory, on a thread, while the folds are worked out."""
-        is_held = isinstance(self.file, io.BytesIO)
-        needed = _PRELOADED_ROW * len(self) + (0 if is_held else self.nbytes)
-        if BLOCK < self.nbytes < MOST_JOINED and needed < room and (is_held or hasattr(os, "preadv")):
-            self._preloaded = self.resources.enter_context(in_background(self._read_whole))
-
-    def _read_whole(self) -> pa.Table | None:
-        """None if the file has shrunk. This leaves the file's position alone, which the main thread uses."""
-        if isinstance(self.file, io.BytesIO):
-            data = np.frombuffer(self.file.getbuffer(), np.uint8)
-        else:
-            data = np.empty(self.nbytes, np.uint8)
-            if os.preadv(self.file.fileno(), [data.data], 0) != self.nbytes:
-                return None
-        return viewed_as_lines(data, spans_in_file(self.blocks))
-
     def lines(self, columns: Sequence[int]) -> Iterator[pa.Table]:
         """The bytes of each record, or of its chosen columns, as `as_lines` holds them."""
-        preloaded = self._preloaded
-        self._preloaded = None
         if not self.is_whole_record(columns):
-            return self._map_blocks(partial(self._cut_lines, columns), self.blocks)
-        if preloaded and (whole := preloaded()) is not None:
-            return iter([whole])
+            return self.map_blocks(partial(self._cut_lines, columns), self.blocks)
         # A block knows where its records lie. Not scanning again saves 24% on "make tall.csv, --keep-order".
-        return self._map_blocks(lambda block, data: viewed_as_lines(data, block.spans()), self.blocks)
+        return self.map_blocks(lambda block, data: viewed_as_lines(data, block.spans()), self.blocks)
 
     def undecodable(self, part: str) -> FoldError:
         return FoldError(

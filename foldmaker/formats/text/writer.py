@@ -11,7 +11,7 @@ import pyarrow as pa
 from foldmaker.folds import FoldColumn
 from foldmaker.formats.text.table import TextTable
 from foldmaker.formats.writer import Writer
-from foldmaker.table.table import Source
+from foldmaker.table.table import Table
 from foldmaker.util.arrays import to_arrow
 from foldmaker.util.batches import numbered
 from foldmaker.util.messages import FoldError, flag
@@ -25,15 +25,10 @@ class TextWriter(Writer):
     has_fixed_runs = True  # Each is compressed by itself.
     own_format: ClassVar[type[TextTable]]
 
-    def __init__(self, table: Source, columns: Sequence[int], folds: Sequence[FoldColumn], path: str) -> None:
+    def __init__(self, table: Table, columns: Sequence[int], folds: Sequence[FoldColumn], path: str) -> None:
         super().__init__(table, columns, folds, path)
         self.pack = packer(path)
         self.encoding = table.encoding if isinstance(table, self.own_format) else None
-
-    @classmethod
-    def prepare_to_shuffle(cls, table: Source, columns: Sequence[int], room: int) -> None:
-        if isinstance(table, cls.own_format) and table.is_whole_record(columns):
-            table.preload_lines(room)  # Reading while the folds are made saves 7% on "make tall.csv".
 
     @abstractmethod
     def _formatted(self) -> Iterator[pa.Table]:

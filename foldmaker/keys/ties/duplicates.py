@@ -12,11 +12,13 @@ import pyarrow as pa
 from foldmaker.keys.ties.copies import copy_ties
 from foldmaker.keys.ties.tie import Material, Tie, Way
 from foldmaker.options import KeyOptions
-from foldmaker.table.table import THOROUGH, Table
+from foldmaker.table.columns import origin_of, read_columns
+from foldmaker.table.sampling import THOROUGH, rows_in, sample_rows
+from foldmaker.table.table import Table
 from foldmaker.util.arrays import Array, combine, ranks, tally, used_bytes
 from foldmaker.util.hashing import are_distinct, hashed
 from foldmaker.util.messages import FoldError, flag, is_or_are, quoted
-from foldmaker.values.column import Column, read_columns
+from foldmaker.values.column import Column
 from foldmaker.values.text import canonical_prose, is_prose
 
 CELLS = 4_000_000  # read at a time, if cells are of the usual size
@@ -68,7 +70,7 @@ def equal_rows(table: Table, columns: list[int], rows: Array | None = None, pros
     result = np.full(len(rows), -1, np.int32)
     places = np.arange(len(rows))  # in `rows`, of those that may still have a twin
     codes = np.zeros(len(rows), np.int8)
-    cells = min(CELLS, table.rows_in(CELLS * _USUAL_CELL) * len(table.names)) if table.nbytes else CELLS
+    cells = min(CELLS, rows_in(table, CELLS * _USUAL_CELL) * len(table.names)) if table.nbytes else CELLS
     most = _FIRST_COLUMNS
     while columns and len(places):
         chosen = None if len(places) == len(table) else rows[places]
@@ -98,7 +100,7 @@ def _refined(codes: Array, table: Table, columns: list[int], rows: Array | None)
 
 def _refined_by_hashes(codes: Array, table: Table, position: int, rows: Array | None) -> Array:
     def hashes_of(stored: pa.ChunkedArray) -> Array:
-        column = Column(table.names[position], stored, table)
+        column = Column(table.names[position], stored, origin_of(table))
         values = canonical_prose(column.pool.cast(pa.string()))
         # A blank has no bytes, and so the hash 0, which is also that of a null.
         hashes = np.append(hashed(values), np.uint64(0))
@@ -119,7 +121,7 @@ class Variety(NamedTuple):
 
 
 def by_variety(table: Table, columns: list[int]) -> Variety:
-    rows = table.sample(THOROUGH)
+    rows = sample_rows(table, THOROUGH)
     variety = {}
     prose = set()
     for position, column in zip(columns, read_columns(table, columns, rows), strict=True):

@@ -10,6 +10,7 @@ import numpy as np
 
 from foldmaker.keys.ties.tie import Material, Tie, Way, components
 from foldmaker.options import KeyOptions
+from foldmaker.table.names import find_column, matching_columns
 from foldmaker.table.table import Table
 from foldmaker.util.arrays import combine, tally
 from foldmaker.util.messages import FoldError, count, flag, quote, quoted
@@ -105,19 +106,19 @@ def large_note(name: str, size: int, rows: int) -> str:
 
 def group_key(table: Table, spec: str) -> GroupKey:
     """A real column's name wins over + and |."""
-    if not table.matches(spec) and "|" in spec:
+    if not matching_columns(table, spec) and "|" in spec:
         return GroupKey(_listed_columns(table, spec, "|"), is_shared=True)
     return GroupKey(_listed_columns(table, spec, "+"))
 
 
 def _listed_columns(table: Table, spec: str, mark: str) -> list[int]:
     """The longest name that the spec starts with is taken first, since a name may hold the mark too."""
-    if table.matches(spec) or mark not in spec:
-        return [table.find(spec)]
+    if matching_columns(table, spec) or mark not in spec:
+        return [find_column(table, spec)]
     for cut in reversed([match.start() for match in re.finditer(re.escape(mark), spec)]):
-        if table.matches(spec[:cut]):
-            return [table.find(spec[:cut]), *_listed_columns(table, spec[cut + 1 :], mark)]
-    return [table.find(part) for part in spec.split(mark)]
+        if matching_columns(table, spec[:cut]):
+            return [find_column(table, spec[:cut]), *_listed_columns(table, spec[cut + 1 :], mark)]
+    return [find_column(table, part) for part in spec.split(mark)]
 
 
 def by_values(name: str, parts: list[Coded]) -> Tie:

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from foldmaker.formats.frames.frame import from_objects
 from foldmaker.util.arrays import to_arrow
 from foldmaker.util.messages import FoldError, quote
 from foldmaker.values.column import Column
 from foldmaker.values.tags.nested import NAME, nested_tags, of_objects
 from foldmaker.values.tags.tagged import Tagged, example
+from foldmaker.values.text import from_objects
 
 
 def structured_tags(column: Column, cells: list[Any]) -> Tagged:

@@ -1,0 +1,154 @@
+"""Finds the types of a CSV file's columns and converts its cells, for the formats that store types.
+
+The kinds that a column can have stand in a list that ends with text. A column starts at a guess, and moves on through
+the list whenever some of its cells do not fit.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from foldmaker.formats.text.index import Block, merged
+from foldmaker.formats.text.scan import Records
+from foldmaker.formats.text.table import TextTable, is_utf8
+from foldmaker.table.names import distinct_names
+from foldmaker.util.arrays import pieces, texts
+from foldmaker.util.messages import quote
+from foldmaker.values import celltypes
+
+_DIGITS_TO_ONES = bytes.maketrans(b"23456789", b"11111111")
+_LONG_CELL = 15  # From this many bytes on, a cell has no shape.
+_MANY_CELLS = 4096  # A longer column is first tried on its first few cells.
+_FEW_CELLS = 64
+_COLUMNS_A_BLOCK = 600  # Each column of each batch has a fixed cost, so a wide table takes several blocks at a time.
+
+
+class _Group(NamedTuple):
+    """Columns of one kind, which are cut and converted together so that wide tables take few calls."""
+
+    kind: int
+    columns: list[int]
+    cells: pa.Array  # one column after another
+
+    def by_column(self, values: pa.Array) -> dict[int, pa.Array]:
+        """Cut the cells, or values made from them, into their columns."""
+        return dict(zip(self.columns, pieces(values, len(self.columns)), strict=True))
+
+
+class ColumnTypes:
+    def __init__(self, table: TextTable, records: Callable[[Block, bytes], Records], has_semicolons: bool) -> None:
+        """`records` finds the cells in a block of the table."""
+        self._table = table
+        self._records = records
+        self._choices = celltypes.kinds(has_semicolons, self._table.decimal_comma)
+        self._kinds: dict[int, int] = {}  # for each column, its place among the choices
+
+    def schema(self, columns: Sequence[int]) -> pa.Schema:
+        if any(column not in self._kinds for column in columns):
+            self._choose_kinds(columns)
+        names = distinct_names(self._table.names)
+        fields = []
+        for column in columns:
+            if not is_utf8(names[column]):
+                raise self._table.undecodable("header")
+            kind = self._choices[self._kinds[column]]
+            fields.append((names[column], kind.type))
+        return pa.schema(fields)
+
+    def _choose_kinds(self, columns: Sequence[int]) -> None:
+        # A good first guess saves 10% on "make wide.csv to parquet".
+        self._kinds.update(self._first_guess(columns))
+        text_kind = len(self._choices) - 1
+        for column in columns:
+            if self._table.names[column] in self._table.verbatim:
+                self._kinds[column] = text_kind
+        # Trusting the first block saves 35% on "make tall.csv to parquet".
+        self._fit_kinds(columns, self._table.blocks[:1])
+
+    def _first_guess(self, columns: Sequence[int]) -> dict[int, int]:
+        """Where to start, by the shape of each column's first cell. A wide table has few shapes."""
+        if not self._table.blocks:
+            return {}
+
+        @cache
+        def kind_of(shape: bytes) -> int:
+            return celltypes.first_fit(texts([shape]), self._choices)
+
+        block = self._table.blocks[0]
+        records = self._records(block, self._table.load(block))
+        ascending = sorted(columns)
+        cells = records.cells(ascending, slice(1)).view(pa.binary()).to_pylist()
+        return {column: kind_of(_shape(cell)) for column, cell in zip(ascending, cells, strict=True)}
+
+    def batches(self, columns: Sequence[int]) -> Iterator[pa.Table]:
+        """Types come from the first block and are checked on every other, which saves a pass when they hold."""
+        convert = partial(self._converted, columns, self.schema(columns))
+        blocks = merged(self._table.blocks, len(columns) // _COLUMNS_A_BLOCK + 1)
+        return self._table.until_misfit(
+            self._table.map_blocks(convert, blocks), lambda: self._fit_kinds(columns, self._table.blocks)
+        )
+
+    def _converted(self, columns: Sequence[int], schema: pa.Schema, block: Block, data: bytes) -> pa.Table | None:
+        """The typed values of a block, or None if a cell does not fit its column's kind."""
+        arrays: dict[int, pa.Array] = {}
+        for group in self._groups(columns, block, data):
+            values = self._choices[group.kind].convert(group.cells)
+            if values is None:
+                return None
+            arrays.update(group.by_column(values))
+        if block.rows > _MANY_CELLS:
+            # Columns that share no buffer can be let go one by one. That saves 9% on "make tall.csv to parquet".
+            arrays = {column: pa.concat_arrays([values]) for column, values in arrays.items()}
+        return pa.Table.from_arrays([arrays[column] for column in columns], schema=schema)
+
+    def _groups(self, columns: Sequence[int], block: Block, data: bytes) -> Iterator[_Group]:
+        records = self._records(block, data)
+        by_kind: dict[int, list[int]] = {}
+        for column in sorted(columns):
+            by_kind.setdefault(self._kinds.get(column, 0), []).append(column)
+        # Converting columns together saves 84% on "make wide.csv to parquet".
+        for kind, alike in by_kind.items():
+            group = _Group(kind, alike, records.cells(alike, slice(block.rows)))
+            self._refuse_undecodable(group)
+            yield group
+
+    def _fit_kinds(self, columns: Sequence[int], blocks: list[Block]) -> None:
+        """Move each column on to the first kind that its cells fit."""
+        kinds = {column: self._kinds.get(column, 0) for column in columns}
+        for needed in self._table.map_blocks(partial(self._needed_kinds, columns), blocks):
+            for column, kind in needed.items():
+                kinds[column] = max(kind, kinds[column])
+        self._kinds.update(kinds)
+
+    def _needed_kinds(self, columns: Sequence[int], block: Block, data: bytes) -> dict[int, int]:
+        """The kind that one block needs for each column of the groups that do not fit."""
+        needed = {}
+        for group in self._groups(columns, block, data):
+            if self._choices[group.kind].convert(group.cells) is None:
+                for column, cells in group.by_column(group.cells).items():
+                    needed[column] = self._first_fit(cells, group.kind)
+        return needed
+
+    def _first_fit(self, cells: pa.Array, start: int) -> int:
+        # A trial on a few cells saves 7% on "make tall.csv to parquet".
+        if len(cells) > _MANY_CELLS:
+            start = celltypes.first_fit(cells[:_FEW_CELLS], self._choices, start)
+        return celltypes.first_fit(cells, self._choices, start)
+
+    def _refuse_undecodable(self, group: _Group) -> None:
+        if self._table.is_utf8 or is_utf8(group.cells):
+            return
+        for column, cells in group.by_column(group.cells).items():
+            if not is_utf8(cells):
+                raise self._table.undecodable(f"column {quote(self._table.names[column])}")
+
+
+def _shape(cell: bytes) -> bytes:
+    """The cell with 1 for each nonzero digit. A long or non-ASCII cell counts as blank, which rules out no kind."""
+    if len(cell) < _LONG_CELL and cell.isascii():
+        return cell.translate(_DIGITS_TO_ONES)
+    return b""
