@@ -1,5 +1,6 @@
 import warnings
 from contextlib import contextmanager
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 
@@ -20,6 +21,7 @@ class _Missing:
         return lambda *_, **__: pytest.skip(f"needs {self._package}")
 
 
+@cache
 def optional(package):
     """Import a package. If it is missing, a test is skipped when it calls one of its functions."""
     try:
