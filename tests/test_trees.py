@@ -25,7 +25,9 @@ def within_sides(folder):
 
 
 @pytest.mark.parametrize("how", ["copy", "hardlink", "symlink"])
-def test_each_file_lands_once_and_each_class_in_each_part(run, how):
+def test_each_file_lands_once_and_each_class_in_each_part(run, how, has_symbolic_links):
+    if how == "symlink" and not has_symbolic_links:
+        pytest.skip("needs symbolic links")
     before = tree("in")
     run(f"split in -y folder --files {how} -o deep/out/")
     assert {path.partition("/")[2]: data for path, data in tree("deep/out").items()} == before == tree("in")
@@ -96,11 +98,13 @@ def test_someone_elses_work_stops_a_rerun(run, refused):
     refused("split in -y folder -o out/", edited.name, "has changed since")
 
 
-def test_an_input_is_never_in_harms_way(run, refused):
+def test_an_input_is_never_in_harms_way(run, refused, has_symbolic_links):
     refused("split in -y folder -o in/out/", "lies inside it")
     refused("make in -y folder -o in/folds.csv", "lies inside it")
     run("split in -y folder -o out/")
     refused("split out/train/cat -o out/", "The input out/train/cat lies inside", "never replaced")
+    if not has_symbolic_links:
+        pytest.skip("needs symbolic links")
     run("split out -y folder -o linked/ --files symlink")
     refused("split linked -y folder -o out/ --files symlink", "never replaced")
 
