@@ -8,6 +8,7 @@ import pyarrow as pa
 from foldmaker.keys import KeyReader, Keys
 from foldmaker.schemes.pins import FREE, Pins
 from foldmaker.schemes.scheme import Scheme
+from foldmaker.table.sampling import estimate_rows
 from foldmaker.util import memory
 from foldmaker.util.messages import count
 
@@ -41,7 +42,7 @@ def refuse_unless_it_fits(
     if has_companion or reader.options.links is not None or any("|" in spec for spec in reader.options.group):
         row_bytes += _MATCHED_ROW
         copies = _MATCHING_COPIES
-    plenty = _FIXED + copies * table.nbytes + table.estimate_rows() * (_SURELY_ENOUGH + row_bytes)
+    plenty = _FIXED + copies * table.nbytes + estimate_rows(table) * (_SURELY_ENOUGH + row_bytes)
     if plenty < memory.budget().limit:
         return
     rows = len(table)

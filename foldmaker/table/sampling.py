@@ -54,3 +54,9 @@ def rows_in(table: Table, nbytes: int) -> int:
     """Estimate how many rows take this many bytes."""
     total = table.estimate_bytes(range(len(table.names)))
     return len(table) * nbytes // total if total else len(table)
+
+
+def estimate_rows(table: Table) -> int:
+    """Estimate the number of rows, without scanning a text file."""
+    head = table.first_bytes
+    return table.nbytes * max(head.count(b"\n"), head.count(b"\r"), 1) // len(head) if head else len(table)

@@ -66,6 +66,7 @@ class Table(ABC):
         self.verbatim: set[str] = set()  # key columns whose meaning a numeric type would change
 
         self.nbytes = 0  # an estimate of the size of all values
+        self.first_bytes = b""  # of a text file, by which the rest is judged before it is scanned
         self.seek_points: Array | None = None  # the rows that reading can start from, if it cannot start from any
         self.files: list[Path] = []
         self.file_name: FileName | None = None  # None for a frame
@@ -117,10 +118,6 @@ class Table(ABC):
     @property
     def rows_once(self) -> int:
         """How many of the first rows hold each sample once. The files of several splits hold it again and again."""
-        return len(self)
-
-    def estimate_rows(self) -> int:
-        """Estimate the number of rows, without reading them all."""
         return len(self)
 
     def estimate_bytes(self, columns: Sequence[int]) -> int:

@@ -23,7 +23,7 @@ from foldmaker.util.streams import Input, to_utf8
 from foldmaker.util.threads import in_threads, progress
 
 BLOCK = 2 << 20  # in bytes
-_HEAD = 1 << 16  # bytes by which the length of a line is judged
+_FIRST_BYTES = 1 << 20
 
 
 T = TypeVar("T")
@@ -50,6 +50,8 @@ class TextTable(Table):
         if options.encoding and options.encoding not in ("utf-8", "utf-8-sig"):
             self.file, self.encoding = to_utf8(source.file, options.encoding, source.name, source.stack)
         self.nbytes = self.file.seek(0, io.SEEK_END)
+        self.file.seek(0)
+        self.first_bytes = self.file.read(_FIRST_BYTES)
         self.is_utf8 = True  # for as much of the file as has been scanned
         self._blocks: list[Block] | None = None
 
@@ -172,13 +174,6 @@ class TextTable(Table):
         block = next(block for block in self.blocks if row < block.stop_row)
         start = block.spans().starts[row - block.first_row]
         return f"line {self._line_at(block.offset + int(start))}"
-
-    def estimate_rows(self) -> int:
-        if self._blocks is not None:
-            return len(self)
-        self.file.seek(0)
-        head = self.file.read(_HEAD)
-        return self.nbytes * max(head.count(b"\n"), head.count(b"\r"), 1) // max(len(head), 1)
 
     def lines(self, columns: Sequence[int]) -> Iterator[pa.Table]:
         """The bytes of each record, or of its chosen columns, as `as_lines` holds them."""
