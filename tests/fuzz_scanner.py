@@ -28,7 +28,7 @@ COMMAS = Syntax(",")
 def scanned(data, fields, step, syntax=COMMAS):
     rows = []
     for chunk in scan.chunks(io.BytesIO(data), 0, syntax, b"\n", step):
-        records = scan.Records(chunk, scan.Layout(syntax, fields, fields))
+        records = scan.Records(chunk, scan.RecordShape(syntax, fields, fields))
         cells = records.cells(range(fields), slice(None)).to_pylist()
         rows += [cells[row :: len(cells) // fields] for row in range(len(cells) // fields)]
     return rows

@@ -18,8 +18,8 @@ from foldmaker.audit.hints import Hint
 from foldmaker.formats.frames import as_frame, collected, is_frame
 from foldmaker.options import Options
 from foldmaker.options.bundle import DECLARED
-from foldmaker.options.habits import is_habit, pointer
 from foldmaker.options.keywords import KEYWORDS, options_taken
+from foldmaker.options.sklearn_names import is_sklearn_name, pointer
 from foldmaker.table.names import other_columns
 from foldmaker.util.memory import budgeted
 from foldmaker.util.messages import FoldError, FoldWarning, printable, quote, suggestion, with_flags
@@ -78,7 +78,7 @@ def _wrong_keyword(function: str, name: str, parameters: Collection[str]) -> Fol
         advice = f" {instead}"
     elif name == "holdout":
         advice = " Use split_holdout first."
-    elif name in DECLARED or is_habit(name):
+    elif name in DECLARED or is_sklearn_name(name):
         advice = ""
     else:
         advice = suggestion(name, taken)

@@ -70,10 +70,13 @@ def holdout_overlap(folded: KeyReader, holdout: Table, fold_positions: list[int]
 
     split_ids = faults.split_ids(reader, columns, split, _IN_BOTH)
     found = compare_rows(reader, split, split_ids, _IN_BOTH)
-    sampled = find_hints(reader, keys, split)
-    found.hints = found.with_hints([replace(hint, message=f"With the hold-out: {hint.message}") for hint in sampled])
     shared = [*faults.split_ties(keys, split, _IN_BOTH), *split_ids]
     found.faults = [replace(fault, kind="holdout") for fault in (*shared, *found.faults)]
+    if not found.faults:
+        sampled = find_hints(reader, keys, split)
+        found.hints = found.with_hints(
+            [replace(hint, message=f"With the hold-out: {hint.message}") for hint in sampled]
+        )
     if keys.times and (late := faults.future(keys.times, split)):
         found.faults.append(late)
     if found.natural:

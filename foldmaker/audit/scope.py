@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from foldmaker.folds import FoldColumn, Folds
 from foldmaker.keys import Keys
-from foldmaker.keys.ties.registry import WAYS
+from foldmaker.keys.ties.registry import TIE_KINDS
 from foldmaker.options import KeyOptions
 from foldmaker.util.messages import flag, quote
 
@@ -19,13 +19,13 @@ class Scope(NamedTuple):
 def scope(options: KeyOptions, covers_rows: bool, has_blank_side: bool) -> Scope:
     """Word the checks that the options ask for. `covers_rows` says that each row was looked at for a fold."""
     result = Scope(["every row has a fold"] if covers_rows else [], [])
-    for way in WAYS:
-        if way.option == "group" and has_blank_side:
+    for kind in TIE_KINDS:
+        if kind.option == "group" and has_blank_side:
             result.not_checked.append("groups (a side has only blanks)")
-        elif way.option in options.given:
-            result.checked.append(way.promise(options))
-        elif way.unchecked:
-            result.not_checked.append(f"{way.unchecked} ({flag(way.option)})")
+        elif kind.option in options.given:
+            result.checked.append(kind.promise(options))
+        elif kind.unchecked:
+            result.not_checked.append(f"{kind.unchecked} ({flag(kind.option)})")
     if options.time is None:
         result.not_checked.append(f"time order ({flag('time')})")
     else:

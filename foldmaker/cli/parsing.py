@@ -12,8 +12,8 @@ from foldmaker.cli.short_help import short_help
 from foldmaker.options.bundle import DECLARED
 from foldmaker.options.declaration import Option
 from foldmaker.options.groups import OUTPUT, REPORTING, SECTIONS
-from foldmaker.options.habits import pointer
 from foldmaker.options.keywords import options_taken
+from foldmaker.options.sklearn_names import pointer
 from foldmaker.util.messages import SHORT_FLAGS, long_flag, printable, speaking_flags, with_flags
 
 SectionOption = tuple[str, click.Option]

@@ -32,7 +32,7 @@ from foldmaker.util.messages import FoldError, Log, count, flag, listing
 
 
 def export(source: Any, path: Path, options: Options) -> tuple[list[Path], Log]:
-    with Outputs() as outputs, open_table(source, options.reading, afresh=False) as table:
+    with Outputs() as outputs, open_table(source, options.reading, to_split=False) as table:
         outputs.watch(table.files)
         # Splits are often exported one at a time, into one directory.
         directory = Directory(outputs, path, keep_earlier=options.folds.split is not None)

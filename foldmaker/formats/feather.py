@@ -17,7 +17,7 @@ from foldmaker.formats.writer import Sink, TypedWriter
 from foldmaker.options import Reading
 from foldmaker.util.arrays import Array, movable, plain, to_arrow, whole
 from foldmaker.util.messages import FoldError, printable, quote
-from foldmaker.util.streams import Input, packing_file
+from foldmaker.util.streams import Input, compressing_file
 
 _CASTS_VIEWS = 18  # the first version of pyarrow that can
 _FILE_MAGIC = b"ARROW1"
@@ -126,7 +126,7 @@ class Writer(TypedWriter):
                 ) from None
 
         options = pa.ipc.IpcWriteOptions(compression="lz4")  # as pandas writes it
-        with packing_file(file, self.path) as packed, pa.ipc.new_file(packed, schema, options=options) as writer:
+        with compressing_file(file, self.path) as packed, pa.ipc.new_file(packed, schema, options=options) as writer:
             yield Sink(encode, write)
 
 

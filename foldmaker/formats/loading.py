@@ -23,16 +23,16 @@ _MODULES = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
 def bytes_code(path: str) -> tuple[str, str]:
     """Return the modules to import, and an expression for the output's unpacked bytes."""
     name = FileName.of(path)
-    packing = name.packing.lower()
+    compression = name.compression.lower()
     stored = f"pathlib.Path({path!r}).read_bytes()"
     if path == STDIO:
         return "sys", "sys.stdin.buffer.read()"
-    if packing == ".zip":
+    if compression == ".zip":
         return "zipfile", f"zipfile.Path({path!r}, {name.zip_member!r}).read_bytes()"
-    if packing == ".zst":
+    if compression == ".zst":
         return "pyarrow", f"pyarrow.input_stream({path!r}, 'zstd').read()"
-    if packing:
-        return f"{_MODULES[packing]}, pathlib", f"{_MODULES[packing]}.decompress({stored})"
+    if compression:
+        return f"{_MODULES[compression]}, pathlib", f"{_MODULES[compression]}.decompress({stored})"
     return "pathlib", stored
 
 

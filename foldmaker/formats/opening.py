@@ -15,7 +15,7 @@ from foldmaker.formats.registry import CSV, FORMATS, JSON, PARQUET, format_names
 from foldmaker.options import Reading
 from foldmaker.table.table import Table
 from foldmaker.util.messages import FoldError, flag, printable, suggestion
-from foldmaker.util.streams import STDIO, FileName, Input, stdio_or, unpack
+from foldmaker.util.streams import STDIO, FileName, Input, open_decompressed, stdio_or
 
 if TYPE_CHECKING:
     from foldmaker.formats.folder.listing import Listing
@@ -38,9 +38,9 @@ def paths_among(*sources: Any) -> list[Path]:
     return [Path(source) for source in sources if is_path(source)]
 
 
-def open_table(source: Any, options: Reading, afresh: bool = True) -> Table:
-    """The table in a file, a directory, standard input or a frame. Unless `afresh`, its old split is of interest."""
-    table = _open(source, options, afresh)
+def open_table(source: Any, options: Reading, to_split: bool = True) -> Table:
+    """The table in a file, a directory, standard input or a frame. Unless `to_split`, its old split is of interest."""
+    table = _open(source, options, to_split)
     for name in options.given:
         if name not in table.reading_options:
             table.resources.close()
@@ -50,24 +50,24 @@ def open_table(source: Any, options: Reading, afresh: bool = True) -> Table:
 
 def open_companion(source: Any, options: Reading) -> Table:
     """A table that an earlier run wrote from the same data. It has no title, and may be of another format."""
-    return _open(source, options if options.skip is None else replace(options, skip=0), afresh=False)
+    return _open(source, options if options.skip is None else replace(options, skip=0), to_split=False)
 
 
-def _open(source: Any, options: Reading, afresh: bool) -> Table:
+def _open(source: Any, options: Reading, to_split: bool) -> Table:
     if not is_path(source):
         return as_frame(source)
     path = stdio_or(os.fspath(source))
     if path == STDIO:
         return _open_file(path, "standard input", options)
     if Path(path).is_dir():
-        return _open_directory(Path(path), printable(path), afresh)
+        return _open_directory(Path(path), printable(path), to_split)
     if Path(path).exists():
         return _open_file(path, printable(path), options)
     nearby = [str(other) for other in Path(path).parent.glob("*")]
     raise FoldError(f"There is no file {printable(path)}.{suggestion(path, nearby) or ' Check the path.'}")
 
 
-def _open_directory(directory: Path, name: str, afresh: bool) -> Table:
+def _open_directory(directory: Path, name: str, to_split: bool) -> Table:
     from foldmaker.formats.folder.listing import list_files
     from foldmaker.formats.folder.table import FolderTable
     from foldmaker.formats.manifest import read_manifest
@@ -83,7 +83,7 @@ def _open_directory(directory: Path, name: str, afresh: bool) -> Table:
         table.file_name = FileName(stem, PARQUET.extensions[0], "")
     else:
         manifest = read_manifest(directory)
-        table = FolderTable(name, listing, manifest.folders.intersection(manifest.entries), afresh)
+        table = FolderTable(name, listing, manifest.folders.intersection(manifest.entries), to_split)
         table.file_name = FileName(place.name, CSV.extensions[0], "")
     table.folder = place.parent
     return table
@@ -112,7 +112,7 @@ def _open_file(path: str, name: str, options: Reading) -> Table:
         file_name = _true_name(path)
         # A zip archive often has a readme.txt or a manifest.json beside its table.
         extensions = [found.extensions[0] for found in FORMATS] + [".tsv", *PARQUET.extensions]
-        file, extension = unpack(path, file_name, extensions, stack)
+        file, extension = open_decompressed(path, file_name, extensions, stack)
         for kind, unread in _UNREAD_FORMATS.items():
             if extension.lower() in unread:
                 raise FoldError(f"{name} is not {format_names()}, but {kind}. Save the table as one of those first.")

@@ -31,7 +31,7 @@ def open_splits(source: Any, options: Reading) -> Table:
         return _open_sides(sources, options)
     if is_path(sources[0]) and Path(sources[0]).is_dir():
         return _open_directory(Path(sources[0]), options)
-    return open_table(sources[0], options, afresh=False)
+    return open_table(sources[0], options, to_split=False)
 
 
 def named_like_sides(directory: Path) -> list[Path]:
@@ -75,7 +75,7 @@ def _open_folder(directory: Path, options: Reading) -> Table:
     from foldmaker.formats.folder.named_sides import with_named_sides
     from foldmaker.formats.folder.table import FolderTable
 
-    table = open_table(directory, options, afresh=False)
+    table = open_table(directory, options, to_split=False)
     return with_named_sides(table) if isinstance(table, FolderTable) else table
 
 
@@ -108,10 +108,10 @@ def _open_side(source: Any, options: Reading) -> Table:
     if is_path(source) and Path(source).suffix == ".txt" and not options.given:
         manifest = read_manifest(Path(source).parent)
         if manifest.holds == "lists" and Path(source).name in manifest.marks:
-            table = open_table(source, _AS_VALUES, afresh=False)
+            table = open_table(source, _AS_VALUES, to_split=False)
             table.names = Names([manifest.column])
             return table
-    return open_table(source, options, afresh=False)
+    return open_table(source, options, to_split=False)
 
 
 def _sides_by_name(labels: list[str], guesses: list[str]) -> dict[str, list[str]]:

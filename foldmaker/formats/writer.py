@@ -99,7 +99,7 @@ class TypedWriter(Writer):
         """pandas unpacks only text files by itself."""
         imports = []
         arguments = [repr(self.path)]
-        if FileName.of(self.path).packing:
+        if FileName.of(self.path).compression:
             modules, data = bytes_code(self.path)
             imports = [f"import io, {modules}"]
             arguments = [f"io.BytesIO({data})"]

@@ -9,8 +9,8 @@ from foldmaker.keys.fold_columns import all_folds
 from foldmaker.keys.keys import Keys
 from foldmaker.keys.labels import read_labels
 from foldmaker.keys.targets import Target, read_target, sorted_as_stored
-from foldmaker.keys.ties.registry import WAYS
-from foldmaker.keys.ties.tie import Material, merged_codes
+from foldmaker.keys.ties.registry import TIE_KINDS
+from foldmaker.keys.ties.tie import TieInputs, merged_codes
 from foldmaker.keys.times import read_times
 from foldmaker.options import KeyOptions
 from foldmaker.table.columns import read_columns
@@ -33,8 +33,8 @@ class KeyReader:
         matched = [glob_columns(table, pattern) for pattern in options.labels]
         self.labels = list(dict.fromkeys(position for found in matched for position in found))
         self._globbed = {table.names[position] for found in matched if len(found) > 1 for position in found}
-        self._ways = [way(table, options) for way in WAYS if way.option in options.given]
-        self.grouped = [position for way in self._ways for position in way.positions]
+        self._tie_kinds = [kind(table, options) for kind in TIE_KINDS if kind.option in options.given]
+        self.grouped = [position for kind in self._tie_kinds for position in kind.positions]
         self.id = [] if options.id is None else [find_column(table, options.id)]
         self.time = [find_column(table, name) for name in (options.time, options.label_end) if name is not None]
 
@@ -83,8 +83,8 @@ class KeyReader:
             time, *label_end = (columns[position] for position in self.time)
             times = read_times(time, options.time_format, options.gap, *label_end)
         ids = columns[self.id[0]] if self.id else None
-        material = Material(columns, ids, lambda: self.compared(ignored), as_stored, is_part)
-        ties = [tie for way in self._ways for tie in way.ties(material)]
+        inputs = TieInputs(columns, ids, lambda: self.compared(ignored), as_stored, is_part)
+        ties = [tie for kind in self._tie_kinds for tie in kind.ties(inputs)]
         groups = merged_codes([tie.codes for tie in ties]) if ties else None
         return Keys(len(self.table), targets, labels, ties, groups, times)
 

@@ -40,7 +40,7 @@ class Options:
         checked = {name: DECLARED[name].checked(value) for name, value in values.items() if value is not None}
         given = {name: value for name, value in checked.items() if _is_set(value)}
         for name in given:
-            needed = DECLARED[name].needs
+            needed = DECLARED[name].requires
             if needed and needed not in given:
                 raise FoldError(f"{flag(name)} needs {flag(needed)}. Add that, or leave it out.")
         if given.get("k") == 1 and not given.keys() & {"time", "shuffle_split"}:

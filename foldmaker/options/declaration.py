@@ -17,7 +17,7 @@ class Option:
     kind: Kind
     section: str  # of --help
     help: str  # Another option's name in braces is spelled as the reader would type it.
-    needs: str | None  # the option without which this one would do nothing
+    requires: str | None  # the option without which this one would do nothing
 
     def checked(self, value: Any) -> Any:
         try:
@@ -27,12 +27,12 @@ class Option:
             raise FoldError(f"{flag(self.name)} must be {wanted}, not {found}.") from None
 
 
-def option(kind: Kind, section: str, help: str, default: Any = None, needs: str | None = None) -> Any:
+def option(kind: Kind, section: str, help: str, default: Any = None, requires: str | None = None) -> Any:
     if kind is SWITCH:
         default = False
     elif kind.repeats:
         default = ()
-    return field(default=default, metadata={"kind": kind, "section": section, "help": help, "needs": needs})
+    return field(default=default, metadata={"kind": kind, "section": section, "help": help, "requires": requires})
 
 
 @dataclass(frozen=True)

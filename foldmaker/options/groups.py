@@ -57,22 +57,24 @@ class KeyOptions(Group):
     as_number: tuple[str, ...] = option(COLUMNS, DATA, "A target, read as numbers.")
     labels: tuple[str, ...] = option(COLUMNS, DATA, "A column of tags, or 0/1 columns by name or by a glob: 'Class*'.")
     label_sep: str | None = option(
-        kinds.SEPARATOR, DATA, "What stands between tags: any text, tab or whitespace.", needs="labels"
+        kinds.SEPARATOR, DATA, "What stands between tags: any text, tab or whitespace.", requires="labels"
     )
     group: tuple[str, ...] = option(
         COLUMNS, DATA, "Rows that share a value stay together. a+b is one key; in a|b, both name the same things."
     )
     group_pattern: re.Pattern[str] | None = option(
-        kinds.PATTERN, DATA, "The group is this capture from the one {group} column.", needs="group"
+        kinds.PATTERN, DATA, "The group is this capture from the one {group} column.", requires="group"
     )
     duplicates: bool = option(SWITCH, DATA, "Rows equal in all but their id, targets and labels stay together.")
-    links: Any = option(kinds.LINKS, DATA, "Each line lists ids whose rows stay together.", needs="id")
+    links: Any = option(kinds.LINKS, DATA, "Each line lists ids whose rows stay together.", requires="id")
     id: str | None = option(COLUMN, DATA, "The column that names a row.")
     time: str | None = option(COLUMN, TIME, "Training rows come before validation rows in this column.")
-    gap: Any = option(SPAN, TIME, "Time between training and validation: 7d, 12h, 1mo, or a number.", needs="time")
-    label_end: str | None = option(COLUMN, TIME, "A row trains only if this time is before validation.", needs="time")
+    gap: Any = option(SPAN, TIME, "Time between training and validation: 7d, 12h, 1mo, or a number.", requires="time")
+    label_end: str | None = option(
+        COLUMN, TIME, "A row trains only if this time is before validation.", requires="time"
+    )
     time_format: str | None = option(
-        kinds.text("FORMAT"), TIME, "How to read the dates: %d/%m/%Y, or s, ms, us or ns since 1970.", needs="time"
+        kinds.text("FORMAT"), TIME, "How to read the dates: %d/%m/%Y, or s, ms, us or ns since 1970.", requires="time"
     )
     arrays: dict[str, Any] = field(default_factory=dict)  # values that stand in for columns, by their made-up names
     of_files: bool = False  # whether the rows are files, whose duplicates are their copies
@@ -89,17 +91,19 @@ class SchemeOptions(Group):
     leave_out: int | None = option(whole_number(1, "P"), SCHEME, "Leave this many rows out, or groups with {group}.")
     shuffle_split: float | None = option(FRACTION, SCHEME, "k random splits that each validate on this share.")
     splitter: Any = option(kinds.SPLITTER, SCHEME, "Run this scikit-learn splitter on the rows in input order.")
-    extend: Any = option(TABLE, SCHEME, "Rows whose id is in this earlier output keep their fold.", needs="id")
+    extend: Any = option(TABLE, SCHEME, "Rows whose id is in this earlier output keep their fold.", requires="id")
     pin: tuple[str, ...] = option(kinds.PINS, SCHEME, "Put these rows on one side: a fold, a part, holdout or train.")
     sizes: Any = option(kinds.SIZES, SCHEME, "The parts: 80/10/10 (the default), or 'train=*,dev=500,test=500'.")
-    at: tuple[Any, ...] = option(kinds.MOMENTS, TIME, "The next part starts at this time.", needs="time")
-    horizon: Any = option(SPAN, TIME, "Each split validates on this much time, and the last on the end.", needs="time")
-    window: Any = option(SPAN, TIME, "Train on this much time only, and not on all the past.", needs="time")
+    at: tuple[Any, ...] = option(kinds.MOMENTS, TIME, "The next part starts at this time.", requires="time")
+    horizon: Any = option(
+        SPAN, TIME, "Each split validates on this much time, and the last on the end.", requires="time"
+    )
+    window: Any = option(SPAN, TIME, "Train on this much time only, and not on all the past.", requires="time")
     holdout: Any = option(
         kinds.HOLDOUT, HOLDOUT, "Set this share aside first; with {time}, also a span or a first date."
     )
     no_folds: bool = option(
-        SWITCH, HOLDOUT, "Hold-out only. The output is the training part, by default <stem>_train.", needs="holdout"
+        SWITCH, HOLDOUT, "Hold-out only. The output is the training part, by default <stem>_train.", requires="holdout"
     )
 
 
@@ -128,7 +132,7 @@ class OutputOptions(Group):
     )
     replace: bool = option(SWITCH, OUTPUT, "Drop the input's earlier folds.")
     holdout_output: str | None = option(
-        PATH, HOLDOUT, "The hold-out's file, by default <output stem>_holdout.", needs="holdout"
+        PATH, HOLDOUT, "The hold-out's file, by default <output stem>_holdout.", requires="holdout"
     )
     memory: int | None = option(kinds.SIZE, RESOURCES, "The most to use, such as 2GB. By default half of what is free.")
     report: str | None = option(kinds.REPORT_PATH, REPORTING, "Save the report as .html, .png, .svg or .json.")

@@ -33,7 +33,7 @@ def default_extension(table: Table, format: str | None = None) -> str:
     name = table.file_name
     if name is None:
         return PARQUET.extensions[0]
-    return (name.format if registered(name.format) else CSV.extensions[0]) + name.packing
+    return (name.format if registered(name.format) else CSV.extensions[0]) + name.compression
 
 
 def holdout_name(output: str | os.PathLike[str]) -> str:

@@ -19,7 +19,7 @@ _NOTHING = text("").cast(pa.binary())
 
 
 @dataclass(frozen=True)
-class Layout:
+class TreePaths:
     """Each array has a value for each file: the samples, and then the sidecars. A file has one path on all sides."""
 
     rows: Array  # of the sample that a file is or follows
@@ -28,7 +28,7 @@ class Layout:
     paths: pa.Array
 
 
-def lay_out(table: FolderTable, absolute: bool) -> Layout:
+def tree_paths(table: FolderTable, absolute: bool) -> TreePaths:
     """Files keep their paths, without the old sides and the top folders that they all share.
 
     With `absolute`, the sources are named in a way that holds from anywhere, as a link needs.
@@ -44,7 +44,7 @@ def lay_out(table: FolderTable, absolute: bool) -> Layout:
     paths = _joined(folders, names)
     if table.config:
         _refuse_shared_paths(table, files, paths)
-    return Layout(rows, listing.full_paths(files, absolute), folders, paths)
+    return TreePaths(rows, listing.full_paths(files, absolute), folders, paths)
 
 
 def _refuse_shared_paths(table: FolderTable, files: Array, paths: pa.Array) -> None:

@@ -17,7 +17,7 @@ from foldmaker.formats.folder.table import FolderTable
 from foldmaker.formats.folder.yolo_config import YAML, Config
 from foldmaker.output.directory import Directory
 from foldmaker.output.transaction import Outputs
-from foldmaker.output.tree_paths import Layout, lay_out
+from foldmaker.output.tree_paths import TreePaths, tree_paths
 from foldmaker.table.sample_files import FILES_A_STEP, in_steps
 from foldmaker.table.table import Table
 from foldmaker.util.arrays import Array, take
@@ -60,31 +60,31 @@ def write_trees(
 ) -> list[str]:
     """Each side is a path such as train or 0/valid, with what makes the mask of its rows. Gives what was written."""
     assert isinstance(table, FolderTable)
-    layout = lay_out(table, absolute=how == "symlink")
+    tree = tree_paths(table, absolute=how == "symlink")
     tops = dict.fromkeys(side.partition("/")[0] for side in sides)
-    staged = directory.declare_trees(tops, lambda: _originals(layout))
+    staged = directory.declare_trees(tops, lambda: _originals(tree))
     how = how or "copy"
     place = _link_target if how == "hardlink" and table.listing.linked else _PLACERS[how]
     for side, mask in sides.items():
         top, _, below = side.partition("/")
-        files = np.flatnonzero(mask()[layout.rows])
-        _place(layout, files, staged[top] / below, directory.path / side, how, place)
+        files = np.flatnonzero(mask()[tree.rows])
+        _place(tree, files, staged[top] / below, directory.path / side, how, place)
     written = [str(directory.path / side) for side in sides]
     if table.config:
         written += _write_configs(table.config, list(sides), directory, staged, outputs, table.log)
     return written
 
 
-def _originals(layout: Layout) -> dict[str, str]:
-    pairs = zip(layout.paths.to_pylist(), layout.sources.to_pylist(), strict=True)
+def _originals(tree: TreePaths) -> dict[str, str]:
+    pairs = zip(tree.paths.to_pylist(), tree.sources.to_pylist(), strict=True)
     return {os.fsdecode(path): os.fsdecode(source) for path, source in pairs}
 
 
-def _place(layout: Layout, files: Array, staged: Path, shown: Path, how: str, place: Placer) -> None:
+def _place(tree: TreePaths, files: Array, staged: Path, shown: Path, how: str, place: Placer) -> None:
     root = os.fsencode(staged) + b"/"
     files = _far_apart(files)
-    sources = take(layout.sources, files)
-    paths = take(layout.paths, files)
+    sources = take(tree.sources, files)
+    paths = take(tree.paths, files)
 
     def place_some(some: slice) -> None:
         for source, path in zip(sources[some].to_pylist(), paths[some].to_pylist(), strict=True):
@@ -93,7 +93,7 @@ def _place(layout: Layout, files: Array, staged: Path, shown: Path, how: str, pl
             except OSError as error:
                 raise _failure(error, source, shown, how) from None
 
-    for folder in pc.unique(take(layout.folders, files)).to_pylist():
+    for folder in pc.unique(take(tree.folders, files)).to_pylist():
         (staged / os.fsdecode(folder)).mkdir(parents=True, exist_ok=True)
     in_steps(place_some, len(files), f"Writing {printable(str(shown))}")
 

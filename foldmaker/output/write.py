@@ -39,7 +39,7 @@ def declare_table(outputs: Outputs, path: str, source: Table | None = None) -> N
     """Check an output's name. Besides the usual extensions it may have that of the table that it is made from."""
     outputs.declare(path)
     name = FileName.of(path)
-    if registered(name.format) or is_stream(path) or (name.packing and not name.format):
+    if registered(name.format) or is_stream(path) or (name.compression and not name.format):
         return
     if source is not None and source.file_name and source.file_name.format.lower() == name.format.lower():
         return

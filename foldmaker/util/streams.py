@@ -22,7 +22,7 @@ from foldmaker.util.messages import FoldError, flag, printable, quoted
 
 STDIO = "-"
 _MODULES = {".gz": "isal.igzip", ".bz2": "bz2", ".xz": "lzma"}
-_PACKED = (*_MODULES, ".zst", ".zip")
+_COMPRESSED = (*_MODULES, ".zst", ".zip")
 _BLOCK = 1 << 20  # bytes that are copied or compressed at a time
 _SPOOL_SHARE = 4  # A copy may take the room divided by this.
 _MOST_LINKS = 40  # in a chain, as on Linux
@@ -34,18 +34,18 @@ class FileName(NamedTuple):
 
     stem: str
     format: str
-    packing: str
+    compression: str
 
     @classmethod
     def of(cls, path: str | os.PathLike[str]) -> FileName:
         path = Path(path)
-        if path.suffix.lower() not in _PACKED:
+        if path.suffix.lower() not in _COMPRESSED:
             return cls(path.stem, path.suffix, "")
         inner = Path(path.stem)
         return cls(inner.stem, inner.suffix, path.suffix)
 
     def tagged(self, tag: str) -> str:
-        return self.stem + tag + self.format + self.packing
+        return self.stem + tag + self.format + self.compression
 
     @property
     def zip_member(self) -> str:
@@ -69,7 +69,7 @@ class Input(NamedTuple):
     stack: ExitStack  # closes what is put on it when the table is closed
 
 
-def unpack(path: str, name: FileName, extensions: list[str], stack: ExitStack) -> tuple[IO[bytes], str]:
+def open_decompressed(path: str, name: FileName, extensions: list[str], stack: ExitStack) -> tuple[IO[bytes], str]:
     """A seekable file of the table's bytes, and the extension that tells its format.
 
     In a zip archive, the table is the one member that has any of the `extensions`.
@@ -77,29 +77,29 @@ def unpack(path: str, name: FileName, extensions: list[str], stack: ExitStack) -
     if path == STDIO:
         return _spool(sys.stdin.buffer, stack), ""
     file: Any = stack.enter_context(Path(path).open("rb"))  # noqa: SIM115
-    packing = name.packing.lower()
-    if not packing:
+    compression = name.compression.lower()
+    if not compression:
         if not file.seekable():
             file = _spool(file, stack)
         return file, name.format
-    with _explaining_damage(path, packing):
-        if packing == ".zip":
+    with _explaining_damage(path, compression):
+        if compression == ".zip":
             import zipfile
 
             archive = stack.enter_context(zipfile.ZipFile(file))
             member = _only_table(archive.namelist(), extensions, path)
             return _spool(archive.open(member), stack), Path(member).suffix
-        return _spool(_decompressing(file, packing), stack), name.format
+        return _spool(_decompressing(file, compression), stack), name.format
 
 
-def _decompressing(file: IO[bytes], packing: str) -> Any:
-    if packing == ".zst":
+def _decompressing(file: IO[bytes], compression: str) -> Any:
+    if compression == ".zst":
         return pa.CompressedInputStream(file, "zstd")
-    return import_module(_MODULES[packing]).open(file)
+    return import_module(_MODULES[compression]).open(file)
 
 
 @contextmanager
-def _explaining_damage(path: str, packing: str) -> Iterator[None]:
+def _explaining_damage(path: str, compression: str) -> Iterator[None]:
     """Turn the many errors of the decompressors into ours. Those of the system, such as a full disk, pass."""
     import lzma
     import zipfile
@@ -121,7 +121,7 @@ def _explaining_damage(path: str, packing: str) -> Iterator[None]:
                 "Unpack it first with: zstd -d --long=31"
             ) from None
         raise FoldError(
-            f"{printable(path)} is not a whole {packing} file: {printable(str(error))}.\n"
+            f"{printable(path)} is not a whole {compression} file: {printable(str(error))}.\n"
             "Fetch it again, or give it the extension of what it really is."
         ) from None
 
@@ -195,41 +195,41 @@ def to_utf8(file: IO[bytes], encoding: str, name: str, stack: ExitStack) -> tupl
         ) from None
 
 
-def packer(path: str) -> Callable[[Any], Any]:
+def compressor(path: str) -> Callable[[Any], Any]:
     """What to do to each block written to `path`. Compressed blocks may follow each other."""
-    packing = FileName.of(path).packing.lower()
-    if packing == ".zst":
+    compression = FileName.of(path).compression.lower()
+    if compression == ".zst":
         return lambda block: pa.Codec("zstd", _FASTEST).compress(block)
-    if packing == ".gz":  # Without a time stamp, the same rows give the same bytes.
-        return partial(import_module(_MODULES[packing]).compress, compresslevel=_FASTEST, mtime=0)
-    if packing in _MODULES:
-        return import_module(_MODULES[packing]).compress
+    if compression == ".gz":  # Without a time stamp, the same rows give the same bytes.
+        return partial(import_module(_MODULES[compression]).compress, compresslevel=_FASTEST, mtime=0)
+    if compression in _MODULES:
+        return import_module(_MODULES[compression]).compress
     return lambda block: block
 
 
-class _Packing(io.RawIOBase):
+class _Compressing(io.RawIOBase):
     def __init__(self, file: IO[bytes], path: str) -> None:
         self._file = file
-        self._pack = packer(path)
+        self._compress = compressor(path)
 
     def writable(self) -> bool:
         return True
 
     def write(self, data: Any) -> int:
-        self._file.write(self._pack(data))
+        self._file.write(self._compress(data))
         return len(data)
 
 
-def packing_file(file: IO[bytes], path: str) -> IO[bytes]:
+def compressing_file(file: IO[bytes], path: str) -> IO[bytes]:
     """A file that compresses as `path` asks, for a library that does its own writing. Closing it leaves `file` open."""
-    return io.BufferedWriter(_Packing(file, path), _BLOCK)
+    return io.BufferedWriter(_Compressing(file, path), _BLOCK)
 
 
 @contextmanager
 def archived(file: IO[bytes], path: str) -> Iterator[IO[bytes]]:
     """The file, or its one member if `path` names a zip archive."""
     name = FileName.of(path)
-    if name.packing.lower() != ".zip":
+    if name.compression.lower() != ".zip":
         yield file
         return
     import zipfile

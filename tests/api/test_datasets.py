@@ -202,7 +202,7 @@ def test_the_result_shares_a_memory_mapped_table_and_can_be_saved():
 
 def test_splits_and_score_leave_the_images_unread(monkeypatch):
     folded = fm.make_folds(photos(), group="patient")
-    monkeypatch.setattr("foldmaker.commands.score.command.find_hints", lambda *_: [])  # Hints read a small sample.
+    monkeypatch.setattr("foldmaker.commands.score.find_hints", lambda *_: [])  # Hints read a small sample.
     picked = "foldmaker.formats.frames.huggingface.DatasetFrame._picked"
     monkeypatch.setattr(picked, lambda _, column, rows: never_run() if pa.types.is_struct(column.type) else column)
     cv = fm.splits(folded)

@@ -309,7 +309,7 @@ def test_long_text_that_compresses_well_is_not_read_as_a_dictionary():
     pq.write_table(pa.table({"long": long, "short": [None] * 1998 + ["a", "b"]}), "in.parquet", compression="zstd")
     with open_table("in.parquet", Reading()) as table:
         assert [pa.types.is_dictionary(kind) for kind in next(table.batches([0, 1])).schema.types] == [False, True]
-        assert table.decoded_size([0]) > sum(map(len, long)) > 2 * table.nbytes
+        assert table.estimate_bytes([0]) > sum(map(len, long)) > 2 * table.nbytes
 
 
 @pytest.mark.parametrize("extension", ["parquet", "feather"])

@@ -119,7 +119,8 @@ def test_a_cgroups_limits_count(monkeypatch, files):
 @linux_only
 def test_the_processs_own_limits_count():
     code = (
-        "import os, resource; from foldmaker import machine; resource.setrlimit(resource.RLIMIT_DATA, (10**8, 10**8));"
+        "import os, resource; from foldmaker.util import machine;"
+        "resource.setrlimit(resource.RLIMIT_DATA, (10**8, 10**8));"
         "os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]);"
         "print(machine.available_memory(), machine.processors())"
     )

@@ -150,7 +150,7 @@ def test_parts_whose_names_cannot_be_variables_go_into_a_dict(run, table, output
 def test_a_list_is_cut_only_at_line_ends(run):
     values = ["a\x0cb", "c\u2028d", "NA", "e"]
     write("list.csv", "\n".join(["value", *values]))
-    space, _ = execute(run("split list.csv --sizes 1/1 --format txt -o d/"))
+    space, _ = execute(run("split list.csv --sizes 1/1 --only value --format txt -o d/"))
     assert sorted([*space["train"], *space["test"]]) == sorted(values)
 
 

@@ -12,7 +12,7 @@ from foldmaker.formats.csv.first_lines import Record, read_first_lines, sample_r
 from foldmaker.formats.csv.header import named_columns, numbered_columns
 from foldmaker.formats.csv.header_doubts import numeric_columns
 from foldmaker.formats.csv.titles import NO_TITLE, Title, find_comments, find_title, has_lone_hash
-from foldmaker.formats.text.scan import Layout
+from foldmaker.formats.text.scan import RecordShape
 from foldmaker.formats.text.syntax import STANDARD, WHITESPACE, Syntax
 from foldmaker.options import Reading
 from foldmaker.util.messages import FoldError, Log, count, flag, quote
@@ -40,9 +40,9 @@ class Dialect:
     advice: str = ""  # to add to an error about a record
 
     @property
-    def layout(self) -> Layout:
+    def shape(self) -> RecordShape:
         measure = "the header" if self.fields == self._header_fields else "the table"
-        return Layout(self.syntax, self.fields, len(self.names), measure)
+        return RecordShape(self.syntax, self.fields, len(self.names), measure)
 
     @property
     def _header_fields(self) -> int | None:

@@ -119,7 +119,7 @@ class CsvTable(TextTable):
                 if dialect.names == self.dialect.names:
                     # Prose with line breaks is found ragged within its first lines, which spares a pass on threads.
                     for chunk in islice(scan.chunks(self.file, dialect.start, dialect.syntax, b"\n", _NEARBY), 1):
-                        scan.Records(chunk, dialect.layout)
+                        scan.Records(chunk, dialect.shape)
                     return self._read_as(dialect, columns)
         return None
 
@@ -134,7 +134,7 @@ class CsvTable(TextTable):
 
     def _read_as(self, dialect: Dialect, columns: list[int]) -> _Reading:
         def visit(chunk: scan.Chunk) -> tuple[Visit, int, int | None, bool]:
-            records = scan.Records(chunk, dialect.layout)
+            records = scan.Records(chunk, dialect.shape)
             if self._options.quoting is None:
                 records.refuse_escaped_closes()
             block = Block.of(chunk, records.spans())
@@ -166,7 +166,7 @@ class CsvTable(TextTable):
             )
 
     def _records(self, block: Block, data: bytes) -> scan.Records:
-        return scan.Records(scan.Chunk.of(block.offset, data, self.dialect.syntax), self.dialect.layout)
+        return scan.Records(scan.Chunk.of(block.offset, data, self.dialect.syntax), self.dialect.shape)
 
     def _keys(self, columns: list[int], rows: slice | Array, block: Block, data: bytes) -> list[pa.Array]:
         return _key_cells(self._records(block, data), columns, rows)

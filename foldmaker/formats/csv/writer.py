@@ -71,7 +71,9 @@ class CsvWriter(TextWriter):
             arguments.append("encoding_errors='backslashreplace'")
         imports = []
         source = repr(self.path)
-        if self.path == STDIO or FileName.of(self.path).packing.lower() == ".zst":  # pandas needs a package for zstd.
+        if (
+            self.path == STDIO or FileName.of(self.path).compression.lower() == ".zst"
+        ):  # pandas needs a package for zstd.
             modules, data = bytes_code(self.path)
             imports = [f"import io, {modules}"]
             source = f"io.BytesIO({data})"

@@ -12,7 +12,7 @@ from foldmaker.util.messages import Log, count
 from foldmaker.values.celltypes import matches
 
 
-def describe(listing: Listing, pairing: Pairing, is_yolo: bool, afresh: bool, log: Log) -> None:
+def describe(listing: Listing, pairing: Pairing, is_yolo: bool, to_split: bool, log: Log) -> None:
     samples = pairing.samples
     followers = f", with {listing.kinds(pairing.sidecars)} as their sidecars" if len(pairing.sidecars) else ""
     log.guesses.insert(0, f"Took {listing.kinds(samples)} as the samples{followers}.")
@@ -22,12 +22,12 @@ def describe(listing: Listing, pairing: Pairing, is_yolo: bool, afresh: bool, lo
         log.guesses.append(f"{reading} {count(len(bare), 'sample')}: {listing.examples(bare)}.")
     if len(empty := samples[listing.sizes[samples] == 0]):
         log.notes.append(f"Found {count(len(empty), 'empty sample')}: {listing.examples(empty)}.")
-    _note_strays(listing, pairing, is_yolo, afresh, log)
+    _note_strays(listing, pairing, is_yolo, to_split, log)
 
 
-def _note_strays(listing: Listing, pairing: Pairing, is_yolo: bool, afresh: bool, log: Log) -> None:
+def _note_strays(listing: Listing, pairing: Pairing, is_yolo: bool, to_split: bool, log: Log) -> None:
     strays = pairing.strays
-    if not afresh:  # They are read, as the lists of the sides.
+    if not to_split:  # They are read, as the lists of the sides.
         strays = strays[~matches(take(listing.paths, strays), r"(?i)^(?:train|val|valid|test)\w*\.txt$")]
     if is_yolo:
         strays = strays[~is_config(listing, strays)]

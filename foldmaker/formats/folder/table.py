@@ -12,11 +12,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldmaker.formats.folder import words
-from foldmaker.formats.folder.afresh import refuse_several_splits, usable_samples
 from foldmaker.formats.folder.levels import Folder, Place, places_of, shared_depth, side_columns
 from foldmaker.formats.folder.listing import Listing, as_bytes, as_text
 from foldmaker.formats.folder.notes import describe
 from foldmaker.formats.folder.pairing import pair
+from foldmaker.formats.folder.resplitting import refuse_several_splits, usable_samples
 from foldmaker.formats.folder.yolo_config import Config, find_config
 from foldmaker.formats.folder.yolo_labels import Boxes, read_boxes
 from foldmaker.formats.typed import TypedTable
@@ -45,15 +45,15 @@ _TEXT = frozenset({".txt"})
 class FolderTable(TypedTable):
     """The old sides are a column that options can name, but that is never written."""
 
-    def __init__(self, name: str, listing: Listing, known_sides: Collection[str], afresh: bool) -> None:
-        """`afresh` says that the samples are to be split, and not that their old sides are to be read."""
+    def __init__(self, name: str, listing: Listing, known_sides: Collection[str], to_split: bool) -> None:
+        """`to_split` says that the samples are to be split, and not that their old sides are to be read."""
         super().__init__(name, pa.schema([]))
         self.listing = listing
         self.places = places_of(listing, known_sides)
-        if afresh:
+        if to_split:
             refuse_several_splits(listing, self.places)
         self.pairing = pair(listing, self.places)
-        if afresh:
+        if to_split:
             self.pairing = usable_samples(listing, self.places, self.pairing, self.log)
         self.config: Config | None = None  # of a YOLO set
         self._boxes: str | None = None
@@ -72,9 +72,9 @@ class FolderTable(TypedTable):
         self.files = [listing.root, *listing.linked]
         self.sample_files = self._sample_files()
         self.write_error = self._unwritable_names()
-        if afresh and (sides := sorted({place.side for place in self._sample_places} - {""})):
+        if to_split and (sides := sorted({place.side for place in self._sample_places} - {""})):
             self.log.guesses.append(f"Took {quoted(sides)} as old sides, whose samples are split afresh.")
-        describe(listing, self.pairing, self.config is not None, afresh, self.log)
+        describe(listing, self.pairing, self.config is not None, to_split, self.log)
 
     def __len__(self) -> int:
         return len(self.pairing.samples)

@@ -35,7 +35,7 @@ def what_is(value: object) -> str:
 
 
 def lines_of(chunk: Chunk) -> Spans:
-    return scan.Records(chunk, scan.Layout(LINES, 1, 1)).spans()
+    return scan.Records(chunk, scan.RecordShape(LINES, 1, 1)).spans()
 
 
 def in_lines(chunk: Chunk) -> Found:

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from foldmaker.formats.json import records, values
-from foldmaker.formats.json.layout import sniff
+from foldmaker.formats.json.framing import sniff
 from foldmaker.formats.json.members import OPEN, Marks, Members, first_bytes, inner_values
 from foldmaker.formats.json.template import RegularMembers, Template
 from foldmaker.formats.json.values import Shape
@@ -41,7 +41,7 @@ class JsonTable(TextTable):
 
     def __init__(self, source: Input, options: Reading) -> None:
         super().__init__(source, options)
-        self.layout = sniff(self.file, self.name, is_named_json=source.extension.lower() == ".json")
+        self.framing = sniff(self.file, self.name, is_named_json=source.extension.lower() == ".json")
         self._are_complete = True  # whether every record has every key
         self.has_lone_surrogate = False  # for as much of the file as has been scanned
         self._shapes: dict[int, Shape] = {}
@@ -54,21 +54,21 @@ class JsonTable(TextTable):
         self.names.extend(self._head.keys)
         self._template = None
         self._is_regular = False  # whether all records are known to fit it
-        if not self.layout.is_array and len(found.spans.starts):
+        if not self.framing.is_array and len(found.spans.starts):
             self._template = Template.of(chunk.data[found.spans.starts[0] : found.spans.ends[0]])
 
     @property
     def line_end(self) -> bytes:
-        return self.layout.line_end
+        return self.framing.line_end
 
     def _chunks(self, step: int) -> Iterator[scan.Chunk]:
-        if self.layout.is_array:
-            return records.array_chunks(self.file, self.layout.start, step)
-        return scan.chunks(self.file, self.layout.start, LINES, self.line_end, step)
+        if self.framing.is_array:
+            return records.array_chunks(self.file, self.framing.start, step)
+        return scan.chunks(self.file, self.framing.start, LINES, self.line_end, step)
 
     def _found(self, chunk: scan.Chunk) -> records.Found:
-        if self.layout.is_array:
-            return records.in_array(chunk, is_first=chunk.offset == self.layout.start)
+        if self.framing.is_array:
+            return records.in_array(chunk, is_first=chunk.offset == self.framing.start)
         return records.in_lines(chunk)
 
     def _first_pass(self, columns: list[int]) -> list[Visit]:
@@ -141,7 +141,7 @@ class JsonTable(TextTable):
 
     def _cut_lines(self, columns: Sequence[int], block: Block, data: bytes) -> pa.Table:
         keys = [self.names[column] for column in columns]
-        return as_lines(_general_members(block, data).records_with(keys, self.layout.comma), block.line_ends)
+        return as_lines(_general_members(block, data).records_with(keys, self.framing.comma), block.line_ends)
 
     def _spelled(self, columns: Sequence[int], block: Block, data: bytes) -> list[pa.Array]:
         members = self._members(block, data)

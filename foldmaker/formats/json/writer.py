@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from foldmaker.folds import FoldColumn
 from foldmaker.formats.json.formatting import as_json, as_records
-from foldmaker.formats.json.layout import Layout
+from foldmaker.formats.json.framing import Framing
 from foldmaker.formats.json.members import BLANKS, OPEN
 from foldmaker.formats.json.table import JsonTable
 from foldmaker.formats.loading import bytes_code, has_long_integers
@@ -35,17 +35,17 @@ class JsonWriter(TextWriter):
 
     def __init__(self, table: Table, columns: Sequence[int], folds: Sequence[FoldColumn], path: str) -> None:
         super().__init__(table, columns, folds, path)
-        self.layout = table.layout if isinstance(table, JsonTable) else Layout()
+        self.framing = table.framing if isinstance(table, JsonTable) else Framing()
         self.needs_types = not isinstance(table, JsonTable)
         extension = FileName.of(path).format.lower()
         # A file that is named as its input is gets the input's layout, since many a .json file holds lines.
         is_named_alike = table.file_name is not None and extension in ("", table.file_name.format.lower())
         self.is_array = (
-            self.layout.is_array if is_named_alike and isinstance(table, JsonTable) else extension == ".json"
+            self.framing.is_array if is_named_alike and isinstance(table, JsonTable) else extension == ".json"
         )
-        self._joins_lines = self.layout.is_array and not self.is_array
-        if self._joins_lines and "\n" in self.layout.comma:
-            self.layout = self.layout._replace(comma=", ")
+        self._joins_lines = self.framing.is_array and not self.is_array
+        if self._joins_lines and "\n" in self.framing.comma:
+            self.framing = self.framing._replace(comma=", ")
 
     def loading_code(self) -> list[str]:
         """pandas' own parser refuses a byte-order mark and some numbers, and rounds others. Python's reads them all."""
@@ -93,7 +93,7 @@ class JsonWriter(TextWriter):
     def _stamps(self, values: list[Array], is_empty: Array) -> Inserts:
         if not self.folds:
             return Inserts(texts([""]), np.zeros(len(is_empty), np.int8))
-        comma, colon = self.layout.comma, self.layout.colon
+        comma, colon = self.framing.comma, self.framing.colon
         kinds = kinds_of(self.folds, values, is_empty.view(np.int8))
         members = [
             pc.binary_join_element_wise(
@@ -107,11 +107,11 @@ class JsonWriter(TextWriter):
 
     @property
     def _between(self) -> bytes:
-        return b"," + self.layout.line_end + self.layout.indent
+        return b"," + self.framing.line_end + self.framing.indent
 
     @contextmanager
     def open(self, file: IO[bytes], rows: int) -> Iterator[Sink]:
-        layout = self.layout
+        layout = self.framing
         if not self.is_array:
             file.write(self._packed(layout.bom))
             yield Sink(self._encode, file.writelines)

@@ -22,7 +22,7 @@ from foldmaker.table.table import Table
 from foldmaker.util import memory
 from foldmaker.util.arrays import Array
 from foldmaker.util.batches import gathered
-from foldmaker.util.streams import FileName, copy_start, packer
+from foldmaker.util.streams import FileName, compressor, copy_start
 from foldmaker.util.threads import in_background, in_threads, progress, threads
 
 ROW_GROUP = 16 << 20  # in bytes, before encoding
@@ -35,7 +35,7 @@ class ParquetWriter(TypedWriter):
 
     def __init__(self, table: Table, columns: Sequence[int], folds: Sequence[FoldColumn], path: str) -> None:
         super().__init__(table, columns, folds, path)
-        self.pack = packer(path)
+        self.compress = compressor(path)
         wanted = max(ROW_GROUP, _CHUNK * len(columns))
         self.batch_bytes = min(wanted, memory.budget().aim // (_GROUPS_HELD * threads()))  # Each is a row group.
         self._options: dict[str, Any] = {}
@@ -63,7 +63,7 @@ class ParquetWriter(TypedWriter):
         has_all_columns = self.columns == other_columns(table)
         [part] = table.parts
         groups_fit = all(0 < rows <= appending.MOST_GROUP_ROWS for rows in part.group_rows)
-        return has_all_columns and not part.ranges and groups_fit and not FileName.of(self.path).packing
+        return has_all_columns and not part.ranges and groups_fit and not FileName.of(self.path).compression
 
     def _append(self, file: IO[bytes]) -> None:
         """Write the input's own bytes, with the folds added."""
@@ -140,9 +140,9 @@ class ParquetWriter(TypedWriter):
         def write(piece: footer.Piece) -> None:
             nonlocal written
             joined.add(piece, shift=written)
-            file.write(self.pack(piece.pages))
+            file.write(self.compress(piece.pages))
             written += len(piece.pages)
 
-        file.write(self.pack(footer.MAGIC))
+        file.write(self.compress(footer.MAGIC))
         yield write
-        file.write(self.pack(joined.ending()))
+        file.write(self.compress(joined.ending()))

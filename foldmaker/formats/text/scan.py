@@ -34,7 +34,7 @@ class Malformed(Exception):
         self.problem = problem
 
 
-class Layout(NamedTuple):
+class RecordShape(NamedTuple):
     syntax: Syntax
     fields: int  # in each record
     columns: int  # Any fields beyond these must be empty.
@@ -140,21 +140,21 @@ class Records:
     ends: Array  # where each row's line end stands
     blank_lines: int
 
-    def __init__(self, chunk: Chunk, layout: Layout) -> None:
+    def __init__(self, chunk: Chunk, shape: RecordShape) -> None:
         self._chunk = chunk
         self._data = chunk.data
         self._offset = chunk.offset
-        self._layout = layout
-        self._syntax = layout.syntax
+        self._shape = shape
+        self._syntax = shape.syntax
         self._buffer = np.frombuffer(chunk.data, np.uint8, chunk.size)
-        self._has_quotes = layout.syntax.quoting != UNQUOTED and b'"' in chunk.data
+        self._has_quotes = shape.syntax.quoting != UNQUOTED and b'"' in chunk.data
         self._has_cr = b"\r" in chunk.data  # Not looking for CRs where there are none saves 9% on "make tall.csv".
         self.tailed = chunk.quotes[:0]  # the quoted cells with text after their closing quote
         self.joined_at: int | None = None  # where in the file the first quoted cell of several lines starts
         self._marks = self._find_marks(chunk)
-        self._find_rows(layout.fields)
-        if layout.fields > layout.columns:
-            self._refuse_spare_values(layout.fields, layout.columns)
+        self._find_rows(shape.fields)
+        if shape.fields > shape.columns:
+            self._refuse_spare_values(shape.fields, shape.columns)
 
     def _find_marks(self, chunk: Chunk) -> Array:
         is_break = self._buffer == LF
@@ -210,12 +210,12 @@ class Records:
     def _refuse_ragged(self, starts: Array, ends: Array, widths: Array, fields: int) -> None:
         line = self._first_filled(starts, ends)
         if line is not None:
-            raise Malformed(self._offset + starts[line], _ragged(int(widths[line]), fields, self._layout.measure))
+            raise Malformed(self._offset + starts[line], _ragged(int(widths[line]), fields, self._shape.measure))
 
     def _refuse_spare_values(self, fields: int, columns: int) -> None:
         row = self._first_filled(self._end_of(columns - 1), self.ends)
         if row is not None:
-            raise Malformed(self._offset + self.starts[row], _ragged(fields, columns, self._layout.measure))
+            raise Malformed(self._offset + self.starts[row], _ragged(fields, columns, self._shape.measure))
 
     def _first_filled(self, starts: Array, ends: Array) -> int | None:
         """The first of these ranges that holds more than separators and spaces."""
@@ -278,8 +278,8 @@ class Records:
 
     def _bounds(self, columns: Array, rows: slice | Array) -> tuple[Array, Array]:
         """Where each cell starts and ends, by row and column. The starts of column 0 mean nothing."""
-        if isinstance(rows, slice) and len(self._marks) == len(self.starts) * self._layout.fields:
-            grid = self._marks.reshape(len(self.starts), self._layout.fields)[rows]  # Every mark is a row's.
+        if isinstance(rows, slice) and len(self._marks) == len(self.starts) * self._shape.fields:
+            grid = self._marks.reshape(len(self.starts), self._shape.fields)[rows]  # Every mark is a row's.
             return np.add(grid.take(columns - 1, 1), self._syntax.width, dtype=np.int32), grid.take(columns, 1)
         end_marks = self._first_marks[rows, None] + columns
         return self._marks[end_marks - 1] + self._syntax.width, self._marks[end_marks]

@@ -15,7 +15,7 @@ from foldmaker.table.table import Table
 from foldmaker.util.arrays import to_arrow
 from foldmaker.util.batches import numbered
 from foldmaker.util.messages import FoldError, flag
-from foldmaker.util.streams import packer
+from foldmaker.util.streams import compressor
 
 
 class TextWriter(Writer):
@@ -27,7 +27,7 @@ class TextWriter(Writer):
 
     def __init__(self, table: Table, columns: Sequence[int], folds: Sequence[FoldColumn], path: str) -> None:
         super().__init__(table, columns, folds, path)
-        self.pack = packer(path)
+        self.compress = compressor(path)
         self.encoding = table.encoding if isinstance(table, self.own_format) else None
 
     @abstractmethod
@@ -58,4 +58,4 @@ class TextWriter(Writer):
             except UnicodeError:
                 option = flag("encoding", self.encoding)
                 raise FoldError(f"The name of the fold column does not fit {option}.") from None
-        return self.pack(data)
+        return self.compress(data)

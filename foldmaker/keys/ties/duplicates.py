@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from foldmaker.keys.ties.copies import copy_ties
-from foldmaker.keys.ties.tie import Material, Tie, Way
+from foldmaker.keys.ties.tie import Tie, TieInputs, TieKind
 from foldmaker.options import KeyOptions
 from foldmaker.table.columns import origin_of, read_columns
 from foldmaker.table.sampling import THOROUGH, rows_in, sample_rows
@@ -29,7 +29,7 @@ _FIRST_COLUMNS = 4  # A few columns usually tell all rows apart.
 _GROWTH = 8  # Each further pass takes this many times more columns.
 
 
-class ByDuplicates(Way):
+class ByDuplicates(TieKind):
     option = "duplicates"
     unchecked = "equal rows"
 
@@ -37,17 +37,17 @@ class ByDuplicates(Way):
     def promise(cls, options: KeyOptions) -> str:
         return "equal files are together" if options.of_files else "equal rows are together"
 
-    def ties(self, material: Material) -> list[Tie]:
+    def ties(self, inputs: TieInputs) -> list[Tie]:
         if self.table.sample_files:
             return copy_ties(self.table, self.table.sample_files)
-        compared = material.compared()
+        compared = inputs.compared()
         if not compared:
             raise FoldError(
                 f"{flag('duplicates', True)} has nothing to compare: every column is an id, a target or a label."
             )
         ranked, unique, prose = by_variety(self.table, compared)
         codes = equal_rows(self.table, ranked, prose=prose)
-        if unique and codes.max() < 0 and not material.is_part:
+        if unique and codes.max() < 0 and not inputs.is_part:
             names = quoted([self.table.names[position] for position in unique], 3)
             self.table.log.notes.append(
                 f"{flag('duplicates', True)} found no equal rows: {names} {is_or_are(len(unique))} unique per row. "

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foldmaker.keys.ties.tie import Material, Tie, Way, components
+from foldmaker.keys.ties.tie import Tie, TieInputs, TieKind, components
 from foldmaker.options import KeyOptions
 from foldmaker.table.names import find_column, matching_columns
 from foldmaker.table.table import Table
@@ -29,7 +29,7 @@ class GroupKey(NamedTuple):
     is_shared: bool = False
 
 
-class ByGroups(Way):
+class ByGroups(TieKind):
     option = "group"
     unchecked = "groups"
 
@@ -45,27 +45,27 @@ class ByGroups(Way):
     def promise(cls, options: KeyOptions) -> str:
         return f"groups of {' and '.join(map(quote, options.group))} are whole"
 
-    def ties(self, material: Material) -> list[Tie]:
-        ties = [self._tie(key, material) for key in self._keys]
+    def ties(self, inputs: TieInputs) -> list[Tie]:
+        ties = [self._tie(key, inputs) for key in self._keys]
         for tie in ties:
             self._note_loose_rows(tie)
         return ties
 
-    def _tie(self, key: GroupKey, material: Material) -> Tie:
-        columns = [material.columns[position] for position in key.positions]
+    def _tie(self, key: GroupKey, inputs: TieInputs) -> Tie:
+        columns = [inputs.columns[position] for position in key.positions]
         names = [column.name for column in columns]
         if key.is_shared:
-            ids = self._ids(end_to_end(columns), names, material)
+            ids = self._ids(end_to_end(columns), names, inputs)
             return _by_shared_values("|".join(names), ids, len(self.table))
-        return by_values("+".join(names), [self._ids(column, [column.name], material) for column in columns])
+        return by_values("+".join(names), [self._ids(column, [column.name], inputs) for column in columns])
 
-    def _ids(self, column: Column, names: list[str], material: Material) -> Coded:
+    def _ids(self, column: Column, names: list[str], inputs: TieInputs) -> Coded:
         pattern = self.options.group_pattern
         ids = column.as_ids() if pattern is None else captured(column, pattern, len(self.table))
         if merges_as_numbers(ids.values):
             self.table.verbatim.update(names)
         ids = ignoring_case(ids, column)
-        return column.sorted_as_stored(ids) if material.as_stored else ids
+        return column.sorted_as_stored(ids) if inputs.as_stored else ids
 
     def _note_loose_rows(self, tie: Tie) -> None:
         missing = int(np.count_nonzero(tie.codes < 0))

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldmaker.keys.ties.tie import Material, Tie, Way, components
+from foldmaker.keys.ties.tie import Tie, TieInputs, TieKind, components
 from foldmaker.options import KeyOptions
 from foldmaker.util.arrays import Array, texts
 from foldmaker.util.messages import FoldError, count, flag, printable, quote, quoted
@@ -22,7 +22,7 @@ from foldmaker.values.matching import joined
 from foldmaker.values.text import decoded, normalized
 
 
-class ByLinks(Way):
+class ByLinks(TieKind):
     """An id that the table lacks still links the ids that are listed with it."""
 
     option = "links"
@@ -31,8 +31,8 @@ class ByLinks(Way):
     def promise(cls, options: KeyOptions) -> str:
         return "linked rows are together"
 
-    def ties(self, material: Material) -> list[Tie]:
-        id_column = material.ids
+    def ties(self, inputs: TieInputs) -> list[Tie]:
+        id_column = inputs.ids
         assert id_column is not None
         name, lists = _read_links(self.options.links)
         items, line_of_item = flattened(lists)
@@ -43,7 +43,7 @@ class ByLinks(Way):
         unquoted = pa.chunked_array([pc.utf8_trim(listed.values.cast(pa.string()), '"')])
         nodes = id_column.with_values(joined(id_column.distinct(own), unquoted)).as_ids()
         own_nodes, listed_nodes = np.split(nodes.codes, [len(own.values)])
-        self._note_unknown(name, id_column.name, listed, ~np.isin(listed_nodes, own_nodes), material.is_part)
+        self._note_unknown(name, id_column.name, listed, ~np.isin(listed_nodes, own_nodes), inputs.is_part)
 
         members = translated(listed_nodes, listed.codes)
         is_real = members >= 0

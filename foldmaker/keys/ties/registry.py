@@ -3,11 +3,11 @@
 from foldmaker.keys.ties.duplicates import ByDuplicates
 from foldmaker.keys.ties.groups import ByGroups
 from foldmaker.keys.ties.links import ByLinks
-from foldmaker.keys.ties.tie import Way
+from foldmaker.keys.ties.tie import TieKind
 
-WAYS: tuple[type[Way], ...] = (
+TIE_KINDS: tuple[type[TieKind], ...] = (
     ByGroups,
     ByLinks,
     ByDuplicates,
 )
-TIES = tuple(way.option for way in WAYS)
+TIES = tuple(kind.option for kind in TIE_KINDS)

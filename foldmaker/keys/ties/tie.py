@@ -31,7 +31,7 @@ class Tie:
 
 
 @dataclass(frozen=True)
-class Material:
+class TieInputs:
     """What a way may use."""
 
     columns: dict[int, Column]  # by position, among them its own
@@ -41,7 +41,7 @@ class Material:
     is_part: bool  # whether another table holds more of the rows
 
 
-class Way(ABC):
+class TieKind(ABC):
     """A way to tie rows. It is used when its option is given."""
 
     option: ClassVar[str]
@@ -53,7 +53,7 @@ class Way(ABC):
         self.positions: list[int] = []  # the columns to load for it
 
     @abstractmethod
-    def ties(self, material: Material) -> list[Tie]: ...
+    def ties(self, inputs: TieInputs) -> list[Tie]: ...
 
     @classmethod
     @abstractmethod

@@ -46,7 +46,7 @@ _POINTERS = {
 }
 
 
-def is_habit(name: str) -> bool:
+def is_sklearn_name(name: str) -> bool:
     return name in _POINTERS
 
 

@@ -18,7 +18,7 @@ _FIRST_MEMBER = re.compile(rb'\{(?P<indent>\s*)"(?:[^"\\]|\\.)*"\s*:(?P<gap>[ \t
 _WANTED = "foldmaker reads JSON Lines, or an array of records."
 
 
-class Layout(NamedTuple):
+class Framing(NamedTuple):
     is_array: bool = False
     start: int = 0  # the offset at which the first record may start
     bom: bytes = b""
@@ -28,7 +28,7 @@ class Layout(NamedTuple):
     indent: bytes = b""  # before each element of an array
 
 
-def sniff(file: IO[bytes], name: str, is_named_json: bool) -> Layout:
+def sniff(file: IO[bytes], name: str, is_named_json: bool) -> Framing:
     file.seek(0)
     head = file.read(_HEAD)
     bom = codecs.BOM_UTF8 if head.startswith(codecs.BOM_UTF8) else b""
@@ -42,10 +42,10 @@ def sniff(file: IO[bytes], name: str, is_named_json: bool) -> Layout:
     if content.startswith(b"[") and (is_named_json or re.match(rb"\[\s*\{", content)):
         gap = content[1:].removesuffix(content[1:].lstrip())
         indent = gap.removeprefix(gap.rstrip(b" \t")) if b"\n" in gap else b""
-        return Layout(True, offset + 1, bom, line_end, comma, colon, indent)
+        return Framing(True, offset + 1, bom, line_end, comma, colon, indent)
     if is_named_json:
         _refuse_unless_lines(file, offset, name)
-    return Layout(False, len(bom), bom, line_end, comma, colon)
+    return Framing(False, len(bom), bom, line_end, comma, colon)
 
 
 def _style(content: bytes) -> tuple[str, str]:
