@@ -41,7 +41,7 @@ def balance(
     train: int | None = None,
     slack: Sequence[int] | None = None,
 ) -> Array:
-    """Each unit's part. `pinned` holds a part for the units that have one, and -1 for the rest.
+    """Return each unit's part. `pinned` holds a part for the units that have one, and -1 for the rest.
 
     With `sized`, the shares are numbers of rows, to be met as nearly as the units allow. Otherwise the first
     aim is to bring each class to every part. With `cover`, that is the second aim after the sizes.

@@ -16,21 +16,16 @@ def deal(layout: Layout, rng: RandomState) -> None:
     """Line the free units up by kind, and let the parts take turns along the line."""
     shuffled = rng.permutation(layout.free)
     line = shuffled[stable_order(layout.units.kinds[shuffled])]
-    turns = _turns(_quotas(layout), rng)
-    layout.move(line, turns)
 
-
-def _quotas(layout: Layout) -> Array:
-    """How many free units each part gets, in proportion to the rows that it still has room for."""
-    room = np.maximum(layout.most_rows - layout.rows, 0)
-    # Rounding the running total, and not each quota, makes the quotas add up exactly.
-    running_room = np.cumsum(room)
-    running_quota = running_room * len(layout.free) // running_room[-1]
-    return np.diff(running_quota, prepend=0)
+    # Each part gets units in proportion to the rows that it still has room for. Rounding the running total, and not
+    # each quota, makes the quotas add up exactly.
+    running_room = np.cumsum(np.maximum(layout.most_rows - layout.rows, 0))
+    quotas = np.diff(running_room * len(line) // running_room[-1], prepend=0)
+    layout.move(line, _turns(quotas, rng))
 
 
 def _turns(quotas: Array, rng: RandomState) -> Array:
-    """A sequence in which each part appears as often as its quota, at nearly even intervals.
+    """Return a sequence in which each part appears as often as its quota, at nearly even intervals.
 
     A part with the quota q cuts the line into q equal intervals, and takes a random place in each.
     """

@@ -18,7 +18,7 @@ from foldmaker.util.arrays import Array
 
 # Prices are cut to this many bits, which leaves room to multiply them by the weights of parts and by ranks.
 PRICE_BITS = 30
-POINTLESS = 2**48  # This is the price of swapping two units with equal counts.
+EQUAL_UNITS_PRICE = 2**48  # This is the price of swapping two units with equal counts.
 
 # These are tuning values, not derived ones. They are fixed because folds depend on them.
 MOST_STEPS = 1000
@@ -26,7 +26,7 @@ STEPS_PER_UNIT = 10
 FALL_DIVISOR = 8  # Each step lowers the level by a fraction: this over the number of steps.
 LONGEST_LOCK = 5  # A unit that has moved stays for at most this many steps.
 HEAVIEST_GAP = 16  # A missing class costs as much as the whole layout, times its rank up to this limit.
-STEP_WORK = 30_000  # What a step costs besides its table.
+STEP_WORK = 30_000  # This is what a step costs besides its table.
 
 
 class SoftPool(Pool):
@@ -63,10 +63,10 @@ class SoftPool(Pool):
         # For each pair of units, this is the weighted norm of the difference of their counts.
         norms = self.products.diagonal()
         self.distances = norms[:, None] + norms - 2 * self.products
-        self.distances[self.distances == 0] = POINTLESS
+        self.distances[self.distances == 0] = EQUAL_UNITS_PRICE
 
     def prices(self, first_part: int, first_units: Array, second_part: int, second_units: Array) -> tuple[Array, int]:
-        """The change in cost for every swap between these units of two parts, as a flat table and a factor.
+        """Return the change in cost for every swap between these units of two parts, as a flat table and a factor.
 
         With the parts' weights u and v, a swap that adds the counts d to the first part changes the cost by
 
@@ -92,7 +92,7 @@ class SoftPool(Pool):
         return table.ravel(), factor
 
     def _gap_prices(self, part: int, leaving: Array, arriving: Array, factor: int) -> Array:
-        """The change in the cost of a part's missing classes, for each unit that leaves and each that arrives."""
+        """Return the change in the cost of a part's missing classes, for each leaving and each arriving unit."""
         units, columns, counts = self.class_entries
         loads = self.part_classes[part][columns]
         brought = np.bincount(units[loads == 0], minlength=self.size)
@@ -137,7 +137,7 @@ def run_deluge(pool: SoftPool, limits: Array, start_level: int, rng: RandomState
         first_units, second_units = (unlocked_parts == first).nonzero()[0], (unlocked_parts == second).nonzero()[0]
         table, factor = pool.prices(first, first_units, second, second_units)
         choice = int(table.argmin())
-        if table[choice] >= POINTLESS // 2:
+        if table[choice] >= EQUAL_UNITS_PRICE // 2:
             continue
         lowest_cost = cost + int(table[choice]) * factor
 
@@ -152,7 +152,7 @@ def run_deluge(pool: SoftPool, limits: Array, start_level: int, rng: RandomState
         if len(better):
             choice = int(better[table[better].argmin()])
         elif lowest_cost < level:
-            allowed = (table <= min((level - cost) // factor, POINTLESS // 2)).nonzero()[0]
+            allowed = (table <= min((level - cost) // factor, EQUAL_UNITS_PRICE // 2)).nonzero()[0]
             choice = int(allowed[draws[step] % len(allowed)])
             pool.work += table.size // 2
 
@@ -169,7 +169,7 @@ def run_deluge(pool: SoftPool, limits: Array, start_level: int, rng: RandomState
 
 
 def _allowed_gain(rows: list[int], bounds: list[list[int]], first: int, second: int) -> range:
-    """The numbers of rows that the part `first` may gain from `second`, so that every part ends within its bounds."""
+    """Return the numbers of rows that `first` may gain from `second`, so that every part ends within its bounds."""
     margins = [(least - size, most - size) for size, (least, most) in zip(rows, bounds, strict=True)]
     if any(least > 0 or most < 0 for part, (least, most) in enumerate(margins) if part not in (first, second)):
         return range(0)

@@ -1,7 +1,7 @@
 """The best assignment of a few units, by dynamic programming over their subsets.
 
 A subset is an integer whose bit i says whether it has member i. Rank and cost are both sums over the parts, so
-the parts can be filled one after another, keeping only the cheapest way to use up each subset.
+the parts can be filled one after another, keeping only the cheapest assignment of each subset.
 """
 
 from __future__ import annotations
@@ -27,22 +27,22 @@ def solve_exactly(layout: Layout, members: Array) -> None:
     """Place `members` as well as possible. Ties go to the first found, so their order picks among equals."""
     subsets = np.arange(1 << len(members))
     membership = (subsets[:, None] >> np.arange(len(members))) & 1
-    everyone = len(subsets) - 1
+    all_members = len(subsets) - 1
 
     cheapest: Cheapest = {0: (0, ())}
     for prices in _prices(layout, members, membership):
-        cheapest = _fill_next_part(cheapest, prices, everyone)
+        cheapest = _fill_next_part(cheapest, prices, all_members)
 
-    _, subset_per_part = cheapest[everyone]
+    _, subset_per_part = cheapest[all_members]
     parts = membership[list(subset_per_part)].argmax(axis=0)
     layout.move(members, parts)
 
 
-def _fill_next_part(cheapest: Cheapest, prices: list[int], everyone: int) -> Cheapest:
+def _fill_next_part(cheapest: Cheapest, prices: list[int], all_members: int) -> Cheapest:
     """Try every subset of the unused members in one more part, whose price for each subset is in `prices`."""
     following: Cheapest = {}
     for used, (price, chosen) in cheapest.items():
-        unused = everyone ^ used
+        unused = all_members ^ used
         subset = unused
         while True:
             now_used = used | subset
@@ -57,7 +57,7 @@ def _fill_next_part(cheapest: Cheapest, prices: list[int], everyone: int) -> Che
 
 
 def _prices(layout: Layout, members: Array, membership: Array) -> Iterator[list[int]]:
-    """For each part in turn, the price of every subset that could join it."""
+    """Yield, for each part in turn, the price of every subset that could join it."""
     counts = layout.units.counts[members].toarray()
     subsets = np.arange(len(membership))
     subset_rows = membership @ counts[:, -1]

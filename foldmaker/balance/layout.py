@@ -9,7 +9,7 @@ import numpy as np
 from foldmaker.balance.units import Units
 from foldmaker.util.arrays import Array, scatter
 
-_UNITS_A_SLICE = 1 << 15  # so that the arrays in between stay in the processor's cache
+_SLICE_UNITS = 1 << 15  # Slices keep the intermediate arrays in the processor's cache
 # A class that train lacks counts as this many that other parts lack. It is fixed because folds depend on it.
 TRAIN_GAP_RANK = 1000
 
@@ -63,8 +63,7 @@ class Layout:
         self.most_rows = -(-numerators // sum(shares))
 
         pinned = np.flatnonzero(~self.is_free)
-        self.load = np.zeros(self.weighted_goal.shape, np.int64)
-        self.load += self._load_of(pinned, parts[pinned])
+        self.load = self._load_of(pinned, parts[pinned])
 
         # One integer holds all the counts of the rank. A swap touches two parts, so with these factors a wrong
         # row outweighs all the classes that a swap can bring, and an empty part all the rows that it can move.
@@ -82,7 +81,7 @@ class Layout:
         return self.units.weights * self.load - self.weighted_goal
 
     def uneven(self) -> Array:
-        """Marks the cells of `load` that are their column's tolerance or more from their share, or gaps in `train`."""
+        """Return a mask of the cells of `load` that miss their share by the tolerance or more, or are gaps in train."""
         limits = self.units.weights * self.units.tolerance
         is_uneven = np.abs(self.gradient) >= limits
         if self.train is not None:
@@ -90,11 +89,11 @@ class Layout:
         return np.asarray(is_uneven)
 
     def gaps(self) -> Array:
-        """Marks the cells of `load` in which a part lacks a covered class."""
+        """Return a mask of the cells of `load` in which a part lacks a covered class."""
         return np.asarray((self.load == 0) & self.covered)
 
     def size_rank(self, parts: Array | int, rows: Array) -> Array:
-        """The rank that parts would add with these numbers of rows."""
+        """Return the rank that parts would add with these numbers of rows."""
         wrong_rows = np.where(rows == 0, self._wrong_rows_per_empty_part, 0)
         if self.exact_sizes:
             shortfall = self.least_rows[parts] - rows
@@ -103,23 +102,22 @@ class Layout:
         return wrong_rows * self._classes_per_wrong_row
 
     def train_gaps(self) -> int:
-        """How many classes the part `train` lacks."""
+        """Count the classes that the part `train` lacks."""
         return int(self.gaps()[self.train].sum())
 
     def gap_rank(self) -> int:
-        """The rank that the missing classes of all parts add."""
+        """Return the rank that the missing classes of all parts add."""
         return int(self.gaps().sum(axis=1) @ self.gap_ranks)
 
     def rank(self) -> int:
-        """The rank of the whole layout."""
         return int(self.size_rank(np.arange(self.k), self.rows).sum()) + self.gap_rank()
 
     def has_wrong_size(self) -> bool:
-        """Whether any part is empty, or misses a required size."""
+        """Return whether any part is empty, or misses a required size."""
         return bool(self.size_rank(np.arange(self.k), self.rows).any())
 
     def has_needless_gap(self) -> bool:
-        """Whether a part lacks a class that another could spare, or that a smaller part has.
+        """Return whether a part lacks a class that another could spare, or that a smaller part has.
 
         Among unequal parts that can be so in an even layout, since a small part's share may be under one row.
         """
@@ -138,25 +136,25 @@ class Layout:
         self.parts[members] = parts
 
     def _load_of(self, members: Array, parts: Array) -> Array:
-        """The load that these units alone give, each in its entry of `parts`."""
+        """Return the load that these units alone give, each in its entry of `parts`."""
         counts = self.units.counts
         if 2 * len(members) > len(self.units):
-            # Go through all units in order, with a spare part for the others. That is quicker than picking most.
+            # Go through all units in order, with a spare part for the others, so that most of the table is not copied.
             parts = scatter(np.full(len(self.units), self.k, np.int32), members, parts)
         else:
             counts = counts[members]
         width = counts.shape[1]
         load = np.zeros((self.k + 1) * width, np.int64)
-        for start in range(0, len(parts), _UNITS_A_SLICE):
-            bounds = counts.indptr[start : start + _UNITS_A_SLICE + 1]
+        for start in range(0, len(parts), _SLICE_UNITS):
+            bounds = counts.indptr[start : start + _SLICE_UNITS + 1]
             entries = slice(bounds[0], bounds[-1])
-            rows = np.repeat(parts[start : start + _UNITS_A_SLICE].astype(np.intp), np.diff(bounds))
+            rows = np.repeat(parts[start : start + _SLICE_UNITS].astype(np.intp), np.diff(bounds))
             np.add.at(load, rows * width + counts.indices[entries], counts.data[entries])
         return load.reshape(-1, width)[: self.k]
 
 
 def _weighted_goals(units: Units, shares: Sequence[int]) -> Array:
-    """For each part and column, the part's share of the weighted total, rounded down."""
+    """Return each part's share of each column's weighted total, rounded down."""
     share = np.array(shares, np.int64)[:, None]
     whole = sum(shares)
     # Multiplying by the share before dividing could overflow, so the remainder is shared out separately.

@@ -1,4 +1,4 @@
-"""Prices moves of single units from one part to another, many at a time.
+"""Samples the units that are worth moving, and prices their moves from one part to another, many at a time.
 
 The ranks here count only missing classes. Empty parts and required sizes are left to the search.
 """
@@ -8,13 +8,19 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+from numpy.random import RandomState
 
 from foldmaker.balance.layout import Layout
-from foldmaker.util.arrays import Array, stable_order
+from foldmaker.util.arrays import Array, run_positions, stable_order
+
+# These are tuning values, not derived ones. They are fixed because folds depend on them.
+LEAST_PER_PART = 2  # Each uneven column gives at least this many units for every part, if it has them.
+RANDOM_DIVISOR = 4  # The size of the sample over this is how many more units are drawn from anywhere.
+OFFSET_RANGE = 1 << 30  # A draw below this, modulo a column's length, is where sampling of that column starts.
 
 
 def best_moves(layout: Layout, members: Array, parts: Array) -> tuple[Array, Array, Array]:
-    """For each unit, if it alone moved: the best other one of `parts`, the change in rank, and half that in cost.
+    """Return each unit's best move if it alone moved: the part, the change in rank, and half the change in cost.
 
     Every member must now be in one of `parts`.
     """
@@ -42,7 +48,7 @@ def best_moves(layout: Layout, members: Array, parts: Array) -> tuple[Array, Arr
 
 
 def _classes_lost(layout: Layout, counts: Any, sources: Array) -> Array:
-    """For each unit in `counts`, how many classes its part has only through that unit."""
+    """Count, for each unit in `counts`, the classes that its part has only through that unit."""
     unit_of_entry = np.repeat(np.arange(len(sources)), np.diff(counts.indptr))
     part_load = layout.load[sources[unit_of_entry], counts.indices]
     is_sole_holder = layout.covered[counts.indices] & (part_load == counts.data)
@@ -50,7 +56,7 @@ def _classes_lost(layout: Layout, counts: Any, sources: Array) -> Array:
 
 
 def changes_in_sequence(layout: Layout, members: Array, targets: Array) -> tuple[Array, Array]:
-    """The exact change in rank and in cost that each move makes, given that all moves before it were made."""
+    """Return the exact change in rank and in cost of each move, given that all moves before it were made."""
     counts = layout.units.counts[members]
 
     # Each stored count of a unit makes two updates to the load: it leaves one cell, and it enters another.
@@ -78,7 +84,7 @@ def changes_in_sequence(layout: Layout, members: Array, targets: Array) -> tuple
 
 
 def _loads_before(layout: Layout, cells: Array, updates: Array) -> Array:
-    """For each update, what its cell holds once all earlier updates are made."""
+    """Return what each update's cell holds once all earlier updates are made."""
     # A stable sort brings each cell's updates together, still in their sequence.
     order = stable_order(cells)
     sorted_updates = updates[order]
@@ -92,3 +98,32 @@ def _loads_before(layout: Layout, cells: Array, updates: Array) -> Array:
     loads = layout.load.ravel()[cells]
     loads[order] += earlier
     return loads
+
+
+def sample_units(layout: Layout, size: int, rng: RandomState) -> Array:
+    """Return about `size` free units in ascending order: most from the uneven columns, and some from anywhere."""
+    if len(layout.free) <= size:
+        return layout.free
+    chosen = np.zeros(len(layout.units), bool)
+    chosen[_from_uneven_columns(layout, size, rng)] = True
+    draws = rng.randint(len(layout.free), size=size // RANDOM_DIVISOR, dtype=np.int64)
+    chosen[layout.free[draws]] = True
+    return np.flatnonzero(chosen & layout.is_free)
+
+
+def _from_uneven_columns(layout: Layout, size: int, rng: RandomState) -> Array:
+    """Sample as many units from a rare column as from a common one. They may repeat, and may be pinned."""
+    by_column = layout.units.by_column
+    columns = np.flatnonzero(layout.uneven().any(axis=0))
+    starts = by_column.indptr[columns]
+    lengths = np.diff(by_column.indptr)[columns].astype(np.int64)
+
+    equal_share = size // max(len(columns), 1)
+    quotas = np.minimum(lengths, max(equal_share, LEAST_PER_PART * layout.k))
+
+    # Each column's units are taken at even steps from a random offset, wrapping round at the end.
+    offsets = rng.randint(OFFSET_RANGE, size=len(columns), dtype=np.int64)
+    column = np.repeat(np.arange(len(columns)), quotas)
+    steps = run_positions(quotas) * lengths[column] // quotas[column]
+    positions = (steps + offsets[column]) % lengths[column]
+    return np.asarray(by_column.indices[starts[column] + positions])

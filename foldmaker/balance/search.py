@@ -6,8 +6,7 @@ import numpy as np
 from numpy.random import RandomState
 
 from foldmaker.balance.layout import Layout
-from foldmaker.balance.moves import best_moves
-from foldmaker.balance.suspects import suspects
+from foldmaker.balance.moves import best_moves, sample_units
 from foldmaker.balance.tabu import search_pool
 from foldmaker.util.arrays import Array
 
@@ -16,7 +15,7 @@ from foldmaker.util.arrays import Array
 # The size of a pool. Each step of a search prices every pair of its units.
 POOL_UNITS = 128
 POOL_PARTS = 8
-UNEVEN_PARTS = 2  # How many of a pool's parts are picked for being the most uneven.
+UNEVEN_PARTS = 2  # This many of a pool's parts are picked for being the most uneven.
 CANDIDATES = 2048  # A pool's units are picked from a sample of about this many in its parts.
 MOST_CANDIDATES = 4096
 
@@ -34,41 +33,26 @@ def run_searches(layout: Layout, rng: RandomState) -> None:
     fits_one_pool = len(layout.free) <= POOL_UNITS and layout.k <= POOL_UNITS
     work_left = BASE_WORK + WORK_PER_COUNT * layout.units.counts.nnz
     failures = 0
-    while failures < MOST_FAILURES and _is_worth_searching(layout, work_left):
+    while failures < MOST_FAILURES:
+        # An empty part or a wrong size is worth mending even when the work is spent. Mere unevenness is not.
+        can_improve = work_left >= 0 and (layout.uneven().any() or layout.has_needless_gap())
+        if not (can_improve or layout.has_wrong_size()):
+            return
         if fits_one_pool:
-            improved, work = _search_everyone(layout, failures, rng)
+            # The pool is the same each time, so every failure adds a random swap to start the next search elsewhere.
+            members, parts = rng.permutation(layout.free), np.arange(layout.k)
+            improved, work = search_pool(layout, members, parts, rng, patience=WHOLE_PATIENCE, kicks=failures)
         else:
-            improved, work = _search_sample(layout, rng)
+            parts = _pick_parts(layout, rng)
+            members = _pick_members(layout, parts, rng)
+            improved, work = search_pool(layout, members, parts, rng, patience=SAMPLE_PATIENCE)
 
         work_left -= work + WORK_PER_LOAD_CELL * layout.load.size
-        if improved:
-            failures = 0
-        else:
-            failures += 1
-
-
-def _is_worth_searching(layout: Layout, work_left: int) -> bool:
-    """An empty part or a wrong size is worth mending even when the work is spent. Mere unevenness is not."""
-    if layout.has_wrong_size():
-        return True
-    return work_left >= 0 and (bool(layout.uneven().any()) or layout.has_needless_gap())
-
-
-def _search_everyone(layout: Layout, failures: int, rng: RandomState) -> tuple[bool, int]:
-    """The pool is the same each time, so every failure adds a random swap to start the next search elsewhere."""
-    members = rng.permutation(layout.free)
-    parts = np.arange(layout.k)
-    return search_pool(layout, members, parts, rng, patience=WHOLE_PATIENCE, kicks=failures)
-
-
-def _search_sample(layout: Layout, rng: RandomState) -> tuple[bool, int]:
-    parts = _pick_parts(layout, rng)
-    members = _pick_members(layout, parts, rng)
-    return search_pool(layout, members, parts, rng, patience=SAMPLE_PATIENCE)
+        failures = 0 if improved else failures + 1
 
 
 def _pick_parts(layout: Layout, rng: RandomState) -> Array:
-    """Of many parts, a few: the smallest and the largest for their shares, the most uneven, and some at random."""
+    """Pick a pool's parts: the smallest and the largest for their shares, the most uneven, and some at random."""
     if layout.k <= POOL_PARTS:
         return np.arange(layout.k)
 
@@ -86,8 +70,10 @@ def _pick_parts(layout: Layout, rng: RandomState) -> Array:
 
 
 def _pick_members(layout: Layout, parts: Array, rng: RandomState) -> Array:
-    """An equal quota of units from each part: up to half for their promising moves, and the rest at random."""
-    candidates = _candidates(layout, parts, rng)
+    """Pick equally many units from each part: up to half for their promising moves, and the rest at random."""
+    # The sample comes from all parts, so more are drawn to leave enough in these.
+    sample = rng.permutation(sample_units(layout, CANDIDATES * layout.k // len(parts), rng))
+    candidates = sample[np.isin(layout.parts[sample], parts)][:MOST_CANDIDATES]
     promising = _most_promising(layout, candidates, parts)
     candidate_parts = layout.parts[candidates]
     quota = POOL_UNITS // len(parts)
@@ -102,17 +88,8 @@ def _pick_members(layout: Layout, parts: Array, rng: RandomState) -> Array:
     return np.concatenate(picks)
 
 
-def _candidates(layout: Layout, parts: Array, rng: RandomState) -> Array:
-    """A sample of the free units in `parts`, in random order."""
-    # Suspects come from all parts, so more are drawn to leave enough in these.
-    size = CANDIDATES * layout.k // len(parts)
-    sample = rng.permutation(suspects(layout, size, rng))
-    in_parts = np.isin(layout.parts[sample], parts)
-    return sample[in_parts][:MOST_CANDIDATES]
-
-
 def _most_promising(layout: Layout, candidates: Array, parts: Array) -> Array:
-    """Positions in `candidates`, from the best move to the worst.
+    """Return positions in `candidates`, from the best move to the worst.
 
     Units whose moves cost the same are most likely alike. Only the first of each such run is kept, for variety.
     """

@@ -62,7 +62,7 @@ def search_with_soft_sizes(layout: Layout, sizes: Array, slack: Array, rng: Rand
 
 
 def _is_clearly_off(layout: Layout, sizes: Array) -> bool:
-    """Whether some part's count of a class, a label or a decile is clearly off its share."""
+    """Return whether some part's count of a class, a label or a decile is clearly off its share."""
     columns = np.delete(np.arange(len(layout.units.totals) - 1), list(layout.units.means))
     misses = np.abs(layout.gradient[:, columns]) // layout.units.weights[columns]
     expected = np.outer(sizes, layout.units.totals[columns]) // sizes.sum()
@@ -70,7 +70,7 @@ def _is_clearly_off(layout: Layout, sizes: Array) -> bool:
 
 
 def _cost(layout: Layout, part_weights: Array) -> int:
-    """The cost with each part weighed. It is summed in Python integers, which cannot overflow."""
+    """Return the cost with each part weighed. It is summed in Python integers, which cannot overflow."""
     gradient = layout.gradient.astype(object)
     return int((gradient**2 // layout.units.weights).sum(axis=1) @ part_weights.astype(object))
 
@@ -100,7 +100,7 @@ def _run_rounds(layout: Layout, sizes: Array, limits: Array, part_weights: Array
 
 
 def _pick_members(layout: Layout, rng: RandomState) -> Array:
-    """Free units at random, taken from the parts in turn, so that small parts are in the pool whole."""
+    """Pick free units at random, from the parts in turn, so that small parts are in the pool whole."""
     shuffled = rng.permutation(layout.free)
     parts = layout.parts[shuffled]
     by_part = shuffled[stable_order(parts)]
@@ -110,7 +110,7 @@ def _pick_members(layout: Layout, rng: RandomState) -> Array:
 
 
 def _size_weight(layout: Layout, sizes: Array, limits: Array, part_weights: Array, size_cost: int) -> int:
-    """The weight of the column of rows at which the tightest part costs `size_cost` just beyond its limits."""
+    """Return the weight of the column of rows at which the tightest part costs `size_cost` just beyond its limits."""
     margins = (limits[:, 1] - limits[:, 0]) // 2 + 1
     weight = size_cost // int((part_weights * margins**2).min())
     largest_miss = int(max(layout.units.sizes[layout.free].max(), np.abs(layout.rows - sizes).max()))

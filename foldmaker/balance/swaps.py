@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ BARRED = 2**60
 # Work is counted in cells of the swap table. The factors here, and the others in lines that add to `work`, are
 # rough estimates. They decide when the search stops, so they are fixed because folds depend on them.
 SETUP_WORK_PER_CELL = 4
-STEP_WORK = 8000  # What a step costs besides its tables.
+STEP_WORK = 8000  # This is what a step costs besides its tables.
 
 
 class Pool:
@@ -82,11 +83,10 @@ class Pool:
             self.has_class = csr_array((self.unit_classes > 0).astype(np.int64))
 
     def is_member(self, unit: int) -> bool:
-        """Whether a unit is a real one, and not a blank."""
         return unit < self.member_count
 
     def cost_changes(self, locked: Array) -> Array:
-        """Half the change in cost for every swap. Swaps within a part, or of a `locked` unit, are barred."""
+        """Return half the change in cost of every swap. Swaps within a part, or of a `locked` unit, are barred."""
         # This is the formula in the docstring of `Layout`, for every unit and part.
         own_slopes = self.slopes[self.every_unit, self.part_of, None]
         moves = self.slopes + (self.weighted_norm - own_slopes)
@@ -94,31 +94,24 @@ class Pool:
         moves[locked] = BARRED
 
         # The cell (i, j) is for moving unit i to the part of unit j. Its mirror image is the move back.
-        one_way = moves.take(self.part_of, axis=1)
-        table = one_way + self.interaction
-        table += one_way.T
+        outward = moves.take(self.part_of, axis=1)
+        table = outward + self.interaction
+        table += outward.T
         self.work += table.size + STEP_WORK
         return table
 
     def rank_changes(self) -> Array | None:
-        """The change in rank for every swap, or None where no swap can change it."""
+        """Return the change in rank for every swap, or None where no swap can change it."""
         # In both tables, the cell (i, j) is the change in the part of unit i when unit j takes that unit's place.
-        by_size = self._size_changes()
-        by_class = self._class_changes()
-        if by_size is None:
-            one_side = by_class
-        elif by_class is None:
-            one_side = by_size
-        else:
-            one_side = by_size + by_class
-
-        if one_side is None:
+        tables = [table for table in (self._size_changes(), self._class_changes()) if table is not None]
+        if not tables:
             return None
+        one_side: Array = reduce(np.add, tables)
         self.work += one_side.size
         return one_side + one_side.T
 
     def _size_changes(self) -> Array | None:
-        """For one side of every swap, the change in rank that comes from the size of the part."""
+        """Return the change in rank that comes from the part's size, for one side of every swap."""
         could_empty_a_part = self.part_rows.min() <= self.distinct_sizes[-1]
         if not (self.layout.exact_sizes or could_empty_a_part):
             return None
@@ -131,7 +124,7 @@ class Pool:
         return changes.take(self.size_codes, axis=1)
 
     def _class_changes(self) -> Array | None:
-        """For one side of every swap, the change in rank that comes from the classes that the part lacks."""
+        """Return the change in rank that comes from the part's missing classes, for one side of every swap."""
         if self.has_class is None:
             return None
 
@@ -168,7 +161,7 @@ class Pool:
 
 
 def _pool_counts(layout: Layout, members: Array, blanks: int) -> tuple[Any, Array]:
-    """The members' counts with an empty row for each blank, in only the columns they use. Also gives those columns."""
+    """Return the members' counts, with an empty row for each blank, and the columns that they are cut down to."""
     counts = layout.units.counts[members]
     columns, indices = np.unique(counts.indices, return_inverse=True)
     indptr = np.append(counts.indptr, [counts.nnz] * blanks)

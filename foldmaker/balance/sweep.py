@@ -6,8 +6,7 @@ import numpy as np
 from numpy.random import RandomState
 
 from foldmaker.balance.layout import Layout
-from foldmaker.balance.moves import best_moves, changes_in_sequence
-from foldmaker.balance.suspects import suspects
+from foldmaker.balance.moves import best_moves, changes_in_sequence, sample_units
 from foldmaker.util.arrays import Array
 
 # These are tuning values, not derived ones. They are fixed because folds depend on them.
@@ -19,7 +18,7 @@ MOST_SAMPLE_CELLS = 1 << 22  # This limits the sample times the parts, which is 
 SAMPLE_OVERSHOOT = 2  # A sample that comes out larger than asked is cut to this many times the size.
 MOVE_GROWTH = 8  # A sweep tries this many times the moves that the last one made, and EXTRA_MOVES more.
 EXTRA_MOVES = 64
-MOST_PRUNINGS = 3  # How often a sweep drops the moves that have stopped helping, and prices the rest again.
+MOST_PRUNINGS = 3  # A sweep drops the moves that have stopped helping at most this many times.
 
 
 def run_sweeps(layout: Layout, rng: RandomState) -> None:
@@ -29,20 +28,13 @@ def run_sweeps(layout: Layout, rng: RandomState) -> None:
         uneven_columns = int(layout.uneven().any(axis=0).sum())
         if moved <= STALLED_MOVES or uneven_columns == 0:
             return
-        members = _sample(layout, uneven_columns, rng)
+        size = min(max(SAMPLE_PER_COLUMN * uneven_columns, LEAST_SAMPLE), MOST_SAMPLE_CELLS // layout.k)
+        members = rng.permutation(sample_units(layout, size, rng))[: SAMPLE_OVERSHOOT * size]
         moved = _sweep(layout, members, most_moves=MOVE_GROWTH * moved + EXTRA_MOVES)
 
 
-def _sample(layout: Layout, uneven_columns: int, rng: RandomState) -> Array:
-    """The units that one sweep may move, in random order."""
-    size = max(SAMPLE_PER_COLUMN * uneven_columns, LEAST_SAMPLE)
-    size = min(size, MOST_SAMPLE_CELLS // layout.k)
-    members = rng.permutation(suspects(layout, size, rng))
-    return members[: SAMPLE_OVERSHOOT * size]
-
-
 def _sweep(layout: Layout, members: Array, most_moves: int) -> int:
-    """Make those of the members' best moves that help together. Returns how many were made.
+    """Make those of the members' best moves that help together, and return how many were made.
 
     Moves that each help alone can overshoot together, as when they all fill the same gap. So they are lined up,
     best first, and each is priced again as if those before it had been made.
@@ -62,18 +54,14 @@ def _sweep(layout: Layout, members: Array, most_moves: int) -> int:
         # Dropping a move changes the price of those after it, so the rest must be priced again.
         chosen = chosen[still_helps]
 
-    chosen = chosen[: _best_prefix(ranks, costs)]
+    # Make the moves up to the point at which the running totals are best. That may be before the first.
+    total_ranks = np.cumsum(np.append(0, ranks))
+    total_costs = np.cumsum(np.append(0, costs))
+    chosen = chosen[: np.lexsort((total_costs, total_ranks))[0]]
     layout.move(members[chosen], targets[chosen])
     return len(chosen)
 
 
 def _helps(ranks: Array, costs: Array) -> Array:
-    """Marks the changes that lower the rank, or that keep it and lower the cost."""
+    """Return a mask of the changes that lower the rank, or that keep it and lower the cost."""
     return (ranks < 0) | ((ranks == 0) & (costs < 0))
-
-
-def _best_prefix(ranks: Array, costs: Array) -> int:
-    """How many of a sequence of changes to make, from its start, for the best result. It may be none."""
-    total_ranks = np.cumsum(np.append(0, ranks))
-    total_costs = np.cumsum(np.append(0, costs))
-    return int(np.lexsort((total_costs, total_ranks))[0])

@@ -19,7 +19,7 @@ WORST_COST = np.iinfo(np.int64).max
 
 # These are tuning values, not derived ones. They are fixed because folds depend on them.
 MOST_STEPS_PER_UNIT = 8
-SHORTEST_LOCK = 2  # In steps.
+SHORTEST_LOCK = 2  # Locks are counted in steps.
 LONGEST_LOCK = 9
 MEMBERS_PER_LOCK_STEP = 4  # Small pools get shorter locks, so that units are left to swap.
 LOCK_DRAWS = 64  # This many lock lengths are drawn at the start, and used in rotation.
@@ -31,15 +31,17 @@ NO_CHANGE = (0, 0)
 def search_pool(
     layout: Layout, members: Array, parts: Array, rng: RandomState, *, patience: int, kicks: int = 0
 ) -> tuple[bool, int]:
-    """Rearrange `members` among `parts`. Returns whether the layout improved, and the work spent.
+    """Rearrange `members` among `parts`. Return whether the layout improved, and the work spent.
 
     The first `kicks` swaps are random. After those, the search ends when `patience` steps in a row find no new best.
     """
     pool = Pool(layout, members, parts)
-    lock_lengths = _lock_lengths(len(members), rng)
+    # The locks vary in length, which keeps the search from going round in a cycle.
+    longest = max(min(len(members) // MEMBERS_PER_LOCK_STEP - 1, LONGEST_LOCK), SHORTEST_LOCK)
+    lock_lengths = rng.randint(SHORTEST_LOCK, longest + 1, size=LOCK_DRAWS, dtype=np.int64)
     locked_until = np.zeros(pool.size, np.int64)
 
-    change = NO_CHANGE
+    rank_change, cost_change = NO_CHANGE
     best_change = NO_CHANGE
     best_parts = pool.part_of.copy()
     step = 0
@@ -58,9 +60,11 @@ def search_pool(
             if pool.is_member(unit):
                 locked_until[unit] = step + lock_lengths[step % LOCK_DRAWS]
 
-        change = _with_swap(change, choice, costs, ranks)
-        if change < best_change:
-            best_change = change
+        if ranks is not None:
+            rank_change += int(ranks.flat[choice])
+        cost_change += int(costs.flat[choice])
+        if (rank_change, cost_change) < best_change:
+            best_change = (rank_change, cost_change)
             best_parts = pool.part_of.copy()
             give_up_at = max(give_up_at, step + patience)
 
@@ -70,15 +74,8 @@ def search_pool(
     return improved, pool.work
 
 
-def _lock_lengths(member_count: int, rng: RandomState) -> Array:
-    """How many steps to lock units for. The lengths vary, which keeps the search from going round in a cycle."""
-    longest = min(member_count // MEMBERS_PER_LOCK_STEP - 1, LONGEST_LOCK)
-    longest = max(longest, SHORTEST_LOCK)
-    return rng.randint(SHORTEST_LOCK, longest + 1, size=LOCK_DRAWS, dtype=np.int64)
-
-
 def _random_swap(costs: Array, rng: RandomState) -> int:
-    """The flat index of any allowed swap, or of a barred one if none is allowed."""
+    """Return the flat index of any allowed swap, or of a barred one if none is allowed."""
     allowed = np.flatnonzero(costs < ALLOWED_BELOW)
     if len(allowed) == 0:
         return 0
@@ -86,19 +83,10 @@ def _random_swap(costs: Array, rng: RandomState) -> int:
 
 
 def _best_swap(costs: Array, ranks: Array | None) -> int:
-    """The flat index of the best allowed swap by rank and then cost, or of a barred one if none is allowed."""
+    """Return the flat index of the best allowed swap by rank and then cost, or of a barred one if none is allowed."""
     if ranks is None:
         return int(costs.argmin())
     allowed_ranks = np.where(costs < ALLOWED_BELOW, ranks, BARRED)
     has_best_rank = allowed_ranks == allowed_ranks.min()
     contenders = np.where(has_best_rank, costs, WORST_COST)
     return int(contenders.argmin())
-
-
-def _with_swap(change: tuple[int, int], choice: int, costs: Array, ranks: Array | None) -> tuple[int, int]:
-    """The change in rank and cost so far, with that of one more swap added."""
-    rank, cost = change
-    if ranks is not None:
-        rank += int(ranks.flat[choice])
-    cost += int(costs.flat[choice])
-    return rank, cost

@@ -19,7 +19,7 @@ MEAN_TOLERANCE_DIVISOR = 16  # A part's sum is even when it is within a standard
 
 
 class MeanColumn(NamedTuple):
-    """Describes a column that holds each unit's sum of distances from the mean of a numeric target."""
+    """A column that holds each unit's sum of distances from the mean of a numeric target."""
 
     deviation: int  # One standard deviation of the target, in the column's fixed-point scale.
     rows: int  # How many rows have a value.
@@ -36,9 +36,7 @@ class Units:
     def __init__(self, counts: Any, is_class: Array, means: dict[int, MeanColumn]) -> None:
         self.counts = counts
         self.means = means
-        self.by_column = _with_values(
-            counts, np.ones(counts.nnz, bool)
-        ).tocsc()  # It only says which units have a column.
+        self.by_column = _with_values(counts, np.ones(counts.nnz, bool)).tocsc()  # It says which units have a column.
 
         # Every unit has at least one row, so its last stored entry is its size.
         last_entries = counts.indptr[1:] - 1
@@ -51,8 +49,12 @@ class Units:
         self.covered = is_class & (units_per_column > 1)
 
         self.weights = _weights(self.totals, means)
-        self.tolerance = _tolerances(len(self.totals), means)
-        self.weighted_norm = _weighted_norms(counts, self.weights)
+        self.weighted_norm = _with_values(counts, counts.data**2) @ self.weights
+
+        # A part is uneven in a column if it is this far from its share.
+        self.tolerance = np.ones(len(self.totals), np.int64)
+        for column, mean in means.items():
+            self.tolerance[column] = max(mean.deviation // MEAN_TOLERANCE_DIVISOR, 1)
 
         # Units are of one kind if they have the same rarest column and the same norm. Rare kinds have low numbers.
         rarest = _rarest_columns(counts, self.weights, means)
@@ -64,7 +66,7 @@ class Units:
 
     @classmethod
     def of_counts(cls, classes: Any, sizes: Array) -> Units:
-        """Units from a sparse table of class counts, and the number of rows in each unit."""
+        """Build units from a sparse table of class counts, and the number of rows in each unit."""
         blocks = [csr_array(classes, dtype=np.int64), dense_column(sizes)]
         counts = csr_array(hstack(blocks, format="csr"))
         is_class = np.arange(counts.shape[1]) < classes.shape[1]
@@ -72,7 +74,7 @@ class Units:
 
 
 def dense_column(values: Array) -> Any:
-    """A sparse column that stores every value, even a zero."""
+    """Return a sparse column that stores every value, even a zero."""
     length = len(values)
     indices = np.zeros(length, np.int32)
     indptr = np.arange(length + 1, dtype=np.int32)
@@ -80,7 +82,7 @@ def dense_column(values: Array) -> Any:
 
 
 def _weights(totals: Array, means: dict[int, MeanColumn]) -> Array:
-    """One over each column's total, in fixed point. With these weights the cost is a chi-square.
+    """Return one over each column's total, in fixed point. With these weights the cost is a chi-square.
 
     A mean's column sums to about zero, so the target's sum of squares stands in for its total.
     """
@@ -97,25 +99,12 @@ def _weights(totals: Array, means: dict[int, MeanColumn]) -> Array:
     return np.asarray(np.maximum(scale // divisors, 1))
 
 
-def _tolerances(columns: int, means: dict[int, MeanColumn]) -> Array:
-    """For each column, the distance from its share at which a part counts as uneven."""
-    tolerances = np.ones(columns, np.int64)
-    for column, mean in means.items():
-        tolerances[column] = max(mean.deviation // MEAN_TOLERANCE_DIVISOR, 1)
-    return tolerances
-
-
-def _weighted_norms(counts: Any, weights: Array) -> Array:
-    """For each unit, the weighted sum of its squared counts."""
-    return np.asarray(_with_values(counts, counts.data**2) @ weights)
-
-
 def _with_values(counts: Any, values: Array) -> Any:
     return csr_array((values, counts.indices, counts.indptr), counts.shape)
 
 
 def _rarest_columns(counts: Any, weights: Array, means: dict[int, MeanColumn]) -> Array:
-    """For each unit, where its rarest column stands among all columns, from rare to common."""
+    """Return the position of each unit's rarest column, with the columns sorted from rare to common."""
     rarest_first = np.argsort(-weights, kind="stable")
     places = np.argsort(rarest_first, kind="stable")
     # Every unit has an entry for every mean, so means tell no units apart and go last.
