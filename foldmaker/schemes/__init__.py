@@ -1,1 +1,1 @@
-"""The ways to split a table: a file for each, listed in registry.py."""
+"""The kinds of split, which registry.py lists, and the allocation that they share."""

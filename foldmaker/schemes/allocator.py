@@ -18,10 +18,10 @@ from foldmaker.util.messages import FoldError, count, flag
 if TYPE_CHECKING:
     from foldmaker.balance.units import Units
 
-MAX_CELLS = 50_000_000  # of the balancer's table of parts by classes
-ONLY_TRAINS = -2  # a pin: the row is in no fold
-_FREE_ROWS = 2  # of each class and part, which are left to the balancer when the others are dealt
-_MANY_ROWS = 100  # Among so many of a class in a part, it does not matter which way its share is rounded.
+MAX_CELLS = 50_000_000  # This limits the balancer's table of parts by classes.
+ONLY_TRAINS = -2  # A row with this pin is in no fold.
+_FREE_ROWS = 2  # This many rows of each class and part are left to the balancer when the others are dealt.
+_MANY_ROWS = 100  # Among so many of a class in a part, it does not matter whether its share is rounded up.
 SIDE_DRAW = 1 << 31  # Draws from here on are never those of a repeat, so they serve a scheme's other choices.
 
 
@@ -31,8 +31,8 @@ def require_units(k: int, units: int, noun: str) -> None:
         raise FoldError(f"Cannot make {k:,} folds from {count(units, noun)}: a fold would be empty.\n{cure}")
 
 
-def balanced(units: Units, shares: Sequence[int], rng: RandomState, pinned: Array | None, **aims: Any) -> Array:
-    """Each unit's part, by the balancer. `aims` are its options."""
+def balanced(units: Units, shares: Sequence[int], rng: RandomState, pinned: Array | None, **options: Any) -> Array:
+    """Return each unit's part, from the balancer. `options` are passed on to it."""
     from foldmaker.balance.balance import balance
 
     if len(shares) * len(units.totals) > MAX_CELLS:
@@ -40,16 +40,16 @@ def balanced(units: Units, shares: Sequence[int], rng: RandomState, pinned: Arra
             f"{len(shares):,} folds times {len(units.totals) - 1:,} classes and labels is over the limit of "
             f"{MAX_CELLS:,}.\nUse fewer folds, or check that {flag('stratify')} is not an id."
         )
-    return balance(units, shares, rng, pinned, **aims)
+    return balance(units, shares, rng, pinned, **options)
 
 
 def _slack(sizes: list[int], exact: bool) -> list[int]:
-    """The rows by which each part may miss its size for a better balance of groups: 1% of it, or none."""
+    """Return the rows by which each part may miss its size for a better balance of groups: 1% of it, or none."""
     return [0 if exact else size // 100 for size in sizes]
 
 
 class Allocator:
-    """With no seed, rows are taken in input order. Each `draw` of one seed is an independent result."""
+    """Assigns rows to folds or parts. With no seed, it takes them in input order. Each `draw` is independent."""
 
     def __init__(self, keys: Keys, seed: int | None) -> None:
         self.keys = keys
@@ -71,12 +71,12 @@ class Allocator:
 
     def rng(self, draw: int) -> RandomState:
         if draw == 0:
-            return RandomState(self.seed)  # the bare seed, as scikit-learn and pandas use it
+            return RandomState(self.seed)  # scikit-learn and pandas use the bare seed too.
         return RandomState([self.seed or 0, draw])
 
     @cached_property
     def _shuffler(self) -> RandomState:
-        """ShuffleSplit draws all its orders from one generator, and the first is that of `DataFrame.sample`."""
+        """The one generator of all orders, as in ShuffleSplit. Its first order is that of `DataFrame.sample`."""
         return self.rng(0)
 
     @cached_property
@@ -87,7 +87,7 @@ class Allocator:
         return direct.shuffled(self._shuffler, self.keys.rows)
 
     def folds(self, k: int, draw: int = 0, pinned: Array | None = None) -> Array:
-        """Each row's fold. `pinned` has the fold of each row that must keep one, and -1 elsewhere."""
+        """Return each row's fold. `pinned` has the fold of each row that must keep one, and -1 elsewhere."""
         require_units(k, self.keys.units, self.keys.unit_noun)
         if pinned is not None and pinned.min() == ONLY_TRAINS:
             return self._folds_of_the_rest(k, draw, pinned)
@@ -104,7 +104,7 @@ class Allocator:
         return scatter(np.empty_like(dealt), order, dealt)
 
     def _folds_of_the_rest(self, k: int, draw: int, pinned: Array) -> Array:
-        """The rows that may validate get the folds that they would get as a table of their own."""
+        """Fold the rows that may validate as if they were a table of their own. The others always train."""
         groups = self.keys.groups
         only_trains = pinned == ONLY_TRAINS
         if groups is not None:
@@ -117,7 +117,7 @@ class Allocator:
         return scatter(np.full(len(pinned), ALWAYS_TRAINED, folds.dtype), rest, folds)
 
     def parts(self, sizes: list[int], pinned: Array | None, *, train: int, exact: bool) -> Array:
-        """Each row's part. The parts have these numbers of rows, as near as groups and pins allow.
+        """Return each row's part. The parts have these numbers of rows, as near as groups and pins allow.
 
         A rare class goes to the part `train` first. Unless they are `exact`, the sizes may give a little for balance.
         """
@@ -128,14 +128,14 @@ class Allocator:
         return self._balanced(sizes, 0, pinned, sized=True, cover=True, train=train, slack=_slack(sizes, exact))
 
     def _mostly_dealt(self, sizes: list[int]) -> Array:
-        """Each class's share of each part, less a few rows for the balancer where the rounding matters."""
+        """Deal each class to the parts by their sizes. Where the rounding matters, a few rows get -1 instead."""
         order = self.order
         totals = np.array([len(order)])
         if self._target is not None:
             order = order[np.argsort(lookup(self._target.codes, order), kind="stable")]
             totals = self._target.totals
         shares = np.outer(totals, sizes) // len(order)
-        # Doing without the balancer, and so without SciPy, saves 14% on "split tall.csv".
+        # Large classes leave nothing to the balancer, so SciPy is not imported.
         if shares[totals > 0].min() >= _MANY_ROWS:
             shares = direct.rounded_up(shares, totals, sizes)
         else:
@@ -149,12 +149,12 @@ class Allocator:
         return scatter(np.empty_like(dealt), order, dealt)
 
     def pick(self, size: int, draw: int = 0, pinned: Array | None = None, *, exact: bool = False) -> Array:
-        """A mask of `size` rows, as near as groups allow. Draws 0, 1, 2... must come in order, as in ShuffleSplit."""
+        """Return a mask of `size` rows, as near as groups allow. Call it with draws 0, 1, 2... in that order."""
         rows = self.keys.rows
         if not self.picks_directly or pinned is not None:
             sizes = [rows - size, size]
             return np.asarray(self._balanced(sizes, draw, pinned, sized=True, train=0, slack=_slack(sizes, exact)) == 1)
-        order = self.order
+        order = self.order  # This is the generator's first order, so it is drawn before any other.
         if draw:
             order = direct.shuffled(self._shuffler, rows)
         if self.seed is None:
@@ -173,19 +173,19 @@ class Allocator:
 
         return units_of(self.keys, self.keys.groups)
 
-    def _balanced(self, shares: list[int], draw: int, pinned: Array | None, **aims: Any) -> Array:
+    def _balanced(self, shares: list[int], draw: int, pinned: Array | None, **options: Any) -> Array:
         from foldmaker.schemes.counting import units_of
 
         if pinned is None:
             unit_of = self.keys.groups
-            parts = balanced(self._units, shares, self.rng(draw), None, **aims)
+            parts = balanced(self._units, shares, self.rng(draw), None, **options)
         else:
             unit_of, unit_pins = self._with_pins_merged(pinned, len(shares))
-            parts = balanced(units_of(self.keys, unit_of), shares, self.rng(draw), unit_pins, **aims)
+            parts = balanced(units_of(self.keys, unit_of), shares, self.rng(draw), unit_pins, **options)
         return parts if unit_of is None else lookup(parts, unit_of)
 
     def _with_pins_merged(self, pinned: Array, parts: int) -> tuple[Array, Array]:
-        """Each row's unit and each unit's pin. All that is pinned to one part is one unit, since it cannot move."""
+        """Return each row's unit and each unit's pin. All rows pinned to one part are one unit, since none can move."""
         groups = self.keys.groups
         if groups is not None:
             by_group = np.full(self.keys.units, -1, pinned.dtype)

@@ -24,18 +24,19 @@ LARGEST_SUM = 2**26
 
 
 def units_of(keys: Keys, groups: Array | None) -> Units:
-    """One unit for each group, or for each row if there are no groups. `Units` describes the columns."""
+    """Return one unit for each group, or for each row if there are no groups. `Units` describes the columns."""
     unit_of = np.arange(keys.rows, dtype=np.int32) if groups is None else groups.astype(np.int32)
     unit_count = int(unit_of.max()) + 1
 
-    blocks = []  # Sparse tables, which will stand side by side.
-    covered = []  # For each column so far, whether it should reach every part.
+    blocks = []  # These sparse tables will stand side by side.
+    covered = []  # This says whether each column so far should reach every part.
     means = {}
     for target in keys.targets:
         # Numbering classes by first appearance means that renaming them changes nothing.
         strata, seen = renumber(*target.strata())
         if groups is None:
-            blocks.append(_one_hot(strata, len(seen)))
+            one_hot = (np.ones(keys.rows, np.int8), strata.astype(np.int32), np.arange(keys.rows + 1, dtype=np.int32))
+            blocks.append(csr_array(one_hot, (keys.rows, len(seen))))
         else:
             blocks.append(_count_pairs(unit_of, strata, (unit_count, len(seen))))
         covered += [not target.is_number] * len(seen)
@@ -59,23 +60,17 @@ def units_of(keys: Keys, groups: Array | None) -> Units:
     blocks.append(dense_column(sizes.astype(narrow(int(sizes.max())))))
     covered.append(False)
 
-    # Joining the blocks while their numbers are narrow saves 8% on "make keyed.csv, --labels tags".
+    # The blocks are joined before they are widened, so that fewer bytes are copied.
     counts = csr_array(hstack(blocks, format="csr"))
     counts.data = counts.data.astype(np.int64, copy=False)
     return Units(counts, np.array(covered), means)
 
 
-def _one_hot(columns: Array, width: int) -> Any:
-    rows = len(columns)
-    entries = (np.ones(rows, np.int8), columns.astype(np.int32), np.arange(rows + 1, dtype=np.int32))
-    return csr_array(entries, (rows, width))
-
-
 def _count_pairs(units: Array, columns: Array, shape: tuple[int, int]) -> Any:
-    """A sparse table of how often each pair of a unit and a column occurs."""
+    """Count how often each pair of a unit and a column occurs, as a sparse table."""
     height, width = shape
     if height * width <= len(units):
-        # With no more cells than pairs, counting into a dense table is the cheaper way there.
+        # With no more cells than pairs, counting into a dense table is cheaper.
         # It saves 26% on "fold_ids, 20,000 groups".
         cells = pair_codes(units, columns, width)
         return csr_array(tally(cells, height * width).reshape(shape))
@@ -84,7 +79,7 @@ def _count_pairs(units: Array, columns: Array, shape: tuple[int, int]) -> Any:
 
 
 def _mean_column(target: Target, unit_of: Array, unit_count: int) -> tuple[Array, MeanColumn]:
-    """Each unit's sum of distances from the mean, and the scale that those are in.
+    """Return each unit's sum of distances from the mean, and the scale that those are in.
 
     A part whose units' sums add up to zero has the same mean as the whole table.
     """
@@ -102,7 +97,7 @@ def _mean_column(target: Target, unit_of: Array, unit_count: int) -> tuple[Array
 
 
 def _standard_deviation(target: Target) -> int:
-    """The standard deviation in the scale of `target.centred`, rounded down but at least 1."""
+    """Return the standard deviation in the scale of `target.centred`, rounded down but at least 1."""
     # The sum of squares could overflow an int64, so its halves are summed apart and joined as Python integers.
     squares = target.centred**2
     high_halves = squares >> HALF_BITS

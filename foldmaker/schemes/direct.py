@@ -26,24 +26,23 @@ TOLERANCE_DIVISOR = 16  # Sums are even when within a row's mean distance from t
 
 
 def shuffled(rng: RandomState, rows: int) -> Array:
-    """The order that `DataFrame.sample(frac=1)` gives."""
-    # Shuffling narrow numbers saves 8% on "fold_ids, 3,000,000 integer labels".
+    """Return the order that `DataFrame.sample(frac=1)` gives."""
+    # Narrow integers give the same order, and more of them fit in the cache.
     is_narrow = NARROW_SHUFFLE_ROWS < rows <= np.iinfo(np.int32).max
     order = np.arange(rows, dtype=np.int32 if is_narrow else np.intp)
     rng.shuffle(order)
     return order
 
 
-def lanes(starts: Array, lengths: Array, k: int) -> tuple[Array, Array, Array]:
+def deal_runs(starts: Array, lengths: Array, k: int) -> tuple[Array, Array, Array]:
     """Deal the positions 0, 1, 2... round the folds, and count what each fold gets from each run of positions.
 
-    A lane is the share of one run that goes to one fold. Returns each lane's run, fold and number of positions,
-    sorted by run and then by fold. There are no empty lanes.
+    Return the run, the fold and the size of each such quota, sorted by run and then by fold. No quota is empty.
     """
-    lanes_per_run = np.minimum(lengths, k)
-    runs = np.repeat(np.arange(len(lengths)), lanes_per_run)
-    # A lane begins at its offset into the run, and takes every k-th position from there.
-    offsets = run_positions(lanes_per_run)
+    folds_per_run = np.minimum(lengths, k)
+    runs = np.repeat(np.arange(len(lengths)), folds_per_run)
+    # A fold begins at its offset into the run, and takes every k-th position from there.
+    offsets = run_positions(folds_per_run)
     folds = (starts[runs] + offsets) % k
     sizes = (lengths[runs] - offsets + k - 1) // k
 
@@ -60,7 +59,7 @@ def plain(rows: int, k: int) -> Array:
 
 
 def by_class(classes: Array, count: int, k: int) -> Array:
-    """Each row's fold, with every class spread as evenly as it can be. `count` is the number of class codes.
+    """Return each row's fold, with every class spread as evenly as it can be. `count` is the number of class codes.
 
     Dealing the rows round the folds, one class after another, says how many of each class a fold gets.
     Each class then gives its first rows to fold 0, its next to fold 1, and so on.
@@ -68,12 +67,12 @@ def by_class(classes: Array, count: int, k: int) -> Array:
     classes, seen = renumber(classes, count)
     totals = tally(classes, len(seen))
     starts = np.cumsum(totals) - totals
-    _, folds, sizes = lanes(starts, totals, k)
+    _, folds, sizes = deal_runs(starts, totals, k)
     return _hand_out(classes, totals, np.repeat(folds, sizes))
 
 
 def pick_by_class(classes: Array, count: int, size: int) -> Array:
-    """A mask of `size` rows: the first of each class, in proportion, by largest remainder."""
+    """Return a mask of `size` rows: the first of each class, in proportion, by largest remainder."""
     classes, seen = renumber(classes, count)
     totals = tally(classes, len(seen))
 
@@ -105,12 +104,12 @@ def _leave_a_row_of_each_class(quotas: Array, totals: Array) -> None:
 
 
 def _hand_out(classes: Array, totals: Array, values: Array) -> Array:
-    """`values` lists each class's share in turn; give them to that class's rows, first to last.
+    """Give each class's `values` to its rows, first to last. `values` holds one class after another.
 
     This is `given[stable_order(classes)] = values`, done in slices so that the sorting stays in cache.
     """
     given = np.empty_like(values)
-    next_value = np.cumsum(totals) - totals  # For each class, where its unused values begin.
+    next_value = np.cumsum(totals) - totals  # This is where each class's unused values begin.
     # Slicing saves 19% on "fold_ids, 3,000,000 integer labels".
     slice_rows = max(SLICE_ROWS, SLICE_ROWS_PER_CLASS * len(totals))
     for start in range(0, len(classes), slice_rows):
@@ -127,7 +126,7 @@ def _hand_out(classes: Array, totals: Array, values: Array) -> Array:
 
 
 def by_number(codes: Array, centred: Array, k: int, rng: RandomState) -> Array:
-    """Each row's fold, so that the folds have alike distributions and means of a number.
+    """Return each row's fold, so that the folds have alike distributions and means of a number.
 
     `codes` count through the sorted values, with missing last. `centred` is each code's distance from the mean.
 
@@ -154,9 +153,11 @@ def by_number(codes: Array, centred: Array, k: int, rng: RandomState) -> Array:
     tolerance = int(np.abs(values).sum()) // (TOLERANCE_DIVISOR * rows)
     _even_the_sums(seat_of, seat_sums, tolerance)
 
+    fold_in_seat = np.empty(seat_of.shape, narrow(k))
+    np.put_along_axis(fold_in_seat, seat_of, np.arange(k, dtype=narrow(k))[None], axis=1)
     stretch_of_round = np.cumsum(begins_stretch) - 1
     folds = np.empty(rows, narrow(k))
-    folds[order] = _folds_by_seat(seat_of)[stretch_of_round].ravel()[:rows]
+    folds[order] = fold_in_seat[stretch_of_round].ravel()[:rows]
     return folds
 
 
@@ -176,7 +177,7 @@ def _milder_extreme_last(codes: Array, centred: Array) -> tuple[Array, Array]:
 
 
 def _random_orders(count: int, k: int, rng: RandomState) -> Array:
-    """`count` permutations of the folds, drawn from a stock so that millions cost little."""
+    """Return `count` permutations of the folds, drawn from a stock so that millions cost little."""
     stock_size = min(count, STOCK_ORDERS)
     sort_keys = rng.randint(1 << 31, size=(stock_size, k), dtype=np.int64)
     stock = sort_keys.argsort(axis=1, kind="stable").astype(narrow(k))
@@ -190,8 +191,13 @@ def _even_the_sums(seat_of: Array, seat_sums: Array, tolerance: int) -> None:
 
     `seat_of` is indexed by stretch and fold, and `seat_sums` by stretch and seat.
     """
+    # The stretches whose seats differ most can shift the sums most, so they go first.
+    widths = np.ptp(seat_sums, axis=1)
+    adjusted = min(max(len(widths) // ADJUSTED_DIVISOR, LEAST_ADJUSTED), MOST_ADJUSTED)
+    widest = np.argsort(-widths, kind="stable")[:adjusted]
+
     fold_sums = np.take_along_axis(seat_sums, seat_of, axis=1).sum(axis=0)
-    for stretch in np.tile(_widest_stretches(seat_sums), ADJUSTING_PASSES):
+    for stretch in np.tile(widest, ADJUSTING_PASSES):
         if np.ptp(fold_sums) <= tolerance:
             return
         # Take the stretch out, then give its largest seat to the fold with the smallest sum, and so on.
@@ -203,25 +209,8 @@ def _even_the_sums(seat_of: Array, seat_sums: Array, tolerance: int) -> None:
         fold_sums += sums[seat_of[stretch]]
 
 
-def _widest_stretches(seat_sums: Array) -> Array:
-    """The stretches whose seats differ most, and so can shift the folds' sums most. The widest comes first."""
-    widths = np.ptp(seat_sums, axis=1)
-    wanted = max(len(widths) // ADJUSTED_DIVISOR, LEAST_ADJUSTED)
-    wanted = min(wanted, MOST_ADJUSTED, len(widths))
-    return np.argsort(-widths, kind="stable")[:wanted]
-
-
-def _folds_by_seat(seat_of: Array) -> Array:
-    """Invert each stretch's order: from the seat of each fold to the fold in each seat."""
-    k = seat_of.shape[1]
-    folds = np.arange(k, dtype=narrow(k))
-    fold_of = np.empty(seat_of.shape, folds.dtype)
-    np.put_along_axis(fold_of, seat_of, folds[None], axis=1)
-    return fold_of
-
-
 def rounded_up(shares: Array, totals: Array, sizes: list[int]) -> Array:
-    """Rows by class and part, from shares that were rounded down.
+    """Return the rows by class and part, given `shares` that were rounded down.
 
     Each class gives its spare rows, one each, to the parts that lack most. By the Gale-Ryser theorem, that fills all.
     """

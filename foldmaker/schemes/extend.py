@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,22 +13,34 @@ from foldmaker.folds import ALWAYS_TRAINED, FoldColumn, Folds
 from foldmaker.formats.opening import is_path, open_companion, paths_among
 from foldmaker.keys import KeyReader, Keys
 from foldmaker.keys.fold_columns import read_folds, require_complete
-from foldmaker.options import Options
+from foldmaker.options import KeyOptions, Options
 from foldmaker.output.naming import holdout_name
 from foldmaker.schemes.kfold import KFold
-from foldmaker.schemes.old_rows import OldPlaces, OldRows
 from foldmaker.schemes.pins import Pins, fold_sides, pinned_places
 from foldmaker.schemes.scheme import USUAL, Predecessors
 from foldmaker.table.columns import read_columns
 from foldmaker.table.names import find_column, listed_names, matching_columns
+from foldmaker.table.stacked import Stacked
 from foldmaker.table.table import Table
-from foldmaker.util.arrays import Array, marked
+from foldmaker.util.arrays import Array, lookup, marked
 from foldmaker.util.messages import FoldError, count, flag, printable, quote, spelled
+from foldmaker.values.coded import translated
 from foldmaker.values.column import Column
+from foldmaker.values.matching import joined
+
+
+class OldPlaces(NamedTuple):
+    """For each row of the grown table, a place in the earlier output, or -1.
+
+    A place is a fold, or k for the hold-out, or k + 1 for a row that only trained.
+    """
+
+    own: Array  # that of the old row with its id
+    inherited: Array  # that of an old row of its group which is gone
 
 
 class Extend(KFold):
-    """A row's place is its old fold, or k if it was held out, or k + 1 if it only trained, or -1 if it is new."""
+    """Pins each old row to its place, and leaves the new rows to k-fold."""
 
     chosen_by = ("extend",)
     noun = "extended folds"
@@ -74,8 +87,7 @@ class Extend(KFold):
                 f"Found no hold-out of {old.name}, so the new one is drawn from new rows. "
                 f"If it has one under another name, pass that as {flag('holdout_output')}."
             )
-        _refuse_forgotten_group(reader, keys, places.own, folds.k, old.name)
-        _refuse_torn_groups(keys, places.own, folds.k, old_rows)
+        _refuse_broken_groups(reader, keys, places.own, folds.k, old_rows, old.name)
         final = _with_inherited(places, keys)
         sides = fold_sides(folds.k, has_holdout=self.options.holdout is not None)
         return Pins.of_places(pinned_places(self.options.pin, sides, reader, keys, final), folds.k)
@@ -88,7 +100,8 @@ class Extend(KFold):
             )
         [stored] = read_columns(old, [find_column(old, self.column)])
         [folds] = require_complete(old, [read_folds(stored)])
-        if not isinstance(folds, Folds) or not _is_plain(folds):
+        numbers = [str(fold) for fold in range(len(folds))]
+        if not isinstance(folds, Folds) or folds.ids != numbers or folds.k < 2 or folds.values.min() < ALWAYS_TRAINED:
             raise FoldError(f"{flag('extend')} needs the folds of {old.name} to be 0, 1, 2..., with none empty.")
         if "k" in self.given and self.options.k != folds.k:
             raise FoldError(
@@ -109,12 +122,8 @@ class Extend(KFold):
         return OldPlaces(np.maximum(places.own, held.own), np.maximum(places.inherited, held.inherited))
 
 
-def _is_plain(folds: Folds) -> bool:
-    return folds.k >= 2 and folds.ids == [str(fold) for fold in range(folds.k)] and folds.values.min() >= ALWAYS_TRAINED
-
-
 def _with_inherited(places: OldPlaces, keys: Keys) -> Array:
-    """A group whose old rows are all gone takes the place that they had."""
+    """Return each row's place. A group whose old rows are all gone takes the place that they had."""
     if keys.groups is None or places.inherited.max() < 0:
         return places.own
     has_no_old_row = ~marked(keys.groups[places.own >= 0], keys.units)[keys.groups]
@@ -123,47 +132,40 @@ def _with_inherited(places: OldPlaces, keys: Keys) -> Array:
     return np.asarray(np.maximum(places.own, by_group[keys.groups]))
 
 
-def _refuse_forgotten_group(reader: KeyReader, keys: Keys, places: Array, k: int, old_name: str) -> None:
-    forgotten = forgotten_group(reader, keys, places, k + 1 if places.max() > k else k)
-    if forgotten:
+def _refuse_broken_groups(
+    reader: KeyReader, keys: Keys, places: Array, k: int, old_rows: OldRows, old_name: str
+) -> None:
+    """Raise if the old folds kept a group whole that is not given now, or if a group has old rows in two places."""
+    if forgotten := forgotten_group(reader, keys, places, k + 1 if places.max() > k else k):
         raise FoldError(
             f"{forgotten.title} was kept whole by the folds of {old_name}, and new rows would break that.\n"
             f"Pass {spelled(**forgotten.keywords)} as the first run did, or make all folds afresh without "
             f"{flag('extend')}."
         )
-
-
-def _refuse_torn_groups(keys: Keys, places: Array, k: int, old_rows: OldRows) -> None:
-    """A group whose old rows lie in two places cannot stay whole."""
     if keys.groups is None:
         return
     is_old = places >= 0
-    torn = crossing(keys.groups[is_old], [Folds("old", places[is_old], k + 2)])
-    if not len(torn):
+    broken = crossing(keys.groups[is_old], [Folds("old", places[is_old], k + 2)])
+    if not len(broken):
         return
-    members = keys.groups == torn[0]
+    members = keys.groups == broken[0]
     old_members = members & is_old
     old_places = places[old_members]
-    sides = f"{_place_name(old_places.min(), k)} and {_place_name(old_places.max(), k)}"
-    bridge = _bridge(keys, places, members, k)
-    if bridge is None:
-        problem = f"The group of the old row {old_rows.point_at(int(old_members.argmax()))} lies in {sides}"
+    names = {k: "the hold-out", k + 1: "the rows that only train"}
+    sides = " and ".join(names.get(place, f"fold {place}") for place in (old_places.min(), old_places.max()))
+    link = _linking_row(keys, places, members, k)
+    if link is None:
+        problem = f"The group of the old row {old_rows.describe_row(int(old_members.argmax()))} lies in {sides}"
     else:
-        problem = f"The new row {old_rows.point_at(bridge)} links {sides}"
+        problem = f"The new row {old_rows.describe_row(link)} links {sides}"
     raise FoldError(
         f"{problem}, so it cannot stay whole while old rows keep their folds.\n"
         f"Mend that row's groups, or make all folds afresh without {flag('extend')}."
     )
 
 
-def _place_name(place: int, k: int) -> str:
-    if place < k:
-        return f"fold {place}"
-    return "the hold-out" if place == k else "the rows that only train"
-
-
-def _bridge(keys: Keys, places: Array, members: Array, k: int) -> int | None:
-    """The new row of a torn group that has most ties to its old rows, unless the old rows are torn by themselves."""
+def _linking_row(keys: Keys, places: Array, members: Array, k: int) -> int | None:
+    """Return the group's new row with the most ties to its old rows. Return None if those cross folds by themselves."""
     ties_to_old = np.zeros(keys.rows, np.int64)
     for tie in keys.ties:
         tied = members & (places >= 0) & (tie.codes >= 0)
@@ -172,3 +174,57 @@ def _bridge(keys: Keys, places: Array, members: Array, k: int) -> int | None:
         ties_to_old += np.isin(tie.codes, tie.codes[tied])
     new = np.flatnonzero(members & (places < 0))
     return int(new[ties_to_old[new].argmax()]) if len(new) else None
+
+
+class OldRows:
+    """Finds a table's rows in an earlier output, by their ids."""
+
+    def __init__(self, reader: KeyReader, id_column: Column) -> None:
+        self._reader = reader
+        self._column = id_column
+        self.ids = id_column.as_ids()
+
+    def describe_row(self, row: int) -> str:
+        return f"{quote(self.ids.name_at(row))} ({self._reader.table.where(row)})"
+
+    def places(self, old: Table, old_places: Array) -> OldPlaces:
+        """Look up each row's place in `old_places`, which has one for each row of `old`."""
+        table = self._reader.table
+        old_places = old_places.astype(np.int32)
+        found = self._find(old)
+        is_gone = ~marked(found, len(old))
+        if is_gone.all():
+            raise FoldError(
+                f"No {quote(self._column.name)} of {old.name} is in {table.name}.\n"
+                f"{flag('extend')} takes the whole grown table, old rows included. Check that, and {flag('id')}."
+            )
+        inherited = np.full(len(table), -1, np.int32)
+        if is_gone.any():
+            table.log.notes.append(f"{table.name} no longer has {count(int(is_gone.sum()), 'row')} of {old.name}.")
+            group_names = [table.names[position] for position in self._reader.grouped]
+            if group_names and all(matching_columns(old, name) for name in group_names):
+                inherited = self._inherited(old, old_places, is_gone)
+        return OldPlaces(translated(old_places, found), inherited)
+
+    def _find(self, old: Table) -> Array:
+        """Return the position in `old` of each row's id, or -1."""
+        [old_column] = read_columns(old, [find_column(old, self._column.name)])
+        old_ids = old_column.as_unique_ids()
+        both = self._column.with_values(joined(old_column.distinct(old_ids), self._column.distinct(self.ids)))
+        old_codes, new_codes = np.split(both.as_ids().codes, [len(old_ids.values)])
+        row_of_code = np.full(both.rows + 1, -1, np.int32)
+        row_of_code[lookup(old_codes, old_ids.codes)] = np.arange(len(old), dtype=np.int32)
+        return lookup(lookup(row_of_code, new_codes), self.ids.codes)
+
+    def _inherited(self, old: Table, old_places: Array, is_gone: Array) -> Array:
+        """Return the place of some removed row of each row's group, or -1. Stacked, the tables number groups alike."""
+        table = self._reader.table
+        options = self._reader.options
+        only_groups = KeyOptions(("group",), group=options.group, group_pattern=options.group_pattern)
+        reader = KeyReader(Stacked(table, old), only_groups)
+        keys = reader.keys(reader.load())
+        assert keys.groups is not None
+        groups, old_groups = np.split(keys.groups, [len(table)])
+        place_of_group = np.full(keys.units, -1, np.int32)
+        place_of_group[old_groups[is_gone]] = old_places[is_gone]
+        return place_of_group[groups]

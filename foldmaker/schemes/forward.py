@@ -13,10 +13,9 @@ from foldmaker.keys import Keys
 from foldmaker.keys.ties.registry import TIES
 from foldmaker.keys.times import Times
 from foldmaker.schemes.allocator import Allocator
-from foldmaker.schemes.holdout_only import HoldoutOnly
 from foldmaker.schemes.past import Past, times_of
 from foldmaker.schemes.pins import Pins
-from foldmaker.schemes.scheme import Scheme, note_other_size, refuse_too_many, share_of
+from foldmaker.schemes.scheme import HoldoutOnly, Scheme, note_other_size, refuse_too_many, share_of
 from foldmaker.util.arrays import Array
 from foldmaker.util.messages import FoldError, Log, count, flag, quote
 from foldmaker.values.spans import Span, is_span
@@ -39,7 +38,17 @@ class Forward(Scheme):
             periods = _horizons(times, self.options.k, horizon)
         else:
             periods = _equal_periods(times, self.options.k, log)
-        splits: list[FoldColumn] = [_split(number, times, valid, past) for number, valid in enumerate(periods)]
+        splits: list[FoldColumn] = []
+        for number, valid in enumerate(periods):
+            train = past.train_mask(valid)
+            if not train.any():
+                start = times.show(times.values[valid].min())
+                advice = f"Shorten {flag('gap')}, lengthen {flag('window')} or lower {flag('k')}."
+                raise FoldError(
+                    f"Split {number} by {quote(times.name)}, from {start}, has no training rows.\n"
+                    f"{past.empty_train_advice().strip() or advice}"
+                )
+            splits.append(Roles.of_sides(f"split_{number}", train, valid))
         past.note_unused("a validation set", log)
         return splits
 
@@ -70,7 +79,7 @@ class LatestHeldOut(HoldoutOnly):
 
 
 def _horizons(times: Times, k: int, horizon: Span) -> Iterator[Array]:
-    """Periods of equal length that end with the last time. Each is counted from there, so that months do not drift."""
+    """Yield masks of k periods of equal length. Each is counted back from the last time, so months do not drift."""
     last = times.values.max()
     for number in range(k):
         after = times.minus(last, horizon.repeated(k - number))
@@ -97,7 +106,7 @@ def _equal_periods(times: Times, k: int, log: Log) -> Iterator[Array]:
 
 
 def _starts(times: Times, k: int, log: Log) -> Array:
-    """TimeSeriesSplit's boundaries. Taken as times, and not as positions, they keep ties together."""
+    """Return TimeSeriesSplit's boundaries, as times and not as positions, so that equal times stay together."""
     rows = len(times.values)
     if k >= rows:
         raise FoldError(
@@ -129,30 +138,20 @@ def _boundaries(ordered: Array, k: int) -> Array:
     return ordered[len(ordered) - k * size :: size]
 
 
-def _split(number: int, times: Times, valid: Array, past: Past) -> Roles:
-    train = past.of(valid)
-    if train.any():
-        return Roles.of_sides(f"split_{number}", train, valid)
-    raise FoldError(
-        f"Split {number} by {quote(times.name)}, from {times.show(times.values[valid].min())}, has no training rows.\n"
-        + (past.why_none().strip() or f"Shorten {flag('gap')}, lengthen {flag('window')} or lower {flag('k')}.")
-    )
-
-
 def _latest(keys: Keys, amount: Any, log: Log) -> Roles:
-    """The last rows, with their ties, are held out. Those in the gap before them are on neither side."""
+    """Hold out the last rows, and any with the same time. Rows in the gap before them are on neither side."""
     times = times_of(keys)
     held = _held(keys, amount, log)
     if not held.any():
         last = times.show(times.values.max())
         raise FoldError(f"{flag('holdout', str(amount))} has no rows: {quote(times.name)} ends at {last}.")
     past = Past(keys)
-    rest = past.of(held)
+    rest = past.train_mask(held)
     if not rest.any():
         lowered = f"{flag('holdout')} or {flag('gap')}" if times.has_gap else flag("holdout")
         raise FoldError(
             f"{flag('holdout')} leaves no rows: it starts at {times.show(times.values[held].min())}, and no "
-            f"{quote(times.name)} is early enough to come before that.\nLower {lowered}.{past.why_none()}"
+            f"{quote(times.name)} is early enough to come before that.\nLower {lowered}.{past.empty_train_advice()}"
         )
     past.note_unused("the hold-out", log)
     if between := np.count_nonzero(~held & ~rest):
@@ -161,7 +160,7 @@ def _latest(keys: Keys, amount: Any, log: Log) -> Roles:
 
 
 def _held(keys: Keys, amount: Any, log: Log) -> Array:
-    """`amount` is a share of the rows, a span or the first time."""
+    """Return a mask of the held-out rows. `amount` is a share of the rows, a span or the first time."""
     times = times_of(keys)
     if isinstance(amount, float):
         size = share_of(keys, "holdout", amount)

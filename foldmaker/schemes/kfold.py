@@ -1,4 +1,4 @@
-"""k-fold: each row validates once."""
+"""k-fold, in which each row validates once, and repeated k-fold, which has a column for each draw."""
 
 from __future__ import annotations
 
@@ -11,12 +11,12 @@ from foldmaker.keys import Keys
 from foldmaker.keys.ties.groups import large_note
 from foldmaker.schemes.allocator import Allocator
 from foldmaker.schemes.pins import Pins
-from foldmaker.schemes.scheme import USUAL, Scheme
-from foldmaker.util.arrays import Array, tally
+from foldmaker.schemes.scheme import USUAL, Scheme, refuse_too_many
+from foldmaker.util.arrays import renumber, tally
 from foldmaker.util.messages import FoldError, Log, count, flag, listing, quote
 
-UNEVEN = 1.1  # the ratio of two folds' sizes that deserves a note
-SOLVED_EXACTLY = 8  # groups; see balance/exact.py, which cannot be imported without SciPy
+UNEVEN = 1.1  # A larger ratio between two folds' sizes gets a note.
+SOLVED_EXACTLY = 8  # This repeats EXACT_UNITS of balance/exact.py, which cannot be imported without SciPy
 
 
 class KFold(Scheme):
@@ -33,25 +33,39 @@ class KFold(Scheme):
         k = pins.k or self.options.k
         folds = allocator.folds(k, pinned=pins.folds)
         if self.options.pin:
-            _judge_pinned_sizes(folds, k, log)
-        note_large_group(allocator.keys, k, log)
-        note_few_groups(allocator.keys, k, log)
-        return [Folds(self.column, folds, k)]
+            sizes = tally(folds[folds >= 0], k)
+            if not sizes.all():
+                raise FoldError(
+                    f"The pins leave no rows for fold {sizes.argmin()}. Pin fewer rows, or lower {flag('k')}."
+                )
+            if sizes.max() > UNEVEN * (sizes.min() + 1):
+                log.notes.append(f"With these pins, the folds have from {sizes.min():,} to {sizes.max():,} rows.")
+        columns: list[FoldColumn] = [Folds(self.column, folds, k)]
+        _note_groups(allocator.keys, columns, log)
+        return columns
 
     def describe(self, keys: Keys, columns: list[FoldColumn]) -> str:
         return f"{len(columns[0]):,} folds"
 
 
-def _judge_pinned_sizes(folds: Array, k: int, log: Log) -> None:
-    sizes = tally(folds[folds >= 0], k)
-    if not sizes.all():
-        raise FoldError(f"The pins leave no rows for fold {sizes.argmin()}. Pin fewer rows, or lower {flag('k')}.")
-    if sizes.max() > UNEVEN * (sizes.min() + 1):
-        log.notes.append(f"With these pins, the folds have from {sizes.min():,} to {sizes.max():,} rows.")
+def _note_groups(keys: Keys, columns: list[FoldColumn], log: Log) -> None:
+    """Say so if a group is larger than a fold, or if the groups are too few for the seed to matter."""
+    if keys.groups is None:
+        return
+    k = len(columns[0])
+    note_large_group(keys, k, log)
+    if keys.units <= max(SOLVED_EXACTLY, k):
+        log.notes.append(
+            f"With only {count(keys.units, 'group')}, the seed has little or no effect: "
+            "it only picks among equally good splits."
+        )
+    # Folds are compared as numbered by first appearance, since other numbers do not make another split.
+    elif len(columns) > 1 and len({renumber(column.values, k)[0].tobytes() for column in columns}) < len(columns):
+        log.notes.append("Some repeats are the same split: the seed has no effect on so few groups.")
 
 
 def fits_in_a_fold(size: int, rows: int, k: int) -> bool:
-    """Whether a group is no larger than a fold whose size is rounded up."""
+    """Return whether a group is no larger than a fold whose size is rounded up."""
     return (size - 1) * k < rows
 
 
@@ -69,13 +83,25 @@ def note_large_group(keys: Keys, k: int, log: Log) -> None:
     log.notes.append(note)
 
 
-def has_few_groups(keys: Keys, k: int) -> bool:
-    return keys.groups is not None and keys.units <= max(SOLVED_EXACTLY, k)
+class Repeats(Scheme):
+    chosen_by = ("repeats",)
+    noun = "repeats"
+    names_column = True
+    deals_evenly = True
 
+    def accepts(self) -> frozenset[str]:
+        return USUAL | {"pin"}
 
-def note_few_groups(keys: Keys, k: int, log: Log) -> None:
-    if has_few_groups(keys, k):
-        log.notes.append(
-            f"With only {count(keys.units, 'group')}, the seed has little or no effect: "
-            "it only picks among equally good splits."
-        )
+    def assign(self, allocator: Allocator, pins: Pins, log: Log) -> list[FoldColumn]:
+        keys = allocator.keys
+        k = self.options.k
+        repeats = self.options.repeats or 1
+        refuse_too_many("repeats", repeats)
+        columns: list[FoldColumn] = [
+            Folds(f"{self.column}_{draw}", allocator.folds(k, draw, pins.folds), k) for draw in range(repeats)
+        ]
+        _note_groups(keys, columns, log)
+        return columns
+
+    def describe(self, keys: Keys, columns: list[FoldColumn]) -> str:
+        return f"{count(len(columns), 'repeat')} of {self.options.k:,} folds"

@@ -53,7 +53,7 @@ class LeaveOut(Scheme):
 
 
 def _shuffled_units(allocator: Allocator) -> Array:
-    """Each row's unit, numbered by first appearance in the shuffled table."""
+    """Return each row's unit, numbered by first appearance in the shuffled table."""
     keys = allocator.keys
     if keys.groups is None:
         return scatter(np.empty(keys.rows, np.int32), allocator.order)
@@ -71,7 +71,7 @@ def count_choices(keys: Keys, size: int) -> int:
 
 
 def left_out(unit_of: Array, units: int, size: int) -> Iterator[Array]:
-    """The validation masks, in LeavePOut's order."""
+    """Yield the validation masks, in LeavePOut's order."""
     for chosen in combinations(range(units), size):
         is_out = np.zeros(units, bool)
         is_out[list(chosen)] = True

@@ -23,13 +23,13 @@ class Past:
         self._keys = keys
         self._times = times_of(keys)
         self._window = window
-        # The most earlier rows that any one split has lost:
-        self._purged = 0  # since their labels end too late
-        self._tied = 0  # since their groups validate
+        # These are the most earlier rows that any one split has lost to late labels, and to groups that validate.
+        self._purged = 0
+        self._tied = 0
         self._gap_removed_rows = False
 
-    def of(self, valid: Array) -> Array:
-        """The mask of the rows that may train, for a mask of those that validate."""
+    def train_mask(self, valid: Array) -> Array:
+        """Return a mask of the rows that may train, given a mask of those that validate."""
         times = self._times
         groups = self._keys.groups
         start = times.values[valid].min()
@@ -59,8 +59,8 @@ class Past:
         if self._tied:
             log.notes.append(f"Up to {count(self._tied, 'row')} before {split} go unused: their groups are in it.")
 
-    def why_none(self) -> str:
-        """What to add to the advice when no row is left to train."""
+    def empty_train_advice(self) -> str:
+        """Return what to add to the error when no row is left to train."""
         if self._tied:
             return f" Each earlier row's group comes again: if that is meant, leave {flag('group')} out."
         return " The labels of the earlier rows end too late." if self._purged else ""

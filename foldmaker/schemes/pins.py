@@ -33,7 +33,7 @@ class Pins:
 
     @classmethod
     def of_places(cls, places: Array, k: int) -> Pins:
-        """A row's place is one of k folds, or k for the hold-out, or k + 1 for training only."""
+        """Build pins from each row's place: one of k folds, or k for the hold-out, or k + 1 for training only."""
         folds = places.copy()
         folds[places == k] = FREE
         folds[places > k] = ONLY_TRAINS
@@ -42,12 +42,12 @@ class Pins:
         return cls(k, folds, held)
 
     def take(self, rows: Array) -> Pins:
-        """The pins of the rows that are left once the hold-out is set aside."""
+        """Return the pins of the rows that are left once the hold-out is set aside."""
         return Pins(self.k, None if self.folds is None else self.folds[rows])
 
 
 def fold_sides(k: int, has_holdout: bool) -> dict[str, int]:
-    """The sides that a pin may name, with their places."""
+    """Return the sides that a pin may name, with their places."""
     sides = {str(fold): fold for fold in range(k)}
     if has_holdout:
         sides["holdout"] = k
@@ -58,10 +58,10 @@ def fold_sides(k: int, has_holdout: bool) -> dict[str, int]:
 def pinned_places(
     pins: tuple[Any, ...], sides: dict[str, int], reader: KeyReader, keys: Keys, earlier: Array | None = None
 ) -> Array:
-    """Each row's place, or FREE. A pinned row takes its group along. `earlier` has places that rows already have."""
+    """Return each row's place, or FREE. A pinned row takes its group along. `earlier` has places already given."""
     table = reader.table
     places = np.full(keys.rows, FREE, np.int32) if earlier is None else earlier.astype(np.int32)
-    parsed = [_parsed(pin, sides) for pin in pins]
+    parsed = [_parse_pin(pin, sides) for pin in pins]
     # Each column is read and matched once, and each pin then costs only as much as its own rows.
     matchers = {}
     for name in dict.fromkeys(name for _, name, _ in parsed):
@@ -73,9 +73,9 @@ def pinned_places(
         rows = named = matchers[name].rows_with(values, pin)
         if rows_by_group is not None:
             rows = rows_by_group.rows_with(rows_by_group.codes[named])
-        torn = rows[(places[rows] != FREE) & (places[rows] != sides[side])]
-        if len(torn):
-            row = int(torn.min())
+        conflicts = rows[(places[rows] != FREE) & (places[rows] != sides[side])]
+        if len(conflicts):
+            row = int(conflicts.min())
             other = next((name for name, place in sides.items() if place == places[row]), "another side")
             raise FoldError(
                 f"The pin {quote(pin)} takes {table.where(row)}{'' if row in named else ' along with its group'}, "
@@ -99,8 +99,8 @@ def note_top_up(side: str, is_pinned: Array, is_in_side: Array, size_option: str
         )
 
 
-def _parsed(pin: Any, sides: dict[str, int]) -> tuple[str, str, str]:
-    """A pin's side, column and values."""
+def _parse_pin(pin: Any, sides: dict[str, int]) -> tuple[str, str, str]:
+    """Split a pin into its side, column and values."""
     parts = _PIN.fullmatch(pin) if isinstance(pin, str) else None
     if parts is None:
         raise FoldError(f"{flag('pin')} must be SIDE:COLUMN=VALUE, such as train:source=external, not {quote(pin)}.")
@@ -140,7 +140,7 @@ class _Matcher:
         self._rows = _RowsByCode(translated(own, ids.codes))
 
     def rows_with(self, values: str, pin: str) -> Array:
-        """The rows that have one of the values. If the whole text is a value, its commas separate nothing."""
+        """Return the rows that have one of the values. If the whole text is a value, its commas separate nothing."""
         wanted = [values] if values in self._codes else values.split(",")
         for text in wanted:
             if text not in self._codes:

@@ -1,17 +1,14 @@
-"""The schemes."""
+"""Lists the schemes, and picks the one that the options ask for."""
 
 from __future__ import annotations
 
 from foldmaker.options import Options
 from foldmaker.schemes.extend import Extend
 from foldmaker.schemes.forward import Forward, LatestHeldOut
-from foldmaker.schemes.holdout_only import HoldoutOnly
-from foldmaker.schemes.kfold import KFold
+from foldmaker.schemes.kfold import KFold, Repeats
 from foldmaker.schemes.leave_out import LeaveOut
-from foldmaker.schemes.parts import InParts
-from foldmaker.schemes.parts_in_time import PartsAtTimes, PartsInTime
-from foldmaker.schemes.repeats import Repeats
-from foldmaker.schemes.scheme import Scheme
+from foldmaker.schemes.parts import InParts, PartsAtTimes, PartsInTime
+from foldmaker.schemes.scheme import HoldoutOnly, Scheme
 from foldmaker.schemes.shuffle_split import ShuffleSplit
 from foldmaker.schemes.splitter import BySplitter
 
@@ -33,7 +30,7 @@ SCHEMES: tuple[type[Scheme], ...] = (
 
 
 def choose_scheme(options: Options) -> Scheme:
-    """The scheme that the options ask for. It is an error if one of them would do nothing there."""
+    """Return the scheme that the options ask for. Raise if one of them would do nothing there."""
     chosen = next(scheme for scheme in SCHEMES if all(name in options.given for name in scheme.chosen_by))
     scheme = chosen(options)
     scheme.refuse_other_options()

@@ -1,4 +1,4 @@
-"""What a scheme offers."""
+"""The base class of the schemes, and the simplest of them: a hold-out with no folds."""
 
 from __future__ import annotations
 
@@ -36,9 +36,13 @@ _WHY_NOT = {
     "keep_order": "always keep the input order",
     "column": "write no fold column to name",
 }
-# What most schemes accept.
+_WHY_NOT_UNSHUFFLED = {
+    **dict.fromkeys((*TIES, "labels", "as_number", "pin"), "balancing those rows takes randomness"),
+    "seed": "it leaves no randomness",
+    "keep_order": "it already keeps the input order",
+}
+# Most schemes accept these options.
 USUAL = frozenset({*TARGETS, *TIES, "k", "seed", "holdout", "keep_order", "column"})
-_NEED_RANDOMNESS = (*TIES, "labels", "as_number", "pin")
 
 
 class Predecessors(NamedTuple):
@@ -68,15 +72,15 @@ class Scheme(ABC):
 
     @abstractmethod
     def accepts(self) -> frozenset[str]:
-        """The options that it honours, of those in `_WHY_NOT`, besides the ones that choose it."""
+        """Return the options that it honours, of those in `_WHY_NOT`, besides the ones that choose it."""
 
     @abstractmethod
     def assign(self, allocator: Allocator, pins: Pins, log: Log) -> list[FoldColumn]:
-        """The columns to write, for the rows of `allocator.keys`."""
+        """Return the columns to write, for the rows of `allocator.keys`."""
 
     @abstractmethod
     def describe(self, keys: Keys, columns: list[FoldColumn]) -> str:
-        """The start of the summary, such as "5 folds"."""
+        """Return the start of the summary, such as "5 folds"."""
 
     @property
     def seed(self) -> int | None:
@@ -96,13 +100,13 @@ class Scheme(ABC):
         return self.options.holdout is not None or self.options.shuffle_split is not None
 
     def column_count(self) -> int:
-        """How many fold columns it makes, as far as its options tell."""
+        """Return how many fold columns it makes, as far as its options tell."""
         if self.names_column:
             return self.options.repeats or 1
         return self.options.k
 
     def defaults_used(self) -> list[str]:
-        """The options whose default a report should state, since the splits depend on it."""
+        """Return the options whose default a report should state, since the splits depend on it."""
         names = ["k"] if "k" in self.accepts() else []
         if self.seed is not None:
             names.append("seed")
@@ -123,7 +127,7 @@ class Scheme(ABC):
         return Pins.of_places(pinned_places(self.options.pin, sides, reader, keys), k)
 
     def hold_out(self, keys: Keys, pins: Pins, log: Log) -> Roles:
-        """The split in which the held-out rows validate, and the rows to be folded train."""
+        """Return the split in which the held-out rows validate, and the rows to be folded train."""
         size = share_of(keys, "holdout", self.options.holdout or 0)
         allocator = self.allocator(keys)
         held = allocator.pick(size, pinned=pins.held)
@@ -140,12 +144,12 @@ class Scheme(ABC):
         return Roles.of_valid("holdout", held)
 
     def refuse_other_options(self) -> None:
-        rivals = [name for name in self.given if name in _WHY_NOT and name not in self.chosen_by]
-        if "replace" in self.given and "column" in rivals:  # It then names the earlier folds to drop.
-            rivals.remove("column")
-        for name in rivals:
+        others = [name for name in self.given if name in _WHY_NOT and name not in self.chosen_by]
+        if "replace" in self.given and "column" in others:  # It then names the earlier folds to drop.
+            others.remove("column")
+        for name in others:
             if name not in self.accepts():
-                raise clash(self.chosen_by[-1], name, f"{self.noun} {_WHY_NOT[name]}", self.given)
+                raise self._conflict(self.chosen_by[-1], name, f"{self.noun} {_WHY_NOT[name]}")
         holdout = self.options.holdout
         if not isinstance(holdout, float | None) and "time" not in self.given:
             raise FoldError(
@@ -153,24 +157,32 @@ class Scheme(ABC):
                 f"A span or a date needs {flag('time')}."
             )
         if self.options.no_shuffle:
-            self._refuse_beside_no_shuffle()
+            for name, reason in _WHY_NOT_UNSHUFFLED.items():
+                if name in self.given:
+                    raise self._conflict("no_shuffle", name, reason)
 
-    def _refuse_beside_no_shuffle(self) -> None:
-        reasons = dict.fromkeys(_NEED_RANDOMNESS, "balancing those rows takes randomness")
-        reasons["seed"] = "it leaves no randomness"
-        reasons["keep_order"] = "it already keeps the input order"
-        for name, reason in reasons.items():
-            if name in self.given:
-                raise clash("no_shuffle", name, reason, self.given)
+    def _conflict(self, first: str, second: str, reason: str) -> FoldError:
+        names = [flag(name, True if self.given[name] is True else None) for name in (first, second)]
+        return FoldError(f"{names[0]} cannot be used with {names[1]}: {reason}.\nDrop one of them.")
 
 
-def clash(first: str, second: str, reason: str, given: dict[str, object]) -> FoldError:
-    names = [flag(name, True if given[name] is True else None) for name in (first, second)]
-    return FoldError(f"{names[0]} cannot be used with {names[1]}: {reason}.\nDrop one of them.")
+class HoldoutOnly(Scheme):
+    chosen_by: ClassVar[tuple[str, ...]] = ("no_folds",)
+    noun = "a hold-out and its rest"
+    keeps_order = True
+
+    def accepts(self) -> frozenset[str]:
+        return (USUAL | {"no_shuffle", "pin"}) - {"k", "column"}
+
+    def assign(self, allocator: Allocator, pins: Pins, log: Log) -> list[FoldColumn]:
+        return []
+
+    def describe(self, keys: Keys, columns: list[FoldColumn]) -> str:
+        return "Hold-out only"
 
 
 def share_of(keys: Keys, option: str, fraction: float) -> int:
-    """The rows that a fraction asks for, rounded up as scikit-learn does."""
+    """Return the rows that a fraction asks for, rounded up as scikit-learn does."""
     size = math.ceil(fraction * keys.rows)
     if size >= keys.rows or keys.units < 2:
         whole = count(keys.rows, "row") if size >= keys.rows else "1 group"

@@ -1,4 +1,4 @@
-"""Shuffle splits: each validates on a share of the rows, drawn afresh."""
+"""Shuffle splits: each validates on its own random share of the rows."""
 
 from __future__ import annotations
 
@@ -35,15 +35,13 @@ class ShuffleSplit(Scheme):
 
 
 def shuffle_picks(allocator: Allocator, size: int, splits: int, *, exact: bool = False) -> Iterator[Array]:
-    """The validation mask of each split. Unless it is `exact`, the size may give a little for balance."""
-    if allocator.picks_directly or allocator.keys.units > FEW_UNITS:
-        return (allocator.pick(size, draw, exact=exact) for draw in range(splits))
-    return _varied_picks(allocator, size, splits, exact)
-
-
-def _varied_picks(allocator: Allocator, size: int, splits: int, exact: bool) -> Iterator[Array]:
-    """Groups that have validated more than their share are pinned to train, so that the splits differ."""
+    """Yield the validation mask of each split. Unless it is `exact`, the size may give a little for balance."""
     keys = allocator.keys
+    if allocator.picks_directly or keys.units > FEW_UNITS:
+        yield from (allocator.pick(size, draw, exact=exact) for draw in range(splits))
+        return
+
+    # Units that have validated more than their share are pinned to train, so that the splits differ.
     rng = allocator.rng(SIDE_DRAW)
     times_validated = np.zeros(keys.rows, np.int64)
     for draw in range(splits):

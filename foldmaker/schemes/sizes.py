@@ -19,16 +19,16 @@ Sizes = dict[str, Fraction | None]  # None is the part that takes the rest.
 
 
 def read_sizes(value: Any) -> Sizes:
-    names, amounts = _entries(value)
+    names, amounts = _names_and_amounts(value)
     if not any(names):
         names = USUAL_PARTS.get(len(amounts), [])
     problem = _problem_with_names(names, len(amounts))
     if any(map(EXTREME_NUMBER.search, amounts)):
-        raise _unfit(value, "each size must have under 40 digits, and an exponent under 100")
+        raise _sizes_error(value, "each size must have under 40 digits, and an exponent under 100")
     try:
         numbers = [None if amount == _REST else Fraction(amount.removesuffix("%")) for amount in amounts]
     except (ValueError, ZeroDivisionError):
-        raise _unfit(value, "each size must be a number, or * for the rest") from None
+        raise _sizes_error(value, "each size must be a number, or * for the rest") from None
     if any(number is not None and number <= 0 for number in numbers):
         problem = "each size must be above 0"
     elif numbers.count(None) > 1:
@@ -36,11 +36,11 @@ def read_sizes(value: Any) -> Sizes:
     elif None in numbers and not all(amount == _REST or amount.isdecimal() for amount in amounts):
         problem = "beside a *, each size is a whole number of rows"
     if problem:
-        raise _unfit(value, problem)
+        raise _sizes_error(value, problem)
     return dict(zip(names, numbers, strict=True))
 
 
-def _entries(value: Any) -> tuple[list[str], list[str]]:
+def _names_and_amounts(value: Any) -> tuple[list[str], list[str]]:
     if isinstance(value, Mapping):
         entries = [f"{name}={amount}" for name, amount in value.items()]
     elif isinstance(value, Iterable) and not isinstance(value, str):
@@ -63,14 +63,14 @@ def _problem_with_names(names: list[str], parts: int) -> str | None:
     return None
 
 
-def _unfit(value: Any, problem: str) -> FoldError:
+def _sizes_error(value: Any, problem: str) -> FoldError:
     return FoldError(
         f"{flag('sizes')} cannot be {quote(value)}: {problem}.\nWrite it as 80/10/10, or as train=*,dev=500,test=500."
     )
 
 
 def rows_of(sizes: Sizes, rows: int) -> list[int]:
-    """How many rows each part gets. Beside a part that takes the rest, sizes are rows. Otherwise they are shares."""
+    """Return each part's number of rows. Sizes are shares, or else rows if one part takes the rest."""
     stated = [size for size in sizes.values() if size is not None]
     if None in sizes.values():
         rest = rows - sum(stated)
@@ -85,7 +85,7 @@ def rows_of(sizes: Sizes, rows: int) -> list[int]:
     return counts
 
 
-def tell_if_shares(sizes: Sizes, counts: list[int], log: Log) -> None:
+def note_if_shares(sizes: Sizes, counts: list[int], log: Log) -> None:
     """Say that sizes were read as shares, if they could have been meant as numbers of rows."""
     whole = [size for size in sizes.values() if size is not None and size.denominator == 1]
     if len(whole) == len(sizes) and sum(whole) not in (100, sum(counts)):

@@ -12,7 +12,6 @@ import numpy as np
 
 from foldmaker.folds import TRAIN, UNUSED, VALID, FoldColumn, Folds, Roles
 from foldmaker.keys import Keys
-from foldmaker.keys.targets import Target
 from foldmaker.keys.ties.registry import TIES
 from foldmaker.options import Options
 from foldmaker.options.groups import TARGETS
@@ -25,7 +24,7 @@ from foldmaker.util.messages import FoldError, Log, flag, quote, suggestion
 
 
 class BySplitter(Scheme):
-    """Whether it makes one column is known only once it has run, so it claims to."""
+    """The splits of a scikit-learn splitter. Only a run shows whether they fit one column, so it claims that."""
 
     chosen_by = ("splitter",)
     names_column = True
@@ -37,7 +36,7 @@ class BySplitter(Scheme):
         super().__init__(options)
         self.splitter = self.options.splitter
         if isinstance(self.splitter, str):
-            self._used = self._build(_named(self.splitter))
+            self._used = self._build(_splitter_class(self.splitter))
         elif isinstance(self.splitter, type) or not hasattr(self.splitter, "split"):
             raise FoldError("splitter must be a name, or an object with a split method, such as KFold(5).")
         else:
@@ -48,7 +47,7 @@ class BySplitter(Scheme):
         self.noun = f"the splits of this {self.name}"
 
     def _build(self, kind: type) -> set[str]:
-        """Give the splitter k, the seed and shuffle=True where it takes them. Returns the options that it uses."""
+        """Give the splitter k, the seed and shuffle=True where it takes them. Return the options that it uses."""
         parameters = inspect.signature(kind).parameters
         offered = {"n_splits": self.options.k, "random_state": self.options.seed, "shuffle": True}
         self.splitter = kind(**{name: value for name, value in offered.items() if name in parameters})
@@ -72,7 +71,7 @@ class BySplitter(Scheme):
 
     @property
     def seed(self) -> int | None:
-        """The splitter's description shows its own."""
+        """Always None, since the splitter's description shows its own seed."""
         return None
 
     def defaults_used(self) -> list[str]:
@@ -101,7 +100,7 @@ class BySplitter(Scheme):
         return " ".join(repr(self.splitter).split())
 
 
-def _named(name: str) -> type:
+def _splitter_class(name: str) -> type:
     from sklearn import model_selection
 
     kinds = {key: kind for key, kind in vars(model_selection).items() if _runs_without_arguments(kind)}
@@ -119,8 +118,8 @@ def _runs_without_arguments(kind: Any) -> bool:
 
 
 def _arguments(keys: Keys) -> tuple[Array, Array | None, Array | None]:
-    """X, y and groups. Codes sort as their values do, which is all that a splitter sees of them."""
-    columns = [_as_y(target) for target in keys.targets]
+    """Return X, y and groups. Codes sort as their values do, which is all that a splitter sees of them."""
+    columns = [each.numbers.take(each.codes, mode="clip") if each.is_number else each.codes for each in keys.targets]
     columns += [(labels.matrix.toarray() > 0).astype(np.int8) for labels in keys.labels]
     y = None
     if columns:
@@ -131,12 +130,8 @@ def _arguments(keys: Keys) -> tuple[Array, Array | None, Array | None]:
     return np.empty((keys.rows, 0)), y, groups
 
 
-def _as_y(target: Target) -> Array:
-    return target.numbers.take(target.codes, mode="clip") if target.is_number else target.codes
-
-
 def _as_columns(splits: Iterable[tuple[Array, Array]], rows: int, name: str) -> list[FoldColumn]:
-    """One column if the splits are k-fold. Otherwise a column for each, and at most one more than may be written."""
+    """Return one column if the splits are k-fold, and otherwise one for each, up to one over MAX_COLUMNS."""
     folds = np.full(rows, -1, np.int32)
     columns: list[FoldColumn] = []
     is_kfold = True
