@@ -15,7 +15,6 @@ from functools import partial
 import numpy as np
 from numpy.random import RandomState
 
-from foldmaker.balance.deal import deal
 from foldmaker.balance.exact import EXACT_UNITS, solve_exactly
 from foldmaker.balance.layout import Layout
 from foldmaker.balance.search import POOL_UNITS, run_searches
@@ -23,11 +22,13 @@ from foldmaker.balance.soft_sizes import search_with_soft_sizes
 from foldmaker.balance.sweep import run_sweeps
 from foldmaker.balance.tabu import search_pool
 from foldmaker.balance.units import Units
-from foldmaker.util.arrays import Array, narrow
+from foldmaker.util.arrays import Array, narrow, run_positions, stable_order
 
 # A unit is large if it has over this many times the mean number of rows. This is a tuning value, not a derived one.
 # It is fixed because folds depend on it.
 LARGE_FACTOR = 4
+# Places in the deal's line are in fixed point, with this many bits of fraction. Folds depend on this too.
+FRACTION_BITS = 16
 
 
 def balance(
@@ -82,7 +83,7 @@ def _solve(layout: Layout, rng: RandomState, start: Array | None = None) -> None
         return
 
     if start is None:
-        deal(layout, rng)
+        _deal(layout, rng)
     else:
         layout.move(layout.free, start[layout.free])
     # Units that fit in one pool need no sweeps, since the search sees them all at once.
@@ -104,3 +105,28 @@ def _settle_largest(layout: Layout, rng: RandomState) -> None:
     members = large[largest_first[:POOL_UNITS]]
     # With a patience of one, the search ends at the first swap that does not help.
     search_pool(layout, members, np.arange(layout.k), rng, patience=1)
+
+
+def _deal(layout: Layout, rng: RandomState) -> None:
+    """Line the free units up by kind, and let the parts take turns along the line."""
+    shuffled = rng.permutation(layout.free)
+    line = shuffled[stable_order(layout.units.kinds[shuffled])]
+
+    # Each part gets units in proportion to the rows that it still has room for. Rounding the running total, and not
+    # each quota, makes the quotas add up exactly.
+    running_room = np.cumsum(np.maximum(layout.most_rows - layout.rows, 0))
+    quotas = np.diff(running_room * len(line) // running_room[-1], prepend=0)
+    layout.move(line, _turns(quotas, rng))
+
+
+def _turns(quotas: Array, rng: RandomState) -> Array:
+    """Return a sequence in which each part appears as often as its quota, at nearly even intervals.
+
+    A part with the quota q cuts the line into q equal intervals, and takes a random place in each.
+    """
+    parts = np.repeat(np.arange(len(quotas)), quotas)
+    shifts = rng.randint(1 << FRACTION_BITS, size=len(parts), dtype=np.int64)
+    places = (run_positions(quotas) << FRACTION_BITS) + shifts
+    # Stretch every part's places to the same length, so that they can be merged.
+    places = places * quotas.max() // np.repeat(quotas, quotas)
+    return parts[np.argsort(places, kind="stable")]

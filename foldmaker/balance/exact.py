@@ -71,9 +71,7 @@ def _prices(layout: Layout, members: Array, membership: Array) -> Iterator[list[
     holders = (1 << np.arange(len(members))) @ (counts > 0)
     disjoint = (subsets[:, None] & subsets) == 0
 
-    gaps = layout.gaps()
-    for part, gradient in enumerate(layout.gradient):
-        lacking = gaps[part]
+    for part, (gradient, lacking) in enumerate(zip(layout.gradient, layout.gaps(), strict=True)):
         missing = disjoint @ np.bincount(holders[lacking], minlength=len(subsets))
         ranks = layout.size_rank(part, layout.rows[part] + subset_rows) + missing * layout.gap_ranks[part]
         costs = norms + 2 * (membership @ (counts @ gradient))
