@@ -22,18 +22,20 @@ from foldmaker.values.column import Column, Origin
 
 
 def keys_of(rows: int, y: Any = None, groups: Any = None, origin: Origin | None = None) -> Keys:
-    """`y` is classes, numbers, several columns of those, or a dense or sparse matrix of 0/1 labels."""
+    """Return the keys of arrays. `y` is classes, numbers, several columns of those, or a matrix of 0/1 labels."""
     origin = origin or Origin("the arrays")
     y, groups = stored_values(y), stored_values(groups)
     for name, values in (("y", y), ("groups", groups)):
         if values is not None and length_of(values) != rows:
             raise FoldError(f"{name} has {length_of(values):,} rows, but X has {rows:,}.")
     labels = _label_matrix(y)
-    y_columns = [] if y is None or labels else columns_of(y, "y", origin)
+    y_columns = [] if y is None or labels else _as_columns(y, "y", origin)
     ties = []
     merged = None
     if groups is not None:
-        tie = by_values("groups", [ignoring_case(part.as_ids(), part) for part in columns_of(groups, "groups", origin)])
+        tie = by_values(
+            "groups", [ignoring_case(part.as_ids(), part) for part in _as_columns(groups, "groups", origin)]
+        )
         ties.append(tie)
         merged = merged_codes([tie.codes])
     return Keys(rows, _targets(y_columns, origin.log), labels, ties, merged)
@@ -43,7 +45,7 @@ def _targets(columns: list[Column], log: Log) -> list[Target]:
     """Read the columns of `y`. What scikit-learn's `type_of_target` calls classes is read as classes.
 
     That is text, and numbers if all are whole. But where most rows have a number of their own, scikit-learn itself
-    suspects a regression, and such classes could not be balanced.
+    warns of a regression, and such classes could not be balanced.
     """
     targets = [read_target(column, "class" if column.is_text else None) for column in columns]
     if any(target.is_numeric and (target.numbers % 1).any() for target in targets):
@@ -81,19 +83,15 @@ def length_of(values: Any) -> int:
     return int(values.shape[0]) if hasattr(values, "shape") else len(values)
 
 
-def columns_of(values: Any, name: str, origin: Origin) -> list[Column]:
-    """An array, a list, a Series or a frame, as one column or several."""
-    if _is_plain_numbers(values):
+def _as_columns(values: Any, name: str, origin: Origin) -> list[Column]:
+    """Convert an array, a list, a Series or a frame to one column or several."""
+    # Arrow takes plain numbers without pandas, which is slow to import.
+    if isinstance(values, np.ndarray) and values.ndim == 1 and values.dtype.kind in "biuf" and values.dtype.isnative:
         return [Column(name, pa.chunked_array([to_arrow(values)]), origin)]
     table = _as_table(values, name)
     positions = other_columns(table, table.index)
     stored = table.read(positions)
     return [Column(table.names[at], column, origin) for at, column in zip(positions, stored, strict=True)]
-
-
-def _is_plain_numbers(values: Any) -> bool:
-    """Whether this is a NumPy array that Arrow can take without pandas."""
-    return isinstance(values, np.ndarray) and values.ndim == 1 and values.dtype.kind in "biuf" and values.dtype.isnative
 
 
 def _as_table(values: Any, name: str) -> Frame:
@@ -107,7 +105,7 @@ def _as_table(values: Any, name: str) -> Frame:
 
 
 def _label_matrix(y: Any) -> list[Labels]:
-    """`y` as labels, if it is several columns of 0 and 1."""
+    """Return `y` as labels, if it is several columns of 0 and 1."""
     is_sparse = hasattr(y, "tocsr")
     if y is None or np.ndim(y) != 2 or (np.shape(y)[1] < 2 and not is_sparse):
         return []
@@ -121,14 +119,9 @@ def _label_matrix(y: Any) -> list[Labels]:
     matrix = csr_array((y if is_sparse else values) != 0)
     if not matrix.nnz:
         return []
+    # Arrow's `columns` are the values, and a bare matrix has only positions.
+    given = y.column_names if hasattr(y, "column_names") else getattr(y, "columns", range(matrix.shape[1]))
+    names = [str(name) for name in given]
     # A table's label columns are taken in the order of their names, and the same matrix should give the same folds.
-    names = _column_names(y, matrix.shape[1])
     order = sorted(range(len(names)), key=names.__getitem__)
     return [Labels("y", sorted(names), matrix[:, order].sorted_indices())]
-
-
-def _column_names(y: Any, width: int) -> list[str]:
-    """A frame's own names, or else the columns' positions."""
-    if hasattr(y, "column_names"):  # Arrow's `columns` are the values.
-        return list(y.column_names)
-    return [str(name) for name in getattr(y, "columns", range(width))]

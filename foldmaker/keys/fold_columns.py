@@ -34,28 +34,29 @@ from foldmaker.util.threads import drained
 from foldmaker.values.coded import Coded
 from foldmaker.values.column import Column
 
-_MOST_ROLES = 20  # distinct values
+_MOST_ROLES = 20  # A column of roles has at most this many distinct values.
 _FEW_COLUMNS = 3  # Up to this many columns of roles are read in full.
 _MOST_PARTS = 101
 _FOLD_NAME = re.compile(r"(?i)(?:[a-z]+[_ ])?(?:k?folds?|[sgm]*kf|cv|split)(?:[_ ]?(?:\d+|id|no))?")
 _FOLD_ID = r"(?i)-1|(fold.?)?\d{1,2}"
-_FIRST_ROWS = 1000  # enough to tell a column of folds from a namesake, such as a fold change
+_FIRST_ROWS = 1000  # These are enough to tell folds from data with a like name, such as a fold change.
 
 
 def _numbered(table: Table, stem: str) -> list[int]:
+    """Return the columns `stem_<n>`, in the order of n."""
     pattern = re.compile(re.escape(stem) + r"_(\d+)")
     found = [(int(match[1]), at) for at, name in enumerate(table.names) if (match := pattern.fullmatch(name.strip()))]
     return [position for _, position in sorted(found)]
 
 
 def _named(table: Table, name: str) -> list[int]:
-    """The column `name` and its repeats, `name_<n>`."""
+    """Return the column `name` and its repeats, `name_<n>`."""
     exact = [position for position, other in enumerate(table.names) if other.strip() == name]
     return [*exact, *_numbered(table, name)]
 
 
 def _holds_roles(coded: Coded) -> bool:
-    """Without a training set beside them, test_0 and test_1 are the names of folds."""
+    """Return whether the values are roles. Without a training set beside them, test_0 and test_1 name folds."""
     if not pa.types.is_string(coded.values.type) or not 0 < len(coded.values) <= _MOST_ROLES:
         return False
     words = coded.names()
@@ -65,7 +66,7 @@ def _holds_roles(coded: Coded) -> bool:
 
 
 def _holds_parts(column: Column, coded: Coded) -> bool:
-    """Whether a column called split has train, and names of the user's own or several of one role."""
+    """Return whether a column called split has train, and names of the user's own or several of one role."""
     if column.name.strip(" _").lower() != "split" or not column.is_text or len(coded.values) > _MOST_PARTS:
         return False
     words = coded.names()
@@ -75,7 +76,7 @@ def _holds_parts(column: Column, coded: Coded) -> bool:
 
 
 def _with_roles(table: Table, positions: list[int]) -> list[int]:
-    """Of many such columns, a sample has to do, since reading them all takes as much as the whole job."""
+    """Return those of the columns that hold roles. Many are judged by a sample, since reading them all is slow."""
     rows = sample_rows(table, QUICK) if len(positions) > _FEW_COLUMNS else None
     columns = read_columns(table, positions, rows) if positions else []
     pairs = zip(positions, columns, strict=True)
@@ -84,12 +85,12 @@ def _with_roles(table: Table, positions: list[int]) -> list[int]:
 
 
 def earlier_folds(table: Table, name: str) -> list[int]:
-    """What new folds called `name` take the place of: that column, its repeats, and `split_<n>` columns of roles."""
+    """Return the columns that new folds called `name` replace: that one, its repeats, and `split_<n>` of roles."""
     return list(dict.fromkeys([*_named(table, name), *_with_roles(table, _numbered(table, "split"))]))
 
 
 def all_folds(table: Table, name: str, ignored: Sequence[int] = ()) -> list[int]:
-    """Every column that holds folds and not data, whether or not a command uses it.
+    """Return every column that holds folds and not data, whether or not a command uses it.
 
     No command compares these for equal rows, offers them as a group or takes them as features. They are the columns
     `name` and `kfold` with their repeats, and any named like folds (fold, cv_2, split) that holds folds or roles.
@@ -111,7 +112,7 @@ def _could_be_folds(column: Column) -> bool:
 
 
 def refuse_earlier(table: Table, options: FoldOptions, writes_folds: bool) -> None:
-    """New folds with a name of their own can stand beside any others. Otherwise a reader could take the wrong ones."""
+    """Raise if the table has folds that a reader could take for the new ones. Naming the new column avoids that."""
     if writes_folds and "column" in options.given:
         earlier = _named(table, options.column)
     else:
@@ -125,7 +126,7 @@ def refuse_earlier(table: Table, options: FoldOptions, writes_folds: bool) -> No
 
 
 def find_folds(table: Table, options: FoldOptions) -> list[int]:
-    """The columns that say how the table is split, whoever made them."""
+    """Return the columns that say how the table is split, whoever made them."""
     if table.own_folds and "column" not in options.given:
         return table.own_folds
     if "column" in options.given:
@@ -147,10 +148,10 @@ def find_folds(table: Table, options: FoldOptions) -> list[int]:
     return found
 
 
-def read_folds(column: Column, is_made_up: bool = False) -> FoldColumn:
-    """A column of roles, such as train, val and test, or of folds, for which any numbers or names will do.
+def read_folds(column: Column, is_virtual: bool = False) -> FoldColumn:
+    """Read a column of roles, such as train, val and test, or of folds, for which any numbers or names will do.
 
-    A column `is_made_up` if it stands for files or folders. The user has never seen its name.
+    A column `is_virtual` if it stands for files or folders. The user has never seen its name.
     """
     coded = column.as_ids().in_order()
     folds: FoldColumn
@@ -161,7 +162,7 @@ def read_folds(column: Column, is_made_up: bool = False) -> FoldColumn:
     else:
         folds = _read_numbered(column, coded)
     if held := int(np.count_nonzero(folds.values == HELD_OUT)):
-        subject = "The split" if is_made_up else quote(column.name)
+        subject = "The split" if is_virtual else quote(column.name)
         column.log.notes.append(
             f"{subject} sets {count(held, 'row')} aside as a test set: no split trains or validates on them."
         )
@@ -169,7 +170,7 @@ def read_folds(column: Column, is_made_up: bool = False) -> FoldColumn:
 
 
 def _read_roles(column: Column, coded: Coded) -> Roles:
-    """One split, which validates on the valid rows, or else on the test rows. Any others are set aside."""
+    """Read one split, which validates on the valid rows, or else on the test rows. Any others are set aside."""
     roles = [role_of(word, variants=True) for word in coded.names()]
     validating = next((role for role in ("valid", "test", "holdout") if role in roles), "")
     sides = {"train": TRAIN, "unused": UNUSED, "": UNUSED} | {validating: VALID}
@@ -181,13 +182,13 @@ def _read_parts(column: Column, coded: Coded) -> RolesOfParts:
     names = coded.names()
     is_part = np.array([role_of(name) != "unused" for name in names])
     places = np.append(np.where(is_part, np.cumsum(is_part) - 1, HELD_OUT), HELD_OUT).astype(np.int8)
-    ids = [name for name, counts in zip(names, is_part, strict=True) if counts]
+    ids = [name for name, is_used in zip(names, is_part, strict=True) if is_used]
     parts = Parts(column.name, lookup(places, coded.codes), len(ids), ids)
     return RolesOfParts(column.name, _read_roles(column, coded).values, parts)
 
 
 def as_parts(column: Column) -> Parts | None:
-    """A column of sides as `split` would have made it, with train first. None if it has blanks."""
+    """Read a column of sides as `split` would have made it, with train first. Return None if it has blanks."""
     coded = column.as_ids()
     if coded.codes.min() < 0:
         return None

@@ -30,7 +30,7 @@ class Keys:
         return "row" if self.groups is None else "group"
 
     def take(self, rows: Array) -> Keys:
-        """The keys of a table of just these rows."""
+        """Return the keys of a table of just these rows."""
         return Keys(
             len(rows),
             [target.take(rows) for target in self.targets],

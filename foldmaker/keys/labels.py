@@ -16,12 +16,12 @@ from foldmaker.values.items import FIRST_CELLS
 from foldmaker.values.numbers import as_numbers
 from foldmaker.values.tags.tagged import SWITCH, of_lists
 
-_SWITCHES = {"0": False, "1": True, "false": False, "true": True}
+_BOOLEANS = {"0": False, "1": True, "false": False, "true": True}
 
 
 @dataclass(frozen=True)
 class Labels:
-    """`matrix` is a sparse array of rows by `names`, which are sorted. It holds booleans, or numbers of boxes."""
+    """A sparse `matrix` of rows by `names`, which are sorted. It holds booleans, or numbers of boxes."""
 
     name: str
     names: list[str]
@@ -35,7 +35,7 @@ class Labels:
         return bool(self.matrix.dtype != bool)
 
     def occurrences(self) -> tuple[Array, Array]:
-        """The row and the label of each tag, or of each box."""
+        """Return the row and the label of each tag, or of each box."""
         rows = np.repeat(np.arange(self.matrix.shape[0], dtype=np.int32), np.diff(self.matrix.indptr))
         if not self.counts_boxes:
             return rows, self.matrix.indices
@@ -55,8 +55,12 @@ def read_labels(columns: list[Column], globbed: set[str], sep: str | None, boxes
         if is_on is not None:
             indicators.append((column.name, np.flatnonzero(is_on).astype(np.int32)))
             continue
-        if column.name in globbed:
-            _refuse_measurement(column)
+        if column.name in globbed and (numbers := as_numbers(column)) is not None:
+            example = column.example(~np.isin(to_numpy(numbers), (0, 1)))
+            raise FoldError(
+                f"{flag('labels')} matched the column {quote(column.name)}, which is not 0/1: it has {example}.\n"
+                f"Narrow the pattern, or give it to {flag('stratify')}."
+            )
         sets.append(_tags(column, sep, counts_boxes=column.name == boxes))
         splits_text |= not column.is_nested
     if sep is not None and not splits_text:
@@ -70,7 +74,7 @@ def read_labels(columns: list[Column], globbed: set[str], sep: str | None, boxes
 
 
 def _indicator(column: Column) -> Array | None:
-    """The rows that a 0/1 or true/false column marks, or None for any other column."""
+    """Return a mask of the rows that a 0/1 or true/false column marks, or None for any other column."""
     pool = column.pool
     if column.is_nested:
         return None
@@ -82,26 +86,16 @@ def _indicator(column: Column) -> Array | None:
     if column.is_text and not matches(column.present[:FIRST_CELLS].drop_null(), SWITCH).all():
         return None
     coded = column.as_ids()
-    if len(coded.values) > len(_SWITCHES):
+    if len(coded.values) > len(_BOOLEANS):
         return None
-    states = [_SWITCHES.get(name.lower()) for name in coded.names()]
+    states = [_BOOLEANS.get(name.lower()) for name in coded.names()]
     if None in states:
         return None
     return lookup(np.array([*states, False]), coded.codes)
 
 
-def _refuse_measurement(column: Column) -> None:
-    numbers = as_numbers(column)
-    if numbers is not None:
-        example = column.example(~np.isin(to_numpy(numbers), (0, 1)))
-        raise FoldError(
-            f"{flag('labels')} matched the column {quote(column.name)}, which is not 0/1: it has {example}.\n"
-            f"Narrow the pattern, or give it to {flag('stratify')}."
-        )
-
-
 def _of_indicators(indicators: list[tuple[str, Array]], rows: int) -> Labels:
-    """From each label's name and the rows that have it."""
+    """Build labels from each label's name and the rows that have it."""
     from scipy.sparse import csc_array
 
     names, marked = zip(*sorted(indicators, key=lambda indicator: indicator[0]), strict=True)
@@ -117,7 +111,7 @@ def _tags(column: Column, sep: str | None, counts_boxes: bool) -> Labels:
     from foldmaker.values.tags.nested import nested_tags
     from foldmaker.values.tags.spelling import text_tags
 
-    if counts_boxes:  # Classes that are numbered 0 and 1 must not pass for switches.
+    if counts_boxes:  # Classes that are numbered 0 and 1 must not pass for booleans.
         tagged = of_lists(column, column.pool)
     elif column.is_nested:
         tagged = nested_tags(column, column.pool)

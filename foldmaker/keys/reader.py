@@ -8,7 +8,7 @@ from foldmaker.formats.frames.frame import Frame
 from foldmaker.keys.fold_columns import all_folds
 from foldmaker.keys.keys import Keys
 from foldmaker.keys.labels import read_labels
-from foldmaker.keys.targets import Target, read_target, sorted_as_stored
+from foldmaker.keys.targets import read_target, sorted_as_stored
 from foldmaker.keys.ties.registry import TIE_KINDS
 from foldmaker.keys.ties.tie import TieInputs, merged_codes
 from foldmaker.keys.times import read_times
@@ -49,7 +49,7 @@ class KeyReader:
         return [*self.described, *self.time, *self.grouped]
 
     def load(self, also: Sequence[int] = (), with_targets: bool = True) -> dict[int, Column]:
-        """The named columns and `also`, by position, in one pass over the table."""
+        """Read the named columns and `also` in one pass over the table, and return them by position."""
         described = self.described if with_targets else self.id
         positions = list(dict.fromkeys([*described, *self.time, *self.grouped, *also]))
         columns = read_columns(self.table, positions)
@@ -58,23 +58,23 @@ class KeyReader:
         return dict(zip(positions, columns, strict=True))
 
     def compared(self, ignored: Sequence[int] = ()) -> list[int]:
-        """The columns in which duplicates are equal."""
+        """Return the columns in which duplicates are equal."""
         folds = all_folds(self.table, self.fold_column, ignored)
         return other_columns(self.table, [*self.described, *self.table.index, *folds, *ignored])
 
     def keys(
         self, columns: dict[int, Column], ignored: Sequence[int] = (), as_stored: bool = False, is_part: bool = False
     ) -> Keys:
-        """The keys of loaded columns. Duplicates may differ in the `ignored` ones.
+        """Return the keys of loaded columns. Duplicates may differ in the `ignored` ones.
 
         With `as_stored`, codes sort as the stored values do. `is_part` says that another table holds more of the rows.
         """
         options = self.options
-        targets = [
-            _read_target(columns[position], stated, as_stored)
-            for position, stated in self.targets.items()
-            if position in columns
-        ]
+        targets = []
+        for position, stated in self.targets.items():
+            if position in columns:
+                target = read_target(columns[position], stated)
+                targets.append(sorted_as_stored(target, columns[position]) if as_stored else target)
         label_columns = [columns[position] for position in self.labels if position in columns]
         boxes = self.table.sample_files.boxes if self.table.sample_files else None
         labels = read_labels(label_columns, self._globbed, options.label_sep, boxes) if label_columns else []
@@ -90,7 +90,7 @@ class KeyReader:
 
 
 def _target_readings(table: Table, options: KeyOptions) -> dict[int, str | None]:
-    """Each target's position, and "class" or "number" if the user said which it is."""
+    """Return each target's position, and "class" or "number" if the user said which it is."""
     readings: dict[int, str | None] = dict.fromkeys(find_column(table, name) for name in options.stratify)
     for names, reading in ((options.as_class, "class"), (options.as_number, "number")):
         for position in (find_column(table, name) for name in names):
@@ -100,8 +100,3 @@ def _target_readings(table: Table, options: KeyOptions) -> dict[int, str | None]
                 )
             readings[position] = reading
     return readings
-
-
-def _read_target(column: Column, stated: str | None, as_stored: bool) -> Target:
-    target = read_target(column, stated)
-    return sorted_as_stored(target, column) if as_stored else target

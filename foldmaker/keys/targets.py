@@ -19,8 +19,8 @@ from foldmaker.values.numbers import as_numbers
 BINS = 10
 MISSING_NAME = "(missing)"
 MOST_CLASSES = 20  # Up to this many distinct numbers are always classes.
-ROWS_A_CLASS = 10  # More whole numbers than that are still classes if they average this many rows.
-FIXED_POINT = 2**24  # steps between the least and the greatest number, which leaves room to sum 2**31 rows
+ROWS_PER_CLASS = 10  # More whole numbers than that are still classes if they average this many rows.
+FIXED_POINT = 2**24  # The range of the numbers has this many steps, which leaves room to sum 2**31 rows.
 # A measurement beyond an instrument's limit is written as <0.5 or >=100.
 _LIMIT = r"[<>\x{2264}\x{2265}]=?\s*"
 _OBJECT = r"""^\{\s*["'].*\}$"""
@@ -31,19 +31,19 @@ _MEASURED = f"^(?:{_LIMIT})?{_DIGITS}$"
 
 
 def reads_as_number(distinct: Array, rows: int | None) -> bool:
-    """The rule for class or number in a table, given the distinct numbers and the rows that have one.
+    """Return whether a target is numbers and not classes, given its distinct values and the rows that have one.
 
     Folds can balance many whole numbers as classes, if each has rows enough. With no `rows`, as for a model that
     has to predict them, many numbers are always numbers.
     """
     if len(distinct) <= MOST_CLASSES:
         return False
-    return rows is None or rows < ROWS_A_CLASS * len(distinct) or bool((distinct != np.trunc(distinct)).any())
+    return rows is None or rows < ROWS_PER_CLASS * len(distinct) or bool((distinct != np.trunc(distinct)).any())
 
 
 @dataclass(frozen=True)
 class Target:
-    """Codes count through the sorted `values`. Missing rows have the code after the last."""
+    """A column to balance. Codes count through the sorted `values`, and missing rows have the code after the last."""
 
     name: str
     codes: Array
@@ -111,7 +111,7 @@ class Target:
         return (np.cumsum(starts_bin) - 1).astype(np.int8)
 
     def strata(self) -> tuple[Array, int]:
-        """What is counted for each row, its class or its decile, and how many of those there are."""
+        """Return each row's stratum, which is its class or its decile, and the number of strata."""
         if self.is_number:
             return lookup(self.bins, self.codes), int(self.bins[-1]) + 1
         return self.codes, len(self.values) + bool(self.totals[-1])
@@ -131,14 +131,14 @@ class Target:
         return low if low == high else f"{low} to {high}"
 
     def take(self, rows: Array) -> Target:
-        """The target of these rows, without the values that none of them has."""
+        """Return the target of these rows, without the values that none of them has."""
         missing = len(self.values)
         codes = self.codes[rows]
         used = np.flatnonzero(tally(codes, missing + 1)[:-1])
         return replace(self, codes=recode(codes, np.append(used, missing), missing + 1), values=take(self.values, used))
 
     def reading(self) -> str:
-        """The guess between classes and numbers, as a sentence."""
+        """Return the guess between classes and numbers, as a sentence."""
         name = quote(self.name)
         if self.is_number:
             return f"Read {name} as numbers; {flag('as_class')} overrides that."
@@ -147,6 +147,7 @@ class Target:
         return f"Read {name} as {count(len(self.values), 'class')}."
 
     def describe(self, log: Log) -> None:
+        """Log how the column was read, and note classes that look like a mistake."""
         if not self.stated:
             log.guesses.append(self.reading())
         if pa.types.is_string(self.values.type) and matches(self.values[:_FIRST_CLASSES], _OBJECT).all():
@@ -169,7 +170,7 @@ def read_target(column: Column, stated: str | None) -> Target:
     if not len(coded.values):
         raise FoldError(f"The column {quote(column.name)} is empty in every row, so it cannot be a target.")
     if numbers is None and (stated == "number" or (not stated and _is_mostly_numbers(column, coded))):
-        raise _stray_word(column, stated)
+        raise _not_numbers_error(column, stated)
     return Target(column.name, _with_missing_last(coded), coded.values, stated)
 
 
@@ -192,7 +193,7 @@ def _with_missing_last(coded: Coded) -> Array:
 
 
 def sorted_as_stored(target: Target, column: Column) -> Target:
-    """Classes that are stored as text, sorted as text even if they read as numbers, as scikit-learn sorts them."""
+    """Sort classes that are stored as text by their text, even if they read as numbers, as scikit-learn does."""
     if target.is_number or not column.is_stored_as_text:
         return target
     coded = column.sorted_as_stored(Coded(target.codes, target.values))
@@ -200,15 +201,15 @@ def sorted_as_stored(target: Target, column: Column) -> Target:
 
 
 def _is_mostly_numbers(column: Column, coded: Coded) -> bool:
-    """Numbers with a stray word among them would become one class a row, and nothing would be balanced."""
+    """Return whether the text is numbers with a few words among them. As classes, nothing would be balanced."""
     distinct = len(coded.values)
-    if not column.is_text or distinct <= MOST_CLASSES or column.rows >= ROWS_A_CLASS * distinct:
+    if not column.is_text or distinct <= MOST_CLASSES or column.rows >= ROWS_PER_CLASS * distinct:
         return False
     is_censored = matches(coded.values, _CENSORED).any()
     return bool(matches(coded.values[:1000], _MEASURED if is_censored else NUMBER).mean() > 0.8)
 
 
-def _stray_word(column: Column, stated: str | None) -> FoldError:
+def _not_numbers_error(column: Column, stated: str | None) -> FoldError:
     found = f"values of type {column.pool.type}"
     if column.is_text:
         words = ~matches(column.present, NUMBER) & to_numpy(column.present.is_valid())

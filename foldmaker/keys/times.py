@@ -56,7 +56,7 @@ class Times:
         return span
 
     def moment(self, option: str, value: Any) -> Any:
-        """A time that an option gives, as the first value of the column's type that is not before it."""
+        """Parse a time that an option gives, as the first value of the column's type that is not before it."""
         try:
             if self.unit is None:
                 return float(value) if self.values.dtype.kind == "f" else math.ceil(Fraction(str(value)))
@@ -74,7 +74,7 @@ class Times:
         return self.gap is not None and not self.gap.is_zero
 
     def too_late(self, start: Any) -> Array:
-        """The rows that may not train a model which is validated from `start` on."""
+        """Return a mask of the rows that may not train a model which is validated from `start` on."""
         late = self.values >= start
         if self.gap and self.has_gap:
             late |= self.values > self.minus(start, self.gap)
@@ -83,41 +83,40 @@ class Times:
         return np.asarray(late)
 
     def minus(self, time: Any, span: Span, up: bool = False) -> Any:
-        """time - span, as the nearest value of the column's type below it, or above it."""
+        """Return time - span, rounded down to the column's type, or else `up`."""
         if self.values.dtype.kind == "f":
             if not np.isfinite(time):
                 return time
             return float(Fraction(str(time)) - span.length)  # in decimal, so that 0.3 - 0.1 is 0.2
         whole = int(time)
         if span.months:
-            whole = on_stamp(months_before(whole, span.months, self._day), self._stamps, self._day, earliest=up)
+            whole = on_stamp(
+                months_before(whole, span.months, self._day_length), self._monthly_dates, self._day_length, earliest=up
+            )
         exact = whole - span.length
         rounded = math.ceil(exact) if up else math.floor(exact)
         return max(rounded, np.iinfo(self.values.dtype).min)
 
     @property
-    def _day(self) -> int:
+    def _day_length(self) -> int:
         return NANOSECONDS["d"] // NANOSECONDS[self.unit or "d"]
 
     @cached_property
-    def _stamps(self) -> Array:
-        return monthly_stamps(self.values, self._day)
+    def _monthly_dates(self) -> Array:
+        return monthly_stamps(self.values, self._day_length)
 
 
 def read_times(column: Column, time_format: str | None, gap: Any, label_end: Column | None = None) -> Times:
     times = _without_blanks(column, time_format)
-    ends = None if label_end is None else _read_ends(label_end, times, time_format)
+    ends = None
+    if label_end is not None:
+        ends = _in_unit_of(times, _without_blanks(label_end, time_format))
+        if (ends < times.values).all():
+            raise FoldError(
+                f"Every {quote(label_end.name)} is before its row's {quote(times.name)}, so no label can end there.\n"
+                f"Check that {flag('time')} and {flag('label_end')} are not swapped."
+            )
     return replace(times, gap=times.span("gap", gap), ends=ends)
-
-
-def _read_ends(column: Column, times: Times, time_format: str | None) -> Array:
-    ends = _in_unit_of(times, _without_blanks(column, time_format))
-    if (ends < times.values).all():
-        raise FoldError(
-            f"Every {quote(column.name)} is before its row's {quote(times.name)}, so no label can end there.\n"
-            f"Check that {flag('time')} and {flag('label_end')} are not swapped."
-        )
-    return ends
 
 
 def _without_blanks(column: Column, time_format: str | None) -> Times:
@@ -131,7 +130,7 @@ def _without_blanks(column: Column, time_format: str | None) -> Times:
 
 
 def _in_unit_of(times: Times, ends: Times) -> Array:
-    """Rounding an end down does not change whether it is before one of the times."""
+    """Convert `ends` to the unit of `times`. Rounding an end down does not change whether it is before a time."""
     if times.unit == ends.unit:
         return ends.values
     if times.unit is None or ends.unit is None:
@@ -145,7 +144,7 @@ def _in_unit_of(times: Times, ends: Times) -> Array:
 
 
 def parse_times(column: Column, time_format: str | None) -> tuple[Times, Array]:
-    """The times, and a mask of the rows that have none."""
+    """Return the times, and a mask of the rows that have none."""
     pool = _instants_or_numbers(column, time_format)
     unit = getattr(pool.type, "unit", None)
     if unit or pa.types.is_signed_integer(pool.type):

@@ -1,1 +1,1 @@
-"""The ways in which rows are tied together: a file for each, listed in registry.py."""
+"""The kinds of tie that keep rows together: a file for each, listed in registry.py."""

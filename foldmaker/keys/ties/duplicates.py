@@ -1,27 +1,30 @@
-"""Ties equal rows. They are found without holding the table: long texts by a 64-bit hash, and all else exactly."""
+"""Ties equal rows, or a folder's equal files.
+
+Rows are compared without holding the table: long texts by a 64-bit hash, and all else exactly.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
 from itertools import takewhile
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from foldmaker.keys.ties.copies import copy_ties
 from foldmaker.keys.ties.tie import Tie, TieInputs, TieKind
 from foldmaker.options import KeyOptions
 from foldmaker.table.columns import origin_of, read_columns
+from foldmaker.table.sample_files import SampleFiles, equal_files
 from foldmaker.table.sampling import THOROUGH, rows_in, sample_rows
 from foldmaker.table.table import Table
-from foldmaker.util.arrays import Array, combine, ranks, tally, used_bytes
+from foldmaker.util.arrays import Array, combine, marked, ranks, tally, to_numpy, used_bytes
 from foldmaker.util.hashing import are_distinct, hashed
-from foldmaker.util.messages import FoldError, flag, is_or_are, quoted
+from foldmaker.util.messages import FoldError, count, flag, is_or_are, quoted
+from foldmaker.values.coded import translated
 from foldmaker.values.column import Column
 from foldmaker.values.text import canonical_prose, is_prose
 
-CELLS = 4_000_000  # read at a time, if cells are of the usual size
+CELLS = 4_000_000  # This many are read at a time, if they are of the usual size
 _USUAL_CELL = 16  # bytes
 _LONG_CELL = 20  # bytes of distinct text for each row
 _JUDGED_VALUES = 100
@@ -39,13 +42,13 @@ class ByDuplicates(TieKind):
 
     def ties(self, inputs: TieInputs) -> list[Tie]:
         if self.table.sample_files:
-            return copy_ties(self.table, self.table.sample_files)
+            return _file_ties(self.table, self.table.sample_files)
         compared = inputs.compared()
         if not compared:
             raise FoldError(
                 f"{flag('duplicates', True)} has nothing to compare: every column is an id, a target or a label."
             )
-        ranked, unique, prose = by_variety(self.table, compared)
+        ranked, unique, prose = _by_cardinality(self.table, compared)
         codes = equal_rows(self.table, ranked, prose=prose)
         if unique and codes.max() < 0 and not inputs.is_part:
             names = quoted([self.table.names[position] for position in unique], 3)
@@ -61,37 +64,37 @@ def equal_rows_tie(codes: Array, where: Callable[[int], str], name: str = "equal
 
 
 def equal_rows(table: Table, columns: list[int], rows: Array | None = None, prose: Collection[int] = ()) -> Array:
-    """One code for each set of equal rows among `rows`, and -1 for a row that has no twin.
+    """Return one code for each set of equal rows among `rows`, and -1 for a row that has no duplicate.
 
-    It is a sieve: each column splits the sets further, and rows that end up alone are not read again. The `prose`
+    Each column splits the sets further, and rows that end up alone are not read again. The `prose`
     columns are hashed piece by piece.
     """
     rows = np.arange(len(table)) if rows is None else rows
     result = np.full(len(rows), -1, np.int32)
-    places = np.arange(len(rows))  # in `rows`, of those that may still have a twin
+    places = np.arange(len(rows))  # in `rows`, of those that may still have a duplicate
     codes = np.zeros(len(rows), np.int8)
     cells = min(CELLS, rows_in(table, CELLS * _USUAL_CELL) * len(table.names)) if table.nbytes else CELLS
-    most = _FIRST_COLUMNS
+    most_columns = _FIRST_COLUMNS
     while columns and len(places):
         chosen = None if len(places) == len(table) else rows[places]
         if columns[0] in prose:
             width = 1
             codes = _refined_by_hashes(codes, table, columns[0], chosen)
         else:
-            affordable = max(min(cells // len(places), most), 1)
+            affordable = max(min(cells // len(places), most_columns), 1)
             width = len(list(takewhile(lambda column: column not in prose, columns[:affordable])))
-            codes = _refined(codes, table, columns[:width], chosen)
-        has_twin = tally(codes, int(codes.max()) + 1)[codes] > 1
-        places = places[has_twin]
-        codes = codes[has_twin]
+            codes = _refined(codes, read_columns(table, columns[:width], chosen))
+        has_duplicate = tally(codes, int(codes.max()) + 1)[codes] > 1
+        places = places[has_duplicate]
+        codes = codes[has_duplicate]
         columns = columns[width:]
-        most *= _GROWTH
+        most_columns *= _GROWTH
     result[places] = codes
     return result
 
 
-def _refined(codes: Array, table: Table, columns: list[int], rows: Array | None) -> Array:
-    for column in read_columns(table, columns, rows):
+def _refined(codes: Array, columns: list[Column]) -> Array:
+    for column in columns:
         codes = combine(codes, column.as_values().codes)
         if int(codes.max()) + 1 == len(codes):  # Every row is alone.
             break
@@ -112,23 +115,44 @@ def _refined_by_hashes(codes: Array, table: Table, position: int, rows: Array | 
     return combine(codes, ranks(hashes)[0])
 
 
-class Variety(NamedTuple):
-    """What a sample shows of some columns."""
-
-    ranked: list[int]  # those with most distinct values first
-    unique: list[int]  # those that never repeat in it
-    prose: set[int]  # those of long and varied text
-
-
-def by_variety(table: Table, columns: list[int]) -> Variety:
+def _by_cardinality(table: Table, columns: list[int]) -> tuple[list[int], list[int], set[int]]:
+    """Sort the columns by their distinct values in a sample, most first. Also return the unique and the prose ones."""
     rows = sample_rows(table, THOROUGH)
-    variety = {}
+    distinct = {}
     prose = set()
     for position, column in zip(columns, read_columns(table, columns, rows), strict=True):
-        variety[position] = len(column.as_values().values)
+        distinct[position] = len(column.as_values().values)
         is_long = column.is_text and len(used_bytes(column.pool)) > _LONG_CELL * len(rows)
         if is_long and is_prose(column.pool[:_JUDGED_VALUES]):
             prose.add(position)
     # Of two that are as varied, hashing prose is the quicker.
-    ranked = sorted(columns, key=lambda position: (-variety[position], position not in prose))
-    return Variety(ranked, [position for position in ranked if variety[position] == len(rows)], prose)
+    ranked = sorted(columns, key=lambda position: (-distinct[position], position not in prose))
+    return ranked, [position for position in ranked if distinct[position] == len(rows)], prose
+
+
+def _file_ties(table: Table, files: SampleFiles) -> list[Tie]:
+    """Tie the files that are copies of each other. With no copies there is no tie, and rows are dealt directly."""
+    equal = equal_files(files)
+    if len(equal) > 1 and equal.min() == equal.max() >= 0:
+        raise FoldError(
+            f"All {len(equal):,} samples of {table.name} have the same bytes, so any split would leak.\n"
+            "Check that they are the real files, and not placeholders."
+        )
+    originals = files.originals.dictionary_encode()
+    original_of = to_numpy(originals.indices, -1)
+    has_copies = tally(original_of[original_of >= 0], len(originals.dictionary)) > 1
+    copies = translated(np.where(has_copies, np.arange(len(has_copies)), -1), original_of)
+    found = {"equal files": equal, "Roboflow copies": copies}
+    return [_file_tie(table, name, codes) for name, codes in found.items() if codes.max() >= 0]
+
+
+def _file_tie(table: Table, name: str, codes: Array) -> Tie:
+    def label(row: int) -> str:
+        """Name the set's first and last file. Paths are sorted, so those are the likeliest to be on two sides."""
+        members = np.flatnonzero(codes == codes[row])
+        return f"{table.where(int(members[0]))} = {table.where(int(members[-1]))}"
+
+    sets = np.count_nonzero(marked(codes, int(codes.max()) + 1))
+    if table.rows_once == len(table):  # Several splits hold the same files by design.
+        table.log.guesses.append(f"Found {count(sets, 'set')} of {name}, such as {label(int(np.argmax(codes >= 0)))}.")
+    return Tie("duplicate", name, codes, label, "set", f"of {name}")

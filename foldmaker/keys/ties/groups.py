@@ -48,7 +48,14 @@ class ByGroups(TieKind):
     def ties(self, inputs: TieInputs) -> list[Tie]:
         ties = [self._tie(key, inputs) for key in self._keys]
         for tie in ties:
-            self._note_loose_rows(tie)
+            missing = int(np.count_nonzero(tie.codes < 0))
+            tied = tie.codes
+            if missing:
+                self.table.log.notes.append(missing_note(tie.name, missing))
+                tied = tied[tied >= 0]
+            size = int(tie.codes.max()) + 1
+            if len(tied) <= size and tally(tied, size).max(initial=0) <= 1:
+                self.table.log.notes.append(unique_note(tie.name))
         return ties
 
     def _tie(self, key: GroupKey, inputs: TieInputs) -> Tie:
@@ -66,16 +73,6 @@ class ByGroups(TieKind):
             self.table.verbatim.update(names)
         ids = ignoring_case(ids, column)
         return column.sorted_as_stored(ids) if inputs.as_stored else ids
-
-    def _note_loose_rows(self, tie: Tie) -> None:
-        missing = int(np.count_nonzero(tie.codes < 0))
-        tied = tie.codes
-        if missing:
-            self.table.log.notes.append(missing_note(tie.name, missing))
-            tied = tied[tied >= 0]
-        size = int(tie.codes.max()) + 1
-        if len(tied) <= size and tally(tied, size).max(initial=0) <= 1:
-            self.table.log.notes.append(unique_note(tie.name))
 
 
 def ignoring_case(ids: Coded, column: Column) -> Coded:
@@ -105,24 +102,24 @@ def large_note(name: str, size: int, rows: int) -> str:
 
 
 def group_key(table: Table, spec: str) -> GroupKey:
-    """A real column's name wins over + and |."""
+    """Parse a group's columns from a, a+b or a|b. A real column's name wins over + and |."""
     if not matching_columns(table, spec) and "|" in spec:
         return GroupKey(_listed_columns(table, spec, "|"), is_shared=True)
     return GroupKey(_listed_columns(table, spec, "+"))
 
 
-def _listed_columns(table: Table, spec: str, mark: str) -> list[int]:
-    """The longest name that the spec starts with is taken first, since a name may hold the mark too."""
-    if matching_columns(table, spec) or mark not in spec:
+def _listed_columns(table: Table, spec: str, separator: str) -> list[int]:
+    """Split `spec` at `separator` into columns. The longest name goes first, since a name may hold a separator."""
+    if matching_columns(table, spec) or separator not in spec:
         return [find_column(table, spec)]
-    for cut in reversed([match.start() for match in re.finditer(re.escape(mark), spec)]):
+    for cut in reversed([match.start() for match in re.finditer(re.escape(separator), spec)]):
         if matching_columns(table, spec[:cut]):
-            return [find_column(table, spec[:cut]), *_listed_columns(table, spec[cut + 1 :], mark)]
-    return [find_column(table, part) for part in spec.split(mark)]
+            return [find_column(table, spec[:cut]), *_listed_columns(table, spec[cut + 1 :], separator)]
+    return [find_column(table, part) for part in spec.split(separator)]
 
 
 def by_values(name: str, parts: list[Coded]) -> Tie:
-    """A key of several columns is missing only where all of them are."""
+    """Tie the rows that are equal in all `parts`. Such a key is missing only where all of them are."""
     codes = reduce(combine, [part.codes for part in parts])
     if len(parts) > 1:
         codes[np.logical_and.reduce([part.codes < 0 for part in parts])] = -1
@@ -139,13 +136,13 @@ def by_id(column: Column) -> Tie:
 
 
 def end_to_end(columns: list[Column]) -> Column:
-    """One column of the values of several."""
+    """Concatenate the values of several columns into one."""
     values = reduce(joined, (column.in_full() for column in columns))
     return columns[0].with_values(values, "|".join(column.name for column in columns))
 
 
 def _by_shared_values(name: str, ids: Coded, rows: int) -> Tie:
-    """`ids` holds several columns end to end. Rows are tied if any value of one is any value of the other."""
+    """Tie two rows if any value of one is any value of the other. `ids` holds several columns, concatenated."""
     known = np.flatnonzero(ids.codes >= 0)
     set_of_value = components(ids.codes[known], known % rows, len(ids.values))
     some_value = Coded(ids.codes.reshape(-1, rows).max(0), ids.values)

@@ -14,16 +14,16 @@ import pyarrow.compute as pc
 
 from foldmaker.keys.ties.tie import Tie, TieInputs, TieKind, components
 from foldmaker.options import KeyOptions
-from foldmaker.util.arrays import Array, texts
+from foldmaker.util.arrays import texts
 from foldmaker.util.messages import FoldError, count, flag, printable, quote, quoted
-from foldmaker.values.coded import Coded, translated
+from foldmaker.values.coded import translated
 from foldmaker.values.items import flattened, split_items
 from foldmaker.values.matching import joined
 from foldmaker.values.text import decoded, normalized
 
 
 class ByLinks(TieKind):
-    """An id that the table lacks still links the ids that are listed with it."""
+    """Ties linked ids. An id that the table lacks still links the ids that are listed with it."""
 
     option = "links"
 
@@ -43,7 +43,13 @@ class ByLinks(TieKind):
         unquoted = pa.chunked_array([pc.utf8_trim(listed.values.cast(pa.string()), '"')])
         nodes = id_column.with_values(joined(id_column.distinct(own), unquoted)).as_ids()
         own_nodes, listed_nodes = np.split(nodes.codes, [len(own.values)])
-        self._note_unknown(name, id_column.name, listed, ~np.isin(listed_nodes, own_nodes), inputs.is_part)
+        unknown = np.flatnonzero(~np.isin(listed_nodes, own_nodes))
+        if len(unknown):
+            examples = quoted(listed.names(unknown[:5]), 5, len(unknown))
+            problem = f"{count(len(unknown), 'id')} in {name} matched no {quote(id_column.name)}: {examples}."
+            if len(unknown) == len(listed_nodes) and not inputs.is_part:
+                raise FoldError(f"{problem}\nCheck that {flag('id')} names the column that the links refer to.")
+            self.table.log.notes.append(problem)
 
         members = translated(listed_nodes, listed.codes)
         is_real = members >= 0
@@ -51,19 +57,9 @@ class ByLinks(TieKind):
         codes = translated(set_of_node[own_nodes], own.codes)
         return [Tie("link", name, codes, own.name_at, "linked set", f"of {name}")]
 
-    def _note_unknown(self, name: str, id_name: str, listed: Coded, is_unknown: Array, is_part: bool) -> None:
-        unknown = np.flatnonzero(is_unknown)
-        if not len(unknown):
-            return
-        examples = quoted(listed.names(unknown[:5]), 5, len(unknown))
-        problem = f"{count(len(unknown), 'id')} in {name} matched no {quote(id_name)}: {examples}."
-        if is_unknown.all() and not is_part:
-            raise FoldError(f"{problem}\nCheck that {flag('id')} names the column that the links refer to.")
-        self.table.log.notes.append(problem)
-
 
 def _read_links(links: Any) -> tuple[str, pa.Array]:
-    """What to call the links, and each line's ids as text."""
+    """Return what to call the links, and each line's ids as text."""
     if isinstance(links, str | os.PathLike):
         lines = Path(links).read_bytes().removeprefix(codecs.BOM_UTF8).splitlines()
         text = normalized(decoded(texts(lines).view(pa.binary())))

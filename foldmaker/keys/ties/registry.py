@@ -1,4 +1,4 @@
-"""The ways to tie rows."""
+"""Lists the kinds of tie."""
 
 from foldmaker.keys.ties.duplicates import ByDuplicates
 from foldmaker.keys.ties.groups import ByGroups

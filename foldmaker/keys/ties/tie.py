@@ -1,4 +1,4 @@
-"""A tie between rows, and what a way to make ties offers."""
+"""A tie between rows, and the base class of the kinds of tie."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ class Tie:
 
 @dataclass(frozen=True)
 class TieInputs:
-    """What a way may use."""
+    """What a `TieKind` may use to make its ties."""
 
     columns: dict[int, Column]  # by position, among them its own
     ids: Column | None
@@ -42,7 +42,7 @@ class TieInputs:
 
 
 class TieKind(ABC):
-    """A way to tie rows. It is used when its option is given."""
+    """Makes the ties that one option asks for, if that option is given."""
 
     option: ClassVar[str]
     unchecked: ClassVar[str | None] = None  # what a verdict lists as not checked without the option, if anything
@@ -58,7 +58,7 @@ class TieKind(ABC):
     @classmethod
     @abstractmethod
     def promise(cls, options: KeyOptions) -> str:
-        """What a verdict lists as checked."""
+        """Return what a verdict lists as checked."""
 
 
 def components(members: Array, sets: Array, size: int) -> Array:
@@ -68,13 +68,13 @@ def components(members: Array, sets: Array, size: int) -> Array:
 
 
 def merged_codes(ties: list[Array]) -> Array:
-    """Each row's group, numbered by first appearance. Ties link transitively, and a loose row is its own."""
+    """Return each row's group, numbered by first appearance. Ties link transitively, and an untied row is alone."""
     codes = ties[0]
     size = int(codes.max()) + 1
-    loose = codes < 0
-    if loose.any():
-        codes = np.where(loose, np.cumsum(loose) + (size - 1), codes)
-        size += int(loose.sum())
+    untied = codes < 0
+    if untied.any():
+        codes = np.where(untied, np.cumsum(untied) + (size - 1), codes)
+        size += int(untied.sum())
     for tie in ties[1:]:
         tied = tie >= 0
         codes = components(codes[tied], tie[tied], size).astype(narrow(size))[codes]
