@@ -32,7 +32,7 @@ _VARIANT = r"(?:public|private)?[-_ ]?(?:{})(?:[-_ ]\w+|\d+|[a-c])?"  # test_b, 
 
 
 def role_of(word: str, variants: bool = False) -> str | None:
-    """What people mean by a side's name, such as valid for dev."""
+    """Return the role that a side's name stands for, such as valid for dev, or None."""
     form = _VARIANT if variants else "{}"
     return next((role for role, words in _ROLE_WORDS.items() if re.fullmatch(form.format(words), word, re.I)), None)
 
@@ -53,45 +53,45 @@ class FoldColumn(ABC):
 
     @abstractmethod
     def __len__(self) -> int:
-        """The number of splits."""
+        """Return the number of splits."""
 
     @abstractmethod
     def sides(self, split: int) -> Sides: ...
 
     @abstractmethod
     def split_name(self, split: int, is_alone: bool) -> str:
-        """What a report calls a split. `is_alone` says that the table has no other fold column."""
+        """Return what a report calls a split. `is_alone` says that the table has no other fold column."""
 
     @abstractmethod
     def validated(self) -> Array:
-        """For each row, the split of this column that validates it, or a negative number."""
+        """Return the split of this column that validates each row, or a negative number."""
 
     @abstractmethod
     def used(self) -> Array:
-        """A mask of the rows that some split trains or validates on."""
+        """Return a mask of the rows that some split trains or validates on."""
 
     @abstractmethod
     def has_empty_side(self) -> bool: ...
 
     @abstractmethod
     def cells(self, rows: slice | Array) -> pa.Array:
-        """The values as a table stores them."""
+        """Return the values as a table stores them."""
 
     @abstractmethod
     def compact(self, rows: slice) -> pa.Array:
-        """`cells`, in a byte or two a row."""
+        """Return `cells` in a byte or two a row."""
 
     def take(self, rows: Array) -> Self:
         return replace(self, values=self.values[rows])
 
     def test_split(self) -> Roles | None:
-        """If the column holds a test set, the split between that and all rows that are used."""
+        """Return the split between the column's test set and all rows that are used, or None if it has none."""
         if self.values.min(initial=0) > HELD_OUT:
             return None
         return Roles.of_sides(self.name, self.used(), self.values == HELD_OUT)
 
     def boundaries(self, in_time: bool) -> list[FoldColumn]:
-        """The splits across which nothing may leak. With `in_time`, those whose training side must come first."""
+        """Return the splits across which nothing may leak. With `in_time`, those whose train side must come first."""
         test = self.test_split()
         return [self] if test is None else [self, test]
 
@@ -147,7 +147,7 @@ class Roles(FoldColumn):
 
     @classmethod
     def of_valid(cls, name: str, valid: Array) -> Roles:
-        """All other rows train. A mask is already roles, since False is TRAIN and True is VALID."""
+        """Build a split in which all other rows train. A mask is already roles: False is TRAIN and True is VALID."""
         return cls(name, valid.view(np.int8))
 
     def __len__(self) -> int:
@@ -185,7 +185,7 @@ class Parts(Folds):
         return Sides((self.values >= 0) & (self.values < split), self.values == split)
 
     def boundaries(self, in_time: bool) -> list[FoldColumn]:
-        """Each part against those before it."""
+        """Return a split of each part against those before it."""
         return [Roles.of_sides(self.ids[part], *self.sides(part)) for part in range(1, self.k)]
 
     def cells(self, rows: slice | Array) -> pa.Array:
@@ -209,7 +209,7 @@ class RolesOfParts(Roles):
         return replace(self, values=self.values[rows], parts=self.parts.take(rows))
 
     def boundaries(self, in_time: bool) -> list[FoldColumn]:
-        """All parts must be apart. In time, a part without a role is only known to follow train."""
+        """Return a split for each part. In time, a part without a role is only known to follow train."""
         if not in_time:
             return self.parts.boundaries(in_time)
         roleless = (self.values == UNUSED) & (self.parts.values >= 0)
@@ -238,7 +238,7 @@ def split_count(columns: list[FoldColumn]) -> int:
 
 
 def fingerprint(columns: list[FoldColumn], held: Array | None = None) -> str:
-    """A short hash of each row's folds and of the hold-out mask, in the order of the input."""
+    """Return a short hash of each row's folds and of the hold-out mask, in the order of the input."""
     digest = hashlib.sha256()
     if held is not None:
         digest.update(np.packbits(held).tobytes())

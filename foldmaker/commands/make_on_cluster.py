@@ -20,7 +20,15 @@ from foldmaker.output.directory import Directory
 from foldmaker.output.transaction import Outputs
 from foldmaker.output.write import write_rows
 from foldmaker.planning.cluster_allocation import Allocation, allocate
-from foldmaker.planning.cluster_cells import Cells, KeyNames, Lanes, count_cells, hints_of, refuse_unsupported, stamp
+from foldmaker.planning.cluster_cells import (
+    Cells,
+    KeyNames,
+    Quotas,
+    assign_rows,
+    count_cells,
+    hints_of,
+    refuse_unsupported,
+)
 from foldmaker.planning.columns import dropped_columns
 from foldmaker.report.build import Measures, build_report, headline
 from foldmaker.report.report import Report
@@ -35,7 +43,7 @@ _CONNECT_SECONDS = 10
 
 @dataclass(frozen=True)
 class _Job:
-    """What a worker needs to know of one part."""
+    """What a worker has to know of one part."""
 
     number: int
     part: DatasetPart
@@ -69,7 +77,7 @@ def fold_dataset(source: Any, output: str | None, options: Options) -> Report:
         with _connect(options.output.scheduler or "") as client:
             counted = client.gather(client.map(_count, jobs, pure=False))
             allocation = allocate(origin_of(dataset.table), jobs[0].names, counted, options.scheme)
-            written = client.gather(client.map(_write, jobs, allocation.lanes, pure=False))
+            written = client.gather(client.map(_write, jobs, allocation.quotas, pure=False))
         if not all(job.target.exists() for job in jobs):
             raise FoldError("The workers did not write to this machine's output directory. Share it with them.")
         directory.finish(dataset.table.log, "trees")
@@ -108,17 +116,17 @@ def _count(job: _Job) -> Cells:
     return count_cells(job.part.open(), job.names)
 
 
-def _write(job: _Job, lanes: Lanes) -> _Written:
+def _write(job: _Job, quotas: Quotas) -> _Written:
     options = job.options
     table = job.part.open()
-    values = stamp(table, job.names, lanes, options.scheme.seed, job.number)
+    values = assign_rows(table, job.names, quotas, options.scheme.seed, job.number)
     folds = Folds(options.folds.column, values, options.scheme.k)
     stored = job.part.open(with_constants=False)  # name=value stays in the names of the directories.
-    kept = [position for position, name in enumerate(stored.names) if name not in job.dropped]
+    positions = [position for position, name in enumerate(stored.names) if name not in job.dropped]
     job.target.parent.mkdir(parents=True, exist_ok=True)
     with Outputs() as outputs:
         outputs.declare(str(job.target))
-        write_rows(stored, kept, [folds], None, outputs, str(job.target))
+        write_rows(stored, positions, [folds], None, outputs, str(job.target))
     hints = hints_of(table, folds, options.keys) if job.number == 0 else []
     return _Written(fingerprint([folds]), hints)
 

@@ -1,4 +1,4 @@
-"""What a worker does with one partition: count its cells, and later stamp its rows with their folds.
+"""What a worker does with one partition: count its cells, and later give its rows their folds.
 
 A cell is the rows of one partition that share a class and a group. Cells are all that reaches the driver.
 """
@@ -76,8 +76,8 @@ class Cells(NamedTuple):
     values: pa.Table  # each cell's stored class and group
 
 
-class Lanes(NamedTuple):
-    """Runs of rows, in the order of their cells, and the fold of each."""
+class Quotas(NamedTuple):
+    """For each cell in order, the folds that it sends rows to, and how many rows to each."""
 
     cells: Array
     folds: Array
@@ -85,7 +85,7 @@ class Lanes(NamedTuple):
 
 
 def _cells_of(table: Table, names: KeyNames) -> tuple[Array, Cells]:
-    """Each row's cell, and the cells. Cells are sorted by their values, so the order of the rows does not matter."""
+    """Return each row's cell, and the cells. They are sorted by value, so the order of the rows does not matter."""
     stored = {name: _stored(table, name) for name in names.columns}
     sorted_codes = [_sorted_codes(values) for values in stored.values()]
     cell_of = reduce(combine, sorted_codes, np.zeros(len(table), np.int8))
@@ -95,7 +95,7 @@ def _cells_of(table: Table, names: KeyNames) -> tuple[Array, Cells]:
 
 
 def _stored(table: Table, name: str) -> pa.Array:
-    """A part of a Parquet directory may lack a column that others have."""
+    """Read a column, or return nulls, since a part of a Parquet directory may lack a column that others have."""
     if not table.names.positions(name):
         return pa.nulls(len(table))
     values = whole(table.read(table.names.positions(name))[0])
@@ -119,22 +119,24 @@ def count_cells(table: Table, names: KeyNames) -> Cells:
     return cells
 
 
-def stamp(table: Table, names: KeyNames, lanes: Lanes, seed: int, partition: int, rows: Array | None = None) -> Array:
-    """Each row's fold. Where the rows' own order may vary, `rows` lists them in one that does not."""
+def assign_rows(
+    table: Table, names: KeyNames, quotas: Quotas, seed: int, partition: int, rows: Array | None = None
+) -> Array:
+    """Return each row's fold. Where the rows' own order may vary, `rows` lists them in one that does not."""
     cell_of, cells = _cells_of(table, names)
-    if not np.array_equal(cells.sizes, np.bincount(lanes.cells, lanes.sizes)):
+    if not np.array_equal(cells.sizes, np.bincount(quotas.cells, quotas.sizes)):
         raise changed_error(partition)
     order = direct.shuffled(RandomState([seed, partition]), len(cell_of))
     if rows is not None:
         order = rows[order]
-    folds = np.empty(len(cell_of), lanes.folds.dtype)
-    by_cell = order[stable_order(cell_of[order])]  # as the lanes are, and shuffled within each cell
-    folds[by_cell] = np.repeat(lanes.folds, lanes.sizes)
+    folds = np.empty(len(cell_of), quotas.folds.dtype)
+    by_cell = order[stable_order(cell_of[order])]  # The quotas are in this order too.
+    folds[by_cell] = np.repeat(quotas.folds, quotas.sizes)
     return folds
 
 
 def hints_of(table: Table, folds: Folds, options: KeyOptions) -> list[Hint]:
-    """The hints of one partition, which stands for the others."""
+    """Return the hints of one partition, which stands for the others."""
     try:
         reader = KeyReader(table, options, folds.name)
         keys = reader.keys(reader.load())

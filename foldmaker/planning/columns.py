@@ -16,7 +16,7 @@ from foldmaker.util.messages import FoldError, flag, quote, quoted
 
 
 def plan_to_write(table: Table, scheme: Scheme, options: Options) -> tuple[Plan, list[int]]:
-    """The plan, and the columns to write. A wrong column is refused before any row is read."""
+    """Return the plan, and the columns to write. A wrong column is refused before any row is read."""
     reader = KeyReader(table, options.keys, options.folds.column)
     kept_columns(reader, options, scheme)
     refuse_unless_it_fits(reader, scheme.column_count(), scheme, has_companion=scheme.options.extend is not None)
@@ -26,51 +26,48 @@ def plan_to_write(table: Table, scheme: Scheme, options: Options) -> tuple[Plan,
 
 
 def dropped_columns(table: Table, options: Options, names_column: bool = True) -> list[int]:
-    """The earlier folds that the new ones replace. Without leave to do so, they are an error."""
+    """Return the existing fold columns. Raise if there are any, unless `replace` is set."""
     if options.output.replace:
         return earlier_folds(table, options.folds.column)
     refuse_earlier(table, options.folds, names_column)
     return []
 
 
-def _dropped(table: Table, options: Options, scheme: Scheme) -> list[int]:
-    """Parts may be cut from a table that has folds, which they then keep."""
-    if isinstance(scheme, InParts):
-        return earlier_folds(table, scheme.column) if options.output.replace else []
-    return dropped_columns(table, options, scheme.names_column)
-
-
 def kept_columns(reader: KeyReader, options: Options, scheme: Scheme) -> list[int]:
+    """Return the input columns to write: those that `only` names, or else all but the replaced folds."""
     table = reader.table
-    dropped = _dropped(table, options, scheme)
+    if isinstance(scheme, InParts):  # Parts may be cut from a table that has folds, which they then keep.
+        dropped = earlier_folds(table, scheme.column) if options.output.replace else []
+    else:
+        dropped = dropped_columns(table, options, scheme.names_column)
     for position in dropped:
         if position in reader.described:
             raise FoldError(
                 f"{flag('replace', True)} would drop {quote(table.names[position])}, which the folds rest on. "
                 f"Change {flag('column')}."
             )
-    kept = (
+    written = (
         only_columns(table, options, dropped, scheme.column) if options.output.only else other_columns(table, dropped)
     )
-    if not kept:
+    if not written:
         raise FoldError(f"No column of {table.name} is left to write beside the folds. Keep at least one.")
-    return kept
+    return written
 
 
 def only_columns(table: Table, options: Options, dropped: list[int], column: str) -> list[int]:
     names = list(options.output.only)
     if column in names and not options.scheme.no_folds:
         names.remove(column)  # It is natural to list it, and it comes last in any case.
-    kept = list(dict.fromkeys(position for name in names for position in glob_columns(table, name)))
-    if inner := [table.names[position] for position in kept if position in table.inner]:
-        raise FoldError(f"{flag('only')} takes whole columns, and {quoted(inner)} is a key within one.")
-    if stale := [table.names[position] for position in kept if position in dropped]:
+    written = list(dict.fromkeys(position for name in names for position in glob_columns(table, name)))
+    if inner_keys := [table.names[position] for position in written if position in table.inner]:
+        raise FoldError(f"{flag('only')} takes whole columns, and {quoted(inner_keys)} is a key within one.")
+    if stale := [table.names[position] for position in written if position in dropped]:
         raise FoldError(f"{flag('only')} names {quoted(stale)}, which holds earlier folds. Leave it out.")
-    return kept
+    return written
 
 
-def refuse_name_clash(table: Table, kept: list[int], folds: list[FoldColumn]) -> None:
-    names = {table.names[position].strip() for position in kept}
+def refuse_name_clash(table: Table, written: list[int], folds: list[FoldColumn]) -> None:
+    names = {table.names[position].strip() for position in written}
     for column in folds:
         if column.name in names:
             raise FoldError(

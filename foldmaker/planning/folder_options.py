@@ -14,7 +14,7 @@ from foldmaker.util.messages import FoldError, count, flag, quoted
 
 
 def with_folder_defaults(table: Table, options: Options, scheme: Scheme | None = None) -> Options:
-    """Copies of a file stay together, and YOLO boxes are balanced if the scheme can balance."""
+    """Add a folder's defaults: copies of a file stay together, and YOLO boxes are balanced if the scheme can."""
     if table.sample_files is None:
         return options
     keys = replace(options.keys, duplicates=True, of_files=True, given=(*options.keys.given, "duplicates"))
@@ -28,7 +28,7 @@ def with_folder_defaults(table: Table, options: Options, scheme: Scheme | None =
 
 
 def require_meaning_of_folders(table: Table, options: Options) -> None:
-    """Subfolders that are subjects must stay whole, and those that are classes must not. A wrong guess would leak."""
+    """Raise unless the options say whether subfolders are classes or subjects. A wrong guess would leak."""
     if table.sample_files is None or any(name in options.given for name in (*TARGETS, "group", "time")):
         return
     [folders] = read_columns(table, [find_column(table, "folder")])

@@ -1,4 +1,4 @@
-"""How much memory a run needs whatever it spills, since keys and folds have to stay in memory."""
+"""Estimates the memory that a run takes whatever it spills, since keys and folds have to stay in memory."""
 
 from __future__ import annotations
 
@@ -13,9 +13,9 @@ from foldmaker.util import memory
 from foldmaker.util.messages import count
 
 # In bytes. These are measured peaks, on the tables of the benchmarks.
-_FIXED = 130_000_000  # libraries, blocks on their way, and samples
+_FIXED = 130_000_000  # libraries, blocks being read or written, and samples
 _TYPED_COLUMN = 175_000  # in the shuffle of a large table: its metadata in each row group, and a page of it
-_FOLD_CELL = 3  # as it is read, coded and kept
+_FOLD_CELL = 3  # as it is read, coded and stored
 _ROW = 15  # the index of a text file, a class, the shuffled order and a fold
 _NUMERIC_ROW = 70  # more for a target of numbers
 _GROUPED_ROW = 25
@@ -32,7 +32,7 @@ _SURELY_ENOUGH = 400  # for each row, beside the copies of keys that might be th
 def refuse_unless_it_fits(
     reader: KeyReader, fold_columns: int, scheme: Scheme | None = None, has_companion: bool = False
 ) -> None:
-    """Before the keys are read. Counting a text file's rows takes a pass, so that is done only if memory is short.
+    """Raise if the keys will not fit in memory. Rows are counted only if memory is short, since that takes a pass.
 
     Without a `scheme`, the fold columns are read and not made. With a companion, keys are looked up in another table.
     """
@@ -48,7 +48,7 @@ def refuse_unless_it_fits(
     rows = len(table)
     sample = table.read(reader.positions, np.arange(min(rows, _SAMPLE)))
     key_bytes = sum(column.nbytes for column in sample) * rows // max(min(rows, _SAMPLE), 1)
-    # The keys are let go before the balancer starts.
+    # The keys are freed before the balancer starts.
     balancing = _UNIT * rows if scheme and _balances_rows(reader) else 0
     comparing = _COMPARED_ROW * rows if reader.options.duplicates and not reader.options.of_files else 0
     needed = rows * row_bytes + max(copies * key_bytes + comparing, balancing)
@@ -69,7 +69,7 @@ def refuse_unless_assigning_fits(reader: KeyReader, keys: Keys, pins: Pins, sche
     shuffles_columns = scheme.shuffles and table.has_types and table.nbytes > _FIXED // 4
     _require(reader, max(needed, _TYPED_COLUMN * len(table.names) if shuffles_columns else 0))
     if memory.room() < 2 * needed:
-        pa.default_memory_pool().release_unused()  # NumPy cannot use what Arrow's allocator kept of the key columns.
+        pa.default_memory_pool().release_unused()  # NumPy cannot use what Arrow's allocator retains of the key columns.
 
 
 def _balances_rows(reader: KeyReader) -> bool:

@@ -5,15 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from foldmaker.audit.hints import Hint, find_hints
+from foldmaker.audit.sizes import TIME_KEYS, split_sizes
 from foldmaker.audit.spread import Spread, spreads
-from foldmaker.folds import HELD_OUT, FoldColumn, Parts
+from foldmaker.folds import HELD_OUT, FoldColumn, Parts, Roles
 from foldmaker.keys import KeyReader, Keys
 from foldmaker.options import Options
-from foldmaker.planning.holdout import Holdout, set_aside
 from foldmaker.planning.verify import verify
 from foldmaker.report.build import Measures, build_report, headline
 from foldmaker.report.report import Report
@@ -21,7 +22,7 @@ from foldmaker.schemes.allocator import Allocator
 from foldmaker.schemes.pins import Pins
 from foldmaker.schemes.scheme import Scheme
 from foldmaker.util.arrays import Array, scatter
-from foldmaker.util.messages import count, listing
+from foldmaker.util.messages import FoldError, Log, count, flag, listing
 
 
 def make_plan(reader: KeyReader, scheme: Scheme, check_memory: Callable[[Keys, Pins], None] = lambda *_: None) -> Plan:
@@ -31,7 +32,7 @@ def make_plan(reader: KeyReader, scheme: Scheme, check_memory: Callable[[Keys, P
     check_memory(keys, pins)
     holdout = None
     if scheme.options.holdout is not None:
-        holdout = set_aside(scheme, keys, pins, log)
+        holdout = _set_aside(scheme, keys, pins, log)
         keys = holdout.rest_keys
         pins = pins.take(holdout.rest)
     for target in keys.targets:
@@ -47,7 +48,7 @@ def make_plan(reader: KeyReader, scheme: Scheme, check_memory: Callable[[Keys, P
 
 
 def _read_keys(reader: KeyReader, scheme: Scheme) -> tuple[Keys, Pins]:
-    """The columns are far larger than their codes, and are let go on return."""
+    """Read the keys and the pins. The columns are far larger than their codes, and are freed on return."""
     columns = reader.load()
     options = reader.options
     if reader.id and options.links is None and not options.duplicates:  # For those, ids may repeat.
@@ -58,7 +59,7 @@ def _read_keys(reader: KeyReader, scheme: Scheme) -> tuple[Keys, Pins]:
 
 @dataclass(frozen=True)
 class Plan:
-    """`folds` and `keys` cover the rows that are not held out."""
+    """The folds of a run, and what made them. `folds` and `keys` cover the rows that are not held out."""
 
     reader: KeyReader
     scheme: Scheme
@@ -75,7 +76,7 @@ class Plan:
         return spreads(self.keys, self.folds)
 
     def rows(self, shuffled: bool) -> Array | None:
-        """The input rows of the main output, or None for all of them as they are."""
+        """Return the input rows of the main output, or None for all of them as they are."""
         if self.holdout is None:
             return self.allocator.order if shuffled else None
         return self.holdout.rest[self.allocator.order] if shuffled else self.holdout.rest
@@ -89,7 +90,7 @@ class Plan:
         return [column.take(places) for column in self.folds]
 
     def input_sides(self) -> list[FoldColumn]:
-        """`input_folds`, in which the held-out rows are on no side."""
+        """Return `input_folds` with the held-out rows on no side."""
         if self.holdout is None:
             return self.folds
         is_folded = self.holdout.split.sides().train
@@ -126,3 +127,48 @@ class Plan:
         if scheme.options.no_shuffle:
             randomness = "not shuffled"
         return headline(opening, self.spreads, groups, randomness)
+
+
+@dataclass(frozen=True)
+class Holdout:
+    split: Roles  # over all input rows: the held-out rows validate, and the rest train
+    keys: Keys  # of all input rows
+    rest: Array
+    rest_keys: Keys
+
+    @cached_property
+    def held(self) -> Array:
+        return self.split.sides().valid
+
+    @cached_property
+    def spreads(self) -> list[Spread]:
+        return spreads(self.keys, [self.split])
+
+    def as_json(self) -> dict[str, Any]:
+        [size] = split_sizes([self.split], self.keys)
+        targets = [spread.as_json() for spread in self.spreads]
+        times = {key: size[key] for key in TIME_KEYS if key in size}
+        return {"rows": size["valid"], "groups": size.get("groups"), "targets": targets, **times}
+
+
+def _set_aside(scheme: Scheme, keys: Keys, pins: Pins, log: Log) -> Holdout:
+    """Draw and verify the hold-out. The rest is then folded as if it were the whole input."""
+    split = scheme.hold_out(keys, pins, log)
+    verify(keys, [split])
+    rest = np.flatnonzero(split.sides().train)
+    rest_keys = keys.take(rest)
+    has_values = [len(target.values) for target in rest_keys.targets]
+    has_values += [labels.matrix.nnz for labels in rest_keys.labels]
+    if not all(has_values):
+        raise FoldError(f"{flag('holdout')} takes every row that has a target or a label. Set less aside.")
+    # Fewer rows can tip the guess between classes and numbers. Both parts are reported as the folds see them.
+    targets = [whole.read_as(part.is_number) for whole, part in zip(keys.targets, rest_keys.targets, strict=True)]
+    holdout = Holdout(split, replace(keys, targets=targets), rest, rest_keys)
+    for spread in holdout.spreads:
+        if spread.kind == "number":
+            continue
+        [[held]] = spread.tables
+        for side, is_missing in (("hold-out", held == 0), ("training part", held == spread.totals[spread.shown])):
+            if is_missing.any():
+                log.notes.append(f"The {side} has no row of {spread.some(spread.shown[is_missing])}.")
+    return holdout

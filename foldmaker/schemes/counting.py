@@ -86,25 +86,14 @@ def _mean_column(target: Target, unit_of: Array, unit_count: int) -> tuple[Array
     sums = np.zeros(unit_count, np.int64)
     np.add.at(sums, unit_of, target.centred[target.codes])
 
-    rows = len(unit_of)
-    old_deviation = _standard_deviation(target)
-    new_deviation = min(max(LARGEST_SUM // rows, 1), FINEST_DEVIATION)
-    # This is sums * new_deviation / old_deviation, rounded to the nearest integer.
-    scaled = (2 * sums * new_deviation + old_deviation) // (2 * old_deviation)
-
-    missing_rows = int(target.totals[-1])
-    return scaled, MeanColumn(new_deviation, rows - missing_rows)
-
-
-def _standard_deviation(target: Target) -> int:
-    """Return the standard deviation in the scale of `target.centred`, rounded down but at least 1."""
     # The sum of squares could overflow an int64, so its halves are summed apart and joined as Python integers.
     squares = target.centred**2
-    high_halves = squares >> HALF_BITS
-    low_halves = squares & (2**HALF_BITS - 1)
-    high_sum = int((target.totals * high_halves).sum())
-    low_sum = int((target.totals * low_halves).sum())
-    sum_of_squares = (high_sum << HALF_BITS) + low_sum
-
+    high_sum = int((target.totals * (squares >> HALF_BITS)).sum())
+    low_sum = int((target.totals * (squares & (2**HALF_BITS - 1))).sum())
     rows_with_value = int(target.totals[:-1].sum())
-    return max(isqrt(sum_of_squares // rows_with_value), 1)
+    old_deviation = max(isqrt(((high_sum << HALF_BITS) + low_sum) // rows_with_value), 1)
+
+    new_deviation = min(max(LARGEST_SUM // len(unit_of), 1), FINEST_DEVIATION)
+    # This is sums * new_deviation / old_deviation, rounded to the nearest integer.
+    scaled = (2 * sums * new_deviation + old_deviation) // (2 * old_deviation)
+    return scaled, MeanColumn(new_deviation, rows_with_value)

@@ -12,7 +12,7 @@ from foldmaker.keys.ties.registry import TIES
 from foldmaker.keys.times import Times
 from foldmaker.options import Options
 from foldmaker.schemes.allocator import Allocator
-from foldmaker.schemes.past import Past, times_of
+from foldmaker.schemes.forward import Past, times_of
 from foldmaker.schemes.pins import Pins, note_top_up, pinned_places
 from foldmaker.schemes.scheme import USUAL, Scheme
 from foldmaker.schemes.sizes import Sizes, note_if_shares, read_sizes, rows_of
@@ -26,6 +26,7 @@ _ROLES_IN_TIME = ("train", "valid", "test", "holdout")
 class InParts(Scheme):
     chosen_by: ClassVar[tuple[str, ...]] = ("sizes",)
     noun = "parts"
+    picks_shares = True
     names_column = True
 
     def __init__(self, options: Options) -> None:
@@ -40,10 +41,6 @@ class InParts(Scheme):
 
     def accepts(self) -> frozenset[str]:
         return (USUAL | {"pin"}) - {"k", "holdout"}
-
-    @property
-    def picks_shares(self) -> bool:
-        return True
 
     def pins(self, reader: KeyReader, columns: dict[int, Column], keys: Keys) -> Pins:
         if not self.options.pin:

@@ -31,6 +31,7 @@ class BySplitter(Scheme):
     makes_one_column = True
     keeps_order = True
     sorts_as_stored = True
+    seed = None  # The splitter's description shows its own.
 
     def __init__(self, options: Options) -> None:
         super().__init__(options)
@@ -52,27 +53,18 @@ class BySplitter(Scheme):
         offered = {"n_splits": self.options.k, "random_state": self.options.seed, "shuffle": True}
         self.splitter = kind(**{name: value for name, value in offered.items() if name in parameters})
         used = {option for option, name in (("k", "n_splits"), ("seed", "random_state")) if name in parameters}
+        for word, usual, any_of in (("Stratified", "stratify", TARGETS), ("Group", "group", TIES)):
+            if word in kind.__name__ and not any(name in self.given for name in any_of):
+                raise FoldError(f"{flag('splitter', kind.__name__)} needs {flag(usual)}. Add that.")
         if "Stratified" in kind.__name__:
-            self._require(kind, "stratify", TARGETS)
             used |= {"stratify", "as_class"}
-        if "Group" in kind.__name__:
-            self._require(kind, "group", TIES)
         return used
-
-    def _require(self, kind: type, usual: str, any_of: Iterable[str]) -> None:
-        if not any(name in self.given for name in any_of):
-            raise FoldError(f"{flag('splitter', kind.__name__)} needs {flag(usual)}. Add that.")
 
     def accepts(self) -> frozenset[str]:
         accepted = (USUAL - {*TARGETS, "k", "seed"}) | self._used
         if self.options.holdout is not None:  # The hold-out is drawn and balanced first.
             accepted |= {*TARGETS, "seed"}
         return accepted
-
-    @property
-    def seed(self) -> int | None:
-        """Always None, since the splitter's description shows its own seed."""
-        return None
 
     def defaults_used(self) -> list[str]:
         return []

@@ -14,7 +14,7 @@ import foldmaker as fm
 from foldmaker.formats.frames import as_frame
 from foldmaker.options import SchemeOptions
 from foldmaker.planning.cluster_allocation import allocate
-from foldmaker.planning.cluster_cells import KeyNames, count_cells, stamp
+from foldmaker.planning.cluster_cells import KeyNames, assign_rows, count_cells
 from foldmaker.values.column import Origin
 
 dask = pytest.importorskip("dask")
@@ -144,9 +144,9 @@ def test_an_output_directory_with_a_file_of_the_users_is_never_replaced(address,
     refused(f"make data --scheduler {address} -o out", "_notes.txt was not written by foldmaker")
 
 
-def test_a_part_that_changes_between_counting_and_stamping_is_refused():
+def test_a_part_that_changes_between_counting_and_assigning_is_refused():
     names = KeyNames("y", None, None)
     counted = count_cells(as_frame(pd.DataFrame({"y": list("aabb")})), names)
-    [lanes] = allocate(Origin("data"), names, [counted], SchemeOptions(k=2)).lanes
+    [quotas] = allocate(Origin("data"), names, [counted], SchemeOptions(k=2)).quotas
     with pytest.raises(fm.FoldError, match="changed after it was counted"):
-        stamp(as_frame(pd.DataFrame({"y": list("aaab")})), names, lanes, 42, 0)
+        assign_rows(as_frame(pd.DataFrame({"y": list("aaab")})), names, quotas, 42, 0)

@@ -215,6 +215,6 @@ def test_a_leaky_hold_out_is_caught_before_anything_is_written(refused, monkeypa
 
 def test_a_time_split_that_trains_on_the_future_is_caught_before_anything_is_written(refused, monkeypatch):
     monkeypatch.setattr(
-        "foldmaker.schemes.past.Past.train_mask", lambda self, valid: np.arange(len(valid)) < valid.argmax()
+        "foldmaker.schemes.forward.Past.train_mask", lambda self, valid: np.arange(len(valid)) < valid.argmax()
     )
     refused("make sales.csv --time date --gap 3d", "would break --time")
