@@ -1,4 +1,4 @@
-"""Leaks and other faults. `make` runs these on its own result, and `check` on anyone's."""
+"""Finds leaks and other faults. `make` looks for them in its own result, and `check` in anyone's."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from foldmaker.audit.spread import cross
+from foldmaker.audit.sizes import crosstab
 from foldmaker.folds import NO_FOLD, FoldColumn, Folds, Split
 from foldmaker.keys import KeyReader, Keys
 from foldmaker.keys.targets import Target
@@ -37,34 +37,35 @@ class Fault:
 
 
 def leaks(keys: Keys, columns: list[FoldColumn]) -> list[Fault]:
-    """Every way in which the splits break what the keys declare."""
+    """Return a fault for each kind of group, and for the time order, that the splits break."""
     found = split_ties(keys, columns)
-    if keys.times and (late := future(keys.times, columns)):
+    if keys.times and (late := future_leak(keys.times, columns)):
         found.append(late)
     return found
 
 
-def _boundaries(columns: list[FoldColumn], in_time: bool = False) -> list[FoldColumn]:
+def all_boundaries(columns: list[FoldColumn], in_time: bool = False) -> list[FoldColumn]:
     return [boundary for column in columns for boundary in column.boundaries(in_time)]
 
 
 def crossing(codes: Array, columns: list[FoldColumn]) -> Array:
-    """The codes that some split has on both sides."""
+    """Return the codes that some split has on both sides."""
     size = int(codes.max(initial=-1)) + 1
     if not size:
         return np.zeros(0, np.intp)
     crossed = np.zeros(size, bool)
-    for column in _boundaries(columns):
+    for column in all_boundaries(columns):
         if isinstance(column, Folds):
-            crossed |= _in_several_folds(codes, size, column.values)
+            crossed |= in_several_folds(codes, size, column.values)
         else:
             train, valid = column.sides(0)
             crossed |= marked(codes[train], size) & marked(codes[valid], size)
     return np.flatnonzero(crossed)
 
 
-def _in_several_folds(codes: Array, size: int, folds: Array) -> Array:
-    """One pass for all k splits: note some fold of each code, and look for rows that are in another."""
+def in_several_folds(codes: Array, size: int, folds: Array) -> Array:
+    """Return a mask of the codes that occur in several folds. One pass serves all k splits."""
+    # Record one fold of each code, and look for rows that are in another.
     some_fold = np.zeros(size + 1, folds.dtype)  # The spare slot takes the code -1.
     scatter(some_fold, codes, folds)
     in_several = marked(codes[lookup(some_fold, codes) != folds], size)
@@ -74,6 +75,7 @@ def _in_several_folds(codes: Array, size: int, folds: Array) -> Array:
 
 
 def split_tie(tie: Tie, columns: list[FoldColumn], place: str = BOTH_SIDES, examples: int = EXAMPLES) -> Fault | None:
+    """Return a fault if rows that `tie` keeps together are on both sides of a split."""
     codes = crossing(tie.codes, columns)
     if not len(codes):
         return None
@@ -94,15 +96,15 @@ def split_ties(keys: Keys, columns: list[FoldColumn], place: str = BOTH_SIDES) -
 def split_ids(
     reader: KeyReader, columns: dict[int, Column], folds: list[FoldColumn], place: str = BOTH_SIDES
 ) -> list[Fault]:
-    """Find the ids that are on both sides. An id names one row, so that row is."""
+    """Return a fault for each id column that has a value on both sides. An id names one row, so that row leaks."""
     return list(filter(None, (split_tie(by_id(columns[position]), folds, place) for position in reader.id)))
 
 
-def future(times: Times, columns: list[FoldColumn]) -> Fault | None:
-    """Training rows that are not earlier than every validation row, by the gap if there is one."""
+def future_leak(times: Times, columns: list[FoldColumn]) -> Fault | None:
+    """Find the training rows that do not precede every validation row, by the gap if there is one."""
     late = np.zeros(len(times.values), bool)
     examples = []
-    for split in _telling_splits(times, _boundaries(columns, in_time=True)):
+    for split in _splits_to_check(times, all_boundaries(columns, in_time=True)):
         train, valid = split.sides()
         if not valid.any():
             continue
@@ -123,13 +125,11 @@ def future(times: Times, columns: list[FoldColumn]) -> Fault | None:
     return Fault("future", int(rows), message, examples[:EXAMPLES])
 
 
-def _telling_splits(times: Times, columns: list[FoldColumn]) -> list[Split]:
-    """Of k folds, the two that start earliest train on every late row between them, so the others need no look."""
+def _splits_to_check(times: Times, columns: list[FoldColumn]) -> list[Split]:
+    """Return the splits that can show a late row. Of k folds, the two that start earliest train on all such rows."""
     splits = []
     for column in columns:
-        numbers = [0]
-        if isinstance(column, Folds):
-            numbers = _earliest_folds(times.values, column.values)
+        numbers = _earliest_folds(times.values, column.values) if isinstance(column, Folds) else [0]
         splits += [Split(column.split_name(number, len(columns) == 1), column, number) for number in numbers]
     return splits
 
@@ -152,7 +152,7 @@ def null_folds(columns: list[FoldColumn], where: Callable[[int], str]) -> Fault 
 
 
 def missing_classes(target: Target, columns: list[Folds]) -> Fault | None:
-    """Folds that lack a class which has enough rows for every fold."""
+    """Find the folds that lack a class which has enough rows for every fold."""
     size = len(target.totals)
     cases = 0
     examples = []
@@ -161,7 +161,7 @@ def missing_classes(target: Target, columns: list[Folds]) -> Fault | None:
         common = np.flatnonzero(totals >= column.k)
         if not len(common):
             continue
-        counts = cross(column.values, column.k, recode(target.codes, common, size), len(common))
+        counts = crosstab(column.values, column.k, recode(target.codes, common, size), len(common))
         folds, classes = np.nonzero(counts == 0)
         cases += len(folds)
         for fold, name in zip(folds, target.stratum_names(common[classes[:EXAMPLES]]), strict=False):

@@ -29,31 +29,31 @@ from foldmaker.values.celltypes import matches
 from foldmaker.values.column import Column
 
 _IN_BOTH = "in both the hold-out and the folds"
-_MOST_IDS = 3  # columns that are each tried as the id which hides that rows are copies
-_BEYOND_CHANCE = 3  # times the share of the training rows that have a twin among themselves
+_MOST_IDS = 3  # So many columns are each tried as an id that hides duplicates.
+_BEYOND_CHANCE = 3  # Duplicates across sides are a leak if they are this many times as common as within train.
 
 
 @dataclass
 class Overlap:
     faults: list[Fault] = field(default_factory=list)
     hints: list[Hint] = field(default_factory=list)
-    has_copies: bool = False  # whether the faults or the hints tell of equal rows, after a look at all rows
-    natural: Fault | None = None  # equal rows on both sides that chance explains
+    has_duplicates: bool = False  # whether the faults or the hints tell of equal rows, after a look at all rows
+    by_chance: Fault | None = None  # equal rows on both sides that chance explains
     is_decided: bool = True  # False if it is still unknown whether a row is in two tables
     has_blank_side: bool = False
 
     def with_hints(self, sampled: list[Hint]) -> list[Hint]:
-        """Merge these hints with those from a sample, so that no cure is given twice."""
-        cures = [hint.options for hint in sampled if hint.kind != "duplicate"]
-        if self.has_copies:
+        """Merge these hints with those from a sample, so that no advice is given twice."""
+        advised = [hint.options for hint in sampled if hint.kind != "duplicate"]
+        if self.has_duplicates:
             sampled = [hint for hint in sampled if hint.kind != "duplicate"]
-        return [*(hint for hint in self.hints if hint.options not in cures), *sampled]
+        return [*(hint for hint in self.hints if hint.options not in advised), *sampled]
 
 
 def without_lacking_targets(table: Parted, options: KeyOptions) -> KeyOptions:
     """Drop the targets that only some of the tables have. A test set need not have them."""
-    kept = {name: tuple(filter(table.is_in_all, getattr(options, name))) for name in TARGETS}
-    return replace(options, **kept)  # type: ignore[arg-type]
+    targets = {name: tuple(filter(table.is_in_all, getattr(options, name))) for name in TARGETS}
+    return replace(options, **targets)  # type: ignore[arg-type]
 
 
 def holdout_overlap(folded: KeyReader, holdout: Table, fold_positions: list[int]) -> Overlap:
@@ -77,11 +77,11 @@ def holdout_overlap(folded: KeyReader, holdout: Table, fold_positions: list[int]
         found.hints = found.with_hints(
             [replace(hint, message=f"With the hold-out: {hint.message}") for hint in sampled]
         )
-    if keys.times and (late := faults.future(keys.times, split)):
+    if keys.times and (late := faults.future_leak(keys.times, split)):
         found.faults.append(late)
-    if found.natural:
+    if found.by_chance:
         table.log.notes.append(
-            f"{found.natural} If they are not twins by nature, pass {flag('id')} or {flag('duplicates', True)}."
+            f"{found.by_chance} If they are not twins by nature, pass {flag('id')} or {flag('duplicates', True)}."
         )
     found.has_blank_side = has_blank_side(keys, split)
     return found
@@ -90,27 +90,27 @@ def holdout_overlap(folded: KeyReader, holdout: Table, fold_positions: list[int]
 def compare_rows(
     reader: KeyReader, split: list[FoldColumn], split_ids: list[Fault], place: str = faults.BOTH_SIDES
 ) -> Overlap:
-    """Look through all rows of a `Parted` table for copies on two sides, which may have been given new ids.
+    """Search all rows of a `Parted` table for duplicates on two sides, which may have been given new ids.
 
-    A table of a few coarse columns has equal rows by nature. Its training rows show how often that happens.
+    A table of a few coarse columns has duplicates by chance. Its training rows show how often that happens.
     """
     table = reader.table
     assert isinstance(table, Parted)
     if table.sample_files:  # Their bytes are always compared.
         return Overlap()
-    if split_ids:  # Those faults already tell of the copies.
-        return Overlap(has_copies=True)
+    if split_ids:  # Those faults already report the duplicates.
+        return Overlap(has_duplicates=True)
     is_training = split[0].boundaries(in_time=False)[0].sides(0).train
     sampled = sample_rows(table, THOROUGH)
     sampled = sampled[is_training[sampled]]
     compared = reader.compared()
     columns = dict(zip(compared, read_columns(table, compared, sampled, Log()), strict=True))
-    variety = {position: len(column.as_values().values) for position, column in columns.items()}
+    distinct = {position: len(column.as_values().values) for position, column in columns.items()}
     if not _can_tell_rows_apart(table, list(columns.values())):
         _refuse_unless_other_keys(reader)
         return Overlap(is_decided=bool(reader.id))
-    compared.sort(key=lambda position: -variety[position])
-    unique = [position for position in compared if variety[position] == len(sampled)]
+    compared.sort(key=lambda position: -distinct[position])
+    unique = [position for position in compared if distinct[position] == len(sampled)]
 
     found = Overlap()
     for ids in _ids_to_try(reader, [position for position in unique if _could_be_id(columns[position])]):
@@ -121,20 +121,20 @@ def compare_rows(
         if not rest or not (fault := faults.split_tie(tie, split, place)):
             continue
         shared = marked(faults.crossing(tie.codes, split), int(tie.codes.max()) + 2)[tie.codes[~is_training]].mean()
-        twinned, largest = _twins_among(tie.codes[is_training])
-        is_unusual = shared > _BEYOND_CHANCE * twinned
-        # Chance that makes twins of most rows makes triplets too.
+        share_in_train, largest = _duplicate_stats(tie.codes[is_training])
+        is_unusual = shared > _BEYOND_CHANCE * share_in_train
+        # Chance that duplicates most rows would also make sets of three.
         are_most = shared > 0.5 and (is_unusual or largest <= 2)
         if not left_out and (unique or are_most):
-            return Overlap(faults=[fault], has_copies=True)
+            return Overlap(faults=[fault], has_duplicates=True)
         if is_unusual or are_most:
             keywords: dict[str, Any] = {"duplicates": True}
             if left_out:
                 keywords["id"] = left_out[0]
             message = f"{fault.message} ({listing(fault.examples[:2], total=fault.count)})."
-            return Overlap(hints=[Hint("duplicate", None, fault.count, message, keywords)], has_copies=True)
+            return Overlap(hints=[Hint("duplicate", None, fault.count, message, keywords)], has_duplicates=True)
         if not left_out:
-            found = Overlap(natural=fault, is_decided=False)
+            found = Overlap(by_chance=fault, is_decided=False)
     return found
 
 
@@ -153,8 +153,8 @@ def _could_be_id(column: Column) -> bool:
     return not column.is_text or names.is_id_name(column.name) or not matches(column.pool, r"\S\s+\S").any()
 
 
-def _twins_among(codes: Array) -> tuple[float, int]:
-    """Return the share of these rows that have a twin among them, and the size of the largest set."""
+def _duplicate_stats(codes: Array) -> tuple[float, int]:
+    """Return the share of these rows that have a duplicate among them, and the size of the largest set."""
     sizes = tally(codes[codes >= 0], int(codes.max(initial=0)) + 1)
     return float(sizes[sizes > 1].sum() / max(len(codes), 1)), int(sizes.max())
 

@@ -1,4 +1,4 @@
-"""Counts the rows and groups of each split."""
+"""Counts the rows, groups and classes of each split."""
 
 from __future__ import annotations
 
@@ -6,15 +6,17 @@ import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from foldmaker.folds import HELD_OUT, TRAIN, UNUSED, VALID, FoldColumn, Folds, Parts
 from foldmaker.keys import Keys
 from foldmaker.keys.times import Times
 from foldmaker.util.arrays import Array, narrow, pair_codes, ranks, tally
 from foldmaker.values.spans import NANOSECONDS
 
-MAX_SPLITS = 1000  # that a report lists
-_TIMED_SPLITS = 100  # of a column, whose first and last times a report gives
-TIME_KEYS = ("train_time", "valid_time", "gap")  # of a split, if there is a time column
+MAX_SPLITS = 1000  # A report lists no more splits than this.
+_TIMED_SPLITS = 100  # A report gives the time ranges of this many splits of each column.
+TIME_KEYS = ("train_time", "valid_time", "gap")  # A split has these if there is a time column.
 
 Size = dict[str, Any]  # one of a report's `splits`
 
@@ -30,15 +32,25 @@ class Listed(NamedTuple):
         return type(self.column) is Folds and self.column.k == self.splits > 1
 
     def valid_rows(self) -> list[int]:
-        return [size["valid"] for size in _rows(self.column, self.splits, is_alone=True)]
+        return [size["valid"] for size in _row_counts(self.column, self.splits, is_alone=True)]
 
 
 def listed(columns: list[FoldColumn]) -> Iterator[Listed]:
-    room = MAX_SPLITS
+    """Yield the columns whose splits a report lists, up to `MAX_SPLITS` splits in all."""
+    remaining = MAX_SPLITS
     for column in columns:
-        if room > 0:
-            yield Listed(column, min(len(column), room))
-        room -= len(column)
+        if remaining > 0:
+            yield Listed(column, min(len(column), remaining))
+        remaining -= len(column)
+
+
+def crosstab(splits: Array, k: int, codes: Array, size: int) -> Array:
+    """Count the rows by split and code. Leave out those whose split or code is negative or too large."""
+    if splits.min(initial=0) < 0 or splits.max(initial=0) >= k or codes.min(initial=0) < 0:
+        inside = np.flatnonzero((splits >= 0) & (splits < k) & (codes >= 0))
+        splits = splits[inside]
+        codes = codes[inside]
+    return tally(pair_codes(splits, codes, size), k * size).reshape(k, size)
 
 
 def size_entry(name: str, train: int, valid: int, unused: int = 0) -> Size:
@@ -48,18 +60,18 @@ def size_entry(name: str, train: int, valid: int, unused: int = 0) -> Size:
 def split_sizes(columns: list[FoldColumn], keys: Keys) -> list[Size]:
     sizes = []
     for column, splits in listed(columns):
-        own = _rows(column, splits, is_alone=len(columns) == 1)
+        entries = _row_counts(column, splits, is_alone=len(columns) == 1)
         if keys.groups is not None:
-            for size, groups in zip(own, _groups(column.validated(), splits, keys.groups), strict=True):
+            for size, groups in zip(entries, _group_counts(column.validated(), splits, keys.groups), strict=True):
                 size["groups"] = groups
         if keys.times:
-            for number, size in enumerate(own[:_TIMED_SPLITS]):
+            for number, size in enumerate(entries[:_TIMED_SPLITS]):
                 size |= _time_ranges(keys.times, column, number)
-        sizes += own
+        sizes += entries
     return sizes
 
 
-def _rows(column: FoldColumn, splits: int, is_alone: bool) -> list[Size]:
+def _row_counts(column: FoldColumn, splits: int, is_alone: bool) -> list[Size]:
     # Shifted by the least special value, all values can be tallied at once.
     slots = max(len(column), UNUSED + 1) - HELD_OUT
     totals = tally(column.values.astype(narrow(slots), copy=False) - HELD_OUT, slots).tolist()
@@ -74,8 +86,8 @@ def _rows(column: FoldColumn, splits: int, is_alone: bool) -> list[Size]:
     return [size_entry(name, used - valid, valid, held) for name, valid in zip(names, counts, strict=False)]
 
 
-def _groups(validated: Array, splits: int, groups: Array) -> list[int]:
-    """How many groups each split validates on."""
+def _group_counts(validated: Array, splits: int, groups: Array) -> list[int]:
+    """Count the groups that each split validates on."""
     is_listed = (validated >= 0) & (validated < splits)
     if not is_listed.all():
         validated = validated[is_listed]

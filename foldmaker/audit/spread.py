@@ -9,9 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from foldmaker.audit.evenness import equal_shares, evenness
-from foldmaker.audit.histogram import bins_of
-from foldmaker.audit.sizes import listed
+from foldmaker.audit.histogram import histogram
+from foldmaker.audit.sizes import crosstab, listed
 from foldmaker.folds import HELD_OUT, FoldColumn, Folds, Parts
 from foldmaker.keys import Keys
 from foldmaker.keys.labels import Labels
@@ -19,20 +18,12 @@ from foldmaker.keys.targets import Target
 from foldmaker.util.arrays import Array, pair_codes, ranks, recode, tally
 from foldmaker.util.messages import Log, count, quote, quoted
 
-MAX_CELLS = 500_000  # of one table of splits by classes. Beyond it, the commonest classes are listed.
-
-
-def cross(splits: Array, k: int, codes: Array, size: int) -> Array:
-    """Rows by split and code, leaving out those whose split or code is negative or too large."""
-    if splits.min(initial=0) < 0 or splits.max(initial=0) >= k or codes.min(initial=0) < 0:
-        inside = np.flatnonzero((splits >= 0) & (splits < k) & (codes >= 0))
-        splits = splits[inside]
-        codes = codes[inside]
-    return tally(pair_codes(splits, codes, size), k * size).reshape(k, size)
+MAX_CELLS = 500_000  # A table of splits by classes that would be larger lists only the commonest classes.
+_ROUNDING = 1e-9  # A share is a product of floats, so a whole number may come out a little off.
 
 
 def imbalance(table: Array) -> float:
-    """The chi-square of a fold-by-count table, less the minimum that whole numbers force."""
+    """Return the chi-square of a table of folds by classes, less the minimum that whole numbers force."""
     even, spare = np.divmod(table.sum(0), len(table))
     squares = ((table - even) ** 2).sum(0) - spare
     return float((squares / _expected(table)).sum())
@@ -43,45 +34,43 @@ def _expected(table: Array) -> Array:
 
 
 def _forced_chi_square(table: Array) -> float:
-    """What is left of the chi-square when every count is as even as whole numbers allow."""
+    """Return the chi-square that is left when every count is as even as whole numbers allow."""
     k = len(table)
     spare = table.sum(0) % k
     return float((spare * (k - spare) / k / _expected(table)).sum())
 
 
 class Spread:
-    """What any measured target has: its totals, and a table of splits by classes for each fold column."""
+    """A target's distribution: its totals, and a table of splits by classes for each fold column."""
 
     name: str
     kind: str  # "class", "number" or "label"
     names: Callable[[Array], list[str]]
     totals: Array  # rows of each class
     shown: Array  # the classes that the tables have
+    tables: list[Array]
     k: int  # of the first column, or 0 if that is not k-fold
     noun = "fold"
     unit = "row"  # what is counted: rows, or boxes
 
-    @property
-    def tables(self) -> list[Array]:
-        raise NotImplementedError
-
     def kfold_tables(self) -> list[Array]:
-        """The tables that have every fold of a k-fold column."""
+        """Return the tables that have every fold of a k-fold column."""
         return self.tables
 
     def fair_shares(self) -> list[Array]:
-        """What each of the tables would hold if the balance were perfect."""
+        """Return what each of the tables would hold if the balance were perfect."""
         return [equal_shares(table) for table in self.tables]
 
     def more_json(self) -> dict[str, Any]:
         return {}
 
     def some(self, codes: Array) -> str:
+        """Word some classes for a message: "2 classes of 'y' ('a', 'b')"."""
         names = quoted(self.names(codes[:5]), 5, len(codes))
         return f"{count(len(codes), self.kind)} of {quote(self.name)} ({names})"
 
     def note_gaps(self, log: Log, only_rare: bool = False) -> None:
-        """Name the classes too rare for every fold, and any other that some split never validates on."""
+        """Note the classes too rare for every fold, and any other that some split never validates on."""
         if self.kind == "number":
             return
         rare = np.flatnonzero((self.totals > 0) & (self.totals < self.k))
@@ -116,7 +105,7 @@ class Spread:
 
 
 class CountedSpread(Spread):
-    """From a table of folds by classes that was counted elsewhere, as on a cluster."""
+    """A spread from a table of folds by classes that was counted elsewhere, as on a cluster."""
 
     def __init__(self, target: Target, counts: Array) -> None:
         self.name = target.name
@@ -125,15 +114,11 @@ class CountedSpread(Spread):
         self.totals = counts.sum(0)
         self.shown = np.arange(counts.shape[1])
         self.k = len(counts)
-        self._counts = counts
-
-    @property
-    def tables(self) -> list[Array]:
-        return [self._counts]
+        self.tables = [counts]
 
 
 class RowSpread(Spread):
-    """From each row's keys and folds. Its tables are counted only if someone asks for them."""
+    """A spread from each row's keys and folds. Its tables are counted on first use."""
 
     def __init__(self, source: Target | Labels, columns: list[FoldColumn], groups: Array | None) -> None:
         self.name = source.name
@@ -158,22 +143,22 @@ class RowSpread(Spread):
             self.unit = "box" if source.counts_boxes else "row"
             self.totals = tally(self._codes, self._size)
         self.shown = np.flatnonzero(self.totals)
-        room = MAX_CELLS // max(sum(each.splits for each in self._listed), 1)
-        if len(self.shown) > room:
-            self.shown = np.sort(np.argsort(-self.totals, kind="stable")[:room])
+        most_classes = MAX_CELLS // max(sum(each.splits for each in self._listed), 1)
+        if len(self.shown) > most_classes:
+            self.shown = np.sort(np.argsort(-self.totals, kind="stable")[:most_classes])
         if len(self.shown) < self._size:
             self._codes = recode(self._codes, self.shown, self._size)
             self._size = len(self.shown)
 
     @cached_property
     def tables(self) -> list[Array]:
-        return [cross(column.validated()[self._rows], k, self._codes, self._size) for column, k in self._listed]
+        return [crosstab(column.validated()[self._rows], k, self._codes, self._size) for column, k in self._listed]
 
     def kfold_tables(self) -> list[Array]:
         return [table for table, each in zip(self.tables, self._listed, strict=True) if each.is_whole_kfold]
 
     def fair_shares(self) -> list[Array]:
-        """Folds are due equal shares. Any other split is due a share in proportion to its rows."""
+        """Give folds equal shares, and any other split a share in proportion to its rows."""
         shares = []
         for table, each in zip(self.tables, self._listed, strict=True):
             if each.is_whole_kfold:
@@ -189,17 +174,14 @@ class RowSpread(Spread):
             result["random_imbalance"] = max(chi_square - _forced_chi_square(tables[0]), 0.0)
         if isinstance(self._source, Target) and self._source.is_number:
             result |= self._means(self._source)
-            result["histogram"] = self._histogram(self._source)
+            result["histogram"] = histogram(self._source, self._listed)
         return result
 
-    def _histogram(self, target: Target) -> dict[str, Any]:
-        bins = bins_of(target)
-        tables = [cross(column.validated(), k, bins.of_rows, len(bins.totals)) for column, k in self._listed]
-        counts = [row for table in tables for row in table.tolist()]
-        return {"edges": bins.edges, "totals": bins.totals, "counts": counts, "has_tails": bins.has_tails}
-
     def _degrees_of_freedom(self) -> float:
-        """Under random folds a class adds k - 1 to the mean chi-square, times the size of the clumps it comes in."""
+        """Return the effective degrees of freedom of the classes.
+
+        Under random folds a class adds k - 1 to the mean chi-square, times the weighted size of its rows in a group.
+        """
         if self._groups is None:
             # Equal fold sizes leave the last class no freedom. Labels do not add up to the rows.
             return len(self.shown) if self.kind == "label" else len(self.shown) - 1
@@ -208,9 +190,9 @@ class RowSpread(Spread):
         if codes.min() < 0:
             groups = groups[codes >= 0]
             codes = codes[codes >= 0]
-        clump_of, clumps = ranks(pair_codes(groups, codes, self._size))
-        clump_sizes = tally(clump_of, len(clumps))
-        squares = np.bincount(clumps % self._size, weights=clump_sizes**2.0, minlength=self._size)
+        pair_of, pairs = ranks(pair_codes(groups, codes, self._size))
+        pair_sizes = tally(pair_of, len(pairs))
+        squares = np.bincount(pairs % self._size, weights=pair_sizes**2.0, minlength=self._size)
         return float((squares / np.maximum(tally(codes, self._size), 1)).sum())
 
     def _means(self, target: Target) -> dict[str, Any]:
@@ -235,7 +217,7 @@ class RowSpread(Spread):
         return result | {"mean_range": float(np.mean(ranges)), "random_mean_range": float(random_range)}
 
     def _random_range(self, values: Array, known: Array) -> float:
-        """The expected range of the fold means, if whole groups were given to folds at random."""
+        """Return the expected range of the fold means if whole groups were given to folds at random."""
         from statistics import NormalDist
 
         k = len(self._listed[0].column)
@@ -249,3 +231,35 @@ class RowSpread(Spread):
 def spreads(keys: Keys, columns: list[FoldColumn]) -> list[Spread]:
     sources: list[Target | Labels] = [*keys.targets, *keys.labels]
     return [RowSpread(source, columns, keys.groups) for source in sources]
+
+
+def equal_shares(table: Array) -> Array:
+    """Return what each cell of a table of folds by classes would hold if all folds were equal."""
+    return np.broadcast_to(table.mean(0), table.shape)
+
+
+def evenness(counts: Array, shares: Array, are_equal: bool) -> dict[str, Any]:
+    """Find the classes whose count in some split is off its fair share.
+
+    `counts` and `shares` are by split and class. `are_equal` says that all splits are due the same share.
+    """
+    distance = np.abs(counts - shares)
+    if are_equal:
+        is_off = distance > 1 - _ROUNDING  # Otherwise no two folds differ by more than a row.
+    else:
+        is_off = distance > 1 + _ROUNDING
+    result = {"equal_shares": are_equal, "classes_off": int(is_off.any(0).sum()), "worst": None, "others_off_by": 0}
+    if not is_off.any():
+        return result
+    # Ten rows too few matter more to a class of twenty than to one of a million.
+    weighted = np.where(is_off, distance / np.sqrt(np.maximum(shares, 1)), 0)
+    split, place = map(int, np.unravel_index(weighted.argmax(), weighted.shape))
+    whole_shares = np.rint(shares).astype(np.int64)
+    worst = {
+        "split": split,
+        "class": place,
+        "rows": int(counts[split, place]),
+        "share": int(whole_shares[split, place]),
+    }
+    is_off[:, place] = False
+    return result | {"worst": worst, "others_off_by": int(np.abs(counts - whole_shares)[is_off].max(initial=0))}

@@ -12,8 +12,8 @@ from foldmaker.audit import faults
 from foldmaker.audit.hints import find_hints
 from foldmaker.audit.overlap import Overlap, compare_rows, holdout_overlap
 from foldmaker.audit.scoring import metrics, models
+from foldmaker.audit.scoring.cross_validation import CrossValidation
 from foldmaker.audit.scoring.features import Features, build_features
-from foldmaker.audit.scoring.loop import Loop
 from foldmaker.audit.scoring.predictions import predictions_table
 from foldmaker.formats.frames import as_frame
 from foldmaker.formats.opening import open_companion
@@ -63,13 +63,13 @@ def score(source: Any, options: Options) -> Scores:
         leaks += [fault for overlap in overlaps for fault in overlap.faults]
         table.log.notes += [f"These scores may be too high. {fault}" for fault in leaks]
 
-        loop = Loop(features, keys.targets[0], options.model, options.scheme.seed, table.log)
-        scores = Scores(**loop.run(folds, len(table), has_holdout=holdout is not None))
+        validation = CrossValidation(features, keys.targets[0], options.model, options.scheme.seed, table.log)
+        scores = Scores(**validation.run(folds, len(table), has_holdout=holdout is not None))
         scores.hints = find_hints(reader, folded_keys, folds)
         for overlap in overlaps:
             scores.hints = overlap.with_hints(scores.hints)
         if oof:
-            predictions = as_frame(predictions_table(reader, folds, loop))
+            predictions = as_frame(predictions_table(reader, folds, validation))
             write_rows(predictions, range(len(predictions.names)), [], None, outputs, oof)
     return scores
 
@@ -86,8 +86,8 @@ def _with_one_target(table: Table, options: Options) -> KeyOptions:
             f"score needs one target column. Name it with {flag('target')}, {flag('as_class')} or {flag('as_number')}."
         )
     target = (names[0],)
-    by_model = models.implied_reading(model.model)
-    by_metric = metrics.implied_reading(model.metric)
+    by_model = models.implied_target_kind(model.model)
+    by_metric = metrics.implied_target_kind(model.metric)
     implied = by_model or by_metric
     if implied is None or keys.as_class or keys.as_number:
         return replace(keys, stratify=target)

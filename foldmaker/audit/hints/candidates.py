@@ -1,4 +1,4 @@
-"""What a user could name as a group: a column, or a part of an id."""
+"""Lists what a user could name as a group: a column, or a part of an id."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from foldmaker.values.celltypes import matches
 from foldmaker.values.coded import Coded, translated
 from foldmaker.values.column import Column
 
-_FIRST_VALUES = 64  # that stand for a column's values
+_FIRST_VALUES = 64  # A column is judged by this many of its values.
 _LEAST_IDS = 16  # Fewer values are not worth cutting.
 _LONGEST_ID = 200  # characters
 _MOST_SPACES = 3  # in an id, on average
@@ -36,10 +36,10 @@ _ID_VALUE = (
 
 
 def _patterns() -> Iterator[str]:
-    """The ways to cut an id, the plainest first."""
-    for mark in "_-/. \\:":
-        literal = re.escape(mark) if mark in ".\\" else mark
-        other = f"[^{literal}]" if mark == "\\" else f"[^{mark}]"
+    """Yield regular expressions that capture a part of an id, the simplest first."""
+    for delimiter in "_-/. \\:":
+        literal = re.escape(delimiter) if delimiter in ".\\" else delimiter
+        other = f"[^{literal}]" if delimiter == "\\" else f"[^{delimiter}]"
         yield f"^({other}+){literal}"  # the first part
         for parts in (3, 2, 1):
             yield "^(.+)" + f"{literal}{other}*" * parts + "$"  # all but the last parts
@@ -48,8 +48,8 @@ def _patterns() -> Iterator[str]:
     yield f"({_SOURCE_WORD})"
 
 
-class Likeness(IntEnum):
-    """How much a candidate looks like an id before any target is seen."""
+class IdEvidence(IntEnum):
+    """How strongly a candidate's name and values suggest an id, before any target is seen."""
 
     NONE = 0
     BY_VALUES = 1  # hashes, file names, long serial numbers, passages
@@ -64,7 +64,7 @@ class Candidate:
     pattern: str | None
     codes: Array
     distinct: int
-    likeness: Likeness
+    evidence: IdEvidence
     is_numeric: bool
 
     @property
@@ -81,50 +81,50 @@ class Candidate:
 
 
 def candidates(column: Column) -> Iterator[Candidate]:
-    """The column if any value repeats, and each way to cut its values that makes more of them repeat."""
+    """Yield the column if any value repeats, and each part of its values that repeats more."""
     coded = column.as_ids()
     is_text = pa.types.is_string(coded.values.type)
     if 1 < len(coded.values) < np.count_nonzero(coded.codes >= 0):
-        likeness = _text_likeness(column.name, coded) if is_text else likeness_of_name(column.name)
-        yield Candidate(column.name, None, coded.codes, len(coded.values), likeness, not is_text)
+        evidence = _evidence_of_text(column.name, coded) if is_text else evidence_of_name(column.name)
+        yield Candidate(column.name, None, coded.codes, len(coded.values), evidence, not is_text)
     if is_text and _could_have_parts(coded.values):
         yield from _parts(column.name, coded)
 
 
-def likeness_of_name(name: str) -> Likeness:
+def evidence_of_name(name: str) -> IdEvidence:
     if names.is_category_name(name):
-        return Likeness.NONE
+        return IdEvidence.NONE
     if names.is_subject_name(name):
-        return Likeness.SUBJECT
+        return IdEvidence.SUBJECT
     if names.is_source_name(name):
-        return Likeness.SOURCE
-    return Likeness.BY_SUFFIX if names.is_id_name(name) else Likeness.NONE
+        return IdEvidence.SOURCE
+    return IdEvidence.BY_SUFFIX if names.is_id_name(name) else IdEvidence.NONE
 
 
-def _text_likeness(name: str, coded: Coded) -> Likeness:
+def _evidence_of_text(name: str, coded: Coded) -> IdEvidence:
     first = coded.values[:_FIRST_VALUES]
     may_be_topic = names.words(name) in (["subject"], ["family"], ["group"], ["site"], ["unit"])
     if names.is_category_name(name) or (may_be_topic and not matches(first, r"\d").all()):
-        return Likeness.NONE
-    by_words = max(likeness_of_name(name), _likeness_of_words(first))
+        return IdEvidence.NONE
+    by_words = max(evidence_of_name(name), _evidence_of_words(first))
     if by_words:
         return by_words
     is_passage = to_numpy(pc.utf8_length(first)).mean() > _PASSAGE
     if is_passage and len(coded.codes) < _ROWS_A_PASSAGE * len(coded.values):
-        return Likeness.BY_VALUES
-    return Likeness.BY_VALUES if matches(first, _ID_VALUE).mean() > _NEARLY_ALL else Likeness.NONE
+        return IdEvidence.BY_VALUES
+    return IdEvidence.BY_VALUES if matches(first, _ID_VALUE).mean() > _NEARLY_ALL else IdEvidence.NONE
 
 
-def _likeness_of_words(values: pa.Array) -> Likeness:
-    """Values can say what they name, as patient12 does."""
-    for word, likeness in ((_SUBJECT_WORD, Likeness.SUBJECT), (_SOURCE_WORD, Likeness.SOURCE)):
+def _evidence_of_words(values: pa.Array) -> IdEvidence:
+    """Return the evidence of values that say what they name, as patient12 does."""
+    for word, evidence in ((_SUBJECT_WORD, IdEvidence.SUBJECT), (_SOURCE_WORD, IdEvidence.SOURCE)):
         if matches(values, f"(?:^|[^A-Za-z]){word}$").all():
-            return likeness
-    return Likeness.NONE
+            return evidence
+    return IdEvidence.NONE
 
 
 def _could_have_parts(values: pa.Array) -> bool:
-    """Ids have digits and few words. The first word of a sentence or of a person's name is no subject."""
+    """Return whether the values have digits and few words. The first word of a sentence or a name is no subject."""
     first = values[:_FIRST_VALUES]
     if len(values) < _LEAST_IDS or to_numpy(pc.utf8_length(first)).max() > _LONGEST_ID:
         return False
@@ -139,10 +139,10 @@ def _parts(name: str, coded: Coded) -> Iterator[Candidate]:
             continue
         found = pc.extract_regex(coded.values, pattern.replace("(", "(?P<part>", 1)).flatten()[0]
         parts = found.dictionary_encode()
-        # The cure must match every value. Patterns that give equally many groups give the same ones.
+        # The suggested pattern must match every value. Patterns that give equally many groups give the same ones.
         if found.null_count or len(parts.dictionary) in seen:
             continue
         seen.add(len(parts.dictionary))
         codes = translated(to_numpy(parts.indices), coded.codes)
-        likeness = _likeness_of_words(parts.dictionary[:_FIRST_VALUES])
-        yield Candidate(name, pattern, codes, len(parts.dictionary), likeness, is_numeric=False)
+        evidence = _evidence_of_words(parts.dictionary[:_FIRST_VALUES])
+        yield Candidate(name, pattern, codes, len(parts.dictionary), evidence, is_numeric=False)

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from foldmaker.audit.faults import future
+from foldmaker.audit.faults import future_leak
 from foldmaker.audit.hints import names
-from foldmaker.audit.hints.evidence import distinct_count, outcomes
+from foldmaker.audit.hints.association import distinct_count, target_values
 from foldmaker.audit.hints.hint import Hint
 from foldmaker.audit.hints.sample import Sample, holds_dates
 from foldmaker.folds import Folds
@@ -22,7 +22,7 @@ from foldmaker.values.dates import AmbiguousDates
 
 _LEAST_TIMES = 8  # Five forward splits need six.
 _WEEKS = 53  # A number with no more values than this may be a day of the month or a week of the year.
-_LEAST_STAMP = 1e7  # Seconds since 1970 and dates such as 20240131 are above this, and durations are not.
+_LEAST_TIMESTAMP = 1e7  # Seconds since 1970 and dates such as 20240131 are above this, and durations are not.
 _FIRST_YEAR = 1800
 _MOSTLY_RISING = 0.85  # the share of steps from row to row that do not go back
 # Usual spellings of dates that `time` reads only with a `time_format`, mostly since their year has two digits.
@@ -36,11 +36,11 @@ _UNGUESSED_FORMATS = (
     "%d/%m/%y %H:%M",
     "%a %b %d %H:%M:%S %z %Y",
 )
-# A trend shows between the two halves, waves between a few long eras, and streaks between many short spells.
-_ERAS = 8
-_SPELL_ROWS = 8
+# A trend shows between the two halves, a cycle between a few long bins, and a streak between many short ones.
+_LONG_BINS = 8
+_SHORT_BIN_ROWS = 8
 _LEAST_ROWS = 10  # of a class
-_SURE = 5.5  # standard deviations above what chance gives
+_LEAST_Z_SCORE = 5.5  # standard deviations above what chance gives
 _LEAST_SHARE = 0.03  # of the target's variation
 
 
@@ -51,7 +51,7 @@ class _TimeColumn(NamedTuple):
 
 
 def _time_columns(sample: Sample) -> Iterator[_TimeColumn]:
-    """Columns of dates first, and then numbers whose name and values say that they count time."""
+    """Yield the columns of dates, and then those of numbers whose name and values say that they count time."""
     columns = [sample.columns[position] for position in sample.time_positions]
     for column in sorted(columns, key=lambda column: not holds_dates(column)):
         if column.is_text and not holds_dates(column) and not column.holds_numbers:
@@ -62,20 +62,20 @@ def _time_columns(sample: Sample) -> Iterator[_TimeColumn]:
 
 
 def _parsed(column: Column) -> _TimeColumn | None:
-    """The column as `time` would read it, with a `time_format` if it would need one."""
+    """Parse the column as `time` would, with a `time_format` if it needs one. Return None if that fails."""
     formats: list[str | None] = [None]
     if column.is_text and holds_dates(column):
         formats += _UNGUESSED_FORMATS
-    for form in formats:
+    for time_format in formats:
         try:
-            times, missing = parse_times(column, form)
-        except AmbiguousDates as doubt:
-            formats.insert(1, doubt.likely_format)  # Only the first try guesses, so this one comes next.
+            times, missing = parse_times(column, time_format)
+        except AmbiguousDates as error:
+            formats.insert(1, error.likely_format)  # Only the first try guesses, so this one comes next.
         except FoldError:
             continue
         else:
             rows = np.flatnonzero(~missing)
-            keywords = {"time": column.name, "time_format": form} if form else {"time": column.name}
+            keywords = {"time": column.name, "time_format": time_format} if time_format else {"time": column.name}
             return _TimeColumn(times.take(rows), rows, keywords)
     return None
 
@@ -84,7 +84,7 @@ def _counts_time(column: Column, values: Array) -> bool:
     distinct = distinct_count(values)
     if distinct < _LEAST_TIMES:
         return False
-    if holds_dates(column) or names.is_stamp_name(column.name) or values.min() > _LEAST_STAMP:
+    if holds_dates(column) or names.is_timestamp_name(column.name) or values.min() > _LEAST_TIMESTAMP:
         return True
     if names.is_period_name(column.name) and distinct > _WEEKS and not (values % 1).any():
         return True
@@ -95,31 +95,31 @@ def _counts_time(column: Column, values: Array) -> bool:
 
 
 def is_split_by_time(sample: Sample) -> bool:
-    """Whether the splits follow some time column, although no option says so."""
+    """Return whether the splits follow some time column, although no option says so."""
     if any(isinstance(column, Folds) for column in sample.folds):
         return False
     return any(_late_rows(sample, column) == 0 for column in _time_columns(sample))
 
 
 def _late_rows(sample: Sample, column: _TimeColumn) -> int:
-    fault = future(column.times, [folds.take(column.rows) for folds in sample.folds])
+    fault = future_leak(column.times, [folds.take(column.rows) for folds in sample.folds])
     return fault.count if fault else 0
 
 
 def drift_hint(sample: Sample) -> list[Hint]:
-    targets = outcomes(sample.keys)
+    targets = target_values(sample.keys)
     if not targets:
         return []
     for column in _time_columns(sample):
         units = sample.units[column.rows]
-        stretches = [_stretches(column.times.values, number) for number in (2, _ERAS, len(units) // _SPELL_ROWS)]
+        binnings = [_time_bins(column.times.values, size) for size in (2, _LONG_BINS, len(units) // _SHORT_BIN_ROWS)]
         for target in targets:
             signals = target.take(column.rows).signals()
-            drifts = any(_differs(signal, stretch, units) for signal in signals for stretch in stretches)
+            drifts = any(_differs(signal, bins, units) for signal in signals for bins in binnings)
             if drifts and (late := _late_rows(sample, column)):
                 message = (
                     f"{quote(target.name)} drifts along {quote(column.times.name)}, and the splits train on "
-                    f"{count(late, 'row')} from the future{sample.scope}"
+                    f"{count(late, 'row')} from the future{sample.sentence_end}"
                 )
                 if len(column.rows) < len(sample.rows):
                     message += " Some rows have no time, and must first be filled or removed."
@@ -127,29 +127,29 @@ def drift_hint(sample: Sample) -> list[Hint]:
     return []
 
 
-def _stretches(times: Array, number: int) -> Array:
-    """Cut the times into about this many stretches with equally many rows. Equal times stay together."""
+def _time_bins(times: Array, number: int) -> Array:
+    """Cut the times into about this many bins with equally many rows. Equal times stay together."""
     codes, distinct = ranks(times)
     totals = tally(codes, len(distinct))
     earlier_rows = np.cumsum(totals) - totals
-    stretch_of_time, _ = ranks(earlier_rows * number // len(times))
-    return stretch_of_time[codes]
+    bin_of_time, _ = ranks(earlier_rows * number // len(times))
+    return bin_of_time[codes]
 
 
-def _differs(signal: Array, stretches: Array, units: Array) -> bool:
-    """An analysis of variance: whether the signal's mean differs between stretches, surely and by enough to matter."""
+def _differs(signal: Array, bins: Array, units: Array) -> bool:
+    """Test by analysis of variance whether the signal's mean differs between bins, significantly and by enough."""
     is_class = signal.max() <= 1
-    # One subject's rows in one stretch are a single observation.
-    cells = combine(stretches, units)
+    # One subject's rows in one bin are a single observation.
+    cells = combine(bins, units)
     values = np.bincount(cells, signal) / np.bincount(cells)
-    owners = np.empty(len(values), np.intp)
-    owners[cells] = stretches
-    sizes = np.bincount(owners)
+    bin_of_cell = np.empty(len(values), np.intp)
+    bin_of_cell[cells] = bins
+    sizes = np.bincount(bin_of_cell)
     freedom = len(sizes) - 1
     rarer_side = min(values.sum(), len(values) - values.sum()) if is_class else len(values)
     if freedom < 1 or len(values) < 2 * len(sizes) + _LEAST_ROWS or rarer_side < _LEAST_ROWS:
         return False
-    means = np.bincount(owners, values) / sizes
+    means = np.bincount(bin_of_cell, values) / sizes
     between = (sizes * (means - values.mean()) ** 2).sum()
     noise = (values.var() * len(values) - between) / (len(values) - len(sizes))
     # Without drift, between / noise is a chi-square. Its mean is `freedom`, and its variance twice that.
@@ -159,5 +159,5 @@ def _differs(signal: Array, stretches: Array, units: Array) -> bool:
         # A rare class varies mostly by chance, so there the drift is set against its rate: 1% to 3% is a lot.
         rate = rarer_side / len(values)
         variation = min(variation, 3 * rate**2)
-    is_sure = excess > _SURE * (math.sqrt(2 * freedom) + 1) * noise
-    return bool(is_sure and excess > _LEAST_SHARE * variation * len(values))
+    is_significant = excess > _LEAST_Z_SCORE * (math.sqrt(2 * freedom) + 1) * noise
+    return bool(is_significant and excess > _LEAST_SHARE * variation * len(values))

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
 from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from foldmaker.audit.faults import crossing
+from foldmaker.audit.faults import crossing, in_several_folds
+from foldmaker.audit.hints.association import distinct_count
 from foldmaker.audit.hints.candidates import Candidate, candidates
-from foldmaker.audit.hints.evidence import distinct_count
 from foldmaker.audit.hints.sample import Sample
 from foldmaker.folds import Folds
 from foldmaker.keys import KeyReader, Keys
@@ -31,37 +30,32 @@ class Forgotten(NamedTuple):
 
 
 def forgotten_group(reader: KeyReader, keys: Keys, places: Array, k: int) -> Forgotten | None:
-    """`places` has each old row's fold, and -1 for a new row."""
+    """Find a group that the old folds kept whole and new rows would split.
+
+    `places` has each old row's fold, and -1 for a new row.
+    """
     old_folds = Folds("old", places, k + 1)
     sample = Sample(reader, keys, [old_folds], thorough=False)
-    found = list(_candidates(sample))
-    suspects = [candidate for candidate in found if _was_kept_whole(candidate.codes, sample, k)]
-    for suspect in sorted(suspects, key=lambda candidate: (-candidate.likeness, candidate.distinct)):
-        if _is_at_risk(_of_all_rows(suspect, sample), keys, places):
-            return Forgotten(suspect.title, suspect.keywords)
+    # Any column can have been a group, even a coordinate.
+    found = [each for column in sample.read(sample.flat_positions).values() for each in candidates(column)]
+    unbroken = [candidate for candidate in found if _was_kept_whole(candidate.codes, sample, k)]
+    for candidate in sorted(unbroken, key=lambda candidate: (-candidate.evidence, candidate.distinct)):
+        if _is_at_risk(_of_all_rows(candidate, sample), keys, places):
+            return Forgotten(candidate.title, candidate.keywords)
     if not reader.options.duplicates and (compared := reader.compared()):
-        twins = equal_rows(sample.table, compared, sample.rows)
-        if _was_kept_whole(twins, sample, k) and _is_at_risk(equal_rows(sample.table, compared), keys, places):
+        equal = equal_rows(sample.table, compared, sample.rows)
+        if _was_kept_whole(equal, sample, k) and _is_at_risk(equal_rows(sample.table, compared), keys, places):
             return Forgotten("Each set of equal rows", {"duplicates": True})
-    for pair in combinations(_halves(found, sample), 2):
+    # Each half of a key such as site+subject repeats far more than the key.
+    halves = [each for each in found if each.pattern is None and _ROWS_A_HALF * each.distinct <= len(sample.rows)]
+    halves.sort(key=lambda candidate: -candidate.evidence)
+    for pair in combinations(halves[:_MOST_HALVES], 2):
         if not _was_kept_whole(combine(pair[0].codes, pair[1].codes), sample, k):
             continue
         if _is_at_risk(combine(*(_of_all_rows(half, sample) for half in pair)), keys, places):
             spec = "+".join(half.column for half in pair)
             return Forgotten(quote(spec), {"group": spec})
     return None
-
-
-def _candidates(sample: Sample) -> Iterator[Candidate]:
-    """Any column can have been a group, even a coordinate."""
-    for column in sample.read(sample.flat_positions).values():
-        yield from candidates(column)
-
-
-def _halves(found: list[Candidate], sample: Sample) -> list[Candidate]:
-    """The columns that could be half of a key such as site+subject. Each of those repeats far more than the key."""
-    columns = [each for each in found if each.pattern is None and _ROWS_A_HALF * each.distinct <= len(sample.rows)]
-    return sorted(columns, key=lambda candidate: -candidate.likeness)[:_MOST_HALVES]
 
 
 def _was_kept_whole(codes: Array, sample: Sample, k: int) -> bool:
@@ -83,11 +77,7 @@ def _of_all_rows(candidate: Candidate, sample: Sample) -> Array:
 
 
 def _is_at_risk(codes: Array, keys: Keys, places: Array) -> bool:
-    """Whether a new row shares a value with a row that no option ties it to."""
+    """Return whether a new row shares a value with a row that no option ties it to."""
     size = int(codes.max()) + 1
     units = np.arange(keys.rows) if keys.groups is None else keys.groups
-    # Note some unit of each code, and look for rows that are in another.
-    some_unit = np.zeros(size + 1, units.dtype)  # The spare slot takes the code -1.
-    some_unit[codes] = units
-    spans_units = marked(codes[some_unit[codes] != units], size)
-    return bool((spans_units & marked(codes[places < 0], size)).any())
+    return bool((in_several_folds(codes, size, units) & marked(codes[places < 0], size)).any())

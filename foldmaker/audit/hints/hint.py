@@ -1,4 +1,4 @@
-"""One hint."""
+"""Defines a hint: a possible leak, and the options that would prevent it."""
 
 from __future__ import annotations
 
@@ -21,9 +21,9 @@ class Hint:
     column: str | None
     count: int  # of the values, sets of equal rows or late rows that leak
     message: str
-    keywords: dict[str, Any]  # the cure, for `make_folds`
+    keywords: dict[str, Any]  # the suggested options, for `make_folds`
     pattern: str | None = None
-    options: str = field(init=False)  # the cure, for `foldmaker make`
+    options: str = field(init=False)  # the suggested options, for `foldmaker make`
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "options", as_flags(self.keywords))

@@ -1,4 +1,4 @@
-"""What a column's name says about it."""
+"""Guesses from a column's name what it holds."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ _POSITIONS = _set(
     "row line page floor house room seat frame slice step round trial lap epoch day week year question item atomic "
     "chapter sentence word token turn instance"
 )
-_STAMPS = _set("date datetime timestamp ts dt unixtime")
+_TIMESTAMPS = _set("date datetime timestamp ts dt unixtime")
 _PERIODS = _set("day week period step timestep era")
 _CLOCKS = _set("time t year yr month quarter hour at utc created posted published")
 _NOT_EVENTS = _set("birth birthdate birthday dob born built founded model since until per elapsed duration age")
@@ -51,7 +51,7 @@ _SIDES = _set(
 
 
 def words(name: str) -> list[str]:
-    """patientId, patient_id, PATIENT ID and patientid all give patient and id."""
+    """Split a name into lower-case words. patientId, PATIENT ID and patientid all give patient and id."""
     found = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
     last = found[-1] if found else ""
     if last.endswith("id") and not last.endswith("oid") and last not in _ID | _NOT_IDS:
@@ -70,7 +70,7 @@ def is_id_name(name: str) -> bool:
 
 
 def is_subject_name(name: str) -> bool:
-    """True for patient and patient_no, but not for patient_age."""
+    """Return True for patient and patient_no, but not for patient_age."""
     return _names_one_of(_SUBJECTS, words(name))
 
 
@@ -79,7 +79,7 @@ def is_source_name(name: str) -> bool:
 
 
 def _names_one_of(things: frozenset[str], parts: list[str]) -> bool:
-    """A thing's word stands alone or before a suffix. Otherwise age_group and first_visit would pass."""
+    """Return whether one of `things` stands alone or before a suffix, as it does not in age_group or first_visit."""
     if len(parts) > 1 and parts[-1] in _SUFFIXES:
         return parts[-2] in things
     return bool(parts) and parts[-1] in things and parts[:-1] in ([], ["id"], ["source"], ["meta"], ["metadata"])
@@ -91,33 +91,33 @@ def is_category_name(name: str) -> bool:
 
 
 def is_event_name(name: str) -> bool:
-    """A date of birth or a duration is a feature of its row, and not the time at which the row came about."""
+    """Return False for a date of birth or a duration, which is a feature and not the time of its row."""
     return not _NOT_EVENTS.intersection(words(name))
 
 
-def is_stamp_name(name: str) -> bool:
+def is_timestamp_name(name: str) -> bool:
     parts = words(name)
-    return bool(parts) and (parts[0] in _STAMPS or parts[-1] in _STAMPS or parts[-2:] == ["time", "stamp"])
+    return bool(parts) and (parts[0] in _TIMESTAMPS or parts[-1] in _TIMESTAMPS or parts[-2:] == ["time", "stamp"])
 
 
 def is_period_name(name: str) -> bool:
-    """True for day, week_no and time_step, but not for calls_per_day."""
+    """Return True for day, week_no and time_step, but not for calls_per_day."""
     stem = [word for word in words(name) if word not in _SUFFIXES and word != "time"]
     return len(stem) == 1 and stem[0] in _PERIODS
 
 
 def is_clock_name(name: str) -> bool:
-    """A name that may mean a time, but as often means a duration or a season."""
+    """Return whether a name may mean a time, although it as often means a duration or a season."""
     parts = words(name)
     return bool(parts) and (parts[-1] in _CLOCKS or parts[0] == "time")
 
 
 def are_two_sides(first: str, second: str) -> bool:
-    """True for qid1 and qid2, or home_team and away_team, but not for user_id and item_id."""
+    """Return True for qid1 and qid2, or home_team and away_team, but not for user_id and item_id."""
     stems = [[word for word in words(name) if word not in _SIDES] for name in (first, second)]
     return stems[0] == stems[1]
 
 
 def could_be_key(name: str) -> bool:
-    """Whether a column of a very wide table deserves a look. A letter with a number is a feature."""
-    return not re.fullmatch(r"[A-Za-z]?_?\d+", name) and (is_id_name(name) or is_stamp_name(name))
+    """Return whether a name suggests an id or a time. A letter with a number is a feature."""
+    return not re.fullmatch(r"[A-Za-z]?_?\d+", name) and (is_id_name(name) or is_timestamp_name(name))

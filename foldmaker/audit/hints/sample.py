@@ -1,4 +1,4 @@
-"""The rows and columns that hints look at. Their size is bounded, so hints cost little on a table of any size."""
+"""Samples the rows and columns that hints look at, so that hints cost little on a table of any size."""
 
 from __future__ import annotations
 
@@ -52,12 +52,12 @@ class Sample:
         self.table = reader.table
         positions = self._positions()
         self.heads = dict(zip(positions, self._read(positions, self._head_rows), strict=True))
-        inner = self._inner_positions()
-        self.heads.update(zip(inner, self._read(inner, self._head_rows), strict=True))
+        inner_keys = self._inner_key_positions()
+        self.heads.update(zip(inner_keys, self._read(inner_keys, self._head_rows), strict=True))
         self.time_positions = [position for position, head in self.heads.items() if _could_be_time(head)]
         # Slow drift shows only across the whole table, so it is worth reading rows that are costly to reach.
-        spread = thorough or bool(self.time_positions and (keys.targets or keys.labels))
-        self.rows = sample_rows(self.table, THOROUGH if thorough else QUICK, spread)
+        from_whole_table = thorough or bool(self.time_positions and (keys.targets or keys.labels))
+        self.rows = sample_rows(self.table, THOROUGH if thorough else QUICK, from_whole_table)
         self.is_whole = len(self.rows) == len(self.table)
         self.keys = keys if self.is_whole else keys.take(self.rows)
         self.folds = folds if self.is_whole else [column.take(self.rows) for column in folds]
@@ -75,7 +75,7 @@ class Sample:
         return [*self.reader.targets, *self.reader.labels, *self.reader.time]
 
     def _positions(self) -> list[int]:
-        """The columns that could hide a group or a time, and that an option could name."""
+        """Return the columns that could hide a group or a time, and that an option could name."""
         table = self.table
         others = other_columns(table, [*self._declared, *all_folds(table, self.reader.fold_column)])
         others = [position for position in others if len(table.names.positions(table.names[position])) == 1]
@@ -83,16 +83,16 @@ class Sample:
         named = [position for position in middle if names.could_be_key(table.names[position])]
         return sorted({*others[:FIRST_COLUMNS], *named[:NAMED_COLUMNS], *others[-LAST_COLUMNS:]})
 
-    def _inner_positions(self) -> list[int]:
-        """The keys within columns of objects that are named like ids or times, such as meta.patient_id."""
-        outer = [position for position, head in self.heads.items() if _could_hold_objects(head)]
-        dotted = [name for position in outer for name in dotted_names(self.table, position)]
+    def _inner_key_positions(self) -> list[int]:
+        """Return the inner keys that are named like ids or times, such as meta.patient_id."""
+        parents = [position for position, head in self.heads.items() if _could_hold_objects(head)]
+        dotted = [name for position in parents for name in dotted_names(self.table, position)]
         named = [name for name in dotted if names.could_be_key(name.rpartition(".")[2])]
         found = [position for name in named[:NAMED_COLUMNS] for position in matching_columns(self.table, name)]
         return [position for position in found if position not in self._declared]
 
     def _read(self, positions: list[int], rows: Array | None) -> list[Column]:
-        """What is guessed about these columns does not touch the folds, so it goes to a log that nobody prints."""
+        """Read columns with a log that nobody prints, since what is guessed about them does not affect the folds."""
         return read_columns(self.table, positions, rows, Log()) if positions else []
 
     def read(self, positions: list[int]) -> dict[int, Column]:
@@ -119,11 +119,11 @@ class Sample:
         return int(self.units.max()) + 1 < len(self.units)
 
     def tie(self, codes: Array) -> None:
-        """From now on, rows that share one of these codes are one unit."""
+        """Merge the units of the rows that share one of these codes."""
         self.units = merged_codes([self.units, codes])
 
     def one_row_per_unit(self, codes: Array) -> Array:
-        """For each code, one row of every unit that has it."""
+        """Return, for each code, one row of every unit that has it."""
         rows = np.flatnonzero(codes >= 0)
         if not self.has_units:
             return rows
@@ -131,8 +131,8 @@ class Sample:
         return rows[first_rows(pairs, int(pairs.max(initial=-1)) + 1)]
 
     @property
-    def scope(self) -> str:
-        """The end of a sentence that gives a count."""
+    def sentence_end(self) -> str:
+        """The end of a sentence that gives a count, with the sample's size unless it is the whole table."""
         return "." if self.is_whole else f", in a sample of {len(self.rows):,} rows."
 
 
@@ -157,5 +157,5 @@ def holds_dates(column: Column) -> bool:
 
 def _could_be_time(head: Column) -> bool:
     name = head.name
-    is_named = names.is_stamp_name(name) or names.is_period_name(name) or names.is_clock_name(name)
+    is_named = names.is_timestamp_name(name) or names.is_period_name(name) or names.is_clock_name(name)
     return not head.is_nested and (is_named or holds_dates(head)) and names.is_event_name(name)

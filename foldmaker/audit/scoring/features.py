@@ -21,12 +21,12 @@ AN_ID = "an id"
 MOSTLY_DISTINCT = "free text, dates or ids"
 _FEW_VALUES = 20  # So few could be categories or counts, however short the table is.
 _PROSE_SPACES = 7  # in a value, on average
-_STRAY_WORDS = 0.05  # the share of a column of numbers that may be words
+_MOST_WORD_SHARE = 0.05  # the share of a column of numbers that may be words
 
 
 @dataclass
 class Features:
-    """Categories are held as their sorted codes, which says nothing that their names do not. Missing is NaN."""
+    """The feature matrix, with NaN for a missing value. Categories are sorted codes, which leak nothing."""
 
     matrix: Array
     names: list[str]
@@ -36,7 +36,7 @@ class Features:
 
 
 def build_features(columns: list[Column], left_out: dict[str, str], folded: int) -> Features:
-    """Columns are judged on their first `folded` rows. The others are repeats or a hold-out, and must not count."""
+    """Build the matrix, judging columns by their first `folded` rows. The others are repeats or a hold-out."""
     names = []
     categorical = []
     values = []
@@ -47,8 +47,8 @@ def build_features(columns: list[Column], left_out: dict[str, str], folded: int)
         numbers = _numbers(column)
         is_category = numbers is None
         coded = column.as_ids().in_order() if is_category else column.coded(numbers)
-        if objection := _objection(column.name, coded, is_category, folded):
-            left_out[column.name] = objection
+        if reason := _reason_to_drop(column.name, coded, is_category, folded):
+            left_out[column.name] = reason
             continue
         by_code = np.arange(len(coded.values)) if is_category else to_numpy(coded.values)
         by_code = np.where(np.isfinite(by_code), by_code, np.nan)
@@ -63,8 +63,8 @@ def build_features(columns: list[Column], left_out: dict[str, str], folded: int)
     return Features(np.column_stack(values), names, categorical, left_out, folded)
 
 
-def _objection(name: str, coded: Coded, is_category: bool, rows: int) -> str | None:
-    """Why a column is no feature."""
+def _reason_to_drop(name: str, coded: Coded, is_category: bool, rows: int) -> str | None:
+    """Return why a column is no feature, or None if it is one."""
     codes = coded.codes[:rows]
     known = codes[codes >= 0]
     distinct = len(np.unique(known))
@@ -74,19 +74,14 @@ def _objection(name: str, coded: Coded, is_category: bool, rows: int) -> str | N
         return AN_ID if distinct == rows and _is_numbering(name, coded.values) else None
     if 2 * distinct > len(known) and (distinct > _FEW_VALUES or distinct == rows):
         return MOSTLY_DISTINCT
-    if _is_prose(coded.values):
+    is_text = pa.types.is_string(coded.values.type)
+    if is_text and to_numpy(pc.count_substring(coded.values, " ")).mean() >= _PROSE_SPACES:
         return "free text"
     return None
 
 
-def _is_prose(values: pa.Array) -> bool:
-    if not pa.types.is_string(values.type):
-        return False
-    return bool(to_numpy(pc.count_substring(values, " ")).mean() >= _PROSE_SPACES)
-
-
 def _is_numbering(name: str, distinct: pa.Array) -> bool:
-    """Whether sorted numbers that never repeat are whole, and either count the rows or are named like an id."""
+    """Return whether sorted distinct numbers are whole, and either count the rows or are named like an id."""
     values = to_numpy(distinct).astype(np.float64)
     if not np.isfinite(values).all() or (values % 1).any():
         return False
@@ -95,13 +90,13 @@ def _is_numbering(name: str, distinct: pa.Array) -> bool:
 
 
 def _numbers(column: Column) -> pa.Array | None:
-    """The pool as numbers, even if a few words stand among them."""
+    """Parse the column's pool as numbers, taking a few words among them as missing. Return None if it is text."""
     with suppress(FoldError):  # 1,234 could be either of two numbers, so it stays text.
         numbers = as_numbers(column)
         if numbers is not None or not column.is_text:
             return numbers
     words = ~matches(column.present, NUMBER) & to_numpy(column.present.is_valid())
-    if len(words) <= _FEW_VALUES or words.mean() > _STRAY_WORDS:
+    if len(words) <= _FEW_VALUES or words.mean() > _MOST_WORD_SHARE:
         return None
     column.log.notes.append(f"Took the words in {quote(column.name)} as missing, such as {column.example(words)}.")
     return nullify(column.present, words).cast(pa.float64())

@@ -11,7 +11,7 @@ from sklearn import metrics
 from foldmaker.util.arrays import Array
 from foldmaker.util.messages import FoldError, flag, suggestion
 
-# What people call them. An error is shown as people know it: positive, and the lower the better.
+# These are the usual names of errors. They are shown as usual too: positive, and the lower the better.
 _ERRORS = {
     "rmse": "neg_root_mean_squared_error",
     "mse": "neg_mean_squared_error",
@@ -37,8 +37,8 @@ def official_name(metric: str) -> str:
     return name
 
 
-def implied_reading(metric: Any) -> str | None:
-    """Whether a metric is for a "class" or for a "number", if its name tells."""
+def implied_target_kind(metric: Any) -> str | None:
+    """Return "class" or "number" if the metric's name tells which kind of target it is for."""
     if metric is None or callable(metric):
         return None
     name = official_name(str(metric))
@@ -46,7 +46,7 @@ def implied_reading(metric: Any) -> str | None:
 
 
 def scorer(metric: Any, classes: Array) -> Any:
-    """A function of a fitted model, X and y. A named metric sees each class as its number in `classes`."""
+    """Return a function of a fitted model, X and y. A named metric sees each class as its number in `classes`."""
     if callable(metric):
         return metric
     name = official_name(metric)
@@ -59,12 +59,12 @@ def scorer(metric: Any, classes: Array) -> Any:
 
 
 def probabilities(model: Any, x: Array, classes: Array) -> Array:
-    """A column for each of the sorted classes. One that the model never saw has no chance."""
+    """Predict a column of probabilities for each of the sorted classes. One that the model never saw gets 0."""
     table = np.zeros((len(x), len(classes)))
     table[:, np.searchsorted(classes, model.classes_)] = model.predict_proba(x)
     return table
 
 
 def _negative_log_loss(classes: Array, model: Any, x: Array, y: Array) -> float:
-    """scikit-learn's own scorer stops at a split that lacks a class on either side."""
+    """Score by log loss. scikit-learn's own scorer raises if a split lacks a class on either side."""
     return -float(metrics.log_loss(y, probabilities(model, x, classes), labels=classes))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from sklearn import base, compose, dummy, ensemble, impute, linear_model, neighbors, preprocessing, svm, tree
+from sklearn import base, compose, ensemble, impute, linear_model, neighbors, preprocessing, svm, tree
 from sklearn.pipeline import make_pipeline
 
 from foldmaker.util.arrays import Array
@@ -23,11 +23,11 @@ MODELS: dict[str, tuple[Any, Any, bool]] = {
     "linear": (lambda: linear_model.LogisticRegression(max_iter=1000), linear_model.Ridge, True),
     "boost": (ensemble.HistGradientBoostingClassifier, ensemble.HistGradientBoostingRegressor, False),
 }
-MAX_CATEGORIES = 50  # the rarer ones of a column share one indicator
+MAX_CATEGORIES = 50  # Any rarer categories of a column share one indicator.
 
 
-def implied_reading(model: Any) -> str | None:
-    """Whether an estimator is for a "class" or for a "number", if it can only mean one."""
+def implied_target_kind(model: Any) -> str | None:
+    """Return "class" for a classifier, "number" for a regressor, or None. Raise unless it is a valid model."""
     if isinstance(model, str):
         if model not in MODELS:
             raise FoldError(f"{flag('model')} must be one of {', '.join(MODELS)}, not {quote(model)}.")
@@ -40,7 +40,7 @@ def implied_reading(model: Any) -> str | None:
 
 
 class Numbered(base.ClassifierMixin, base.BaseEstimator):
-    """A fitted classifier, seen with the places of its classes among the sorted `names` instead of those."""
+    """A fitted classifier that gives each class as its position among the sorted `names`."""
 
     def __init__(self, model: Any, names: Array) -> None:
         self.model = model
@@ -59,19 +59,15 @@ class Numbered(base.ClassifierMixin, base.BaseEstimator):
         return getattr(self.model, name)
 
 
-def allow_lone_rows(model: Any, classes: Array) -> None:
-    """On a large table boosting stops early, by a stratified split that a class with one row would break."""
+def allow_singleton_classes(model: Any, classes: Array) -> None:
+    """Turn early stopping off if a class has one row, which would break its stratified split."""
     estimator = model[-1]
     if hasattr(estimator, "early_stopping") and (np.bincount(classes) == 1).any():
         estimator.set_params(early_stopping=False)
 
 
-def baseline(is_number: bool) -> Any:
-    return dummy.DummyRegressor() if is_number else dummy.DummyClassifier()
-
-
 def pipeline(model: Any, is_number: bool, categorical: list[bool], seed: int) -> Any:
-    """Imputing, encoding and scaling are steps of the model, so that each split fits its own."""
+    """Build the model with its imputing, encoding and scaling, so that each split fits its own."""
     if isinstance(model, str):
         classifier, regressor, scaled = MODELS[model]
         estimator = regressor() if is_number else classifier()

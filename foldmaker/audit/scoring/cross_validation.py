@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.dummy import DummyClassifier, DummyRegressor
 
-from foldmaker.audit.hints.giveaways import gives_away
 from foldmaker.audit.scoring import metrics, models
 from foldmaker.audit.scoring.features import Features
+from foldmaker.audit.scoring.target_leakage import leaks_target
 from foldmaker.folds import FoldColumn, each_split, split_count
 from foldmaker.keys.targets import Target
 from foldmaker.options import ModelOptions
@@ -21,10 +22,10 @@ from foldmaker.util.threads import progress
 
 MOST_PROBABILITIES = 100  # columns of the out-of-fold predictions
 _MOST_WARNINGS = 5  # of scikit-learn's, which are passed on as notes
-_REFUSALS = (ValueError, AttributeError, TypeError)  # how scikit-learn says that it cannot fit or score
+_SKLEARN_ERRORS = (ValueError, AttributeError, TypeError)  # how scikit-learn says that it cannot fit or score
 
 
-class Loop:
+class CrossValidation:
     def __init__(self, features: Features, target: Target, options: ModelOptions, seed: int, log: Log) -> None:
         self.features = features
         self.target = target
@@ -40,16 +41,16 @@ class Loop:
         self._scorer = metrics.scorer(self.metric, self._numbered)
         # The user's own estimator or scorer may name a class, as in pos_label="yes". So it gets the names, unless
         # it turns out to need numbers, as XGBoost does.
-        is_own = not isinstance(options.model, str) or callable(self.metric)
+        is_custom = not isinstance(options.model, str) or callable(self.metric)
         self._labels = self._numbered
-        if is_own and not target.is_numeric:
+        if is_custom and not target.is_numeric:
             self._labels = np.array(target.values.to_pylist())
         if not self.known.all():
             log.notes.append(f"Left out {count(int((~self.known).sum()), 'row')} with no {quote(target.name)}.")
 
     def run(self, folds: list[FoldColumn], rows: int, has_holdout: bool) -> dict[str, Any]:
         """Fit and score the model on each split, and return the fields of `Scores`."""
-        self._note_giveaways()
+        self._note_target_leakage()
         names = []
         pairs = []  # for each split, the model's score and the dummy's
         holdout = holdout_baseline = None
@@ -68,8 +69,8 @@ class Loop:
                 valid = known[known >= rows]
                 _, (holdout, holdout_baseline) = self._evaluate("the hold-out", train, valid)
         self._note_warnings(caught)
-        own, dummies = np.array(pairs).T
-        if np.isnan(own).all():
+        scores, dummies = np.array(pairs).T
+        if np.isnan(scores).all():
             other = "mae" if self.target.is_number else "accuracy"
             raise FoldError(
                 f"{flag('metric', self.metric)} is undefined on every split: too few validation rows, or a class is "
@@ -82,7 +83,7 @@ class Loop:
             model=model if isinstance(model, str) else type(model).__name__,
             metric=self.metric if isinstance(self.metric, str) else getattr(self.metric, "__name__", "score"),
             splits=names,
-            scores=own,
+            scores=scores,
             baseline=dummies,
             holdout=holdout,
             holdout_baseline=holdout_baseline,
@@ -91,37 +92,39 @@ class Loop:
             **self.log.once_each(),
         )
 
-    def _note_giveaways(self) -> None:
+    def _note_target_leakage(self) -> None:
         features = self.features
         target = self.target
         rows = np.flatnonzero(self.known[: features.judged_rows])
-        giveaways = [
+        leaking = [
             name
             for name, values, is_category in zip(features.names, features.matrix.T, features.categorical, strict=True)
-            if gives_away(values[rows], is_category, target.codes[rows], target.is_number)
+            if leaks_target(values[rows], is_category, target.codes[rows], target.is_number)
         ]
-        if giveaways:
-            subject = quoted(giveaways) if len(giveaways) == 1 else f"Each of {quoted(giveaways)}"
+        if leaking:
+            subject = quoted(leaking) if len(leaking) == 1 else f"Each of {quoted(leaking)}"
             self.log.notes.append(
                 f"These scores may be too high. {subject} alone fixes {quote(target.name)}. "
-                f"Leave out what is not known at prediction time, with: {spelled(drop=giveaways[:8])}"
+                f"Leave out what is not known at prediction time, with: {spelled(drop=leaking[:8])}"
             )
 
     def _note_warnings(self, caught: list[warnings.WarningMessage]) -> None:
-        told = [each.message for each in caught if not issubclass(each.category, DeprecationWarning | FutureWarning)]
-        first_lines = dict.fromkeys(map(_first_line, told))
+        messages = [
+            each.message for each in caught if not issubclass(each.category, DeprecationWarning | FutureWarning)
+        ]
+        first_lines = dict.fromkeys(map(_first_line, messages))
         self.log.notes += [f"scikit-learn: {line}" for line in list(first_lines)[:_MOST_WARNINGS]]
 
     def _evaluate(self, name: str, train: Array, valid: Array) -> tuple[Any, tuple[float, float]]:
-        """The model, fitted on the rows `train`, and its score and the dummy's on the rows `valid`."""
+        """Fit the model on the rows `train`. Return it, with its score and the dummy's on the rows `valid`."""
         if not len(valid):
             return None, (np.nan, np.nan)
         try:
             return self._fit_and_score(train, valid)
-        except _REFUSALS as error:
+        except _SKLEARN_ERRORS as error:
             if self._labels is not self._numbered:
                 self._labels = self._numbered
-                with suppress(*_REFUSALS):
+                with suppress(*_SKLEARN_ERRORS):
                     return self._fit_and_score(train, valid)
             raise FoldError(
                 f"Scoring {printable(name)} failed: {printable(_first_line(error))}\n"
@@ -134,9 +137,9 @@ class Loop:
         y = self._labels[self.target.codes[train]]
         model = clone(self.model)
         if isinstance(self.options.model, str) and not self.target.is_number:
-            models.allow_lone_rows(model, self.target.codes[train])
+            models.allow_singleton_classes(model, self.target.codes[train])
         model.fit(x, y)
-        dummy = models.baseline(self.target.is_number).fit(x, y)
+        dummy = (DummyRegressor() if self.target.is_number else DummyClassifier()).fit(x, y)
         return model, (self._score(model, valid), self._score(dummy, valid))
 
     def _score(self, model: Any, valid: Array) -> float:
@@ -170,13 +173,13 @@ class Loop:
 
 
 def _first_line(problem: Exception | str) -> str:
-    """Of an error's or a warning's message. One that has none is known by its type."""
+    """Return the first line of an error's or a warning's message, or its type if it has none."""
     lines = str(problem).strip().splitlines()
     return lines[0] if lines else type(problem).__name__
 
 
 def _numbered_labels(target: Target) -> Array:
-    """What stands for each of the target's values: itself if it is a number or a whole one, and else its place."""
+    """Return a number for each of the target's values: itself if it is a number or a whole class, or its position."""
     if target.is_number:
         return target.numbers
     if target.is_numeric and (target.numbers % 1 == 0).all():

@@ -1,4 +1,4 @@
-"""Hints at equal rows on both sides of a split."""
+"""Hints at duplicate rows on both sides of a split."""
 
 from __future__ import annotations
 
@@ -19,12 +19,12 @@ from foldmaker.values.coded import Coded
 
 _JUDGED_COLUMNS = 30  # Equal rows in more columns than these are never chance.
 _RARE = 0.02  # A row is rare if independent columns would give fewer than this many like it.
-_LONG = 12  # characters
+_LONG_VALUE_CHARACTERS = 12
 _BEYOND_CHANCE = 4  # times as many equal pairs as independent columns would give
 
 
-def twin_hint(sample: Sample, note_natural: bool) -> list[Hint]:
-    """A table of a few coarse columns has equal rows by nature. They leak nothing, and get a note at most."""
+def duplicate_hint(sample: Sample, note_chance: bool) -> list[Hint]:
+    """Return a hint if duplicates cross a split. Those that a few coarse columns give by chance get a note at most."""
     reader = sample.reader
     table = sample.table
     row_id = None if reader.id or table.sample_files else _row_id(sample)
@@ -43,22 +43,22 @@ def twin_hint(sample: Sample, note_natural: bool) -> list[Hint]:
     if row_id is not None:
         name = f"rows equal in all but {quote(table.names[row_id])}"
         keywords["id"] = table.names[row_id]
-    are_copies = _are_copies(sample, codes, compared)
-    if are_copies:
+    are_beyond_chance = _are_beyond_chance(sample, codes, compared)
+    if are_beyond_chance:
         sample.tie(codes)
     tie = equal_rows_tie(codes, lambda row: table.where(int(sample.rows[row])), name)
     if not (fault := split_tie(tie, sample.folds, examples=2)):
         return []
-    message = f"{fault.message} ({listing(fault.examples, total=fault.count)}){sample.scope}"
-    if are_copies:
+    message = f"{fault.message} ({listing(fault.examples, total=fault.count)}){sample.sentence_end}"
+    if are_beyond_chance:
         return [Hint("duplicate", None, fault.count, message, keywords)]
-    if note_natural and row_id is None:
+    if note_chance and row_id is None:
         table.log.notes.append(f"{message} That may be chance. To keep them together, use {spelled(**keywords)}.")
     return []
 
 
 def _row_id(sample: Sample) -> int | None:
-    """A column that only names or counts the rows, and so hides that two of them are copies."""
+    """Find a column that only names or counts the rows, and so hides that two of them are duplicates."""
     for position, column in sample.columns.items():
         is_named = names.is_id_name(column.name) or names.words(column.name) in ([], ["unnamed"], ["index"], ["row"])
         if is_named and position not in sample.table.index and len(column.as_ids().values) == column.rows:
@@ -66,8 +66,8 @@ def _row_id(sample: Sample) -> int | None:
     return None
 
 
-def _are_copies(sample: Sample, codes: Array, compared: list[int]) -> bool:
-    """Whether rows are equal more often than they would be if the columns were independent, and in rare values."""
+def _are_beyond_chance(sample: Sample, codes: Array, compared: list[int]) -> bool:
+    """Return whether rows are equal more often than independent columns would make them, and in rare values."""
     if len(compared) > _JUDGED_COLUMNS:
         return True
     coded = [column.as_values() for column in sample.read(compared).values()]
@@ -94,4 +94,4 @@ def _equal_pairs(codes: Array) -> float:
 def _is_long_and_varied(coded: Coded) -> bool:
     if pa.types.is_temporal(coded.values.type) or 2 * len(coded.values) <= len(coded.codes):
         return False
-    return bool(to_numpy(pc.utf8_length(coded.values.cast(pa.string()))).mean() >= _LONG)
+    return bool(to_numpy(pc.utf8_length(coded.values.cast(pa.string()))).mean() >= _LONG_VALUE_CHARACTERS)
