@@ -20,6 +20,8 @@ from foldmaker.util.messages import quoted
 
 @dataclass(frozen=True)
 class Measures:
+    """The counts of a set of folds that a report is built from."""
+
     rows: int
     groups: int | None
     columns: list[str]
@@ -48,7 +50,7 @@ class Measures:
 
 
 def headline(opening: str, spreads: list[Spread], groups: str | None, randomness: str | None) -> str:
-    """One sentence on how folds were made: "5 folds, on 550 rows, balanced on 'target', seed 42."."""
+    """Say in one sentence how folds were made: "5 folds, on 550 rows, balanced on 'target', seed 42."."""
     parts = [opening]
     if spreads:
         parts.append(f"balanced on {quoted([spread.name for spread in spreads])}")
@@ -65,7 +67,7 @@ def build_report(
     defaults_used: Iterable[str] = (),
     **findings: Any,
 ) -> Report:
-    """`findings` are the fields of a report that only some commands fill, such as `faults`."""
+    """Build a report. `findings` are the fields that only some commands fill, such as `faults`."""
     checked, not_checked = scope(options.keys, measures.covers_rows, measures.has_blank_side)
     return Report(
         command=command,

@@ -1,4 +1,4 @@
-"""What a report holds. Each form of it is drawn from this alone."""
+"""Defines what a report holds. The text, the page, the figure and the JSON are made from this alone."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from foldmaker.util.messages import count
 
 @dataclass(repr=False)
 class Contents:
-    """The fields are the keys of the JSON, which docs/checking.md describes."""
+    """A report's fields. They are the keys of the JSON, which docs/checking.md describes."""
 
     command: str
     input: str

@@ -89,7 +89,7 @@ def draw(report: Contents) -> ReportFigure:
 
 
 def _heading(report: Contents, letters: int) -> list[tuple[str, dict[str, str]]]:
-    """The lines above the panels, each with its style: the scheme, faults, hints, the verdict and the balance."""
+    """Return the lines above the panels, with their styles: the scheme, faults, hints, verdict and balance."""
     findings = [(f"Fault: {fault}", {"color": _FAULT_COLOUR}) for fault in report.faults]
     findings += [(f"Hint: {hint}", {"color": _HINT_COLOUR}) for hint in report.hints]
     words = plain_words(report)
@@ -99,26 +99,26 @@ def _heading(report: Contents, letters: int) -> list[tuple[str, dict[str, str]]]
         paragraphs.append(("The text and the page have more.", {}))
     lines = []
     for text, style in paragraphs:
-        room = int(0.9 * letters) if "weight" in style else letters  # Bold letters are wider.
-        lines += [(_literal(line, 400), style) for line in textwrap.wrap(text, room, break_on_hyphens=False)]
+        width = int(0.9 * letters) if "weight" in style else letters  # Bold letters are wider.
+        lines += [(_escaped(line, 400), style) for line in textwrap.wrap(text, width, break_on_hyphens=False)]
     return lines
 
 
-def _literal(text: str, width: int = 24) -> str:
-    """Text that matplotlib will not take for mathematics, or for a label to hide."""
-    literal = clip(text, width).replace("$", r"\$")
-    return f" {literal}" if text.startswith("_") else literal
+def _escaped(text: str, width: int = 24) -> str:
+    """Clip and escape text, so that matplotlib does not take it for mathematics, or for a label to hide."""
+    escaped = clip(text, width).replace("$", r"\$")
+    return f" {escaped}" if text.startswith("_") else escaped
 
 
 def _wrapped(text: str, width: int) -> str:
-    return "\n".join(_literal(line, 200) for line in textwrap.wrap(text, width))
+    return "\n".join(_escaped(line, 200) for line in textwrap.wrap(text, width))
 
 
-def _frame(axes: Any, title: str, names: list[str]) -> range:
-    """Give a panel its title and a line for each name. Returns the lines that have room for a label."""
+def _label_panel(axes: Any, title: str, names: list[str]) -> range:
+    """Give a panel its title and a line for each name. Return the lines that have room for a label."""
     axes.set_title(_wrapped(title, 56), fontsize=10)
     ticks = range(0, len(names), math.ceil(len(names) / _MAX_TICKS))
-    axes.set_yticks(ticks, [_literal(names[tick]) for tick in ticks])
+    axes.set_yticks(ticks, [_escaped(names[tick]) for tick in ticks])
     axes.set_ylim(len(names) - 0.5, -0.5)
     axes.tick_params(labelsize=9)
     axes.spines[["top", "right"]].set_visible(False)
@@ -138,7 +138,7 @@ def _bar_height(lines: int) -> float:
 
 
 def _stack(axes: Any, sizes: Array, colours: list[Any]) -> None:
-    """One bar for each row of `sizes`, with a band for each column."""
+    """Draw a stacked bar for each row of `sizes`, with a segment for each column."""
     places = np.arange(len(sizes))
     starts = np.cumsum(sizes, axis=1) - sizes
     for colour, size, start in zip(colours, sizes.T, starts.T, strict=True):
@@ -156,29 +156,29 @@ def _draw_sizes(axes: Any, report: Contents, rows: list[Row]) -> None:
     title = f"Rows by {report.split_noun}"
     if report.split_count > MAX_SPLITS:
         title += f", the first {MAX_SPLITS}"
-    _frame(axes, title, [row.split["name"] for row in rows])
+    _label_panel(axes, title, [row.split["name"] for row in rows])
 
 
 def _draw_classes(axes: Any, report: Contents, rows: list[Row], place: int) -> None:
-    """The commoner classes are left out if there are too many, since the rare ones would be slivers beside them."""
+    """Draw each split's class shares. Of many classes, draw only the rarest, which would otherwise be slivers."""
     target = report.targets[place]
     shown = rarest(target, MAX_CLASSES)
     counts = np.array([row.targets[place].counts for row in rows])
     colours = list(matplotlib.colormaps["tab10"].colors[: len(shown)])
     _stack(axes, counts[:, shown] / np.maximum(counts.sum(1, keepdims=True), 1), colours)
-    _legend(axes, [_literal(target["names"][each]) for each in shown], colours)
+    _legend(axes, [_escaped(target["names"][each]) for each in shown], colours)
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.margins(x=0)
     title = title_of(report, target) + selection(target, len(shown))
-    _frame(axes, title, [row.split["name"] for row in rows])
+    _label_panel(axes, title, [row.split["name"] for row in rows])
 
 
 def _draw_chart(axes: Any, chart: Chart) -> None:
-    height = _bar_height(len(chart.lanes))
+    height = _bar_height(len(chart.tracks))
     corners = []
     colours = []
-    for line, lane in enumerate(chart.lanes):
-        for mark in lane.marks:
+    for line, track in enumerate(chart.tracks):
+        for mark in track.marks:
             left = mark.left
             right = left + max(mark.width, _THINNEST)
             bottom = line + height * (0.5 - mark.bottom)  # The vertical axis points down.
@@ -190,9 +190,9 @@ def _draw_chart(axes: Any, chart: Chart) -> None:
     axes.set_xlim(0, 1 + _THINNEST)
     axes.grid(axis="x", alpha=0.3)
     axes.set_axisbelow(True)
-    for line in _frame(axes, chart.title, [lane.name for lane in chart.lanes]):
-        axes.text(1.02, line, chart.lanes[line].remark, va="center", fontsize=9)
-    axes.text(1.02, 1.01, chart.remarked, transform=axes.transAxes, fontsize=9, style="italic")
+    for line in _label_panel(axes, chart.title, [track.name for track in chart.tracks]):
+        axes.text(1.02, line, chart.tracks[line].annotation, va="center", fontsize=9)
+    axes.text(1.02, 1.01, chart.annotation_title, transform=axes.transAxes, fontsize=9, style="italic")
     if chart.legend:
         _legend(axes, chart.legend, [COLOURS[role] for role in chart.legend])
     else:

@@ -16,7 +16,7 @@ _SIZES = ("train", "valid", "unused", "groups", "valid_time", "gap")
 
 @dataclass
 class Grid:
-    """The first column names the splits."""
+    """A table of text, whose first column names the splits."""
 
     title: str
     header: list[str]
@@ -26,7 +26,7 @@ class Grid:
 
 
 def grids(report: Contents, most_splits: int, most_classes: int) -> list[Grid]:
-    """The sizes of the splits, then one table for each target."""
+    """Return a table of the splits' sizes, and then one for each target."""
     rows = rows_of(report, most_splits)
     tables = [_sizes_grid(report, rows)]
     for place, target in enumerate(report.targets):
@@ -43,7 +43,7 @@ def hidden_splits(report: Contents, most_splits: int) -> list[str]:
 
 
 def title_of(report: Contents, target: Entry) -> str:
-    """Of a table or a chart of one target in each split."""
+    """Return the title of a table or a chart of one target in each split."""
     units = "boxes" if target.get("unit") == "box" else "rows"
     counted = units.capitalize() if report.split_noun == "part" else f"Validation {units}"
     return f"{counted} by {quote(target['column']) if is_one_column(target) else 'label'}"
@@ -97,12 +97,13 @@ def _counts_grid(report: Contents, rows: list[Row], place: int, most_classes: in
         for line, row in enumerate(rows):
             found = row.targets[place].counts[code]
             grid.rows[line].append(f"{found:,}")
-            grid.shades[line, cell] = _shade(found, shares[line])
+            excess = found - shares[line]
+            grid.shades[line, cell] = 0.0 if abs(excess) < 1 else max(min(excess / max(shares[line], 1), 1), -1)
     return grid
 
 
 def _fair_shares(report: Contents, rows: list[Row], place: int, code: int) -> list[float]:
-    """Of one class, for each row: equal among folds, and otherwise in proportion to the number of rows."""
+    """Return each split's fair share of one class: equal among folds, and otherwise in proportion to its rows."""
     target = report.targets[place]
     total = target["totals"][code]
     are_equal = target.get("evenness", {}).get("equal_shares")
@@ -117,9 +118,3 @@ def _fair_shares(report: Contents, rows: list[Row], place: int, code: int) -> li
         else:
             shares.append(total * size / report.rows)
     return shares
-
-
-def _shade(found: int, fair: float) -> float:
-    if abs(found - fair) < 1:
-        return 0.0
-    return max(min((found - fair) / max(fair, 1), 1), -1)

@@ -11,7 +11,7 @@ from foldmaker.report.rows import rows_of
 from foldmaker.report.sentences import against_chance, plain_words
 from foldmaker.util.messages import printable
 
-_MOST_LANES = 30  # of a chart
+_MOST_TRACKS = 30  # of a chart
 # The most splits and the most classes that a table lists:
 _ON_A_PAGE = (200, 60)
 _IN_A_NOTEBOOK = (12, 15)
@@ -27,8 +27,8 @@ def render(report: Contents, whole_page: bool) -> str:
     )
     environment.filters["percent"] = lambda share: f"{100 * share:.2f}%"
     most_splits, most_classes = _ON_A_PAGE if whole_page else _IN_A_NOTEBOOK
-    most_lanes = min(most_splits, _MOST_LANES)
-    rows = rows_of(report, most_lanes)
+    most_tracks = min(most_splits, _MOST_TRACKS)
+    rows = rows_of(report, most_tracks)
     sizes, *tables = grids(report, most_splits, most_classes)
     charts = [timeline(report, rows)]
     counts = []
@@ -44,7 +44,7 @@ def render(report: Contents, whole_page: bool) -> str:
         words=plain_words(report),
         charts=list(filter(None, charts)),
         colours=COLOURS,
-        hidden_lanes=hidden_splits(report, most_lanes),
+        hidden_tracks=hidden_splits(report, most_tracks),
         grids=[sizes, *counts],
         hidden_rows=hidden_splits(report, most_splits),
         is_shaded=any(any(grid.shades.values()) for grid in counts),

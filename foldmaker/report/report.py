@@ -32,20 +32,20 @@ class Report(Contents):
         return json.dumps(self.to_dict())
 
     def to_html(self) -> str:
-        """A page that needs no other file."""
+        """Return a page that needs no other file."""
         from foldmaker.report import page
 
         return page.render(self, whole_page=True)
 
     def plot(self) -> Any:
-        """A matplotlib figure of the findings, the rows by split, the splits in time and each target by fold."""
+        """Draw a matplotlib figure of the findings, the rows by split, the splits in time and each target by fold."""
         require("matplotlib", "plot", "report.plot()")
         from foldmaker.report import figure
 
         return figure.draw(self)
 
     def to_bytes(self, suffix: str) -> bytes:
-        """The report as a .html, .json, .png or .svg file."""
+        """Return the report as the bytes of a .html, .json, .png or .svg file."""
         if suffix in (".png", ".svg"):
             return bytes(self.plot().to_bytes(suffix[1:]))
         content = self.to_html() if suffix == ".html" else self.to_json()

@@ -55,18 +55,18 @@ def _in_all_rows(target: Entry) -> Measured:
 
 
 def _in_holdout(target: Entry, held: Entry) -> Measured:
-    """The hold-out is measured among all rows, so it may list other classes than the folds do."""
+    """Align the hold-out's counts with the target's classes. It is measured among all rows, so it may list others."""
     by_name = dict(zip(held["names"], held["counts"][0], strict=True))
     return _in_split(held, 0)._replace(counts=[by_name.get(name, 0) for name in target["names"]])
 
 
 def is_one_column(target: Entry) -> bool:
-    """Labels in several 0/1 columns have no name but their number, such as "14 labels"."""
+    """Return False for labels in several 0/1 columns, which have no name but their number, such as "14 labels"."""
     return target["kind"] != "label" or not re.fullmatch(r"[\d,]+ labels", target["column"])
 
 
 def rarest(target: Entry, most: int) -> list[int]:
-    """All classes in their own order or, if there are too many, the rarest first."""
+    """Return all classes in their own order or, if there are too many, the rarest first."""
     places = list(range(len(target["names"])))
     if len(places) > most:
         places.sort(key=target["totals"].__getitem__)
@@ -74,7 +74,7 @@ def rarest(target: Entry, most: int) -> list[int]:
 
 
 def selection(target: Entry, shown: int) -> str:
-    """Which classes `rarest` chose, as the end of a title. It is empty if it chose them all."""
+    """Say which classes `rarest` chose, as the end of a title. It is empty if it chose them all."""
     listed = len(target["names"])
     if target["unlisted"]:
         return f", the {shown:,} rarest of the {listed:,} commonest"

@@ -16,7 +16,7 @@ from foldmaker.report.values import number
 from foldmaker.util.arrays import Array
 from foldmaker.util.messages import count, printable, quote, quoted
 
-_MOST_SHOWN = 20  # splits
+_MOST_SPLITS = 20
 
 
 @dataclass(repr=False, eq=False)
@@ -70,15 +70,19 @@ class Scores:
         lines += [f"Note: {note}" for note in self.notes]
         lines += ["", *aligned(self._table()), ""]
         lines.append(f"Features: {quoted(self.features, 40)}.")
-        lines.append(f"Left out: {self._left_out_by_reason()}.")
+        by_reason: dict[str, list[str]] = {}
+        for name, reason in self.left_out.items():
+            by_reason.setdefault(reason, []).append(name)
+        left_out = "; ".join(f"{quoted(names, 12)} ({reason})" for reason, names in by_reason.items())
+        lines.append(f"Left out: {left_out}.")
         lines += guess_lines(self.guesses)
         return "\n".join(map(printable, lines))
 
     def _table(self) -> list[list[str]]:
         rows = [["split", printable(self.metric), "dummy"]]
-        for name, own, dummy in zip(self.splits[:_MOST_SHOWN], self.scores, self.baseline, strict=False):
+        for name, own, dummy in zip(self.splits[:_MOST_SPLITS], self.scores, self.baseline, strict=False):
             rows.append(_row(printable(name), own, dummy))
-        if len(self) > _MOST_SHOWN:
+        if len(self) > _MOST_SPLITS:
             rows.append(["...", "", ""])
         baseline = self.baseline[~np.isnan(self.scores)]
         rows.append(_row("mean", self.mean, baseline.mean()))
@@ -86,12 +90,6 @@ class Scores:
         if self.holdout is not None:
             rows.append(_row("holdout", self.holdout, self.holdout_baseline))
         return rows
-
-    def _left_out_by_reason(self) -> str:
-        by_reason: dict[str, list[str]] = {}
-        for name, reason in self.left_out.items():
-            by_reason.setdefault(reason, []).append(name)
-        return "; ".join(f"{quoted(names, 12)} ({reason})" for reason, names in by_reason.items())
 
 
 def _row(name: str, *values: Any) -> list[str]:

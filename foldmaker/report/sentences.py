@@ -12,7 +12,7 @@ _HOLDOUT = "the hold-out"
 
 
 def plain_words(report: Contents) -> list[str]:
-    """A line for each thing that there is to say: on time, on each target, on sizes and on the hold-out."""
+    """Return the report's sentences on time, on each target, on sizes and on the hold-out."""
     lines = _on_time(report)
     if report.splits:
         lines += _on_counts(report.targets, report.split_noun, _names_of_splits(report))
@@ -21,14 +21,16 @@ def plain_words(report: Contents) -> list[str]:
     if report.holdout:
         held = report.holdout["targets"]
         lines += _on_counts(held, _HOLDOUT, [_HOLDOUT])
-        lines += [_on_held_mean(target) for target in held if _means(target)]
+        for target in filter(_means, held):
+            means = f"{number(target['means'][0])} in the hold-out, and {number(target['mean'])} in all rows"
+            lines.append(f"The mean of {quote(target['column'])} is {means}.")
     if lines and report.split_count > len(report.splits):
         lines.append(f"Only the first {count(len(report.splits), report.split_noun)} were measured.")
     return lines
 
 
 def against_chance(target: Entry) -> list[str]:
-    """The figures for those who compare methods."""
+    """Compare a target's imbalance with that of random folds, for those who compare methods."""
     name = quote(target["column"])
     if "mean_range" in target:
         own = f"The fold means of {name} span {roughly(target['mean_range'])}"
@@ -49,7 +51,7 @@ def _names_of_splits(report: Contents) -> list[str]:
 
 
 def _of_columns(targets: list[Entry]) -> str:
-    """What follows "each class" or "each label", to say whose they are."""
+    """Return the words that follow "each class" or "each label" to name their columns."""
     columns = [target["column"] for target in targets]
     if len(columns) == 1 and not is_one_column(targets[0]):
         return ""
@@ -59,34 +61,35 @@ def _of_columns(targets: list[Entry]) -> str:
 
 
 def _on_sizes(report: Contents) -> list[str]:
-    """Without groups, a line on a target says enough. Parts and time splits are not meant to be of one size."""
+    """Word the range of the splits' sizes.
+
+    Without groups, a line on a target says enough. Parts and time splits are not meant to be of one size.
+    """
     if report.split_noun == "part" or report.time or (report.targets and report.groups is None):
         return []
     sizes = [split["valid"] for split in report.splits]
-    verb = "has" if report.split_noun == "fold" else "validates on"
-    return [f"Each {report.split_noun} {verb} {_range_of_rows(min(sizes), max(sizes))}."]
-
-
-def _range_of_rows(least: int, most: int) -> str:
+    least, most = min(sizes), max(sizes)
     rows = count(most, "row")
-    if least == most:
-        return rows
-    if least + 1 == most:
-        return f"{least:,} or {rows}"
-    return f"from {least:,} to {rows}"
+    if least < most:
+        rows = f"{least:,} or {rows}" if least + 1 == most else f"from {least:,} to {rows}"
+    verb = "has" if report.split_noun == "fold" else "validates on"
+    return [f"Each {report.split_noun} {verb} {rows}."]
 
 
 def _on_counts(targets: list[Entry], split_noun: str, splits: list[str]) -> list[str]:
-    """The targets that are off come first, each on a line. Those that are even share a line for each kind."""
+    """Word the balance of the targets. Each uneven one gets a line, and then the even ones share a line by kind."""
     subject = splits[0].capitalize() if len(splits) == 1 else f"Each {split_noun}"
     lines = []
     even: dict[str, list[Entry]] = {}
     for target in targets:
         if "evenness" not in target:
             continue
-        if not target["evenness"]["worst"]:
+        worst = target["evenness"]["worst"]
+        if not worst:
             even.setdefault(target["kind"], []).append(target)
-        elif target["kind"] == "number" and _most_off(target["evenness"]) == 1:
+            continue
+        most_off = max(abs(worst["rows"] - worst["share"]), target["evenness"]["others_off_by"])
+        if target["kind"] == "number" and most_off == 1:
             lines.append(_even([target], subject, "two rows"))  # Which decile has the odd row is of no interest.
         else:
             lines.append(_off(target, splits))
@@ -100,10 +103,6 @@ def _on_counts(targets: list[Entry], split_noun: str, splits: list[str]) -> list
 
 def _unit(target: Entry) -> str:
     return str(target.get("unit", "row"))
-
-
-def _most_off(evenness: Entry) -> int:
-    return int(max(abs(evenness["worst"]["rows"] - evenness["worst"]["share"]), evenness["others_off_by"]))
 
 
 def _even(targets: list[Entry], subject: str, margin: str) -> str:
@@ -145,12 +144,6 @@ def _on_means(target: Entry, split_noun: str) -> str:
     if low == high:
         return f"{opening} {low} in each {split_noun}."
     return f"{opening} between {low} and {high} in each {split_noun}."
-
-
-def _on_held_mean(target: Entry) -> str:
-    held = number(target["means"][0])
-    whole = number(target["mean"])
-    return f"The mean of {quote(target['column'])} is {held} in the hold-out, and {whole} in all rows."
 
 
 def _on_time(report: Contents) -> list[str]:

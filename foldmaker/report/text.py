@@ -30,13 +30,13 @@ def render(report: Contents) -> str:
 
 
 def aligned(rows: list[list[str]]) -> list[str]:
-    """An indented table, with each column set to the right."""
+    """Return the lines of an indented table, with each column aligned to the right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["".join(cell.rjust(width + 2) for cell, width in zip(row, widths, strict=True)).rstrip() for row in rows]
 
 
 def guess_lines(guesses: list[str]) -> list[str]:
-    """All guesses, on one line or two. Readings that the same option overrides become one sentence."""
+    """Join all guesses into one line or two. Those that the same option overrides become one sentence."""
     readings: dict[str, list[str]] = {}
     sentences = []
     for guess in guesses:
@@ -44,23 +44,17 @@ def guess_lines(guesses: list[str]) -> list[str]:
             readings.setdefault(match[2], []).append(match[1])
         else:
             sentences.append(guess)
-    sentences += [f"Read {', '.join(alike)}; {cure}" for cure, alike in readings.items()]
-    return _on_one_or_two_lines(sentences)
-
-
-def _on_one_or_two_lines(sentences: list[str]) -> list[str]:
-    """If one line is too short, cut between the two sentences that leave the longer line shortest."""
-    if not sentences:
-        return []
+    sentences += [f"Read {', '.join(alike)}; {override}" for override, alike in readings.items()]
     one_line = " ".join(sentences)
     if len(one_line) <= WIDTH or len(sentences) == 1:
-        return [one_line]
-    ways = [[" ".join(sentences[:cut]), " ".join(sentences[cut:])] for cut in range(1, len(sentences))]
-    return min(ways, key=lambda lines: max(map(len, lines)))
+        return [one_line] if sentences else []
+    # Cut between the two sentences that leave the longer line shortest.
+    pairs = [[" ".join(sentences[:cut]), " ".join(sentences[cut:])] for cut in range(1, len(sentences))]
+    return min(pairs, key=lambda lines: max(map(len, lines)))
 
 
 def _tables(sizes: Grid, *targets: Grid) -> list[list[str]]:
-    """Targets stand beside the sizes while the line has room, and otherwise in tables of their own, under a title."""
+    """Lay the tables out. Targets stand beside the sizes while the line has room, and otherwise on their own."""
     first = [sizes.header, *sizes.rows]
     others = []
     for grid in targets:

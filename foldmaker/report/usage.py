@@ -1,4 +1,4 @@
-"""The code with which a training script reads an output. It runs as it stands."""
+"""Writes the code with which a training script reads an output. That code runs as it stands."""
 
 from __future__ import annotations
 
@@ -11,14 +11,13 @@ from foldmaker.folds import Folds, Parts
 from foldmaker.formats.writer import Writer
 from foldmaker.util.streams import FileName
 
-_INDENT = "    "
 # The names that the code itself needs, so that no part may take them.
 _MODULES = {"bz2", "gzip", "io", "json", "lzma", "pathlib", "pd", "pyarrow", "sys", "zipfile"}
 _RESERVED = {*_MODULES, "data", "df", "map", "object", "Path", "root", "str"}
 
 
 def usage(writer: Writer, holdout: Writer | None = None) -> str:
-    """For one table with its fold columns, and perhaps a hold-out beside it."""
+    """Return the code that reads one table with its fold columns, and any hold-out beside it."""
     lines = _loading(writer, "df" if writer.folds else "train")
     if holdout is not None:
         lines += _loading(holdout, "holdout")
@@ -28,7 +27,7 @@ def usage(writer: Writer, holdout: Writer | None = None) -> str:
 
 
 def usage_of_sides(writers: Sequence[Writer], splits: int = 0) -> str:
-    """For a directory. A train and a valid file for each of the `splits` come first, and the rest are parts."""
+    """Return the code that reads a directory. `writers` has a train and a valid file for each split, then parts."""
     parts = writers[2 * splits :]
     lines, variables = _variables([FileName.of(writer.path).stem for writer in parts])
     for writer, variable in zip(parts, variables, strict=True):
@@ -41,7 +40,7 @@ def usage_of_sides(writers: Sequence[Writer], splits: int = 0) -> str:
 
 
 def usage_of_trees(directory: Path, parts: Sequence[str], splits: int, is_yolo: bool) -> str:
-    """For a folder of files on each side. Any of the `splits` has a numbered folder, with a train and a valid side."""
+    """Return the code that finds each side's folder. Each split has a numbered folder with both its sides."""
     lines, variables = _variables(parts)
     lines = ["from pathlib import Path", f"root = Path({str(directory)!r})", *lines]
     lines += [f"{variable} = root / {part!r}" for variable, part in zip(variables, parts, strict=True)]
@@ -57,14 +56,14 @@ def usage_of_trees(directory: Path, parts: Sequence[str], splits: int, is_yolo: 
 
 
 def _script(lines: list[str]) -> str:
-    """The lines, with their imports gathered at the top."""
+    """Join the lines, with their imports gathered at the top."""
     imports = [line.strip() for line in lines if line.strip().startswith("import ")]
     body = [line for line in lines if line.strip() not in imports]
     return "\n".join([*dict.fromkeys([*imports, "import pandas as pd"]), *body])
 
 
 def _indented(lines: list[str]) -> list[str]:
-    return [_INDENT + line for line in lines]
+    return [f"    {line}" for line in lines]
 
 
 def _loading(writer: Writer, variable: str) -> list[str]:
@@ -72,7 +71,7 @@ def _loading(writer: Writer, variable: str) -> list[str]:
 
 
 def _loading_by_fold(writer: Writer, side: str) -> list[str]:
-    """The code that loads one side of split 0, with the loop's `fold` in place of that number."""
+    """Return the code that loads one side of split 0, with the loop's `fold` in place of that number."""
     lines = _loading(writer, side)
     for name in (writer.path, Path(writer.path).stem):  # A zip archive's member is named after the archive.
         before, _, after = name.rpartition(f"{side}_0")
@@ -87,19 +86,16 @@ def _f_string(before: str, variable: str, after: str = "") -> str:
 
 
 def _variables(names: Sequence[str]) -> tuple[list[str], list[str]]:
-    """Any lines that must come first, and where to put each part: under its own name if all can be, or in a dict."""
+    """Return any setup lines, and a variable for each part: its own name if all can have theirs, or a dict entry."""
     variables = [name.replace("-", "_") for name in names]
-    if len(set(variables)) == len(variables) and all(map(_is_free, variables)):
+    usable = {name for name in variables if name.isascii() and name.isidentifier() and not iskeyword(name)}
+    if len(usable - _RESERVED) == len(variables):
         return [], variables
     return ["parts = {}"], [f"parts[{name!r}]" for name in names]
 
 
-def _is_free(name: str) -> bool:
-    return name.isascii() and name.isidentifier() and not iskeyword(name) and name not in _RESERVED
-
-
 def _selecting(writer: Writer) -> list[str]:
-    """The lines that take the sides of each split from `df`."""
+    """Return the lines that take the sides of each split from `df`."""
     first = writer.folds[0]
     labels = [writer.label_of(column) for column in writer.folds]
     if isinstance(first, Parts):
@@ -110,7 +106,10 @@ def _selecting(writer: Writer) -> list[str]:
     if len(labels) == 1:
         return _sides(_column(labels[0]), writer)
     counter = "repeat" if isinstance(first, Folds) else "split"
-    body = [f"column = df[{_numbered_label(labels[0], counter)}]", *_sides("column", writer)]
+    # Several fold columns are numbered from 0, and in a file without a header they stand side by side.
+    start = labels[0]
+    label = f"{start} + {counter}" if isinstance(start, int) else _f_string(start.removesuffix("0"), counter)
+    body = [f"column = df[{label}]", *_sides("column", writer)]
     return [f"for {counter} in range({len(labels)}):", *_indented(body)]
 
 
@@ -122,15 +121,8 @@ def _sides(column: str, writer: Writer) -> list[str]:
     return [f"train, valid = df[{column} == 'train'], df[{column} == 'valid']"]
 
 
-def _numbered_label(first: str | int, counter: str) -> str:
-    """Several fold columns are numbered from 0, and in a file without a header they stand side by side."""
-    if isinstance(first, int):
-        return f"{first} + {counter}"
-    return _f_string(first.removesuffix("0"), counter)
-
-
 def _column(label: str | int) -> str:
-    """Only our own names are sure not to be methods of a frame."""
+    """Return the code that selects a column. Only our own names are sure not to be methods of a frame."""
     if isinstance(label, str) and re.fullmatch(r"kfold(_\d+)?|split_\d+", label, re.ASCII):
         return f"df.{label}"
     return f"df[{label!r}]"

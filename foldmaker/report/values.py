@@ -1,4 +1,4 @@
-"""How a report writes numbers and lengths of time."""
+"""Formats numbers and lengths of time for a report."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ def roughly(value: float) -> str:
 
 
 def duration(length: float, in_seconds: bool) -> str:
-    """The distance between two times. If those are plain numbers, so is this."""
+    """Format the distance between two times. If those are plain numbers, so is this."""
     if not in_seconds:
         return number(length)
     unit = next((unit for unit, seconds in _SECONDS.items() if length >= seconds), "second")

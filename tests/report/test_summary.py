@@ -126,8 +126,8 @@ def test_the_histogram_counts_each_folds_values():
     for fold, counts in enumerate(histogram["counts"]):
         own = frame.y[frame.kfold == fold].dropna().clip(edges[0], edges[-1])
         assert counts == np.histogram(own, edges)[0].tolist()
-    for lane in distribution(report, rows_of(report, 3), 0).lanes:
-        assert sum(mark.role == "valid" for mark in lane.marks) > 10
+    for track in distribution(report, rows_of(report, 3), 0).tracks:
+        assert sum(mark.role == "valid" for mark in track.marks) > 10
 
 
 @pytest.mark.parametrize(
@@ -148,9 +148,9 @@ def test_the_time_axis_places_each_side_and_the_gap():
     roles = ["train"] * 51 + ["unused"] * 19 + ["valid"] * 31
     report = fm.check(pd.DataFrame({"day": days, "split": roles}), time="day")
     chart = timeline(report, rows_of(report, 1))
-    [lane] = chart.lanes
-    marks = {mark.role: (round(mark.left, 6), round(mark.width, 6)) for mark in lane.marks}
-    assert marks == {"train": (0, 0.5), "gap": (0.5, 0.2), "valid": (0.7, 0.3)} and lane.remark == "20 days"
+    [track] = chart.tracks
+    marks = {mark.role: (round(mark.left, 6), round(mark.width, 6)) for mark in track.marks}
+    assert marks == {"train": (0, 0.5), "gap": (0.5, 0.2), "valid": (0.7, 0.3)} and track.annotation == "20 days"
     assert (0.31, "2024-02") in chart.axis.ticks and report.splits[0]["gap"] == 20 * 86_400
     assert "left: 70.00%; width: 30.00%" in report._repr_html_()
     assert "20 days" in [text.get_text() for text in report.plot().axes[1].texts]
