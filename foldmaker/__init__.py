@@ -44,7 +44,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    """NumPy and Arrow load on first use, so that `--help` and usage errors are instant."""
+    """Import a public name on first use, so that `--help` and usage errors need not wait for NumPy and Arrow."""
     if name not in __all__:
         raise AttributeError(f"module 'foldmaker' has no attribute {name!r}")
     needs_sklearn = name in ("BalancedKFold", "BalancedShuffleSplit")

@@ -1,4 +1,4 @@
-"""What every public function does on its way in and out."""
+"""Checks the options of every public function on the way in, and passes on its errors and notes on the way out."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from foldmaker.formats.frames import as_frame, collected, is_frame
 from foldmaker.options import Options
 from foldmaker.options.bundle import DECLARED
 from foldmaker.options.keywords import KEYWORDS, options_taken
-from foldmaker.options.sklearn_names import is_sklearn_name, pointer
+from foldmaker.options.sklearn_names import SKLEARN_ADVICE, sklearn_advice
 from foldmaker.table.names import other_columns
 from foldmaker.util.memory import budgeted
 from foldmaker.util.messages import FoldError, FoldWarning, printable, quote, suggestion, with_flags
@@ -74,11 +74,11 @@ def _with_options(function: Callable[..., Any]) -> inspect.Signature:
 
 def _wrong_keyword(function: str, name: str, parameters: Collection[str]) -> FoldError:
     taken = options_taken(function)
-    if instead := pointer(name, parameters):
+    if instead := sklearn_advice(name, parameters):
         advice = f" {instead}"
     elif name == "holdout":
         advice = " Use split_holdout first."
-    elif name in DECLARED or is_sklearn_name(name):
+    elif name in DECLARED or name in SKLEARN_ADVICE:
         advice = ""
     else:
         advice = suggestion(name, taken)
@@ -99,7 +99,7 @@ def parse_options(source: Any, keywords: Mapping[str, Any], **more: Any) -> Opti
 
 
 def _lines_of_ids(links: Any) -> Any:
-    """The ids in each row of an Arrow table or a Dataset. Iterating over those gives columns or dicts instead."""
+    """Return the ids in each row of an Arrow table or a Dataset. Iterating over those gives columns or dicts."""
     table = as_frame(links)
     columns = [column.to_pylist() for column in table.read(other_columns(table))]
     lines = ([cell for cell in row if cell is not None] for row in zip(*columns, strict=True))
@@ -113,6 +113,6 @@ def output_path(output: Any) -> str:
 
 
 def warn(notes: Iterable[str], hints: Iterable[Hint] = (), stacklevel: int = 4) -> None:
-    """Each warning points at the line that called the public function."""
+    """Give each hint and note once, as a warning that points at the line that called the public function."""
     for message in dict.fromkeys([*map(str, hints), *notes]):
         warnings.warn(message, FoldWarning, stacklevel=stacklevel)

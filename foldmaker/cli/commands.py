@@ -1,4 +1,4 @@
-"""The commands."""
+"""Declares the commands of the command line."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ def cli() -> None:
     """
 
 
-def _tell(result: Any, json: bool, quiet: bool, summary_to_stderr: bool = False) -> None:
+def _print_result(result: Any, json: bool, quiet: bool, summary_to_stderr: bool = False) -> None:
     if json:
         echo(result.to_json())
     elif not quiet:
@@ -72,7 +72,7 @@ def make(file: str, output: str | None, json: bool, quiet: bool, **options: Any)
         if json:
             _refuse_shared_stdout(output or file, options["holdout_output"])
         report = foldmaker.make_file(file, output, **options)
-    _tell(report, json, quiet, summary_to_stderr=True)
+    _print_result(report, json, quiet, summary_to_stderr=True)
 
 
 @cli.command(
@@ -102,7 +102,7 @@ def split(file: str, output: str | None, json: bool, quiet: bool, **options: Any
         if json:
             _refuse_shared_stdout(output)
         report = foldmaker.split_file(file, output, **options)
-    _tell(report, json, quiet, summary_to_stderr=True)
+    _print_result(report, json, quiet, summary_to_stderr=True)
 
 
 @cli.command(
@@ -121,7 +121,7 @@ def check(file: tuple[str, ...], json: bool, quiet: bool, **options: Any) -> Non
     """
     with running(quiet):
         report = foldmaker.check(file, **options)
-    _tell(report, json, quiet)
+    _print_result(report, json, quiet)
     sys.exit(0 if report.ok else FAULT_FOUND)
 
 
@@ -139,7 +139,7 @@ def score(file: tuple[str, ...], json: bool, quiet: bool, **options: Any) -> Non
     """
     with running(quiet):
         scores = foldmaker.score(file, **options)
-    _tell(scores, json, quiet)
+    _print_result(scores, json, quiet)
 
 
 @cli.command(

@@ -10,17 +10,17 @@ import click
 
 from foldmaker.cli.short_help import short_help
 from foldmaker.options.bundle import DECLARED
-from foldmaker.options.declaration import Option
 from foldmaker.options.groups import OUTPUT, REPORTING, SECTIONS
 from foldmaker.options.keywords import options_taken
-from foldmaker.options.sklearn_names import pointer
+from foldmaker.options.kinds import Option
+from foldmaker.options.sklearn_names import sklearn_advice
 from foldmaker.util.messages import SHORT_FLAGS, long_flag, printable, speaking_flags, with_flags
 
 SectionOption = tuple[str, click.Option]
 
 
 def _only_one(context: click.Context, option: click.Parameter, values: tuple[Any, ...]) -> Any:
-    """Click would let a second value silently replace the first."""
+    """Return an option's one value. Raise if it has several, since Click would silently take the last."""
     if len(set(values)) > 1:
         raise click.UsageError(f"{'/'.join(option.opts)} takes one value, but was given {len(values)}.", context)
     return values[0] if values else None
@@ -86,7 +86,7 @@ class SectionedCommand(click.Command):
             return super().parse_args(context, args)
         except click.NoSuchOption as error:
             name = error.option_name.lstrip("-").replace("-", "_")
-            instead = pointer(name, [str(option.name) for option in self.params])
+            instead = sklearn_advice(name, [str(option.name) for option in self.params])
             if instead is None or not error.option_name.startswith("--"):
                 raise
             raise click.UsageError(f"{self.name} takes no option {error.option_name}. {instead}", context) from None
@@ -104,7 +104,7 @@ class SectionedCommand(click.Command):
 
 
 class Program(click.Group):
-    """While it runs, messages name options as flags."""
+    """The command group. While it runs, messages name options as flags."""
 
     def make_context(self, *args: Any, **kwargs: Any) -> click.Context:
         with _escaped_errors():
@@ -117,7 +117,7 @@ class Program(click.Group):
 
 @contextmanager
 def _escaped_errors() -> Iterator[None]:
-    """Click repeats a wrong argument as it was typed, which could drive the terminal."""
+    """Escape Click's usage errors. They repeat a wrong argument as it was typed, which could drive the terminal."""
     try:
         yield
     except click.UsageError as error:

@@ -1,4 +1,4 @@
-"""Printing, and turning failures into a message and an exit status."""
+"""Prints, and turns failures into a message and an exit status."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ def _fail(message: str) -> NoReturn:
 
 @contextmanager
 def running(quiet: bool) -> Iterator[list[warnings.WarningMessage]]:
-    """Around a call of a public function. Gives its notes, which would otherwise be warnings."""
+    """Run a public function: show its progress, and exit if it fails. Yield the notes that it gave as warnings."""
     token = show_progress.set(not quiet)
     try:
         with warnings.catch_warnings(record=True) as notes:

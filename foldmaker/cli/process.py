@@ -30,16 +30,22 @@ _MALLOC_SETTINGS = {-3: 32 << 20, -1: 512 << 20}
 
 
 def main() -> None:
-    _stop_by_exception()
-    _open_closed_streams()
+    # As an exception, a request to stop removes the temporary files on its way out.
+    for name in ("SIGTERM", "SIGHUP"):
+        number = getattr(signal, name, None)
+        if number and signal.getsignal(number) == signal.SIG_DFL:  # nohup ignores SIGHUP, and that must hold.
+            signal.signal(number, lambda number, _: sys.exit(128 + number))
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # The process was started with this stream closed.
+            setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115
     if sys.platform == "win32":
         _report_closed_pipes()
     if sys.argv[1:2] == ["score"]:  # A model needs its threads, its garbage collector and an orderly exit.
         sys.exit(_run())
     _tune()
     status = _run()
-    # Every file is closed by now, and taking Python apart could only do harm: it would add 13% to "make
-    # small.csv", and Arrow crashes when it joins threads that never got their memory.
+    # Skip Python's shutdown. Every file is closed by now, and Arrow crashes when it joins threads that never got
+    # their memory.
     with suppress(OSError):
         sys.stdout.flush()
         sys.stderr.flush()
@@ -57,22 +63,8 @@ def _run() -> int:
     return 0
 
 
-def _stop_by_exception() -> None:
-    """As an exception, a request to stop removes the temporary files on its way out."""
-    for name in ("SIGTERM", "SIGHUP"):
-        number = getattr(signal, name, None)
-        if number and signal.getsignal(number) == signal.SIG_DFL:  # nohup ignores SIGHUP, and that must hold.
-            signal.signal(number, lambda number, _: sys.exit(128 + number))
-
-
-def _open_closed_streams() -> None:
-    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
-        if getattr(sys, name) is None:
-            setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115
-
-
 class _WindowsPipe(io.FileIO):
-    """Windows calls a write to a pipe that nobody reads an invalid argument."""
+    """A pipe that raises BrokenPipeError if nobody reads it. Windows calls that an invalid argument."""
 
     def write(self, data: Any) -> int:
         try:
@@ -94,8 +86,7 @@ def _report_closed_pipes() -> None:
 def _tune() -> None:
     for name, value in _TUNING.items():
         os.environ.setdefault(name, value)
-    # Loading libraries would start threads that nothing uses, and search for garbage that is not there. Together
-    # that adds 8% to "make small.csv".
+    # Loading libraries would start threads that nothing uses, and search for garbage that is not there.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(200_000)
     has_budget = any(word.startswith("--memory") for word in sys.argv)
@@ -104,7 +95,7 @@ def _tune() -> None:
 
 
 def _keep_freed_memory() -> None:
-    """glibc hands each large array back to the system, and fresh pages for the next are slow to get.
+    """Stop glibc from handing each large array back to the system, since fresh pages are slow to get.
 
     Keeping them saves 20% on "make wide.csv to parquet".
     """

@@ -1,4 +1,4 @@
-"""What -h shows: a command's common options, in few enough words for a screen of 24 lines by 80 columns."""
+"""Writes what -h shows: a command's common options, in few enough words for a screen of 24 lines by 80 columns."""
 
 from __future__ import annotations
 
@@ -64,7 +64,8 @@ _COMMON = {
 
 def short_help(command: click.Command, context: click.Context, examples: Iterable[str]) -> str:
     common = _COMMON[str(command.name)]
-    spellings = {option.name: _spelling(option) for option in command.params if option.name in common}
+    options = [option for option in command.params if option.name in common]
+    spellings = {option.name: f"{', '.join(option.opts)} {option.metavar or ''}".rstrip() for option in options}
     width = max(map(len, spellings.values()))
     lines = [command.get_usage(context), command.get_short_help_str(limit=80), "", "Examples:"]
     lines += [f"  foldmaker {command.name} {example}" for example in examples]
@@ -72,7 +73,3 @@ def short_help(command: click.Command, context: click.Context, examples: Iterabl
     lines += [f"  {spellings[name]:{width}}  {text}" for name, text in common.items()]
     lines += ["", f"Run 'foldmaker {command.name} --help' for all options."]
     return "\n".join(lines)
-
-
-def _spelling(option: click.Parameter) -> str:
-    return f"{', '.join(option.opts)} {option.metavar or ''}".rstrip()

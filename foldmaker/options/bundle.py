@@ -8,12 +8,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from foldmaker.options.declaration import Group
 from foldmaker.options.groups import FoldOptions, KeyOptions, ModelOptions, OutputOptions, Reading, SchemeOptions
-from foldmaker.options.kinds import COLUMN, COLUMNS
+from foldmaker.options.kinds import COLUMN, COLUMNS, OptionGroup
 from foldmaker.util.messages import FoldError, flag
 
-_GROUPS: dict[str, type[Group]] = {
+_GROUPS: dict[str, type[OptionGroup]] = {
     "model": ModelOptions,
     "keys": KeyOptions,
     "scheme": SchemeOptions,
@@ -40,9 +39,9 @@ class Options:
         checked = {name: DECLARED[name].checked(value) for name, value in values.items() if value is not None}
         given = {name: value for name, value in checked.items() if _is_set(value)}
         for name in given:
-            needed = DECLARED[name].requires
-            if needed and needed not in given:
-                raise FoldError(f"{flag(name)} needs {flag(needed)}. Add that, or leave it out.")
+            required = DECLARED[name].requires
+            if required and required not in given:
+                raise FoldError(f"{flag(name)} needs {flag(required)}. Add that, or leave it out.")
         if given.get("k") == 1 and not given.keys() & {"time", "shuffle_split"}:
             raise FoldError(
                 f"{flag('k')} must be at least 2, not '1': one fold would leave nothing to train on.\n"
@@ -58,7 +57,7 @@ class Options:
         return cls(given, **groups)
 
     def as_json(self, defaults: Iterable[str] = ()) -> dict[str, Any]:
-        """The given options, after those `defaults` that the result depends on."""
+        """Return the given options as JSON values, after those `defaults` that the result depends on."""
         values = {name: DECLARED[name].default for name in defaults} | self.given
         return {name: _as_json(value) for name, value in values.items()}
 

@@ -8,8 +8,18 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from foldmaker.options import kinds
-from foldmaker.options.declaration import Group, option
-from foldmaker.options.kinds import COLUMN, COLUMNS, FRACTION, PATH, SPAN, SWITCH, TABLE, whole_number
+from foldmaker.options.kinds import (
+    COLUMN,
+    COLUMNS,
+    FRACTION,
+    PATH,
+    SPAN,
+    SWITCH,
+    TABLE,
+    OptionGroup,
+    option,
+    whole_number,
+)
 
 # The sections of --help, in order.
 SECTIONS = (
@@ -28,7 +38,7 @@ TARGETS = ("stratify", "as_class", "as_number", "labels")
 
 
 @dataclass(frozen=True)
-class Reading(Group):
+class Reading(OptionGroup):
     """How to read a text file."""
 
     sep: str | None = option(
@@ -42,14 +52,15 @@ class Reading(Group):
     encoding: str | None = option(kinds.ENCODING, READING, "The encoding if it is not UTF-8, such as cp1252 or utf-16.")
     skip: int | None = option(whole_number(0), READING, "Pass over this many lines; the next is the header.")
     no_header: bool = option(SWITCH, READING, "The first line is data. Columns are named 0, 1, 2...")
-    known_names: frozenset[str] = frozenset()  # in lower case. A first line that has one of them is a header.
+    known_names: frozenset[str] = frozenset()  # A first line with one of these lower-case names is a header.
 
     def knowing(self, names: Iterable[str]) -> Reading:
+        """Return these options with more `known_names`."""
         return replace(self, known_names=self.known_names | {name.strip().casefold() for name in names})
 
 
 @dataclass(frozen=True)
-class KeyOptions(Group):
+class KeyOptions(OptionGroup):
     """What the table's columns mean."""
 
     stratify: tuple[str, ...] = option(COLUMNS, DATA, "Balance this column's classes or numbers.")
@@ -81,7 +92,7 @@ class KeyOptions(Group):
 
 
 @dataclass(frozen=True)
-class SchemeOptions(Group):
+class SchemeOptions(OptionGroup):
     """Which splits to make. Each scheme says which of these it accepts."""
 
     k: int = option(whole_number(1), SCHEME, "Folds, or splits for {shuffle_split} and {time}.", default=5)
@@ -108,7 +119,7 @@ class SchemeOptions(Group):
 
 
 @dataclass(frozen=True)
-class FoldOptions(Group):
+class FoldOptions(OptionGroup):
     """Where a table's folds are."""
 
     column: str = option(kinds.NEW_COLUMN, FOLDS, "The name of the fold column.", default="kfold")
@@ -117,7 +128,7 @@ class FoldOptions(Group):
 
 
 @dataclass(frozen=True)
-class OutputOptions(Group):
+class OutputOptions(OptionGroup):
     """What to write, and where."""
 
     keep_order: bool = option(SWITCH, OUTPUT, "The same folds, with the rows in input order.")
@@ -142,7 +153,7 @@ class OutputOptions(Group):
 
 
 @dataclass(frozen=True)
-class ModelOptions(Group):
+class ModelOptions(OptionGroup):
     """What `score` fits."""
 
     target: str | None = option(COLUMN, MODEL, "The column to predict.")

@@ -1,4 +1,4 @@
-"""What to type in place of an option that scikit-learn has, and we name otherwise."""
+"""Tells what to type in place of an option that scikit-learn names otherwise."""
 
 from __future__ import annotations
 
@@ -21,8 +21,8 @@ _SHARE = (
 )
 _TARGET = ("Use {stratify} to name the column to balance.", "Use {target} to name the column to predict.")
 
-# For each habit, the first pointer is given whose options the function takes.
-_POINTERS = {
+# For each of scikit-learn's names, the advice is the first sentence whose options the function takes.
+SKLEARN_ADVICE = {
     "n_splits": _FOLD_COUNT,
     "n_folds": _FOLD_COUNT,
     "cv": _FOLD_COUNT,
@@ -46,13 +46,9 @@ _POINTERS = {
 }
 
 
-def is_sklearn_name(name: str) -> bool:
-    return name in _POINTERS
-
-
-def pointer(name: str, taken: Collection[str]) -> str | None:
-    """A sentence that names our option for scikit-learn's `name`, if there is one among the options `taken`."""
-    for sentence in _POINTERS.get(name, ()):
+def sklearn_advice(name: str, taken: Collection[str]) -> str | None:
+    """Return a sentence that names our option for scikit-learn's `name`, if it is among the options `taken`."""
+    for sentence in SKLEARN_ADVICE.get(name, ()):
         if all(option in taken for option in re.findall(r"\{(\w+)\}", sentence)):
             return with_flags(sentence)
     return None
