@@ -1,4 +1,4 @@
-"""Arrays and Series that are given in place of a frame's columns."""
+"""Accepts arrays and Series that are given in place of a frame's columns."""
 
 from __future__ import annotations
 
@@ -12,15 +12,13 @@ from foldmaker.formats.frames.frame import Frame
 from foldmaker.keys.bare import stored_values
 from foldmaker.util.messages import FoldError, flag
 
-_OPTIONS = ("stratify", "group")
-
 
 def take_arrays(given: dict[str, Any], frame: Any) -> dict[str, Frame]:
     """Put a name in place of each array in `given`, and return the arrays by those names."""
     arrays: dict[str, Frame] = {}
     if not is_frame(frame):
         return arrays
-    for option in _OPTIONS:
+    for option in ("stratify", "group"):
         value = given.get(option)
         if isinstance(value, str | None):
             continue
@@ -37,13 +35,13 @@ def take_arrays(given: dict[str, Any], frame: Any) -> dict[str, Frame]:
 
 
 def _is_list_of_values(value: Any, frame: Any) -> bool:
-    """A list is one of column names, unless it has an entry for each row and too many to be that."""
+    """Return whether a list holds values: it has an entry for each row, and too many to be column names."""
     shape = getattr(frame, "shape", None)
     return isinstance(value, list) and shape is not None and shape[0] == len(value) > shape[1]
 
 
 def _holds_values(item: Any, frame: Any) -> bool:
-    """An array may also be one of column names, such as a slice of `frame.columns`."""
+    """Return whether an item is an array of values, and not one of column names such as `frame.columns[:2]`."""
     if "datasets" in library_of(item):
         return not is_frame(item)
     is_array = library_of(item) & {"pandas", "polars"} or isinstance(item, np.ndarray | pa.Array | pa.ChunkedArray)
@@ -56,6 +54,7 @@ def _holds_values(item: Any, frame: Any) -> bool:
 
 
 def _name_for(option: str, values: Any, frame: Any, arrays: dict[str, Frame]) -> str:
+    """Check an array, and return the name of the column that it is, or else add it to `arrays` under a new name."""
     if is_lazy(frame):
         raise FoldError(f"A LazyFrame has no fixed order of rows, so {flag(option)} must name its columns.")
     if len(values) != len(frame):
@@ -71,23 +70,17 @@ def _name_for(option: str, values: Any, frame: Any, arrays: dict[str, Frame]) ->
     stored = stored_values(values)
     if len(getattr(stored, "shape", [0])) != 1:
         raise FoldError(f"{flag(option)} needs one value a row, not lists. For lists of tags, use {flag('labels')}.")
-    own = series_as_frame(_as_series(stored), option)
+    own_name = getattr(values, "name" if stored is values else "column_name", None)
+    if not hasattr(stored, "iloc") and not library_of(stored) & {"pyarrow", "polars"}:
+        import pandas as pd
+
+        stored = pd.Series(stored).infer_objects()  # It was a NumPy array, or a pandas array or index.
+    own = series_as_frame(stored, option)
     table = as_frame(frame)
     # A column of the frame itself is known as that, so that it is not also compared as data.
-    for position in table.names.positions(
-        str(getattr(values, "column_name" if stored is not values else "name", None))
-    )[:1]:
+    for position in table.names.positions(str(own_name))[:1]:
         if table.read([position])[0].equals(own.read([0])[0]):
             return table.names[position]
     name = f"<{option} {len(arrays) + 1}>" if arrays else f"<{option}>"
     arrays[name] = own
     return name
-
-
-def _as_series(values: Any) -> Any:
-    """A NumPy array, or a pandas array or index, becomes a pandas Series."""
-    if hasattr(values, "iloc") or library_of(values) & {"pyarrow", "polars"}:
-        return values
-    import pandas as pd
-
-    return pd.Series(values).infer_objects()

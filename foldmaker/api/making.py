@@ -25,7 +25,7 @@ def make_folds(
     keep_order: bool = True,
     **keywords: Unpack[takes.MakeFolds],
 ) -> FrameT:
-    """A new frame with a `kfold` column: the folds of `foldmaker make`, with the rows and the index as they were.
+    """Return a new frame with a `kfold` column: the folds of `foldmaker make`, with rows and index as they were.
 
     >>> import pandas as pd
     >>> make_folds(pd.DataFrame({"y": list("aabb")}), k=2, stratify="y").values.tolist()
@@ -52,7 +52,7 @@ def fold_ids(
     k: int | None = None,
     **keywords: Unpack[takes.FoldIds],
 ) -> NDArray[np.int64]:
-    """The folds that `make_folds` gives, as a NumPy array. It gives no hints, and takes only k-fold schemes.
+    """Return the folds of `make_folds` as a NumPy array. It gives no hints, and takes only k-fold schemes.
 
     >>> import pandas as pd
     >>> fold_ids(pd.DataFrame({"y": list("aabb")}), k=2, stratify="y").tolist()
@@ -74,7 +74,7 @@ def split_holdout(
     keep_order: bool = True,
     **keywords: Unpack[takes.SplitHoldout],
 ) -> tuple[FrameT, FrameT]:
-    """The rest and the hold-out, each in the frame's own order and with its index.
+    """Return the rest and the hold-out, each in the frame's own order and with its index.
 
     >>> import pandas as pd
     >>> rest, holdout = split_holdout(pd.DataFrame({"day": [3, 1, 4, 2]}), 0.25, time="day")
@@ -84,7 +84,7 @@ def split_holdout(
     Args:
         frame: A pandas, Polars or Arrow table, or a Hugging Face Dataset.
         fraction: The share of the rows to hold out.
-        keep_order: With False, a default index is numbered afresh in each part.
+        keep_order: With False, a default index is reset in each part.
     """
     options = parse_options(frame, keywords, holdout=fraction, no_folds=True)
     outcome = make_frame.split_holdout(frame, options, keep_order)
@@ -130,7 +130,7 @@ def split_parts(
     keep_order: bool = True,
     **keywords: Unpack[takes.SplitParts],
 ) -> tuple[FrameT, ...]:
-    """The parts of `foldmaker split`, each in the frame's own order and with its index.
+    """Return the parts of `foldmaker split`, each in the frame's own order and with its index.
 
     >>> import pandas as pd
     >>> [len(part) for part in split_parts(pd.DataFrame({"y": list("ab" * 10)}), (80, 10, 10), stratify="y")]

@@ -15,11 +15,15 @@ from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import check_random_state
 
 from foldmaker.api.boundary import warn
-from foldmaker.commands.splitters import k_folds, shuffle_splits
-from foldmaker.folds import Sides
+from foldmaker.audit.spread import spreads
+from foldmaker.folds import Folds, Roles, Sides
 from foldmaker.keys import Keys
 from foldmaker.keys.bare import keys_of, length_of
-from foldmaker.util.messages import FoldError, Log, quote
+from foldmaker.planning.verify import verify
+from foldmaker.schemes.allocator import Allocator
+from foldmaker.schemes.kfold import note_large_group
+from foldmaker.schemes.shuffle_split import shuffle_picks
+from foldmaker.util.messages import FoldError, Log, count, quote
 from foldmaker.values.column import Origin
 
 Positions = NDArray[np.intp]
@@ -42,7 +46,7 @@ class _Splitter(BaseCrossValidator):
     def _sides(self, keys: Keys, seed: int, log: Log) -> Iterator[Sides]: ...
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Positions, Positions]]:
-        """The training and validation positions of each split.
+        """Return the training and validation positions of each split.
 
         `y` is balanced. It is classes, numbers, several columns of those, or a dense or sparse matrix of 0/1 labels.
         As in scikit-learn, text and whole numbers are classes. Rows with one value in `groups` stay on one side.
@@ -59,7 +63,7 @@ class _Splitter(BaseCrossValidator):
         return self.n_splits
 
     def _seed(self) -> int:
-        """As in scikit-learn, a number gives the same splits on every call, and None or a generator new ones."""
+        """Return a seed. As in scikit-learn, a number always gives the same, and None or a generator a new one."""
         if isinstance(self.random_state, int | np.integer):
             return int(self.random_state)
         if isinstance(self.random_state, Generator):
@@ -83,7 +87,17 @@ class BalancedKFold(_Splitter):
         self.shuffle = shuffle
 
     def _sides(self, keys: Keys, seed: int, log: Log) -> Iterator[Sides]:
-        return map(k_folds(keys, int(self.n_splits), seed, log).sides, range(self.n_splits))
+        k = int(self.n_splits)
+        if k > keys.units:
+            units = count(keys.units, keys.unit_noun)
+            raise FoldError(f"n_splits={k} is more than the {units}: a fold would be empty.")
+        allocator = Allocator(keys, seed)
+        folds = Folds("folds", allocator.folds(k), k)
+        verify(keys, [folds])
+        note_large_group(keys, k, log)
+        for spread in spreads(keys, [folds]):
+            spread.note_gaps(log, only_rare=allocator.folds_directly)
+        return map(folds.sides, range(k))
 
 
 class BalancedShuffleSplit(_Splitter):
@@ -101,10 +115,16 @@ class BalancedShuffleSplit(_Splitter):
     def _sides(self, keys: Keys, seed: int, log: Log) -> Iterator[Sides]:
         is_share = self.test_size < 1
         size = math.ceil(self.test_size * keys.rows) if is_share else int(self.test_size)
-        return (roles.sides() for roles in shuffle_splits(keys, self.n_splits, size, seed, exact=not is_share))
+        if size >= keys.rows or keys.units < 2:
+            units = count(keys.units, keys.unit_noun)
+            raise FoldError(f"A test_size of {count(size, 'row')} leaves nothing of {units} to train on.")
+        for valid in shuffle_picks(Allocator(keys, seed), size, self.n_splits, exact=not is_share):
+            roles = Roles.of_valid("split", valid)
+            verify(keys, [roles])
+            yield roles.sides()
 
 
 def _is_placeholder(X: Any, groups: Any) -> bool:
-    """For data without groups, `lightgbm.cv` passes a flat, empty X and a group of 0 for every row."""
+    """Detect what `lightgbm.cv` passes for data without groups: a flat, empty X and a group of 0 for every row."""
     is_flat = isinstance(X, np.ndarray) and X.ndim == 1 and X.dtype == np.float64
     return is_flat and isinstance(groups, np.ndarray) and groups.dtype == np.int32 and not groups.any()

@@ -23,7 +23,7 @@ def splits(
     frame: Frame,
     **keywords: Unpack[takes.Splits],
 ) -> Splits:
-    """A reusable `cv=` object for the frame's `kfold`, `kfold_<n>` or `split_<n>` columns, or for `column`.
+    """Return a reusable `cv=` object for the frame's `kfold`, `kfold_<n>` or `split_<n>` columns, or for `column`.
 
     It raises if X has another length, or holds a column of the frame in another order. With `leave_out` it needs no
     columns, and makes each split only when asked.

@@ -18,7 +18,7 @@ from foldmaker.util.messages import FoldError, quote
 from foldmaker.values.zones import as_string
 
 PICKLED_COLUMNS = 32  # A pickle has digests of this many columns. Rows that move show in the first few.
-_CURE = "Build X and y from the frame that has the folds, after any sorting or shuffling."
+_ADVICE = "Build X and y from the frame that has the folds, after any sorting or shuffling."
 
 
 class _Digest(NamedTuple):
@@ -51,7 +51,7 @@ def _digest(table: Frame, position: int) -> _Digest:
 
 
 def _labels_digest(data: Any) -> bytes | None:
-    """A hash of a pandas object's index."""
+    """Hash a pandas object's index. Return None for any other object."""
     if not hasattr(data, "iloc"):
         return None
     from pandas.util import hash_pandas_object
@@ -79,7 +79,7 @@ class RowOrder:
         return {"rows": self.rows, "_table": None, "_digests": self._digests, "_labels": self._own_labels()}
 
     def __deepcopy__(self, _: Any) -> RowOrder:
-        """Cloning a search copies its `cv`, but nothing here ever changes."""
+        """Return the same object. Cloning a search copies its `cv`, but nothing here ever changes."""
         return self
 
     def _own_digest(self, name: str) -> _Digest | None:
@@ -103,16 +103,16 @@ class RowOrder:
                 data = as_frame(data).frame  # A LazyFrame has no length until it has run.
             rows = length_of(data)
             if rows != self.rows:
-                raise FoldError(f"{name} has {rows:,} rows, but the folds are for {self.rows:,}.\n{_CURE}")
+                raise FoldError(f"{name} has {rows:,} rows, but the folds are for {self.rows:,}.\n{_ADVICE}")
             moved = self._moved_column(data)
             if moved is not None and (name == "X" or self._claims_our_order(data)):
                 raise FoldError(
-                    f"{name} holds the values of the column {quote(moved)} in another order.\n{_CURE} "
+                    f"{name} holds the values of the column {quote(moved)} in another order.\n{_ADVICE} "
                     "If you permuted it on purpose, pass list(splits) instead."
                 )
 
     def _claims_our_order(self, y: Any) -> bool:
-        """A permutation test shuffles y on purpose, labels and all. A stale y has labels that did not move."""
+        """Return whether y has the frame's index. A stale y does, but a permutation test shuffles the index too."""
         labels = _labels_digest(y)
         return labels is not None and labels == self._own_labels()
 
@@ -132,7 +132,7 @@ class RowOrder:
         return None
 
     def _is_unchanged(self, theirs: Frame, position: int) -> bool:
-        """The usual case, which is far cheaper to see than to hash."""
+        """Return whether a column equals the frame's own. That is usual, and far cheaper to see than to hash."""
         if self._table is None:
             return False
         ours = self._table.names.positions(theirs.names[position])

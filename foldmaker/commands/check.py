@@ -77,7 +77,8 @@ def _audit(table: Table, options: Options) -> Report:
     if table.rows_once < len(table):  # The files of the other splits are not rows that a split leaves unused.
         for size in measures.splits:
             size["unused"] = 0
-    scheme = f"{count(split_count(shown), _noun(shown[0]))}, on {count(table.rows_once, 'row')} in {table.name}."
+    noun = "part" if isinstance(shown[0], Parts) else "fold" if isinstance(shown[0], Folds) else "split"
+    scheme = f"{count(split_count(shown), noun)}, on {count(table.rows_once, 'row')} in {table.name}."
     report = build_report("check", scheme, table, options, measures, faults=list(filter(None, found)), hints=hints)
     if options.keys.id is not None:
         report.checked.append(f"each id in {quote(options.keys.id)} is on one side")
@@ -97,17 +98,11 @@ def _add_to_verdict(report: Report, overlap: Overlap | None, claim: str, subject
 
 
 def _as_shown(table: Table, positions: list[int], folds: list[FoldColumn]) -> list[FoldColumn]:
-    """The files or folders of one split are measured as parts, so that each has a line of its own."""
+    """Return the columns to measure. One split's files or folders become parts, so that each has its own line."""
     if positions != table.own_folds or len(positions) > 1:
         return folds
     parts = as_parts(read_columns(table, positions)[0])
     return folds if parts is None else [parts]
-
-
-def _noun(column: FoldColumn) -> str:
-    if isinstance(column, Parts):
-        return "part"
-    return "fold" if isinstance(column, Folds) else "split"
 
 
 def _read(reader: KeyReader, positions: list[int], is_part: bool) -> tuple[Keys, list[FoldColumn], list[Fault]]:
@@ -117,7 +112,7 @@ def _read(reader: KeyReader, positions: list[int], is_part: bool) -> tuple[Keys,
         read_folds(columns[at] if at in reader.positions else columns.pop(at), bool(reader.table.own_folds))
         for at in positions
     ]
-    splits = [split for column in folds for split in column.boundaries(in_time=False)]
+    splits = faults.all_boundaries(folds)
     if not is_part and all(not isinstance(split, Folds) and split.has_empty_side() for split in splits):
         raise FoldError(
             f"All rows of {reader.table.name} are on one side, so there is no split to check.\n"
@@ -130,7 +125,7 @@ def _read(reader: KeyReader, positions: list[int], is_part: bool) -> tuple[Keys,
 
 
 def _must_cover_classes(keys: Keys, columns: list[FoldColumn]) -> list[Folds]:
-    """The columns, if they are k-fold on free rows of one class column. Only then can each class reach every fold."""
+    """Return the columns if each class can reach every fold: they are k-fold, with one class target and no groups."""
     has_one_class = len(keys.targets) == 1 and not keys.targets[0].is_number and not keys.labels
     folds = [column for column in columns if isinstance(column, Folds)]
     return folds if has_one_class and keys.groups is None and len(folds) == len(columns) else []

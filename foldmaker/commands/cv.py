@@ -57,12 +57,12 @@ class Splits(ABC):
         return self.n_splits
 
     def split(self, X: Any = None, y: Any = None, groups: Any = None) -> Iterator[tuple[Array, Array]]:
-        """Training and validation positions. `groups` is ignored: the folds already keep them whole."""
+        """Return the training and validation positions. `groups` is ignored: the folds already keep them whole."""
         self._order.require(X, y)
         return iter(self)
 
     def get_metadata_routing(self) -> Any:
-        """With metadata routing on, scikit-learn refuses `groups` unless something asks for them."""
+        """Request `groups`. With metadata routing on, scikit-learn refuses them unless something asks for them."""
         from sklearn.utils.metadata_routing import MetadataRequest
 
         request = MetadataRequest(owner="Splits")

@@ -14,7 +14,6 @@ from foldmaker.options import Options
 from foldmaker.output.directory import Directory
 from foldmaker.output.naming import default_extension
 from foldmaker.output.sides import (
-    Side,
     finish_tables,
     refuse_too_many_splits,
     sides_of_splits,
@@ -27,7 +26,6 @@ from foldmaker.output.write import writer_type
 from foldmaker.planning.columns import only_columns
 from foldmaker.planning.memory_estimate import refuse_unless_it_fits
 from foldmaker.table.names import other_columns
-from foldmaker.table.table import Table
 from foldmaker.util.messages import FoldError, Log, count, flag, listing
 
 
@@ -45,28 +43,21 @@ def export(source: Any, path: Path, options: Options) -> tuple[list[Path], Log]:
         if as_trees:
             paths = write_as_trees(table, sides, directory, outputs, options)
         else:
-            kept = other_columns(table, positions)
+            selected = other_columns(table, positions)
             if options.output.only:
-                kept = only_columns(table, options, positions, options.folds.column)
-            paths = _write_tables(table, kept, sides, directory, outputs, options.output.format)
+                selected = only_columns(table, options, positions, options.folds.column)
+            if not selected:
+                raise FoldError(f"{table.name} has no column besides its folds, so there is nothing to export.")
+            extension = default_extension(table, options.output.format)
+            paths = directory.declare(side.file_name(extension) for side in sides)
+            writer = writer_type(paths[0], table, options.output.format)(table, selected, [], paths[0])
+            write_as_tables(writer, paths, sides, outputs)
+            finish_tables(directory, writer)
     return list(map(Path, paths)), table.log
 
 
-def _write_tables(
-    table: Table, kept: list[int], sides: list[Side], directory: Directory, outputs: Outputs, format: str | None
-) -> list[str]:
-    if not kept:
-        raise FoldError(f"{table.name} has no column besides its folds, so there is nothing to export.")
-    names = [side.file_name(default_extension(table, format)) for side in sides]
-    paths = directory.declare(names)
-    writer = writer_type(paths[0], table, format)(table, kept, [], paths[0])
-    write_as_tables(writer, paths, sides, outputs)
-    finish_tables(directory, writer)
-    return paths
-
-
 def _own_numbers(folds: list[FoldColumn]) -> list[int] | None:
-    """The numbers of a lone column's folds, if it has distinct ones."""
+    """Return the numbers of the folds, if there is one fold column and they are distinct."""
     if len(folds) > 1 or not isinstance(folds[0], Folds) or not all(map(str.isdecimal, folds[0].ids)):
         return None
     numbers = list(map(int, folds[0].ids))
@@ -74,7 +65,7 @@ def _own_numbers(folds: list[FoldColumn]) -> list[int] | None:
 
 
 def _chosen(folds: list[FoldColumn], wanted: int | None) -> list[tuple[int, Split]]:
-    """The splits to write, numbered 0, 1, 2..., except that a lone fold column's own numbers are kept."""
+    """Return the splits to write, numbered 0, 1, 2..., or by the numbers that a single fold column gives them."""
     total = split_count(folds)
     own = _own_numbers(folds)
     numbered: Iterator[tuple[int, Split]] = zip(own or range(total), each_split(folds), strict=True)

@@ -1,4 +1,4 @@
-"""`make` and `split` for files."""
+"""`make` and `split` for files: into one table, or into a directory with a table or a folder for each side."""
 
 from __future__ import annotations
 
@@ -8,22 +8,35 @@ from typing import NamedTuple
 
 import numpy as np
 
+from foldmaker.folds import Parts, each_split, split_count
 from foldmaker.formats.opening import open_table, paths_among
+from foldmaker.keys import KeyReader
 from foldmaker.options import Options
-from foldmaker.output.directory import names_directory
-from foldmaker.output.naming import default_directory, default_output, holdout_name
-from foldmaker.output.sides import writes_trees
+from foldmaker.output.directory import Directory, names_directory
+from foldmaker.output.naming import default_directory, default_extension, default_output, holdout_name
+from foldmaker.output.sides import (
+    Side,
+    finish_tables,
+    refuse_too_many_splits,
+    sides_of_parts,
+    sides_of_splits,
+    write_as_tables,
+    write_as_trees,
+    writes_trees,
+)
 from foldmaker.output.transaction import Outputs, is_stream
 from foldmaker.output.write import declare_table, write_rows, writer_type
 from foldmaker.planning.columns import plan_to_write, refuse_name_clash
 from foldmaker.planning.folder_options import require_meaning_of_folders, with_folder_defaults
+from foldmaker.planning.plan import Plan, make_plan
 from foldmaker.report.report import Report
 from foldmaker.report.saving import declare_report, write_report
-from foldmaker.report.usage import usage
+from foldmaker.report.usage import usage, usage_of_sides, usage_of_trees
 from foldmaker.schemes.parts import InParts
 from foldmaker.schemes.registry import choose_scheme
 from foldmaker.schemes.scheme import Scheme
 from foldmaker.table.table import Table
+from foldmaker.util.arrays import Array, lookup
 from foldmaker.util.messages import FoldError, flag, printable
 from foldmaker.util.streams import STDIO, stdio_or
 
@@ -44,10 +57,8 @@ def make(source: object, output: str | None, options: Options) -> Report:
         require_meaning_of_folders(table, options)
         options = with_folder_defaults(table, options, scheme)
         if output and into_directory:
-            from foldmaker.commands.make_directory import fill_with_tables, fill_with_trees
-
             outputs.watch(chain(*scheme.predecessors()))
-            fill = fill_with_trees if as_trees else fill_with_tables
+            fill = _fill_with_trees if as_trees else _fill_with_tables
             report = fill(table, output, scheme, options, outputs)
             declare_report(outputs, options.output.report)
         else:
@@ -58,22 +69,30 @@ def make(source: object, output: str | None, options: Options) -> Report:
 
 
 def _write_table(table: Table, paths: Paths, scheme: Scheme, options: Options, outputs: Outputs) -> Report:
-    _declare(outputs, paths, table, scheme, options)
-    plan, kept = plan_to_write(table, scheme, options)
-    refuse_name_clash(table, kept, plan.folds)
+    # An output that cannot work is refused before the work is done.
+    predecessors = scheme.predecessors()
+    outputs.watch(predecessors.folds, successor=paths.main)
+    outputs.watch(predecessors.holdout, successor=paths.holdout)
+    for path in filter(None, paths):
+        declare_table(outputs, path, table)
+    declare_report(outputs, options.output.report)
+
+    plan, selected = plan_to_write(table, scheme, options)
+    refuse_name_clash(table, selected, plan.folds)
     report = plan.report(options)
     rows = plan.rows(scheme.shuffles)
     folds = plan.input_folds
     held = np.flatnonzero(plan.holdout.held) if plan.holdout else None
     del plan  # Its keys are as large as a column, and writing needs the memory.
 
-    write_rows(table, kept, folds, rows, outputs, paths.main)
+    write_rows(table, selected, folds, rows, outputs, paths.main)
     if paths.holdout:
-        write_rows(table, kept, [], held, outputs, paths.holdout)
-    _note_stale_holdout(paths, table)
+        write_rows(table, selected, [], held, outputs, paths.holdout)
+    elif not is_stream(paths.main) and Path(stale := holdout_name(paths.main)).exists():
+        table.log.notes.append(f"{printable(stale)} is not from this run, and its rows may be in these folds.")
     report.outputs = ["standard output" if path == STDIO else path for path in paths if path]
-    holdout = writer_type(paths.holdout, table)(table, kept, [], paths.holdout) if paths.holdout else None
-    report.usage = usage(writer_type(paths.main, table)(table, kept, folds, paths.main), holdout)
+    holdout = writer_type(paths.holdout, table)(table, selected, [], paths.holdout) if paths.holdout else None
+    report.usage = usage(writer_type(paths.main, table)(table, selected, folds, paths.main), holdout)
     return report
 
 
@@ -93,19 +112,77 @@ def _paths(table: Table, output: str | None, options: Options) -> Paths:
     return Paths(main, holdout or holdout_name(main))
 
 
-def _declare(outputs: Outputs, paths: Paths, table: Table, scheme: Scheme, options: Options) -> None:
-    """Refuse an output that cannot work, before the work is done."""
-    predecessors = scheme.predecessors()
-    outputs.watch(predecessors.folds, successor=paths.main)
-    outputs.watch(predecessors.holdout, successor=paths.holdout)
-    for path in filter(None, paths):
-        declare_table(outputs, path, table)
-    declare_report(outputs, options.output.report)
+def _fill_with_tables(table: Table, path: str, scheme: Scheme, options: Options, outputs: Outputs) -> Report:
+    _refuse_single_file_options(options)
+    directory = Directory(outputs, Path(path))
+    extension = default_extension(table, options.output.format)
+    writer = writer_type(f"part{extension}", table, options.output.format)
+    plan, selected = plan_to_write(table, scheme, options)
+    report = plan.report(options)
+    passes = [(_sides(plan), _order(plan)), (_held_out(plan), None)]
+    del plan  # Its keys are as large as a column, and writing needs the memory.
+
+    for sides, order in passes:
+        if paths := directory.declare(side.file_name(extension) for side in sides):
+            write_as_tables(writer(table, selected, [], paths[0]), paths, sides, outputs, order)
+            report.outputs += paths
+    writers = [writer(table, selected, [], path) for path in report.outputs]
+    finish_tables(directory, writers[0])
+    report.usage = usage_of_sides(writers, 0 if report.command == "split" else report.split_count)
+    return report
 
 
-def _note_stale_holdout(paths: Paths, table: Table) -> None:
-    if paths.holdout or is_stream(paths.main):
-        return
-    stale = holdout_name(paths.main)
-    if Path(stale).exists():
-        table.log.notes.append(f"{printable(stale)} is not from this run, and its rows may be in these folds.")
+def _fill_with_trees(table: Table, path: str, scheme: Scheme, options: Options, outputs: Outputs) -> Report:
+    _refuse_single_file_options(options)
+    directory = Directory(outputs, Path(path))
+    plan = make_plan(KeyReader(table, options.keys, options.folds.column), scheme)
+    report = plan.report(options)
+    report.shuffled = False
+    sides = _sides(plan) + _held_out(plan)
+    report.outputs = write_as_trees(table, sides, directory, outputs, options)
+    if any(0 in row for target in report.targets if target["column"] == "folder" for row in target["counts"]):
+        table.log.notes.append(
+            "Some sides lack a class folder, so ImageFolder would number their classes differently. "
+            "Map each side's class names to one list."
+        )
+    parts = [side.name for side in sides if side.split is None]
+    has_boxes = bool(table.sample_files and table.sample_files.boxes)
+    report.usage = usage_of_trees(
+        directory.path, parts, 0 if report.command == "split" else report.split_count, has_boxes
+    )
+    return report
+
+
+def _refuse_single_file_options(options: Options) -> None:
+    if "holdout_output" in options.given:
+        raise FoldError(f"{flag('holdout_output')} cannot be used with a directory, which gets the hold-out too.")
+    if "column" in options.given and not (options.output.replace or options.scheme.extend):
+        raise FoldError(f"{flag('column')} would do nothing: the files of a directory have no fold column.")
+
+
+def _sides(plan: Plan) -> list[Side]:
+    folds = plan.input_sides()
+    if not folds:
+        assert plan.holdout is not None
+        rest = plan.holdout.split.sides().train
+        return [Side("train", None, lambda: rest)]
+    if isinstance(folds[0], Parts):
+        return sides_of_parts(folds[0])
+    refuse_too_many_splits(split_count(folds), "Write one file instead.")
+    return sides_of_splits(enumerate(each_split(folds)))
+
+
+def _held_out(plan: Plan) -> list[Side]:
+    if plan.holdout is None:
+        return []
+    held = plan.holdout.held
+    return [Side("holdout", None, lambda: held)]
+
+
+def _order(plan: Plan) -> Array | None:
+    """Return the shuffled rows, or None for the order of the input."""
+    order = plan.rows(shuffled=True) if plan.scheme.shuffles else None
+    if order is not None and plan.folds and isinstance(plan.folds[0], Parts):
+        # With each part's rows together, most batches go to one file as they are.
+        return order[np.argsort(lookup(plan.folds[0].values, order), kind="stable")]
+    return order

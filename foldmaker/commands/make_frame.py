@@ -25,21 +25,21 @@ class Outcome(NamedTuple):
 
 
 def _planned(frame: Any, options: Options) -> tuple[Frame, list[int], Plan]:
-    """The frame as a table, the columns to hand back, and the plan for its rows."""
+    """Return the frame as a table, the columns to hand back, and the plan for its rows."""
     scheme = choose_scheme(options)
     table = as_frame(frame)
     reader = KeyReader(table, options.keys, options.folds.column)
-    kept = kept_columns(reader, options, scheme)
-    return table, kept, make_plan(reader, scheme)
+    selected = kept_columns(reader, options, scheme)
+    return table, selected, make_plan(reader, scheme)
 
 
 def make_folds(frame: Any, options: Options, keep_order: bool) -> Outcome:
-    table, kept, plan = _planned(frame, options)
-    refuse_name_clash(table, kept, plan.folds)
+    table, selected, plan = _planned(frame, options)
+    refuse_name_clash(table, selected, plan.folds)
     if keep_order or not plan.scheme.shuffles:
-        result = table.select(kept, None, plan.folds)
+        result = table.select(selected, None, plan.folds)
     else:
-        result = table.renumbered(table.select(kept, plan.rows(shuffled=True), plan.folds))
+        result = table.renumbered(table.select(selected, plan.rows(shuffled=True), plan.folds))
     return Outcome(result, table.log.notes, plan.hints())
 
 
@@ -58,20 +58,20 @@ def fold_ids(frame: Any, options: Options) -> Outcome:
 
 
 def split_holdout(frame: Any, options: Options, keep_order: bool) -> Outcome:
-    table, kept, plan = _planned(frame, options)
+    table, selected, plan = _planned(frame, options)
     assert plan.holdout is not None
-    parts = [table.select(kept, rows) for rows in (plan.holdout.rest, np.flatnonzero(plan.holdout.held))]
+    parts = [table.select(selected, rows) for rows in (plan.holdout.rest, np.flatnonzero(plan.holdout.held))]
     if not keep_order:
         parts = [table.renumbered(part) for part in parts]
     return Outcome(tuple(parts), table.log.notes, plan.hints())
 
 
 def split_parts(frame: Any, options: Options, keep_order: bool) -> Outcome:
-    table, kept, plan = _planned(frame, options)
+    table, selected, plan = _planned(frame, options)
     [column] = plan.folds
     order = np.arange(len(table)) if keep_order or not plan.scheme.shuffles else plan.allocator.order
     in_order = column.values[order]
-    parts = [table.select(kept, order[in_order == part]) for part in range(len(column))]
+    parts = [table.select(selected, order[in_order == part]) for part in range(len(column))]
     if not keep_order:
         parts = [table.renumbered(part) for part in parts]
     return Outcome(tuple(parts), table.log.notes, plan.hints())

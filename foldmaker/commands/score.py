@@ -1,4 +1,4 @@
-"""`score`, from the table to its result."""
+"""`score`: cross-validates a model on a table's own splits."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from foldmaker.formats.opening import open_companion
 from foldmaker.formats.splits import open_splits
 from foldmaker.keys import KeyReader, Keys
 from foldmaker.keys.fold_columns import all_folds, load_folds
-from foldmaker.keys.targets import Target, reads_as_number
+from foldmaker.keys.targets import reads_as_number
 from foldmaker.options import KeyOptions, Options
 from foldmaker.output.transaction import Outputs
 from foldmaker.output.write import declare_table, write_rows
@@ -30,7 +30,7 @@ from foldmaker.table.names import find_column, glob_columns, other_columns
 from foldmaker.table.parted import Parted
 from foldmaker.table.stacked import Stacked
 from foldmaker.table.table import Table
-from foldmaker.util.messages import FoldError, Log, flag, quote
+from foldmaker.util.messages import FoldError, flag, quote
 from foldmaker.util.streams import stdio_or
 
 
@@ -75,7 +75,7 @@ def score(source: Any, options: Options) -> Scores:
 
 
 def _with_one_target(table: Table, options: Options) -> KeyOptions:
-    """The key options with the target among them, and with the reading that the model or the metric implies."""
+    """Return the key options with the target among them, as classes or numbers if the model or metric implies it."""
     keys = options.keys
     model = options.model
     names = [*keys.as_class, *keys.as_number]
@@ -97,7 +97,7 @@ def _with_one_target(table: Table, options: Options) -> KeyOptions:
 
 
 def _read(folded: KeyReader, holdout: Table | None, folds: list[int], drop: tuple[str, ...]) -> tuple[Keys, Features]:
-    """The keys and the features of the table's rows, and then of the hold-out's."""
+    """Read the keys and the features of the table's rows, and then of the hold-out's."""
     table = folded.table
     reader = folded
     if holdout is not None:
@@ -105,8 +105,8 @@ def _read(folded: KeyReader, holdout: Table | None, folds: list[int], drop: tupl
         both.log = table.log
         reader = KeyReader(both, folded.options, folded.fold_column)
     inner_keys = [table.inner[at] for at in (*reader.described, *reader.grouped) if at in table.inner]
-    # Why a column is no feature. If several reasons fit, the last is given.
-    unfit = {
+    # These are the reasons why a column is no feature. If several reasons fit, the last is given.
+    excluded = {
         "nested": table.media,
         "the index": table.index,
         "folds": [*all_folds(table, folded.fold_column), *folds],
@@ -115,18 +115,14 @@ def _read(folded: KeyReader, holdout: Table | None, folds: list[int], drop: tupl
         "an id": reader.id,
         "dropped": [position for name in drop for position in glob_columns(table, name)],
     }
-    reasons = {position: reason for reason, positions in unfit.items() for position in positions}
+    reasons = {position: reason for reason, positions in excluded.items() for position in positions}
     left_out = {table.names[at]: reasons[at] for at in sorted(reasons) if at not in reader.targets}
     candidates = other_columns(table, [*reasons, *reader.targets])
     columns = reader.load(candidates)
     keys = reader.keys(columns)
-    keys = replace(keys, targets=[_read_for_a_model(keys.targets[0], table.log)])
+    target = keys.targets[0]
+    if not target.stated:
+        target = target.read_as(target.is_numeric and reads_as_number(target.numbers, rows=None))
+        table.log.guesses.append(target.reading())
+    keys = replace(keys, targets=[target])
     return keys, build_features([columns[position] for position in candidates], left_out, table.rows_once)
-
-
-def _read_for_a_model(target: Target, log: Log) -> Target:
-    if target.stated:
-        return target
-    target = target.read_as(target.is_numeric and reads_as_number(target.numbers, rows=None))
-    log.guesses.append(target.reading())
-    return target
