@@ -8,20 +8,10 @@ from typing import TYPE_CHECKING, Any
 from foldmaker.util.messages import FoldError, FoldWarning
 
 if TYPE_CHECKING:
-    from foldmaker.api import (
-        Report,
-        check,
-        export,
-        fold_ids,
-        make_file,
-        make_folds,
-        score,
-        split_file,
-        split_holdout,
-        split_parts,
-        splits,
-    )
+    from foldmaker.api.making import fold_ids, make_file, make_folds, split_file, split_holdout, split_parts
     from foldmaker.api.splitters import BalancedKFold, BalancedShuffleSplit
+    from foldmaker.api.using import check, export, score, splits
+    from foldmaker.report.report import Report
 
 __version__ = "0.2.0"
 __all__ = [
@@ -47,8 +37,9 @@ def __getattr__(name: str) -> Any:
     """Import a public name on first use, so that `--help` and usage errors need not wait for NumPy and Arrow."""
     if name not in __all__:
         raise AttributeError(f"module 'foldmaker' has no attribute {name!r}")
-    needs_sklearn = name in ("BalancedKFold", "BalancedShuffleSplit")
-    return getattr(import_module("foldmaker.api.splitters" if needs_sklearn else "foldmaker.api"), name)
+    # The splitters come last, since importing them imports scikit-learn.
+    modules = (import_module(f"foldmaker.api.{module}") for module in ("making", "using", "splitters"))
+    return next(getattr(module, name) for module in modules if hasattr(module, name))
 
 
 def __dir__() -> list[str]:

@@ -100,6 +100,18 @@ def split_ids(
     return list(filter(None, (split_tie(by_id(columns[position]), folds, place) for position in reader.id)))
 
 
+def has_blank_side(keys: Keys, columns: list[FoldColumn]) -> bool:
+    """Return whether a group is blank in all rows of some side, so that there was nothing to compare with."""
+    for tie in keys.ties:
+        if tie.kind != "group" or tie.codes.min() >= 0:
+            continue
+        is_known = tie.codes >= 0
+        sides = (side for split in all_boundaries(columns) if not isinstance(split, Folds) for side in split.sides(0))
+        if not is_known.any() or any(side.any() and not is_known[side].any() for side in sides):
+            return True
+    return False
+
+
 def future_leak(times: Times, columns: list[FoldColumn]) -> Fault | None:
     """Find the training rows that do not precede every validation row, by the gap if there is one."""
     late = np.zeros(len(times.values), bool)

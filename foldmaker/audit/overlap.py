@@ -11,7 +11,6 @@ from foldmaker.audit import faults
 from foldmaker.audit.faults import Fault
 from foldmaker.audit.hints import Hint, find_hints, names
 from foldmaker.audit.hints.sample import has_fractions
-from foldmaker.audit.scope import has_blank_side
 from foldmaker.folds import FoldColumn, Roles
 from foldmaker.keys import KeyReader
 from foldmaker.keys.fold_columns import all_folds
@@ -83,7 +82,7 @@ def holdout_overlap(folded: KeyReader, holdout: Table, fold_positions: list[int]
         table.log.notes.append(
             f"{found.by_chance} If they are not twins by nature, pass {flag('id')} or {flag('duplicates', True)}."
         )
-    found.has_blank_side = has_blank_side(keys, split)
+    found.has_blank_side = faults.has_blank_side(keys, split)
     return found
 
 

@@ -48,10 +48,13 @@ class Spread:
     names: Callable[[Array], list[str]]
     totals: Array  # rows of each class
     shown: Array  # the classes that the tables have
-    tables: list[Array]
     k: int  # of the first column, or 0 if that is not k-fold
     noun = "fold"
     unit = "row"  # what is counted: rows, or boxes
+
+    @property
+    def tables(self) -> list[Array]:
+        raise NotImplementedError
 
     def kfold_tables(self) -> list[Array]:
         """Return the tables that have every fold of a k-fold column."""
@@ -60,9 +63,6 @@ class Spread:
     def fair_shares(self) -> list[Array]:
         """Return what each of the tables would hold if the balance were perfect."""
         return [equal_shares(table) for table in self.tables]
-
-    def more_json(self) -> dict[str, Any]:
-        return {}
 
     def some(self, codes: Array) -> str:
         """Word some classes for a message: "2 classes of 'y' ('a', 'b')"."""
@@ -101,7 +101,7 @@ class Spread:
         if self.tables and len(self.shown):
             are_equal = len(tables) == len(self.tables)
             result["evenness"] = evenness(np.vstack(self.tables), np.vstack(self.fair_shares()), are_equal)
-        return result | self.more_json()
+        return result
 
 
 class CountedSpread(Spread):
@@ -114,7 +114,11 @@ class CountedSpread(Spread):
         self.totals = counts.sum(0)
         self.shown = np.arange(counts.shape[1])
         self.k = len(counts)
-        self.tables = [counts]
+        self._counts = counts
+
+    @property
+    def tables(self) -> list[Array]:
+        return [self._counts]
 
 
 class RowSpread(Spread):
@@ -167,8 +171,8 @@ class RowSpread(Spread):
                 shares.append(np.outer(each.valid_rows(), self.totals[self.shown] / len(each.column.values)))
         return shares
 
-    def more_json(self) -> dict[str, Any]:
-        result: dict[str, Any] = {}
+    def as_json(self) -> dict[str, Any]:
+        result = super().as_json()
         if tables := self.kfold_tables():
             chi_square = (len(tables[0]) - 1) * self._degrees_of_freedom()
             result["random_imbalance"] = max(chi_square - _forced_chi_square(tables[0]), 0.0)

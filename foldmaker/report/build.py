@@ -6,16 +6,17 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from foldmaker.audit.scope import has_blank_side, scope
+from foldmaker.audit.faults import has_blank_side
 from foldmaker.audit.sizes import Size, split_sizes
 from foldmaker.audit.spread import Spread
 from foldmaker.folds import FoldColumn, Folds, fingerprint, split_count
 from foldmaker.keys import Keys
-from foldmaker.options import Options
+from foldmaker.keys.ties.registry import TIE_KINDS
+from foldmaker.options import KeyOptions, Options
 from foldmaker.report.report import Report
 from foldmaker.table.table import Table
 from foldmaker.util.arrays import Array
-from foldmaker.util.messages import quoted
+from foldmaker.util.messages import flag, quote, quoted
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ def build_report(
     **findings: Any,
 ) -> Report:
     """Build a report. `findings` are the fields that only some commands fill, such as `faults`."""
-    checked, not_checked = scope(options.keys, measures.covers_rows, measures.has_blank_side)
+    checked, not_checked = _checks(options.keys, measures.covers_rows, measures.has_blank_side)
     return Report(
         command=command,
         input=table.name,
@@ -87,3 +88,23 @@ def build_report(
         **table.log.once_each(),
         **findings,
     )
+
+
+def _checks(options: KeyOptions, covers_rows: bool, has_blank_side: bool) -> tuple[list[str], list[str]]:
+    """Word what was checked, and what was not. `covers_rows` says that each row was looked at for a fold."""
+    checked = ["every row has a fold"] if covers_rows else []
+    not_checked = []
+    for kind in TIE_KINDS:
+        if kind.option == "group" and has_blank_side:
+            not_checked.append("groups (a side has only blanks)")
+        elif kind.option in options.given:
+            checked.append(kind.promise(options))
+        elif kind.unchecked:
+            not_checked.append(f"{kind.unchecked} ({flag(kind.option)})")
+    if options.time is None:
+        not_checked.append(f"time order ({flag('time')})")
+    else:
+        checked.append(f"training comes first in {quote(options.time)}")
+    if options.label_end is not None:
+        checked.append(f"training labels end in time ({quote(options.label_end)})")
+    return checked, not_checked

@@ -112,7 +112,8 @@ def drift_hint(sample: Sample) -> list[Hint]:
         return []
     for column in _time_columns(sample):
         units = sample.units[column.rows]
-        binnings = [_time_bins(column.times.values, size) for size in (2, _LONG_BINS, len(units) // _SHORT_BIN_ROWS)]
+        bin_counts = (2, _LONG_BINS, len(units) // _SHORT_BIN_ROWS)
+        binnings = [_time_bins(column.times.values, number) for number in bin_counts]
         for target in targets:
             signals = target.take(column.rows).signals()
             drifts = any(_differs(signal, bins, units) for signal in signals for bins in binnings)

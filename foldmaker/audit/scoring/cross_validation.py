@@ -11,8 +11,7 @@ from sklearn.base import clone
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from foldmaker.audit.scoring import metrics, models
-from foldmaker.audit.scoring.features import Features
-from foldmaker.audit.scoring.target_leakage import leaks_target
+from foldmaker.audit.scoring.features import Features, leaks_target
 from foldmaker.folds import FoldColumn, each_split, split_count
 from foldmaker.keys.targets import Target
 from foldmaker.options import ModelOptions
@@ -109,10 +108,8 @@ class CrossValidation:
             )
 
     def _note_warnings(self, caught: list[warnings.WarningMessage]) -> None:
-        messages = [
-            each.message for each in caught if not issubclass(each.category, DeprecationWarning | FutureWarning)
-        ]
-        first_lines = dict.fromkeys(map(_first_line, messages))
+        shown = [each.message for each in caught if not issubclass(each.category, DeprecationWarning | FutureWarning)]
+        first_lines = dict.fromkeys(map(_first_line, shown))
         self.log.notes += [f"scikit-learn: {line}" for line in list(first_lines)[:_MOST_WARNINGS]]
 
     def _evaluate(self, name: str, train: Array, valid: Array) -> tuple[Any, tuple[float, float]]:
