@@ -18,8 +18,8 @@ from foldmaker.values.numbers import has_decimal_commas
 _RELEASE_EVERY = 10  # columns
 _MANY_ROWS = 200_000  # Shorter columns free too little to be worth releasing.
 # Decimal commas are looked for in this corner of a table, once.
-_ROWS_IN_SIGHT = 1000
-_COLUMNS_IN_SIGHT = 200
+_COMMA_SEARCH_ROWS = 1000
+_COMMA_SEARCH_COLUMNS = 200
 _has_decimal_commas: WeakKeyDictionary[Table, bool] = WeakKeyDictionary()
 
 
@@ -40,8 +40,8 @@ def read_columns(
 def origin_of(table: Table, log: Log | None = None) -> Origin:
     def shows_decimal_commas() -> bool:
         if table not in _has_decimal_commas:
-            rows = np.arange(min(len(table), _ROWS_IN_SIGHT))
-            columns = read_columns(table, other_columns(table)[:_COLUMNS_IN_SIGHT], rows, Log())
+            rows = np.arange(min(len(table), _COMMA_SEARCH_ROWS))
+            columns = read_columns(table, other_columns(table)[:_COMMA_SEARCH_COLUMNS], rows, Log())
             _has_decimal_commas[table] = any(has_decimal_commas(column.present) for column in columns if column.is_text)
         return _has_decimal_commas[table]
 

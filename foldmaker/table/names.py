@@ -46,14 +46,15 @@ def matching_columns(table: Table, name: str) -> list[int]:
     """List the columns with this name, or else those that have it but for case, outer spaces and quotes."""
     if not table.names.positions(name):
         table.complete_names()
-    return table.names.positions(name) or _loose_matches(table.names, name) or _add_inner_key(table, name)
+    return table.names.positions(name) or _inexact_matches(table.names, name) or _add_inner_key(table, name)
 
 
 def glob_columns(table: Table, pattern: str) -> list[int]:
     """List the columns that match a pattern such as Class*, unless a real column has that name."""
     has_wildcard = any(wildcard in pattern for wildcard in "*?[")
     if has_wildcard and not matching_columns(table, pattern):
-        found = _globbed(map(str.strip, table.names), pattern) or _globbed(map(_loose, table.names), _loose(pattern))
+        found = _globbed(map(str.strip, table.names), pattern)
+        found = found or _globbed(map(_normalized, table.names), _normalized(pattern))
         for column in [] if found else table.names.positions(pattern.partition(".")[0]):
             found = [find_column(table, name) for name in fnmatch.filter(dotted_names(table, column), pattern)]
         if found:
@@ -80,12 +81,6 @@ def dotted_names(table: Table, column: int) -> list[str]:
     return [".".join([table.names[column], *path]) for path in table.inner_keys(column)]
 
 
-def listed_names(table: Table) -> str:
-    """Spell the first names out for a message."""
-    shown = [clip(name, _NAME_WIDTH) for name in table.names[:_NAMES_SHOWN]]
-    return listing(shown, _NAMES_SHOWN, len(table.names))
-
-
 def distinct_names(names: list[str]) -> list[str]:
     """Rename blank and repeated names as pandas does, since Parquet readers refuse them."""
     written = set(names)
@@ -104,7 +99,7 @@ def distinct_names(names: list[str]) -> list[str]:
     return distinct
 
 
-def _loose(name: str) -> str:
+def _normalized(name: str) -> str:
     return unicodedata.normalize("NFC", name).strip().strip('"').removeprefix("#").lstrip().casefold() or name.strip()
 
 
@@ -112,9 +107,9 @@ def _globbed(names: Iterable[str], pattern: str) -> list[int]:
     return [position for position, name in enumerate(names) if fnmatch.fnmatchcase(name, pattern)]
 
 
-def _loose_matches(names: list[str], name: str) -> list[int]:
-    loose = _loose(name)
-    found = [position for position, other in enumerate(names) if _loose(other) == loose]
+def _inexact_matches(names: list[str], name: str) -> list[int]:
+    normalized = _normalized(name)
+    found = [position for position, other in enumerate(names) if _normalized(other) == normalized]
     if not found and name.startswith("Unnamed: "):  # what pandas calls a column with a blank name
         found = [position for position, other in enumerate(distinct_names(names)) if other == name]
     if not found and not name:  # The table has been through pandas, or through a format that needs names.
@@ -123,15 +118,14 @@ def _loose_matches(names: list[str], name: str) -> list[int]:
 
 
 def _add_inner_key(table: Table, name: str) -> list[int]:
-    """If a name such as meta.source stands for a key within a column, give it a position of its own."""
+    """Give an inner key such as meta.source a position of its own. Return that, or nothing for any other name."""
     for cut in reversed([place for place, letter in enumerate(name) if letter == "."]):
         for column in table.names.positions(name[:cut]):
             if column in table.inner:
                 continue
             dotted = name[cut + 1 :]
-            path = _path_named(table.inner_keys(column), dotted) or _path_named(
-                table.inner_keys(column, dotted), dotted
-            )
+            path = _path_named(table.inner_keys(column), dotted)
+            path = path or _path_named(table.inner_keys(column, dotted), dotted)
             if path:
                 table.inner[len(table.names)] = InnerKey(column, path)
                 table.names.append(name)
@@ -141,5 +135,10 @@ def _add_inner_key(table: Table, name: str) -> list[int]:
 
 def _path_named(paths: list[tuple[str, ...]], dotted: str) -> tuple[str, ...] | None:
     exact = [path for path in paths if ".".join(path) == dotted]
-    alike = exact[:1] or [path for path in paths if _loose(".".join(path)) == _loose(dotted)]
+    alike = exact[:1] or [path for path in paths if _normalized(".".join(path)) == _normalized(dotted)]
     return alike[0] if len(alike) == 1 else None
+
+
+def listed_names(table: Table) -> str:
+    """List the first column names for a message."""
+    return listing([clip(name, _NAME_WIDTH) for name in table.names[:_NAMES_SHOWN]], _NAMES_SHOWN, len(table.names))

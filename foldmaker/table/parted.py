@@ -17,12 +17,12 @@ from foldmaker.values.matching import joined
 
 
 class Parted(Table):
-    """It has the columns that all its tables have."""
+    """The concatenation of several tables, with the columns that all of them have."""
 
     def __init__(
         self, tables: list[Table], labels: list[str], sides: dict[str, list[str]], ignored: Sequence[int] = ()
     ) -> None:
-        """`sides` has each table's side in each split. `ignored` are columns of the first table to leave out."""
+        """Join the tables. `sides` has each one's side in each split. The first one's `ignored` columns are dropped."""
         super().__init__(listing(list(map(printable, labels)), 3))
         self._tables = tables
         self._labels = labels
@@ -33,32 +33,30 @@ class Parted(Table):
             while name in self.names:
                 name = f"_{name}"
             self.names.append(name)
-        first = self._tables[0]
-        self.has_types = any(table.has_types for table in self._tables)
-        self.decimal_comma = first.decimal_comma
+        self.has_types = any(table.has_types for table in tables)
+        self.decimal_comma = tables[0].decimal_comma
         self.files = [path for table in self._tables for path in table.files]
-        self.nbytes = sum(table.nbytes for table in self._tables)
+        self.nbytes = sum(table.nbytes for table in tables)
         self.sample_files = joined_files([table.sample_files for table in self._tables])
 
     def _find_columns(self, ignored: Sequence[int]) -> None:
+        """Record where each table has each common column, and note the columns that some table lacks."""
         first = self._tables[0]
         for table in self._tables:
             table.complete_names()
         own = other_columns(first, ignored)
-        self._twins = [
-            [at if table is first else same_column(table, first, at) for table in self._tables] for at in own
-        ]
-        self.lacking = [first.names[twins[0]] for twins in self._twins if -1 in twins]
+        matched = [[at if table is first else same_column(table, first, at) for table in self._tables] for at in own]
+        self.lacking = [first.names[positions[0]] for positions in matched if -1 in positions]
         if self.lacking:
             self.log.notes.append(f"Left out {quoted(self.lacking)}, which not every file has.")
             self.name_hint = f"\nNot every file has {quoted(self.lacking)}."
-        self._twins = [twins for twins in self._twins if -1 not in twins]
-        if not self._twins:
+        self._positions = [positions for positions in matched if -1 not in positions]
+        if not self._positions:
             raise FoldError(
                 f"{self.name} have no column in common. Each needs the same names, or pass {flag('no_header', True)}."
             )
-        self.names.extend(first.names[twins[0]] for twins in self._twins)
-        self.index = [place for place, twins in enumerate(self._twins) if twins[0] in first.index]
+        self.names.extend(first.names[positions[0]] for positions in self._positions)
+        self.index = [place for place, positions in enumerate(self._positions) if positions[0] in first.index]
 
     def is_in_all(self, name: str) -> bool:
         """Return False if the first table has this column, or these of a glob, and another lacks it."""
@@ -75,7 +73,7 @@ class Parted(Table):
 
     @property
     def rows_once(self) -> int:
-        """Those up to the first table that the first split does not use."""
+        """The number of rows before the first table that the first split does not use."""
         sides = [*next(iter(self._sides.values())), "unused"]
         return int(self._starts[sides.index("unused", 1)])
 
@@ -89,18 +87,16 @@ class Parted(Table):
                 own = rows[low:high] - self._starts[place]
                 if low == high and len(rows):
                     continue
-            pieces.append(table.read([self._position(column, place) for column in real], own))
+            positions = [
+                find_column(table, self.names[column]) if column in self.inner else self._positions[column][place]
+                for column in real
+            ]
+            pieces.append(table.read(positions, own))
         found = {column: reduce(joined, parts) for column, parts in zip(real, zip(*pieces, strict=True), strict=True)}
         return [found[column] if column in found else self._side_cells(column, rows) for column in columns]
 
-    def _position(self, column: int, place: int) -> int:
-        """Where one of the tables has a column."""
-        return (
-            find_column(self._tables[place], self.names[column]) if column in self.inner else self._twins[column][place]
-        )
-
     def inner_keys(self, column: int, wanted: str = "") -> list[tuple[str, ...]]:
-        return [] if column in self.own_folds else self._tables[0].inner_keys(self._twins[column][0])
+        return [] if column in self.own_folds else self._tables[0].inner_keys(self._positions[column][0])
 
     def _side_cells(self, column: int, rows: Array | None) -> pa.ChunkedArray:
         words, codes = np.unique(self._sides[self.names[column].lstrip("_")], return_inverse=True)

@@ -20,7 +20,7 @@ R = TypeVar("R")
 
 FILES_A_STEP = 500
 _OPEN_AT_ONCE = 25  # on each thread. macOS lets a process have 256.
-_GLIMPSE = 1024  # bytes from the middle of a file. Its start is often a header or silence, which many files share.
+_PARTIAL_BYTES = 1024  # They come from the middle, since many files start with the same header or silence.
 _READING = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 
 
@@ -34,7 +34,7 @@ class SampleFiles(NamedTuple):
 
 
 def joined_files(parts: Sequence[SampleFiles | None]) -> SampleFiles | None:
-    """The files of several tables, if all of them are folders."""
+    """Concatenate the files of several tables. Return None unless all of them are folders."""
     present = [part for part in parts if part is not None]
     if len(present) < len(parts):
         return None
@@ -51,7 +51,7 @@ def in_steps(work: Callable[[slice], R], files: int, label: str) -> list[R]:
 
 
 def read_spans(paths: pa.Array, starts: Array, sizes: Array) -> Iterator[bytes]:
-    """Some bytes of each file.
+    """Yield a range of bytes from each file.
 
     The disk is told of many reads before the first is awaited. For small files that are not cached, that takes a
     quarter of the time.
@@ -75,29 +75,29 @@ def read_spans(paths: pa.Array, starts: Array, sizes: Array) -> Iterator[bytes]:
 
 
 def equal_files(files: SampleFiles) -> Array:
-    """One code for each set of files with equal bytes, and -1 for a file that has no twin.
+    """Return one code for each set of files with equal bytes, and -1 for a file that has no duplicate.
 
-    It is a sieve: by size, then by a glimpse of each file, then by all its bytes. Empty files can leak nothing.
+    Files are compared by size, then by a hash of a few bytes, then by one of all. Empty files can leak nothing.
     """
     rows = np.flatnonzero(files.sizes)
-    rows, codes = _with_twins(rows, ranks(files.sizes[rows])[0])
-    for digests_of in (_glimpses, _whole_digests):
+    rows, codes = _only_duplicates(rows, ranks(files.sizes[rows])[0])
+    for digests_of in (_partial_digests, _whole_digests):
         if len(rows):
             work = partial(digests_of, take(files.paths, rows), files.sizes[rows])
             digests = np.concatenate(in_steps(work, len(rows), "Comparing files"))
-            rows, codes = _with_twins(rows, combine(codes, ranks(digests)[0]))
+            rows, codes = _only_duplicates(rows, combine(codes, ranks(digests)[0]))
     result = np.full(len(files.sizes), -1, np.int32)
     result[rows] = codes
     return result
 
 
-def _with_twins(rows: Array, codes: Array) -> tuple[Array, Array]:
-    has_twin = tally(codes, int(codes.max(initial=0)) + 1)[codes] > 1
-    return rows[has_twin], codes[has_twin]
+def _only_duplicates(rows: Array, codes: Array) -> tuple[Array, Array]:
+    is_duplicate = tally(codes, int(codes.max(initial=0)) + 1)[codes] > 1
+    return rows[is_duplicate], codes[is_duplicate]
 
 
-def _glimpses(paths: pa.Array, sizes: Array, some: slice) -> Array:
-    lengths = np.minimum(sizes[some], _GLIMPSE)
+def _partial_digests(paths: pa.Array, sizes: Array, some: slice) -> Array:
+    lengths = np.minimum(sizes[some], _PARTIAL_BYTES)
     return np.fromiter(map(hash, read_spans(paths[some], (sizes[some] - lengths) // 2, lengths)), np.int64)
 
 

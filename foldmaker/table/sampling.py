@@ -12,11 +12,11 @@ from foldmaker.util.arrays import Array, ranks
 
 _RUNS = 8
 _LEAST_ROWS = _RUNS**2
-_COPIES = 12  # that are made while a sample is looked at
+_COPIES = 12  # Examining a sample takes about this many times its size in memory.
 
 
 class SampleSize(NamedTuple):
-    """A table within the cells and the bytes is its own sample. Of any other, half as much is taken, up to the rows."""
+    """Limits on a sample. A table within `cells` and `nbytes` is taken whole, any other to half, up to `rows`."""
 
     cells: int
     nbytes: int

@@ -32,15 +32,18 @@ class Stacked(Table):
         return len(self.top) + len(self.bottom)
 
     def read(self, columns: Sequence[int], rows: Array | None = None) -> list[pa.ChunkedArray]:
-        top_rows = None
-        bottom_rows = None
+        top_rows = bottom_rows = None
         if rows is not None:
             boundary = np.searchsorted(rows, len(self.top))
             top_rows = rows[:boundary]
             bottom_rows = rows[boundary:] - len(self.top)
-        twins = [self._twin(column) for column in columns]
+        positions = []
+        for column in columns:
+            found = same_column(self.bottom, self, column)
+            # If the bottom lacks the column, `find_column` raises the usual error.
+            positions.append(found if found >= 0 else find_column(self.bottom, self.names[column]))
         tops = self.top.read(columns, top_rows)
-        bottoms = self.bottom.read(twins, bottom_rows)
+        bottoms = self.bottom.read(positions, bottom_rows)
         return [joined(top, bottom) for top, bottom in zip(tops, bottoms, strict=True)]
 
     def inner_keys(self, column: int, wanted: str = "") -> list[tuple[str, ...]]:
@@ -48,11 +51,6 @@ class Stacked(Table):
 
     def complete_names(self) -> None:
         self.top.complete_names()
-
-    def _twin(self, column: int) -> int:
-        """If the bottom lacks the column, looking for it by name says so."""
-        twin = same_column(self.bottom, self, column)
-        return twin if twin >= 0 else find_column(self.bottom, self.names[column])
 
     def where(self, row: int) -> str:
         if row < len(self.top):

@@ -117,7 +117,7 @@ class Table(ABC):
 
     @property
     def rows_once(self) -> int:
-        """How many of the first rows hold each sample once. The files of several splits hold it again and again."""
+        """The number of leading rows that hold each sample once. The files of several splits repeat the samples."""
         return len(self)
 
     def estimate_bytes(self, columns: Sequence[int]) -> int:

@@ -26,9 +26,9 @@ def case_variants(values: pa.Array) -> CaseVariants | None:
         return None
     folded = pc.ascii_lower(values)
     if not is_ascii(values):
-        foreign = to_arrow(~to_numpy(pc.string_is_ascii(values)))
+        non_ascii = to_arrow(~to_numpy(pc.string_is_ascii(values)))
         # Python's case folding is frozen by Unicode, so every machine gives the same groups.
-        folded = pc.replace_with_mask(folded, foreign, texts(map(str.casefold, values.filter(foreign).to_pylist())))
+        folded = pc.replace_with_mask(folded, non_ascii, texts(map(str.casefold, values.filter(non_ascii).to_pylist())))
     elif any(np.array_equal(used_bytes(values), used_bytes(same)) for same in (folded, pc.ascii_upper(values))):
         return None
     merged = encoded(folded)

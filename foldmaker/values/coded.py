@@ -21,7 +21,7 @@ class Coded:
     values: pa.Array
 
     def names(self, codes: Sequence[int] | Array | None = None) -> list[str]:
-        """The values of these codes, or all values, as text."""
+        """Return the values of these codes, or all values, as text."""
         values = self.values if codes is None else take(self.values, np.asarray(codes, np.int64))
         return list(as_string(values).to_pylist())
 
@@ -30,11 +30,11 @@ class Coded:
         return self.names([code])[0] if code >= 0 else ""
 
     def in_order(self) -> Coded:
-        """The same, with text values sorted. Other values always are."""
+        """Return the column with its values sorted. Only text can be out of order."""
         return self.in_order_of(self.values) if pa.types.is_string(self.values.type) else self
 
     def in_order_of(self, keys: pa.Array) -> Coded:
-        """The same, with the values sorted by a key for each."""
+        """Return the column with its values sorted by a key for each."""
         order = pc.array_sort_indices(keys)
         places = np.full(len(order) + 1, -1, self.codes.dtype)
         places[to_numpy(order)] = np.arange(len(order))
@@ -42,5 +42,5 @@ class Coded:
 
 
 def translated(table: Array, codes: Array) -> Array:
-    """`table[codes]`, where the code -1 stays -1."""
+    """Return `table[codes]`, where the code -1 stays -1."""
     return lookup(np.append(table, table.dtype.type(-1)), codes)

@@ -16,12 +16,11 @@ from foldmaker.util.messages import FoldError, Log, flag, quote
 from foldmaker.values import celltypes
 from foldmaker.values.celltypes import MISSING, NUMBER, all_match, cast, is_in, is_text
 from foldmaker.values.coded import Coded, translated
-from foldmaker.values.intervals import named_intervals
-from foldmaker.values.pool import pooled, spelled_out
+from foldmaker.values.pool import named_intervals, pooled, spelled_out
 from foldmaker.values.text import canonical
 from foldmaker.values.zones import as_string
 
-_FIRST_VALUES = 64  # Most columns that are not of some kind show it in so few.
+_FIRST_VALUES = 64  # This many values usually suffice to rule a type out.
 
 
 @dataclass
@@ -55,16 +54,16 @@ class Column:
         self._stored = None if holds_text or pa.types.is_signed_integer(stored.type) else plain(stored)
 
     def with_values(self, values: pa.Array | pa.ChunkedArray, name: str | None = None) -> Column:
-        """A column of other values from the same place."""
+        """Return a column of other values from the same place."""
         stored = values if isinstance(values, pa.ChunkedArray) else pa.chunked_array([values])
         return Column(self.name if name is None else name, stored, self.origin)
 
     def per_row(self, codes: Array) -> Array:
-        """Codes for the pool as codes for the rows."""
+        """Expand a code for each value of the pool to a code for each row."""
         return codes if self.index is None else translated(codes, self.index)
 
     def example(self, wrong: Array) -> str:
-        """The first row whose pool value is marked, and where it stands."""
+        """Quote the first row whose pool value is marked in `wrong`, with its location."""
         row = int(np.argmax(self.per_row(wrong.view(np.int8)) == 1))
         value = self.pool.slice(row if self.index is None else int(self.index[row]), 1)
         return f"{quote(as_string(value)[0].as_py())} at {self.origin.where(row)}"
@@ -81,7 +80,7 @@ class Column:
         return all_match(self.present[:_FIRST_VALUES], NUMBER)
 
     def coded(self, numbers: pa.Array) -> Coded:
-        """Codes from a number, a boolean or a time for each value of the pool."""
+        """Return sorted codes, given a number, a boolean or a time for each value of the pool."""
         kind = numbers.type
         if kind == pa.bool_():
             codes, distinct = _sorted_codes(numbers.cast(pa.int8()))
@@ -93,7 +92,7 @@ class Column:
         return Coded(self.per_row(codes), distinct.cast(kind))
 
     def as_ids(self) -> Coded:
-        """12 and 12.0 are one id; 007 and 07 are two."""
+        """Encode the column as ids: 12 and 12.0 are one id, but 007 and 07 are two."""
         if self.is_nested:
             intervals = named_intervals(self.pool, self._closed_side)
             if intervals is not None:
@@ -118,7 +117,7 @@ class Column:
         return Coded(self.per_row(codes.astype(narrow(len(values)))), values)
 
     def as_unique_ids(self) -> Coded:
-        """The ids of a column that must name every row, once."""
+        """Encode the column as ids. Raise if one is blank or repeated."""
         ids = self.as_ids()
         if len(ids.values) == self.rows:
             return ids
@@ -135,7 +134,7 @@ class Column:
         )
 
     def as_values(self) -> Coded:
-        """Like `as_ids`, but 1.5 and 1.50 are one, as they are once the table is typed."""
+        """Encode the column like `as_ids`, but with 1.5 and 1.50 as one value, as they are once the table is typed."""
         if self.is_nested:
             spelled = spelled_out(self.pool).dictionary_encode()
             return Coded(self.per_row(to_numpy(spelled.indices)), spelled.dictionary)
@@ -146,19 +145,19 @@ class Column:
         return self.as_ids()
 
     def distinct(self, ids: Coded) -> pa.ChunkedArray:
-        """The values of `as_ids` in the type that they are stored in, which says how to read another table's text."""
+        """Return the values of `as_ids` in their stored type, which says how to read another table's text."""
         if self._stored is None:
             return pa.chunked_array([ids.values])
         return take(self._stored, first_rows(ids.codes, len(ids.values)))
 
     def in_full(self) -> pa.ChunkedArray:
-        """A value for each row."""
+        """Return a value for each row."""
         if self.index is None:
             return pa.chunked_array([self.pool])
         return pa.chunked_array([self.pool.take(to_arrow(self.index, self.index >= 0))])
 
     def sorted_as_stored(self, coded: Coded) -> Coded:
-        """Codes in the order that scikit-learn would sort this column in, once pandas had read it.
+        """Renumber the codes in the order that scikit-learn would sort this column in, once pandas had read it.
 
         The text "10" comes before "2", but a CSV file's 10 is a number.
         """
@@ -169,7 +168,7 @@ class Column:
 
 
 def _sorted_codes(numbers: pa.Array) -> tuple[Array, pa.Array]:
-    """Each number's place among the sorted distinct ones, with -1 for null and NaN, and those."""
+    """Return each number's rank, with -1 for null and NaN, and the sorted distinct numbers."""
     values = to_numpy(numbers)
     missing = np.isnan(values) if values.dtype.kind == "f" else np.zeros(len(values), bool)
     if numbers.null_count:
@@ -184,7 +183,7 @@ def _sorted_codes(numbers: pa.Array) -> tuple[Array, pa.Array]:
 
 
 def _as_integers_if_whole(values: Array) -> Array:
-    """A column of integers is stored as floats once it has a blank. It should still give the same ids."""
+    """Convert whole floats to integers. A blank turns integers into floats, which should not change the ids."""
     first = values[:_FIRST_VALUES]
     if values.dtype.kind != "f" or not len(values) or (first != np.trunc(first)).any():
         return values

@@ -30,7 +30,7 @@ class AmbiguousDates(FoldError):
 
 
 def guessed_dates(column: Column) -> pa.Array:
-    """The pool as instants."""
+    """Parse the pool as timestamps. Raise if no format fits every value, or if two that fit disagree."""
     text = column.present
     for kind in _ISO_TYPES:  # Arrow reads these without pandas.
         instants = cast(text, kind)
@@ -38,10 +38,12 @@ def guessed_dates(column: Column) -> pa.Array:
             return instants
     _refuse_mixed_offsets(column)
     first = text.drop_null()[:1]
-    forms = [*_likely_formats(first[0].as_py()), "ISO8601"]
-    readings = {form: _parsed(text, form) for form in forms}
+    formats = [*_likely_formats(first[0].as_py()), "ISO8601"]
+    readings = {form: _to_timestamps(text, form) for form in formats}
     if matches(first, f"{_MONTH_YEAR}|{_YEAR_MONTH}").any():
-        readings[_NAMED_MONTHS] = _named_months(text)
+        months = pc.replace_substring_regex(text, _MONTH_YEAR, r"\1 \2")  # January-2018 or Sept. 2018
+        months = pc.replace_substring_regex(months, _YEAR_MONTH, r"\2 \1")  # 2018 MAR
+        readings[_NAMED_MONTHS] = _to_timestamps(months, _NAMED_MONTHS)
         if readings[_NAMED_MONTHS].null_count == text.null_count:
             column.log.guesses.append(f"Read {quote(column.name)} as months.")
             return readings[_NAMED_MONTHS]
@@ -53,8 +55,8 @@ def guessed_dates(column: Column) -> pa.Array:
             f"The time column {quote(column.name)} has {column.example(unread)}, which is not a date like the others, "
             f"or a number.\nMend it, or give the format, such as {flag('time_format', '%d/%m/%y')}."
         )
-    for rival in fitting[1:]:
-        _refuse_if_different(column, {form: readings[form] for form in (fitting[0], rival)})
+    for other in fitting[1:]:
+        _refuse_if_different(column, {form: readings[form] for form in (fitting[0], other)})
     column.log.guesses.append(f"Read {quote(column.name)} as dates in the format {quote(fitting[0])}.")
     return readings[fitting[0]]
 
@@ -62,7 +64,7 @@ def guessed_dates(column: Column) -> pa.Array:
 def dates_in_format(column: Column, form: str) -> pa.Array:
     text = column.present if column.is_text else as_string(column.pool)
     try:
-        instants = _parsed(text, form)
+        instants = _to_timestamps(text, form)
     except (ValueError, re.error) as error:
         raise FoldError(f"{flag('time_format', form)} is not a strptime format: {error}") from None
     unread = to_numpy(instants.is_null()) & to_numpy(text.is_valid())
@@ -72,12 +74,6 @@ def dates_in_format(column: Column, form: str) -> pa.Array:
             "Mend the value or the format."
         )
     return instants
-
-
-def _named_months(text: pa.Array) -> pa.Array:
-    """The first instants of months such as January-2018, Sept. 2018 or 2018 MAR."""
-    text = pc.replace_substring_regex(text, _MONTH_YEAR, r"\1 \2")
-    return _parsed(pc.replace_substring_regex(text, _YEAR_MONTH, r"\2 \1"), _NAMED_MONTHS)
 
 
 def _refuse_mixed_offsets(column: Column) -> None:
@@ -95,14 +91,14 @@ def _refuse_if_different(column: Column, readings: dict[str, pa.Array]) -> None:
     differs = to_numpy(pc.not_equal(readings[first], readings[second]), False)
     if not differs.any():
         return
-    doubt = AmbiguousDates(
+    error = AmbiguousDates(
         f"The time column {quote(column.name)} is ambiguous: in {column.example(differs)}, day and month could be "
         f"either way round.\nPass {flag('time_format', first)} or {flag('time_format', second)}."
     )
     # Monthly data that is read the wrong way round falls in the first twelve days of each January.
     months = {form: pc.month(instants.cast(pa.timestamp("us"))) for form, instants in readings.items()}
-    doubt.likely_format = max(months, key=lambda form: len(pc.unique(months[form])))
-    raise doubt
+    error.likely_format = max(months, key=lambda form: len(pc.unique(months[form])))
+    raise error
 
 
 def _likely_formats(first: str) -> list[str]:
@@ -111,16 +107,16 @@ def _likely_formats(first: str) -> list[str]:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # pandas warns when it cannot honour dayfirst.
         guesses = [guess_datetime_format(first, dayfirst=day_first) for day_first in (False, True)]
-    forms = [form for form in guesses if form and not re.match(r"%Y.?%d", form)]  # Nobody writes year, day, month.
+    formats = [form for form in guesses if form and not re.match(r"%Y.?%d", form)]  # Nobody writes year, day, month.
     # A guess from one value cannot tell May from a short month name, or 12 hours from 24.
-    forms += [form.replace("%B", "%b") for form in forms] + [form.replace("%b", "%B") for form in forms]
+    formats += [form.replace("%B", "%b") for form in formats] + [form.replace("%b", "%B") for form in formats]
     if clock := _TWELVE_HOURS.fullmatch(first):
         time = "%I:%M:%S" if clock["seconds"] else "%I:%M"
-        forms += [f"{date} {time}{clock['space']}%p" for date in _likely_formats(clock["date"])]
-    return list(dict.fromkeys(forms))
+        formats += [f"{date} {time}{clock['space']}%p" for date in _likely_formats(clock["date"])]
+    return list(dict.fromkeys(formats))
 
 
-def _parsed(text: pa.Array, form: str) -> pa.Array:
+def _to_timestamps(text: pa.Array, form: str) -> pa.Array:
     import pandas as pd
 
     instants = pd.to_datetime(text.to_pandas(), format=form, errors="coerce", utc=True)

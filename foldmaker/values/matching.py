@@ -22,19 +22,17 @@ _FITS_EXACT = r"^[+-]?\d{0,40}(?:\.\d{0,30})?$|^[+-]?\d(?:\.\d{1,20})?[eE]\+?[0-
 
 
 def joined(first: pa.ChunkedArray, second: pa.ChunkedArray) -> pa.ChunkedArray:
-    """The values of `first` and then those of `second`, in one type in which equal things are equal."""
+    """Concatenate two columns, in one type in which equal values compare equal."""
     if first.type == second.type:
         return pa.chunked_array(first.chunks + second.chunks, first.type)
     if pa.types.is_signed_integer(first.type) and pa.types.is_signed_integer(second.type):
         return chunked(first.chunks + second.chunks)
     top = _decoded(first)
     bottom = _decoded(second)
-    if top.type == bottom.type:
-        return pa.chunked_array([top, bottom])
-    if _precedence(top.type) >= _precedence(bottom.type):
-        top, bottom = _in_one_type(top, bottom)
-    else:
+    if _precedence(top.type) < _precedence(bottom.type):
         bottom, top = _in_one_type(bottom, top)
+    elif top.type != bottom.type:
+        top, bottom = _in_one_type(top, bottom)
     return pa.chunked_array([top, bottom])
 
 
@@ -49,7 +47,7 @@ def _decoded(column: pa.ChunkedArray) -> pa.Array:
 
 
 def _precedence(kind: pa.DataType) -> tuple[int, int]:
-    """The side that ranks higher gives its type. The coarser type wins, since it cannot tell a rounded value apart."""
+    """Rank a type. The higher one is used for both sides: the coarser, which cannot tell a rounded value apart."""
     if is_text(kind):
         return 0, 0
     if pa.types.is_floating(kind):
@@ -60,7 +58,7 @@ def _precedence(kind: pa.DataType) -> tuple[int, int]:
 
 
 def _in_one_type(typed: pa.Array, other: pa.Array) -> list[pa.Array]:
-    """Both sides in the type of `typed`, or as text if some value of `other` cannot be read so."""
+    """Return both sides in the type of `typed`, or as text if some value of `other` cannot be read so."""
     spelled = _spelled(other)
     cells = cast(spelled, pa.string())
     if cells is None:
@@ -74,7 +72,7 @@ def _in_one_type(typed: pa.Array, other: pa.Array) -> list[pa.Array]:
 
 
 def _spelled(values: pa.Array) -> pa.Array:
-    """Values as a CSV file would hold them."""
+    """Return values as a CSV file would hold them."""
     try:
         return values if values.type == pa.binary() else as_text(values).view(pa.binary())
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
@@ -84,7 +82,7 @@ def _spelled(values: pa.Array) -> pa.Array:
 
 
 def _read_as(cells: pa.Array, kind: pa.DataType) -> pa.Array:
-    """The cells in this type, with a null for each one that is no such value."""
+    """Parse the cells as this type, with a null for each one that is no such value."""
     if pa.types.is_boolean(kind):
         lower = pc.ascii_lower(cells)
         return nullify(lower, ~is_in(lower, ("true", "false", "1", "0"))).cast(kind)
@@ -105,7 +103,7 @@ def _numbers(cells: pa.Array, pattern: str) -> pa.Array:
 
 
 def _narrowed(values: pa.Array, kind: pa.DataType) -> pa.Array:
-    """The values in a narrower type, with a null for each that it cannot hold exactly."""
+    """Cast the values to a narrower type, with a null for each that it cannot hold exactly."""
     narrow = values.cast(kind, safe=False)
     if pa.types.is_decimal(kind):  # An unchecked cast can leave more digits than the type allows.
         whole_digits = max(kind.precision - kind.scale, 1)
@@ -115,7 +113,7 @@ def _narrowed(values: pa.Array, kind: pa.DataType) -> pa.Array:
 
 
 def _times(cells: pa.Array, kind: pa.DataType) -> pa.Array:
-    """The cells as instants, durations or times of day, in as fine a unit as they need."""
+    """Parse the cells as timestamps, durations or times of day, in as fine a unit as they need."""
     with suppress(pa.ArrowNotImplementedError):
         if (values := cast(cells, kind)) is not None:
             return values

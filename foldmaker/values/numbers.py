@@ -12,7 +12,7 @@ from foldmaker.values.celltypes import THOUSANDS, all_match, cast, matches
 from foldmaker.values.column import Column
 
 # Digits and marks, perhaps with a sign, brackets, a currency or a percent sign around them.
-_DRESSED = r"^[(+\-\x{2212}]?\p{Sc}?\s?[\-\x{2212}]?[\d.][\d.,' \x{a0}\x{202f}eE+-]*(?:\p{Sc}|%)?[)-]?$"
+_FORMATTED = r"^[(+\-\x{2212}]?\p{Sc}?\s?[\-\x{2212}]?[\d.][\d.,' \x{a0}\x{202f}eE+-]*(?:\p{Sc}|%)?[)-]?$"
 _COMMA_DECIMAL = r"^[+-]?(?:\d+|[1-9]\d{0,2}(?:[. \x{a0}\x{202f}]\d{3})+)(?:,\d+)?(?:[eE][+-]?\d+)?$"
 _POINT_DECIMAL = r"^[+-]?(?:\d*|[1-9]\d{0,2}(?:[, '\x{a0}\x{202f}]\d{3})+)(?:\.\d+)?(?:[eE][+-]?\d+)?$"
 _BARE_BYTES = np.frombuffer(b"0123456789,. ", np.uint8)
@@ -21,7 +21,7 @@ _EXACT_IN_DOUBLES = 2**53  # From here on, neighbouring integers may become the 
 
 
 def as_numbers(column: Column, may_guess: bool = True) -> pa.Array | None:
-    """The column's pool as numbers, or None if it holds anything else. `may_guess` lets a doubtful 1,234 be 1234."""
+    """Return the pool as numbers, or None if it holds anything else. `may_guess` lets a doubtful 1,234 be 1234."""
     if not column.is_text:
         is_numeric = pa.types.is_integer(column.pool.type) or pa.types.is_floating(column.pool.type)
         return column.pool if is_numeric else None
@@ -32,18 +32,18 @@ def as_numbers(column: Column, may_guess: bool = True) -> pa.Array | None:
         column.log.guesses.append(f"Read the points in {quote(column.name)} as thousands marks.")
         text = pc.replace_substring(text, ".", "")
     numbers = _parsed(text)
-    if numbers is not None or not all_match(text, _DRESSED):
+    if numbers is not None or not all_match(text, _FORMATTED):
         return numbers
-    text = _undressed(text)
+    text = _without_units(text)
     numbers = _parsed(text)
     if numbers is not None:
         return numbers
-    text = _without_marks(text, column, may_guess)
+    text = _without_separators(text, column, may_guess)
     return None if text is None else _parsed(text)
 
 
 def _parsed(text: pa.Array) -> pa.Array | None:
-    """Doubles, or integers if they are so long that doubles would merge them."""
+    """Parse doubles, or integers if they are so long that doubles would merge them. Return None on failure."""
     floats = cast(text, pa.float64())
     if floats is None:
         return None
@@ -53,8 +53,8 @@ def _parsed(text: pa.Array) -> pa.Array | None:
     return floats
 
 
-def _undressed(text: pa.Array) -> pa.Array:
-    """With a plain minus, and without a unit if all values have the same one."""
+def _without_units(text: pa.Array) -> pa.Array:
+    """Normalize the minus sign, and remove a currency or percent sign if all values have the same one."""
     if np.isin(to_offsets(text)[0], _BARE_BYTES).all():
         return text
     text = pc.replace_substring(text, "\u2212", "-")
@@ -65,8 +65,8 @@ def _undressed(text: pa.Array) -> pa.Array:
     return pc.replace_substring_regex(text, r"[\s\x{a0}]?[\p{Sc}%]\s?", "")
 
 
-def _without_marks(text: pa.Array, column: Column, may_guess: bool) -> pa.Array | None:
-    """With a decimal point and no thousands marks, or None if neither convention fits every value."""
+def _without_separators(text: pa.Array, column: Column, may_guess: bool) -> pa.Array | None:
+    """Remove thousands marks and use a decimal point. Return None if neither convention fits every value."""
     has_comma = matches(text, ",").any()
     fits_comma = all_match(text, _COMMA_DECIMAL)
     fits_point = all_match(text, _POINT_DECIMAL)

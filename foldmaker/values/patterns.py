@@ -23,7 +23,7 @@ _SLICE = 200_000  # values for one thread
 
 
 def captured(column: Column, pattern: re.Pattern[str], rows: int) -> Coded:
-    """The part of each value that the pattern captures, or its whole match if it has no capture.
+    """Return the part of each value that the pattern captures, or its whole match if it has no capture.
 
     The column may be several of `rows` rows each, end to end.
     """
@@ -41,7 +41,7 @@ def captured(column: Column, pattern: re.Pattern[str], rows: int) -> Coded:
 
 
 def _capture(values: pa.Array, pattern: re.Pattern[str]) -> pa.Array:
-    """Python's `re` defines the result, but loops over the values. So Arrow runs the patterns that it reads alike."""
+    """Extract as Python's `re` would. That loops over the values, so Arrow runs the patterns that it reads alike."""
     source = pattern.pattern if pattern.groups else f"({pattern.pattern})"
     is_portable = pattern.flags == re.UNICODE and not re.search(_ENGINES_DIFFER, source)
     if is_portable and is_ascii(values) and used_bytes(values).min(initial=0xFF) >= ord(" "):

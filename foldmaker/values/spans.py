@@ -48,12 +48,14 @@ class Span(NamedTuple):
 
 
 def read_span(option: str, value: Any, column: str, unit: str | None) -> Span | None:
-    """`unit` is that of the column's instants, or None if it holds plain numbers."""
+    """Parse an option's length of time. `unit` is that of the time column, or None if it holds plain numbers."""
     if value is None:
         return None
     if unit is not None and (months := _months(value)):
         return Span(str(value), Fraction(), months)
-    length = _number(value)
+    length = None
+    with suppress(ValueError, ZeroDivisionError):
+        length = Fraction(str(value))
     if unit is not None and length != 0:  # No unit is needed to say 0.
         nanoseconds = _nanoseconds(value)
         length = None if nanoseconds is None else nanoseconds / NANOSECONDS[unit]
@@ -70,24 +72,16 @@ def is_span(value: Any) -> bool:
 
 
 def _terms(value: Any) -> list[tuple[str, str]]:
-    """The numbers and units of a text such as 1h 30min. Any other text has none."""
-    if not re.fullmatch(f"(?:{_TERM})+", str(value)):
-        return []
-    return re.findall(_TERM, str(value))
+    """Return the numbers and units of a text such as 1h 30min. Any other text has none."""
+    return re.findall(_TERM, str(value)) if re.fullmatch(f"(?:{_TERM})+", str(value)) else []
 
 
 def _months(value: Any) -> int:
-    """The months of a span that is whole months and years, and otherwise 0."""
+    """Return the months of a span that is whole months and years, and otherwise 0."""
     terms = _terms(value)
     if not all(number.isdecimal() and unit in _MONTHS for number, unit in terms):
         return 0
     return min(sum(int(number) * _MONTHS[unit] for number, unit in terms), _MOST_MONTHS)
-
-
-def _number(value: Any) -> Fraction | None:
-    with suppress(ValueError, ZeroDivisionError):
-        return Fraction(str(value))
-    return None
 
 
 def _nanoseconds(value: Any) -> Fraction | None:

@@ -15,10 +15,15 @@ _PANDAS_TYPES = ("pandas.period", "pandas.interval")  # Only pandas knows how to
 
 
 def as_text(array: pa.Array) -> pa.Array:
-    """Values as pandas reads them back: 1.0 stays a float, and True a boolean."""
+    """Format values so that pandas reads them back: 1.0 stays a float, and True a boolean."""
     kind = array.type
     if isinstance(kind, pa.BaseExtensionType):
-        return _extension_as_text(array)
+        if kind.extension_name == "arrow.json":
+            return as_text(array.storage)
+        if kind.extension_name not in _PANDAS_TYPES:
+            raise pa.ArrowNotImplementedError
+        spelled = kind.to_pandas_dtype().__from_arrow__(array).astype(str)
+        return nullify(texts(map(str, spelled)), to_numpy(array.is_null()))
     if pa.types.is_fixed_size_binary(kind) and not pa.types.is_decimal(kind):
         raise pa.ArrowNotImplementedError
     if pa.types.is_boolean(kind):
@@ -32,7 +37,7 @@ def as_text(array: pa.Array) -> pa.Array:
 
 
 def checked_text(array: pa.Array) -> pa.Array:
-    """`as_text` for a file, where a value that has no spelling must be an error."""
+    """Format values for a file, like `as_text`. Raise if a time is out of range."""
     cells = as_text(array)
     if pa.types.is_temporal(array.type) and (used_bytes(cells) == ord("<")).any():
         raise pa.ArrowInvalid  # Arrow spells such a value "<value out of range>".
@@ -40,7 +45,7 @@ def checked_text(array: pa.Array) -> pa.Array:
 
 
 def in_declared_type(field: pa.Field, array: pa.Array) -> pa.Array:
-    """An extension type that Arrow did not know when it read the array shows only in the field's metadata."""
+    """Restore the extension type named in the field's metadata, which Arrow did not know when it read the array."""
     name = (field.metadata or {}).get(b"ARROW:extension:name", b"").decode()
     if not name:
         return array
@@ -51,18 +56,8 @@ def in_declared_type(field: pa.Field, array: pa.Array) -> pa.Array:
     return pa.ExtensionArray.from_storage(kind, array.cast(kind.storage_type))
 
 
-def _extension_as_text(array: pa.Array) -> pa.Array:
-    name = array.type.extension_name
-    if name in _PANDAS_TYPES:
-        spelled = array.type.to_pandas_dtype().__from_arrow__(array).astype(str)
-        return nullify(texts(map(str, spelled)), to_numpy(array.is_null()))
-    if name == "arrow.json":
-        return as_text(array.storage)
-    raise pa.ArrowNotImplementedError
-
-
 def _floats_as_text(array: pa.Array) -> pa.Array:
-    """Arrow spells 1.0 as 1, so whole numbers get their ".0" back unless they have an exponent."""
+    """Format floats. Arrow spells 1.0 as 1, so whole numbers get their ".0" back unless they have an exponent."""
     if array.type == pa.float16():
         array = array.cast(pa.float32())
     cells = array.cast(pa.string())

@@ -1,4 +1,4 @@
-"""When two pieces of text are the same value."""
+"""Decides when two pieces of text are the same value."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ _LONGEST_BINARY_NAME = 256  # bytes
 
 
 def decoded(values: pa.Array) -> pa.Array:
-    """Bytes as text. Those that are not UTF-8 need no decoding to be told apart, so they are shown as escapes."""
+    """Decode bytes as UTF-8. Invalid bytes become escapes, which is enough to tell values apart."""
     text = cast(values, pa.string())
     if text is not None:
         return text
@@ -32,7 +32,7 @@ def decoded(values: pa.Array) -> pa.Array:
 
 
 def _escaped(value: bytes) -> str:
-    """An image or a sound is known by its digest."""
+    """Decode one value. Long binary data, such as an image, is replaced by its digest."""
     if len(value) > _LONGEST_BINARY_NAME and b"\0" in value:
         return f"sha256:{hashlib.sha256(value).hexdigest()}"
     return value.decode(errors="backslashreplace")
@@ -43,23 +43,23 @@ def is_ascii(values: pa.Array) -> bool:
 
 
 def normalized(values: pa.Array) -> pa.Array:
-    """Text without outer spaces, in Unicode NFC, with one kind of space, and with nulls for blanks."""
+    """Return text without outer spaces, in Unicode NFC, with one kind of space, and with nulls for blanks."""
     data, offsets = to_offsets(values)
     if data.min(initial=0xFF) > ord(" ") and is_ascii(values):  # Most ids have nothing to mend.
         return nullify(values, np.diff(offsets) == 0)
     values = pc.utf8_trim_whitespace(values)
     if not is_ascii(values):
-        foreign = to_arrow(~to_numpy(pc.string_is_ascii(values), True))
-        spaced = pc.replace_substring_regex(values.filter(foreign), _OTHER_SPACE, " ")
+        non_ascii = to_arrow(~to_numpy(pc.string_is_ascii(values), True))
+        spaced = pc.replace_substring_regex(values.filter(non_ascii), _OTHER_SPACE, " ")
         visible = pc.utf8_trim_whitespace(pc.replace_substring_regex(spaced, _ZERO_WIDTH_SPACE, ""))
         composed = (unicodedata.normalize("NFC", value) for value in visible.to_pylist())
-        values = pc.replace_with_mask(values, foreign, texts(composed))
+        values = pc.replace_with_mask(values, non_ascii, texts(composed))
     lengths = np.diff(to_offsets(values)[1])
     return nullify(values, lengths == 0)
 
 
 def canonical(values: pa.Array) -> pa.Array:
-    """One spelling for each id: normalized, with 12.0 as 12 and TRUE as True."""
+    """Return one spelling for each id: normalized, with 12.0 as 12 and TRUE as True."""
     values = _without_point_zero(_without_missing_markers(normalized(values)))
     if len(values) <= _MOST_BOOLEAN_SPELLINGS and all_match(values, _BOOLEAN):
         values = pc.ascii_capitalize(values)
@@ -67,7 +67,7 @@ def canonical(values: pa.Array) -> pa.Array:
 
 
 def is_prose(values: pa.Array) -> bool:
-    """Whether some of these values is of no type. Then for their whole column, `canonical` is `canonical_prose`."""
+    """Return whether some value is free text. Then for the whole column, `canonical` equals `canonical_prose`."""
     values = normalized(values).drop_null()
     is_typed = [matches(values, kind) for kind in (NUMBER, _DATE, _BOOLEAN, r"^[-+\d.,eE]+$")]
     return not np.logical_or.reduce([is_in(values, MISSING), *is_typed]).all()
@@ -85,7 +85,7 @@ def _without_point_zero(values: pa.Array) -> pa.Array:
 
 
 def _without_missing_markers(values: pa.Array) -> pa.Array:
-    """NA is missing among numbers, dates and booleans. Among words it may be Namibia."""
+    """Turn NA and its like into nulls among numbers, dates and booleans. Among words, NA may be Namibia."""
     if np.diff(to_offsets(values)[1]).min(initial=_LONGEST_MARKER + 1) > _LONGEST_MARKER:
         return values
     markers = is_in(values, MISSING)
@@ -99,7 +99,7 @@ def _without_missing_markers(values: pa.Array) -> pa.Array:
 
 
 def from_objects(values: Iterable[Any], missing: Iterable[bool]) -> pa.Array:
-    """Python objects that Arrow has no one type for, as their text."""
+    """Convert Python objects that have no common Arrow type to text."""
     # A file name that is not UTF-8 has lone surrogates, which Arrow refuses.
     spelled = texts(str(value).encode(errors="backslashreplace") for value in values)
     return nullify(spelled, np.fromiter(missing, bool))

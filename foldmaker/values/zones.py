@@ -26,7 +26,7 @@ def as_string(array: pa.Array) -> pa.Array:
         return pc.binary_join_element_wise(array.cast(naive).cast(pa.string()), text("Z"), text(""))
     ticks = to_numpy(array.cast(pa.int64()))
     ticks_a_minute = 60 * _TICKS_A_SECOND[kind.unit]
-    offsets = _offsets(np.clip(ticks // ticks_a_minute, *_YEARS_2_TO_9998), _zone(kind.tz))
+    offsets = _offsets(np.clip(ticks // ticks_a_minute, *_YEARS_2_TO_9998), kind.tz)
     local = pc.add_checked(to_arrow(ticks), to_arrow(offsets * ticks_a_minute)).cast(naive)
     distinct, places = np.unique(offsets, return_inverse=True)
     suffixes = texts(f"{'-' if offset < 0 else '+'}{abs(offset) // 60:02}{abs(offset) % 60:02}" for offset in distinct)
@@ -34,17 +34,14 @@ def as_string(array: pa.Array) -> pa.Array:
     return nullify(spelled, to_numpy(array.is_null()))
 
 
-def _zone(name: str) -> tzinfo | None:
+def _offsets(minutes: Array, zone_name: str) -> Array:
+    """Return the zone's offset at each minute since 1970. Only on a day when it changes is each minute looked up."""
     from zoneinfo import ZoneInfo
 
     try:
-        return datetime.strptime(name, "%z").tzinfo if name.startswith(("+", "-")) else ZoneInfo(name)
+        zone = datetime.strptime(zone_name, "%z").tzinfo if zone_name.startswith(("+", "-")) else ZoneInfo(zone_name)
     except (KeyError, OSError, ValueError):
-        raise pa.ArrowInvalid(f"There is no time zone {name}.") from None
-
-
-def _offsets(minutes: Array, zone: tzinfo | None) -> Array:
-    """Return the zone's offset at each minute since 1970. Only on a day when it changes is each minute looked up."""
+        raise pa.ArrowInvalid(f"There is no time zone {zone_name}.") from None
     days, places = np.unique(minutes // _DAY, return_inverse=True)
     at_start, at_end = _looked_up(days * _DAY, zone), _looked_up((days + 1) * _DAY, zone)
     offsets = at_start[places]

@@ -1,4 +1,4 @@
-"""Tags in typed cells: lists, lists of objects, and dicts, which Arrow holds as structs or as maps."""
+"""Reads tags from typed cells: lists, lists of objects, and dicts, which Arrow holds as structs or as maps."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ NAME = "name"  # the key that holds an object's label
 
 
 def nested_tags(column: Column, cells: pa.Array) -> Tagged:
-    """`cells` has a value for each value of the column's pool."""
+    """Return the tags in `cells`, which has a value for each value of the column's pool."""
     kind = cells.type
     if pa.types.is_struct(kind):
         return _of_structs(column, cells)
@@ -61,7 +61,7 @@ def _fields(structs: pa.Array) -> dict[str, pa.Array]:
 
 
 def _of_structs(column: Column, structs: pa.Array) -> Tagged:
-    """A struct cannot tell a null from a key that a cell lacks, so in every format a null is a missing key."""
+    """Return the tags in structs. They cannot tell a null from a missing key, so no other format does either."""
     fields = _fields(structs)
     if not fields:
         return of_items(column, np.zeros(0, np.int32), texts([]))
@@ -88,13 +88,13 @@ def _of_entries(column: Column, owners: Array, keys: pa.Array, values: pa.Array)
 
 
 def _are_objects(column: Column, owners: Array, amounts_of_names: Array) -> bool:
-    """Whether each dict describes one label, as {"id": 7, "name": "oak"} does."""
+    """Return whether each dict describes one label, as {"id": 7, "name": "oak"} does."""
     filled_cells = np.count_nonzero(tally(owners, len(column.pool)))
     return bool(len(amounts_of_names) == filled_cells and np.isnan(amounts_of_names).any())
 
 
 def _amounts(values: pa.Array) -> Array:
-    """The values as numbers, with 1 for true and yes, 0 for false and no, and NaN for anything else."""
+    """Return the values as numbers, with 1 for true and yes, 0 for false and no, and NaN for anything else."""
     kind = values.type
     if pa.types.is_dictionary(kind):
         return _amounts(values.dictionary_decode())
@@ -110,16 +110,16 @@ def _amounts(values: pa.Array) -> Array:
 
 
 def _keys_that_are_on(column: Column, keyed: Tagged, amounts: Array) -> Tagged:
-    """All keys, unless the cells have the same keys or the values are plainly switches. Then the values decide."""
+    """Take all keys as tags. If all cells have the same keys or the values are boolean, take those that are on."""
     name = quote(column.name)
     keys_per_cell = tally(keyed.owners, len(column.pool))
     has_same_keys = (keys_per_cell[keys_per_cell > 0] >= len(keyed.tags.values)).all()
-    are_switches = ((amounts == 0) | (amounts == 1)).all()
-    if not has_same_keys and not are_switches:
+    are_boolean = ((amounts == 0) | (amounts == 1)).all()
+    if not has_same_keys and not are_boolean:
         column.log.guesses.append(f"Took the keys in {name} as its labels, whatever their values.")
         return keyed
     is_on = amounts > 0
-    if np.isnan(amounts).any() or (is_on.all() and not are_switches and len(keyed.tags.values) > 1):
+    if np.isnan(amounts).any() or (is_on.all() and not are_boolean and len(keyed.tags.values) > 1):
         raise FoldError(
             f"Every cell of {name} has the same keys, such as {quote(keyed.tags.name_at(0))}, and their values do "
             "not say which are on.\nMake the values 0 and 1, or false and true."

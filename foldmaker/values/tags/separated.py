@@ -1,4 +1,4 @@
-"""Tags with a separator between them."""
+"""Splits text into tags at a separator."""
 
 from __future__ import annotations
 
@@ -15,31 +15,38 @@ from foldmaker.values.column import Column
 from foldmaker.values.tags.tagged import MAX_BRACKET_DEPTH, Tagged, example, of_lists, too_deep
 
 _SEPARATORS = "|;,"
-_STRAY_RATIO = 10  # A separator may be stray if another cuts more than this many times as often.
+_INCIDENTAL_RATIO = 10  # A separator may be incidental if another cuts more than this many times as often.
 _SPACES = (" ", "whitespace")
 _ENCLOSED = re.compile(r'\([^()\[\]{}]*\)|\[[^()\[\]{}]*\]|\{[^()\[\]{}]*\}|"[^"]*"')
 _MARK = r'[()\[\]{}"]|><'  # A lone < or > is a comparison.
 
 
 def separated_tags(column: Column, text: pa.Array, sep: str | None) -> Tagged:
-    """The tags between `sep`, or else between the separator that gives the fewest labels."""
-    candidates = _separators_present(text) if sep is None else [sep]
-    readings = {candidate: of_lists(column, _split(text, candidate)) for candidate in candidates}
-    whole = [candidate for candidate in candidates if _unbalanced(column, readings[candidate]) is None]
-    contenders = [one for one in whole if not any(_is_stray(readings[one], readings[other]) for other in whole)]
+    """Split the text at `sep`, or else at the separator that gives the fewest labels."""
+    if sep is None:
+        data = to_offsets(text)[0].tobytes()
+        candidates = [candidate for candidate in _SEPARATORS if candidate.encode() in data] or [" "]
+    else:
+        candidates = [sep]
+    readings = {
+        one: of_lists(column, pc.utf8_split_whitespace(text) if one in _SPACES else pc.split_pattern(text, one))
+        for one in candidates
+    }
+    balanced = [candidate for candidate in candidates if _unbalanced(column, readings[candidate]) is None]
+    usable = [one for one in balanced if not any(_is_incidental(readings[one], readings[two]) for two in balanced)]
     # A wrong separator leaves tags joined, and each combination of them then counts as one more label.
-    best, *rivals = sorted(contenders or candidates, key=lambda candidate: len(readings[candidate].tags.values))
-    if not whole:
+    best, *others = sorted(usable or candidates, key=lambda candidate: len(readings[candidate].tags.values))
+    if not balanced:
         refuse_unbalanced(column, readings[best])
     labels = len(readings[best].tags.values)
-    if rivals and len(readings[rivals[0]].tags.values) == labels:
+    if others and len(readings[others[0]].tags.values) == labels:
         raise FoldError(
-            f"The tags of {quote(column.name)} could be separated by {quote(best)} or by {quote(rivals[0])}: each "
-            f"gives {count(labels, 'label')}.\nPass {flag('label_sep', best)} or {flag('label_sep', rivals[0])}."
+            f"The tags of {quote(column.name)} could be separated by {quote(best)} or by {quote(others[0])}: each "
+            f"gives {count(labels, 'label')}.\nPass {flag('label_sep', best)} or {flag('label_sep', others[0])}."
         )
     if sep is None:
         how = "spaces" if best in _SPACES else quote(best)
-        if rivals:
+        if others:
             how += ", which gives the fewest labels"
         if len(candidates) > 1:
             how += f"; {flag('label_sep')} overrides that"
@@ -47,36 +54,20 @@ def separated_tags(column: Column, text: pa.Array, sep: str | None) -> Tagged:
     return readings[best]
 
 
-def _is_stray(reading: Tagged, other: Tagged) -> bool:
-    """Whether a separator is only part of a few tags: another cuts far more often, into labels that recur more.
+def _is_incidental(reading: Tagged, other: Tagged) -> bool:
+    """Return whether a separator is only part of a few tags: another cuts far more often, into commoner labels.
 
     It would leave most cells whole, which gives the fewest labels wherever there are more labels than cells.
     """
     if reading is other or not len(reading.tags.values) or not len(other.tags.values):
         return False
-    is_rare = _cuts(reading) * _STRAY_RATIO < _cuts(other)
-    return is_rare and _uses_per_label(reading) < _uses_per_label(other)
-
-
-def _uses_per_label(reading: Tagged) -> float:
-    return len(reading.owners) / len(reading.tags.values)
-
-
-def _cuts(reading: Tagged) -> int:
-    return int(np.count_nonzero(reading.owners[1:] == reading.owners[:-1]))
-
-
-def _separators_present(text: pa.Array) -> list[str]:
-    data = to_offsets(text)[0].tobytes()
-    return [sep for sep in _SEPARATORS if sep.encode() in data] or [" "]
-
-
-def _split(text: pa.Array, sep: str) -> pa.Array:
-    return pc.utf8_split_whitespace(text) if sep in _SPACES else pc.split_pattern(text, sep)
+    cuts, other_cuts = (np.count_nonzero(one.owners[1:] == one.owners[:-1]) for one in (reading, other))
+    uses_per_label, other_uses = (len(one.owners) / len(one.tags.values) for one in (reading, other))
+    return bool(cuts * _INCIDENTAL_RATIO < other_cuts) and uses_per_label < other_uses
 
 
 def refuse_unbalanced(column: Column, tagged: Tagged) -> None:
-    """Half of a pair of brackets or quotes shows that the cells were cut in the wrong places."""
+    """Raise if a tag has half of a pair of brackets or quotes, since its cell was then cut in the wrong place."""
     code = _unbalanced(column, tagged)
     if code is not None:
         [label] = tagged.tags.names([code])
@@ -88,13 +79,18 @@ def refuse_unbalanced(column: Column, tagged: Tagged) -> None:
 
 
 def _unbalanced(column: Column, tagged: Tagged) -> int | None:
-    """The code of a label whose brackets or quotes do not pair up, if there is one."""
+    """Return the code of a label whose brackets or quotes do not pair up, if there is one."""
     labels = tagged.tags.values
     if not pa.types.is_string(labels.type):
         return None
     for code in np.flatnonzero(matches(labels, _MARK)):
-        rest = _without_pairs(labels[int(code)].as_py())
-        if rest is None:
+        # Remove what brackets and quotes enclose, from the inside out.
+        rest = labels[int(code)].as_py()
+        for _ in range(MAX_BRACKET_DEPTH + 2):  # Quotes take one more round, and the last finds nothing.
+            rest, pairs = _ENCLOSED.subn("", rest)
+            if not pairs:
+                break
+        else:
             raise too_deep(column, tagged.owners[tagged.tags.codes == code])
         if re.search(_MARK, rest):
             return int(code)
@@ -103,13 +99,4 @@ def _unbalanced(column: Column, tagged: Tagged) -> int | None:
         is_opening = matches(labels, opens)
         if is_opening.any() and matches(labels, closes).any():
             return int(is_opening.argmax())
-    return None
-
-
-def _without_pairs(label: str) -> str | None:
-    """Remove what brackets and quotes enclose, from the inside out. Return None if they are nested too deeply."""
-    for _ in range(MAX_BRACKET_DEPTH + 2):  # Quotes take one more round, and the last finds nothing.
-        label, pairs = _ENCLOSED.subn("", label)
-        if not pairs:
-            return label
     return None

@@ -11,9 +11,8 @@ from foldmaker.util.messages import FoldError, flag, quote
 from foldmaker.values.celltypes import MISSING, all_match, is_in, matches
 from foldmaker.values.column import Column
 from foldmaker.values.items import FIRST_CELLS, LIST, split_lists
-from foldmaker.values.tags.literals import parsed_cells
 from foldmaker.values.tags.separated import refuse_unbalanced, separated_tags
-from foldmaker.values.tags.structured import structured_tags
+from foldmaker.values.tags.structured import parsed_cells, structured_tags
 from foldmaker.values.tags.tagged import MAX_BRACKET_DEPTH, Tagged, by_position_if_one_hot, of_lists, too_deep
 from foldmaker.values.text import normalized
 from foldmaker.values.zones import as_string
@@ -40,7 +39,14 @@ def text_tags(column: Column, sep: str | None) -> Tagged:
         cells = nullify(text, is_in(text, _BLANKS))
         if matches(cells, _DICT_OR_OBJECTS).any():
             _refuse_separator(column, sep)
-            return _of_dicts_or_objects(column, cells)
+            values, unread = parsed_cells(cells.to_pylist())
+            if unread is not None:
+                raise FoldError(
+                    f"The column {quote(column.name)} holds dicts or objects, but has "
+                    f"{column.example(np.arange(len(cells)) == unread)}, which is neither JSON nor a Python value.\n"
+                    "Mend or blank such cells."
+                )
+            return structured_tags(column, values)
         if all_match(cells, _ANY_LIST):
             return _of_list_syntax(column, cells, sep)
     if sep is None and matches(first, _ANGLED).any():
@@ -56,17 +62,6 @@ def _refuse_separator(column: Column, sep: str | None) -> None:
         raise FoldError(
             f"{flag('label_sep')} would do nothing: {quote(column.name)} holds lists or dicts. Leave it out."
         )
-
-
-def _of_dicts_or_objects(column: Column, cells: pa.Array) -> Tagged:
-    values, unread = parsed_cells(cells.to_pylist())
-    if unread is not None:
-        raise FoldError(
-            f"The column {quote(column.name)} holds dicts or objects, but has "
-            f"{column.example(np.arange(len(cells)) == unread)}, which is neither JSON nor a Python value.\n"
-            "Mend or blank such cells."
-        )
-    return structured_tags(column, values)
 
 
 def _of_list_syntax(column: Column, cells: pa.Array, sep: str | None) -> Tagged:

@@ -38,7 +38,7 @@ def of_lists(column: Column, lists: pa.Array) -> Tagged:
 
 
 def example(column: Column, owners: Array) -> str:
-    """Where the first row with one of these cells stands."""
+    """Return the location of the first row that has one of these cells."""
     is_meant = np.zeros(len(column.pool), np.int8)
     is_meant[owners] = 1
     return column.origin.where(int(np.argmax(column.per_row(is_meant) == 1)))
@@ -52,7 +52,7 @@ def too_deep(column: Column, owners: Array) -> FoldError:
 
 
 def by_position_if_one_hot(column: Column, tagged: Tagged) -> Tagged:
-    """In lists such as [0, 0, 1], the labels are the positions, and the values say which are on."""
+    """Read lists such as [0, 0, 1] as one-hot: the labels are the positions. Return other tags unchanged."""
     if not 0 < len(tagged.tags.values) <= _MOST_SWITCH_SPELLINGS:
         return tagged
     spellings = tagged.tags.values.cast(pa.string())
