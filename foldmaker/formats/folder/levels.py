@@ -36,7 +36,7 @@ class Place(NamedTuple):
 
 
 def places_of(listing: Listing, known_sides: Collection[str]) -> list[Place]:
-    """A place for each of the listing's folders. `known_sides` are top folders that foldmaker wrote as parts."""
+    """Return a place for each of the listing's folders. `known_sides` are top folders that foldmaker wrote."""
     folders = [tuple(os.fsdecode(folder).split("/")[:-1]) for folder in listing.folders]
     children = children_of(folders)
     sides = {parent: _sides_among(names) for parent, names in children.items()}
@@ -51,7 +51,7 @@ def places_of(listing: Listing, known_sides: Collection[str]) -> list[Place]:
 
 
 def shared_depth(folders: list[Folder]) -> int:
-    """How many levels at the top all these folders have in common."""
+    """Count the levels at the top that all these folders have in common."""
     first, last = min(folders), max(folders)
     return next((depth for depth, name in enumerate(first) if name != last[depth]), len(first))
 
@@ -65,8 +65,11 @@ def children_of(folders: Iterable[Folder]) -> dict[Folder, set[str]]:
 
 
 def side_columns(places: list[Place], used: list[Place]) -> dict[str, list[str]]:
-    """A column for each old split, with the side of each folder. `used` are the places that hold samples."""
-    names = _role_names({place.side for place in used})
+    """Return a column for each old split, with each folder's side. `used` are the places that hold samples."""
+    # A side is named by its role, such as valid for val2017. Two of one role keep their names, unless both train.
+    roles = {side: side_role(side) or side for side in {place.side for place in used} if side}
+    uses = Counter(roles.values())
+    names = {side: role if role == "train" or uses[role] == 1 else side for side, role in roles.items()}
     sides = [names.get(place.side, "") for place in places]
     numbers = sorted({number for number in map(_split_number, used) if number is not None})
     if not numbers:
@@ -78,33 +81,23 @@ def side_columns(places: list[Place], used: list[Place]) -> dict[str, list[str]]
     return columns
 
 
-def _role_names(sides: set[str]) -> dict[str, str]:
-    """Each side by its role, such as valid for val2017. Two sides of one role keep their names, unless both train."""
-    roles = {side: side_role(side) or side for side in sides if side}
-    uses = Counter(roles.values())
-    return {side: role if role == "train" or uses[role] == 1 else side for side, role in roles.items()}
-
-
 def _split_number(place: Place) -> int | None:
     found = _NUMBERED.fullmatch(place.split)
     return int(found[1]) if found else None
 
 
 def side_role(name: str) -> str | None:
-    """The role that a folder's name mentions, as seg_train and val2017 do."""
+    """Return the role that a folder's name mentions, as seg_train and val2017 do."""
     spaced = re.sub(r"(?i)(?:data)?set$", "", words.kind_and_rest(name)[1])
     return next(filter(None, map(role_of, [spaced, *re.findall("[A-Za-z]+", spaced)])), None)
 
 
-def _is_only_a_role(name: str) -> bool:
-    return role_of(_FILLER.sub("", words.kind_and_rest(name)[1]).strip("-_. ")) is not None
-
-
 def _sides_among(siblings: set[str]) -> set[str]:
-    """Among many classes, one may be called train. Among sides, one may be called extra."""
+    """Return the sibling folders if they are sides. One of many classes may be train, and one side extra."""
     names = {name for name in siblings if not words.is_kind(name)}
     roles = [role for name in names if (role := side_role(name))]
-    if len(roles) == len(names) and all(map(_is_only_a_role, names)):
+    bare_names = (_FILLER.sub("", words.kind_and_rest(name)[1]).strip("-_. ") for name in names)
+    if len(roles) == len(names) and all(map(role_of, bare_names)):
         return names
     if "train" in roles and len(set(roles)) > 1 and 2 * len(roles) >= len(names):
         return names
@@ -118,9 +111,9 @@ def _without_side(folder: Folder, sides: dict[Folder, set[str]], children: dict[
             continue
         below = folder[depth + 1 :]
         if not side_role(name) and sides.get(folder[: depth + 1]):  # It is no side, but holds the whole tree again.
-            inner = _without_side(folder, sides | {folder[:depth]: set()}, children)
-            return inner._replace(rest=(*folder[:depth], *inner.rest[depth + 1 :]))
-        if children.get(folder[: depth + 1]) == {name}:  # Unpacking train.zip into train/ gives train/train/.
+            nested = _without_side(folder, sides | {folder[:depth]: set()}, children)
+            return nested._replace(rest=(*folder[:depth], *nested.rest[depth + 1 :]))
+        if children.get(folder[: depth + 1]) == {name}:  # Extracting train.zip into train/ gives train/train/.
             below = below[1:]
         kind, side = words.kind_and_rest(name)
         if not kind and any(words.mentions_sidecars(words.kind_and_rest(other)[0]) for other in siblings):
@@ -130,25 +123,23 @@ def _without_side(folder: Folder, sides: dict[Folder, set[str]], children: dict[
 
 
 def _has_a_folder_for_each_split(listing: Listing, folders: list[Folder], places: list[Place]) -> bool:
-    """0/train and 1/train are two splits if they hold the same files. Otherwise 0 and 1 are classes."""
+    """Return whether folders such as 0/ and 1/ hold the same files, and so are splits rather than classes."""
     tops = sorted({folder[0] for folder, place in zip(folders, places, strict=True) if place.side and place.rest})
     if len(tops) < 2 or not all(map(_NUMBERED.fullmatch, tops)):
         return False
-    first, second = (
-        _files_by_name(listing, [bool(place.side) and place.rest[:1] == (top,) for place in places], places)
-        for top in tops[:2]
-    )
+    names = listing.raw_names.to_pylist()
+
+    def files_by_name(top: str) -> dict[tuple[Folder, bytes], int]:
+        is_inside = np.array([bool(place.side) and place.rest[:1] == (top,) for place in places])
+        files = np.flatnonzero(is_inside[listing.folder_of]).tolist()
+        return {(places[listing.folder_of[file]].rest[1:], names[file]): file for file in files}
+
+    first, second = map(files_by_name, tops[:2])
     in_both = [name for name in first if name in second]
     if 2 * len(in_both) < min(len(first), len(second)):
         return False
     compared = [listing.full_paths(np.array([first[name], second[name]])) for name in in_both[:_FILES_COMPARED]]
     return all(filecmp.cmp(one.as_py(), other.as_py(), shallow=False) for one, other in compared)
-
-
-def _files_by_name(listing: Listing, is_inside: list[bool], places: list[Place]) -> dict[tuple[Folder, bytes], int]:
-    files = np.flatnonzero(np.array(is_inside)[listing.folder_of]).tolist()
-    names = listing.raw_names.to_pylist()
-    return {(places[listing.folder_of[file]].rest[1:], names[file]): file for file in files}
 
 
 def _without_split(place: Place) -> Place:

@@ -25,6 +25,8 @@ _CLUTTER = {b"thumbs.db", b"desktop.ini", b"__macosx", b"icon\r"}
 _EXTENSION = r"(?is)^(?P<stem>.+?)(?P<extension>\.nii\.gz|\.3gp|\.[a-z][a-z0-9]{0,7})?$"
 _ENTRIES_A_STEP = 10_000  # of the progress bar
 
+_Links = dict[tuple[str, ...], str]  # one link for each chain of folders that links lead through
+
 
 class _Files(NamedTuple):
     """Some files of one folder."""
@@ -78,7 +80,7 @@ class Listing:
         return np.array([extension in extensions for extension in self.extensions], bool)[self.extension_of]
 
     def full_paths(self, files: Array, absolute: bool = False) -> pa.Array:
-        """As the system takes them."""
+        """Return the files' paths with the root in front, as bytes."""
         root = text(os.fsencode(self.root.resolve() if absolute else self.root) + b"/").cast(pa.binary())
         return pc.binary_join_element_wise(root, take(self.raw_paths, files), text("").cast(pa.binary()))
 
@@ -89,14 +91,14 @@ class Listing:
         return quoted(take(self.paths, files[:most]).to_pylist(), most, len(files))
 
     def kinds(self, files: Array) -> str:
-        """Such as: 80 '.jpg' files, 3 '.txt' files."""
+        """Count the files by extension for a message, such as "80 '.jpg' files, 3 '.txt' files"."""
         totals = tally(self.extension_of[files], len(self.extensions))
         nouns = [f"{quote(extension)} file" if extension else "extensionless file" for extension in self.extensions]
         return listing([count(totals[code], nouns[code]) for code in np.argsort(-totals) if totals[code]], 4)
 
 
 def as_text(names: pa.Array) -> pa.Array:
-    """Bytes that are not UTF-8 are shown as escapes."""
+    """Decode names as UTF-8, with escapes for invalid bytes."""
     decoded = cast(names, pa.string())
     if decoded is not None:
         return decoded
@@ -108,8 +110,10 @@ def as_bytes(names: list[bytes]) -> pa.Array:
 
 
 def list_files(root: Path) -> Listing:
-    walk = _Walk(root)
-    found = list(progress(walk.files(), "Listing files", None, lambda files: len(files.names)))
+    links: _Links = {}
+    found = list(
+        progress(_walk(os.fsencode(root) + b"/", links), "Listing files", None, lambda files: len(files.names))
+    )
     if not found:
         raise FoldError(f"The directory {printable(str(root))} holds no files. Name a table, or a folder of samples.")
     place_of = {folder: place for place, folder in enumerate(dict.fromkeys(files.folder for files in found))}
@@ -119,58 +123,52 @@ def list_files(root: Path) -> Listing:
     sizes = np.concatenate([files.sizes for files in found])
     paths = pc.binary_join_element_wise(take(as_bytes(folders), folder_of), names, text("").cast(pa.binary()))
     order = to_numpy(pc.array_sort_indices(paths))
-    return Listing(root, folders, folder_of[order], take(names, order), take(paths, order), sizes[order], walk.linked())
+    linked = list(map(Path, links.values()))
+    return Listing(root, folders, folder_of[order], take(names, order), take(paths, order), sizes[order], linked)
 
 
-class _Walk:
-    """Follows links, as the loaders of training scripts do."""
+def _walk(root: bytes, links: _Links) -> Iterator[_Files]:
+    """Yield the files under `root`. Links are followed, as data loaders do, and are recorded in `links`."""
+    waiting: list[tuple[bytes, tuple[os.stat_result, ...]]] = [(b"", ())]
+    while waiting:
+        folder, above = waiting.pop()
+        status = os.stat(root + folder)  # noqa: PTH116
+        if any(os.path.samestat(status, other) for other in above):
+            raise _bad_link(root + folder.rstrip(b"/"), "leads back to a folder that holds it, in a loop")
+        with os.scandir(root + folder) as entries:
+            while some := list(islice(entries, _ENTRIES_A_STEP)):
+                files, subfolders = _classify(folder, some, links)
+                waiting += [(folder + name + b"/", (*above, status)) for name in subfolders]
+                if files.names:
+                    yield files
 
-    def __init__(self, root: Path) -> None:
-        self._root = os.fsencode(root) + b"/"
-        self._links: dict[tuple[str, ...], str] = {}  # each link to a folder, and one for each way to files
 
-    def linked(self) -> list[Path]:
-        return list(map(Path, self._links.values()))
+def _classify(folder: bytes, entries: list[os.DirEntry[bytes]], links: _Links) -> tuple[_Files, list[bytes]]:
+    files = _Files(folder, [], [])
+    subfolders = []
+    for entry in entries:
+        name = entry.name
+        if name.startswith(b".") or name.lower() in _CLUTTER:
+            continue
+        status = _follow(entry, links) if entry.is_symlink() else entry.stat()
+        if stat.S_ISREG(status.st_mode):
+            files.names.append(name)
+            files.sizes.append(status.st_size)
+        elif stat.S_ISDIR(status.st_mode):
+            subfolders.append(name)
+        else:
+            raise FoldError(f"{_shown(entry.path)} is a pipe or a device, not a file. Move it out of the folder.")
+    return files, subfolders
 
-    def files(self) -> Iterator[_Files]:
-        waiting: list[tuple[bytes, tuple[os.stat_result, ...]]] = [(b"", ())]
-        while waiting:
-            folder, above = waiting.pop()
-            status = os.stat(self._root + folder)  # noqa: PTH116
-            if any(os.path.samestat(status, other) for other in above):
-                raise _bad_link(self._root + folder.rstrip(b"/"), "leads back to a folder that holds it, in a loop")
-            with os.scandir(self._root + folder) as entries:
-                while some := list(islice(entries, _ENTRIES_A_STEP)):
-                    files, subfolders = self._sorted_out(folder, some)
-                    waiting += [(folder + name + b"/", (*above, status)) for name in subfolders]
-                    if files.names:
-                        yield files
 
-    def _sorted_out(self, folder: bytes, entries: list[os.DirEntry[bytes]]) -> tuple[_Files, list[bytes]]:
-        files = _Files(folder, [], [])
-        subfolders = []
-        for entry in entries:
-            name = entry.name
-            if name.startswith(b".") or name.lower() in _CLUTTER:
-                continue
-            status = self._followed(entry) if entry.is_symlink() else entry.stat()
-            if stat.S_ISREG(status.st_mode):
-                files.names.append(name)
-                files.sizes.append(status.st_size)
-            elif stat.S_ISDIR(status.st_mode):
-                subfolders.append(name)
-            else:
-                raise FoldError(f"{_shown(entry.path)} is a pipe or a device, not a file. Move it out of the folder.")
-        return files, subfolders
-
-    def _followed(self, link: os.DirEntry[bytes]) -> os.stat_result:
-        try:
-            status = link.stat()
-        except OSError as error:
-            raise _bad_link(link.path, f"cannot be followed ({error.strerror})") from None
-        chain = link_chain(os.fsdecode(link.path))
-        self._links[tuple(chain if stat.S_ISDIR(status.st_mode) else map(os.path.dirname, chain))] = chain[0]
-        return status
+def _follow(link: os.DirEntry[bytes], links: _Links) -> os.stat_result:
+    try:
+        status = link.stat()
+    except OSError as error:
+        raise _bad_link(link.path, f"cannot be followed ({error.strerror})") from None
+    chain = link_chain(os.fsdecode(link.path))
+    links[tuple(chain if stat.S_ISDIR(status.st_mode) else map(os.path.dirname, chain))] = chain[0]
+    return status
 
 
 def _shown(path: bytes) -> str:

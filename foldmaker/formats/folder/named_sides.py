@@ -13,7 +13,7 @@ from foldmaker.folds import role_of
 from foldmaker.formats.folder.levels import side_role
 from foldmaker.formats.folder.listing import as_bytes, as_text
 from foldmaker.formats.folder.table import FolderTable
-from foldmaker.formats.folder.yolo_config import find_places
+from foldmaker.formats.folder.yolo_config import find_side_paths
 from foldmaker.table.names import other_columns
 from foldmaker.table.sample_files import SampleFiles
 from foldmaker.table.table import InnerKey, Table
@@ -69,40 +69,39 @@ class _Finder:
 
     def sides(self) -> dict[str, Array]:
         """Return the rows of each side, in ascending order."""
-        config, places = find_places(self._listing, self._table.pairing.strays)
-        if places:
+        config, side_paths = find_side_paths(self._listing, self._table.pairing.unmatched)
+        if side_paths:
             self.source = printable(str(config))
             base = config.parent.relative_to(self._listing.root).as_posix()
-            sides = {side: self._of_places(side, entries, base) for side, entries in places.items()}
+            sides = {}
+            for side, entries in side_paths.items():
+                found = [self._of_entry(entry, base) for entry in entries]
+                if lost := [entry for entry, rows in zip(entries, found, strict=True) if not len(rows)]:
+                    self._table.log.notes.append(
+                        f"{self.source} gives {side} as {quoted(lost)}, where {self._table.name} has no sample."
+                    )
+                sides[side] = np.unique(np.concatenate(found))
         else:
             lists = [path for path in sorted(self._listing.root.glob("*.txt")) if role_of(path.stem)]
             sides = {path.stem: self._of_list(path, ".") for path in lists}
         sides = {side: rows for side, rows in sides.items() if len(rows)}
-        if places and not self._table.own_folds and len(sides) < 2:
+        if side_paths and not self._table.own_folds and len(sides) < 2:
             raise FoldError(f"{self.source} names no two sides with samples in {self._table.name}. Mend its paths.")
         if "test" in sides and np.array_equal(sides["test"], sides.get("val", [])):
             del sides["test"]  # Ultralytics needs a val, so a set with only train and test names the test part twice.
         return sides
 
-    def _of_places(self, side: str, entries: list[str], base: str) -> Array:
-        found = [self._of_place(entry, base) for entry in entries]
-        if lost := [entry for entry, rows in zip(entries, found, strict=True) if not len(rows)]:
-            self._table.log.notes.append(
-                f"{self.source} gives {side} as {quoted(lost)}, where {self._table.name} has no sample."
-            )
-        return np.unique(np.concatenate(found))
-
-    def _of_place(self, entry: str, base: str) -> Array:
+    def _of_entry(self, entry: str, base: str) -> Array:
         """Return the samples in a folder or a list. Without its side, test/images would be all of images/."""
         names = PurePosixPath(entry.replace("\\", "/")).parts
         last_side = max((depth for depth, name in enumerate(names) if side_role(name)), default=len(names))
         for depth in range(min(last_side, len(names) - 1) + 1):
             if ".." in names[depth:] or names[depth] == "/":
                 continue
-            place = PurePosixPath(base, *names[depth:])
-            if place.suffix == ".txt" and (self._listing.root / place).is_file():
-                return self._of_list(self._listing.root / place, str(place.parent))
-            if len(rows := np.flatnonzero(to_numpy(pc.starts_with(self._paths, f"{place}/")))):
+            path = PurePosixPath(base, *names[depth:])
+            if path.suffix == ".txt" and (self._listing.root / path).is_file():
+                return self._of_list(self._listing.root / path, str(path.parent))
+            if len(rows := np.flatnonzero(to_numpy(pc.starts_with(self._paths, f"{path}/")))):
                 return rows
         return np.zeros(0, np.intp)
 

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import re
+
 import numpy as np
 
-from foldmaker.formats.folder import words
 from foldmaker.formats.folder.levels import Folder, Place, shared_depth, side_role
 from foldmaker.formats.folder.listing import Listing
 from foldmaker.formats.folder.pairing import Pairing
 from foldmaker.util.arrays import Array, marked, tally
 from foldmaker.util.messages import FoldError, Log, count, printable, quoted
 
-_FEW_LOOSE = 5  # Loose files are strays if the others outnumber them by this many times.
+_NO_CLASS = re.compile(r"(?i)unknown|unlabell?ed")  # ImageFolder wants a folder even for an unlabelled test set.
+_MIN_RATIO = 5  # Files above the subfolders are left out if the others outnumber them this many times.
 
 
 def refuse_several_splits(listing: Listing, places: list[Place]) -> None:
@@ -24,42 +26,43 @@ def refuse_several_splits(listing: Listing, places: list[Place]) -> None:
 
 
 def usable_samples(listing: Listing, places: list[Place], pairing: Pairing, log: Log) -> Pairing:
-    pairing = pairing.keeping(_in_labelled_sides(places, listing.folder_of[pairing.samples], pairing, log))
-    is_loose = _loose(places, listing.folder_of[pairing.samples])
-    if len(loose := pairing.samples[is_loose]):
-        log.notes.append(f"Left out {count(len(loose), 'file')} above the subfolders: {listing.examples(loose)}.")
-    return pairing.keeping(~is_loose)
+    """Drop the sides that have no labels, and a few files that lie above the subfolders."""
+    pairing = pairing.filter(_in_labelled_sides(places, listing.folder_of[pairing.samples], pairing, log))
+    is_above = _above_subfolders(places, listing.folder_of[pairing.samples])
+    if len(above := pairing.samples[is_above]):
+        log.notes.append(f"Left out {count(len(above), 'file')} above the subfolders: {listing.examples(above)}.")
+    return pairing.filter(~is_above)
 
 
 def _in_labelled_sides(places: list[Place], folders: Array, pairing: Pairing, log: Log) -> Array:
-    """A competition's test set has no labels. Among the others it would pass for background, or for a class."""
+    """Mark the samples whose side has labels. A competition's test set would pass for background, or for a class."""
     names, side_of_folder = np.unique([place.side for place in places], return_inverse=True)
     sides = side_of_folder[folders]
     is_labelled = marked(pairing.owners[(pairing.is_label | pairing.is_mask)[pairing.sidecars]], len(folders))
     # Sidecars are the labels if most samples of some side have one. Otherwise the folders are.
     if not (2 * tally(sides[is_labelled], len(names)) > tally(sides, len(names))).any():
         shared = shared_depth(_homes(places, folders))
-        is_labelled = np.array([not all(map(words.names_no_class, place.home[shared:])) for place in places])[folders]
+        is_labelled = np.array([not all(map(_NO_CLASS.fullmatch, place.home[shared:])) for place in places])[folders]
     # To find anomalies, one trains on flawless samples, which have no masks.
-    is_kept = marked(sides[is_labelled], len(names)) | [not name or side_role(name) == "train" for name in names]
-    if not is_labelled.any() or is_kept[sides].all():
+    is_usable = marked(sides[is_labelled], len(names)) | [not name or side_role(name) == "train" for name in names]
+    if not is_labelled.any() or is_usable[sides].all():
         return np.ones(len(folders), bool)
-    dropped = sides[~is_kept[sides]]
+    dropped = sides[~is_usable[sides]]
     log.notes.append(
         f"Left out the {count(len(dropped), 'sample')} of {quoted(names[np.unique(dropped)].tolist())}, where none has "
         "a label, a mask or a class folder."
     )
-    return np.asarray(is_kept[sides])
+    return np.asarray(is_usable[sides])
 
 
 def _homes(places: list[Place], folders: Array) -> list[Folder]:
     return sorted({places[folder].home for folder in np.flatnonzero(marked(folders, len(places)))})
 
 
-def _loose(places: list[Place], folders: Array) -> Array:
-    """A few files that lie above several folders of samples, as a preview does, are in no class and of no subject."""
+def _above_subfolders(places: list[Place], folders: Array) -> Array:
+    """Mark a few files that lie above several folders of samples, as a preview does. They have no class."""
     homes = _homes(places, folders)
     top, *others = homes
     is_on_top = np.array([place.home == top for place in places])[folders]
     is_above_all = len(others) > 1 and shared_depth(homes) == len(top)
-    return is_on_top & (is_above_all and (_FEW_LOOSE + 1) * np.count_nonzero(is_on_top) <= len(folders))
+    return is_on_top & (is_above_all and (_MIN_RATIO + 1) * np.count_nonzero(is_on_top) <= len(folders))

@@ -14,11 +14,10 @@ import pyarrow.compute as pc
 from foldmaker.formats.folder import words
 from foldmaker.formats.folder.levels import Folder, Place, places_of, shared_depth, side_columns
 from foldmaker.formats.folder.listing import Listing, as_bytes, as_text
-from foldmaker.formats.folder.notes import describe
-from foldmaker.formats.folder.pairing import pair
+from foldmaker.formats.folder.pairing import Pairer
 from foldmaker.formats.folder.resplitting import refuse_several_splits, usable_samples
-from foldmaker.formats.folder.yolo_config import Config, find_config
-from foldmaker.formats.folder.yolo_labels import Boxes, read_boxes
+from foldmaker.formats.folder.yolo_config import Config, find_config, is_config
+from foldmaker.formats.folder.yolo_labels import read_boxes
 from foldmaker.formats.typed import TypedTable
 from foldmaker.table.sample_files import SampleFiles
 from foldmaker.table.table import InnerKey
@@ -37,28 +36,31 @@ from foldmaker.util.arrays import (
     whole,
 )
 from foldmaker.util.messages import FoldError, clip, count, flag, quoted
+from foldmaker.values.celltypes import matches
 
 _ROBOFLOW = r"(?P<original>^.+?)\.rf\.[0-9A-Za-z]+"
-_TEXT = frozenset({".txt"})
 
 
 class FolderTable(TypedTable):
-    """The old sides are a column that options can name, but that is never written."""
+    """A row for each sample. The old sides are a column that options can name, but that is never written."""
 
     def __init__(self, name: str, listing: Listing, known_sides: Collection[str], to_split: bool) -> None:
-        """`to_split` says that the samples are to be split, and not that their old sides are to be read."""
+        """Find the samples. With `to_split` they are to be split again, and otherwise their old sides are read."""
         super().__init__(name, pa.schema([]))
         self.listing = listing
         self.places = places_of(listing, known_sides)
         if to_split:
             refuse_several_splits(listing, self.places)
-        self.pairing = pair(listing, self.places)
+        self.pairing = Pairer(listing, self.places).pairing()
         if to_split:
             self.pairing = usable_samples(listing, self.places, self.pairing, self.log)
         self.config: Config | None = None  # of a YOLO set
         self._boxes: str | None = None
         self._columns = {"path": take(listing.paths, self.pairing.samples), "folder": self._cells(self._folder_names())}
-        self._add_sidecars()
+        labels = np.where(self.text_labels >= 0, self.text_labels, self._first_sidecars(self.pairing.is_label))
+        for column, files in (("label_path", labels), ("mask_path", self._first_sidecars(self.pairing.is_mask))):
+            if files.max() >= 0:
+                self._columns[column] = listing.paths.take(to_arrow(files, files >= 0))
         self._add_classes()
         written = len(self._columns)
         for column, by_folder in side_columns(self.places, self._sample_places).items():
@@ -74,7 +76,8 @@ class FolderTable(TypedTable):
         self.write_error = self._unwritable_names()
         if to_split and (sides := sorted({place.side for place in self._sample_places} - {""})):
             self.log.guesses.append(f"Took {quoted(sides)} as old sides, whose samples are split afresh.")
-        describe(listing, self.pairing, self.config is not None, to_split, self.log)
+        self._note_samples()
+        self._note_unmatched(to_split)
 
     def __len__(self) -> int:
         return len(self.pairing.samples)
@@ -84,7 +87,7 @@ class FolderTable(TypedTable):
         yield 0, pa.Table.from_arrays([self._columns[name] for name in names], names)
 
     def batches(self, columns: Sequence[int], for_text: bool = False) -> Iterator[pa.Table]:
-        """For text, spell the classes as a JSON list, since a name may hold any separator."""
+        """Yield the rows. For text, the classes are a JSON list, since a name may hold any separator."""
         for batch in super().batches(columns):
             cells = [
                 _as_json(whole(column)) if for_text and pa.types.is_list(column.type) else column
@@ -97,10 +100,36 @@ class FolderTable(TypedTable):
 
     @cached_property
     def rows_once(self) -> int:
-        """Those of the first split, if the tree has several."""
+        """The number of rows in the first split, if the tree has several."""
         folders = self.listing.folder_of[self.pairing.samples]
         is_in_first = np.array([place.split == self.places[folders[0]].split for place in self.places])
         return int(np.count_nonzero(is_in_first[folders]))
+
+    def _note_samples(self) -> None:
+        listing, samples, sidecars = self.listing, self.pairing.samples, self.pairing.sidecars
+        with_sidecars = f", with {listing.kinds(sidecars)} as their sidecars" if len(sidecars) else ""
+        self.log.guesses.insert(0, f"Took {listing.kinds(samples)} as the samples{with_sidecars}.")
+        bare = samples[~marked(self.pairing.owners, len(samples))]
+        if len(sidecars) and len(bare):
+            reading = "Took as background" if self.config else "Found no sidecar for"
+            self.log.guesses.append(f"{reading} {count(len(bare), 'sample')}: {listing.examples(bare)}.")
+        if len(empty := samples[listing.sizes[samples] == 0]):
+            self.log.notes.append(f"Found {count(len(empty), 'empty sample')}: {listing.examples(empty)}.")
+
+    def _note_unmatched(self, to_split: bool) -> None:
+        listing, files = self.listing, self.pairing.unmatched
+        if not to_split:  # They are read, as the lists of the sides.
+            files = files[~matches(take(listing.paths, files), r"(?i)^(?:train|val|valid|test)\w*\.txt$")]
+        if self.config:
+            files = files[~is_config(listing, files)]
+        is_orphan = np.isin(listing.extension_of[files], listing.extension_of[self.pairing.sidecars])
+        is_orphan &= ~matches(take(listing.stems, files), "(?i)^(?:readme|licen[cs]e)")
+        if len(orphans := files[is_orphan]):
+            examples = listing.examples(orphans, 5)
+            self.log.notes.append(f"Left out {count(len(orphans), 'orphan')}, whose sample is missing: {examples}.")
+        if len(others := files[~is_orphan]):
+            examples = listing.examples(others, 5)
+            self.log.notes.append(f"Left out {count(len(others), 'file')} that no one sample owns: {examples}.")
 
     def _sample_files(self) -> SampleFiles:
         samples = self.pairing.samples
@@ -111,17 +140,17 @@ class FolderTable(TypedTable):
 
     def _unwritable_names(self) -> FoldError | None:
         paths = self.listing.paths.view(pa.binary())
-        is_odd = ~to_numpy(pc.equal(paths, self.listing.raw_paths))
-        is_odd[self.pairing.strays] = False
-        if not is_odd.any():
+        is_not_utf8 = ~to_numpy(pc.equal(paths, self.listing.raw_paths))
+        is_not_utf8[self.pairing.unmatched] = False
+        if not is_not_utf8.any():
             return None
         return FoldError(
-            f"A table cannot name {self.listing.examples(np.flatnonzero(is_odd))} of {self.name}: the bytes of "
+            f"A table cannot name {self.listing.examples(np.flatnonzero(is_not_utf8))} of {self.name}: the bytes of "
             f"such a name are not UTF-8.\nRename it, or give {flag('output')} a directory to get the files."
         )
 
     def _cells(self, by_folder: list[str]) -> pa.Array:
-        """A text for each sample, from one for each folder. A blank is null."""
+        """Expand a text for each folder to one for each sample. A blank becomes null."""
         values = as_text(as_bytes(list(map(os.fsencode, by_folder))))
         values = nullify(values, np.array([not value for value in by_folder]))
         return take(values, self.listing.folder_of[self.pairing.samples])
@@ -132,7 +161,7 @@ class FolderTable(TypedTable):
         return [self.places[folder] for folder in np.flatnonzero(has_samples)]
 
     def _folder_names(self) -> list[str]:
-        """For each folder, its name at the first level that tells samples apart.
+        """Return each folder's name at the first level that tells samples apart.
 
         A deeper level would part one patient's visits, and ImageFolder too takes the class from the top.
         """
@@ -146,7 +175,7 @@ class FolderTable(TypedTable):
         return [names[level] if level < len(names) else "" for names in map(levels, self.places)]
 
     def _first_sidecars(self, is_meant: Array) -> Array:
-        """For each sample, the first of its sidecars among these files, or -1."""
+        """Return each sample's first sidecar among these files, or -1."""
         is_meant = is_meant[self.pairing.sidecars]
         files = np.append(self.pairing.sidecars[is_meant], -1)
         return np.asarray(files[first_rows(self.pairing.owners[is_meant], len(self))])
@@ -154,33 +183,26 @@ class FolderTable(TypedTable):
     @cached_property
     def text_labels(self) -> Array:
         """For each sample, its .txt sidecar, or -1."""
-        return self._first_sidecars(self.listing.has_extension(_TEXT) & self.pairing.is_label)
-
-    def _add_sidecars(self) -> None:
-        labels = np.where(self.text_labels >= 0, self.text_labels, self._first_sidecars(self.pairing.is_label))
-        for name, files in (("label_path", labels), ("mask_path", self._first_sidecars(self.pairing.is_mask))):
-            if files.max() >= 0:
-                self._columns[name] = self.listing.paths.take(to_arrow(files, files >= 0))
+        return self._first_sidecars(self.listing.has_extension(frozenset({".txt"})) & self.pairing.is_label)
 
     def _add_classes(self) -> None:
         labelled = np.flatnonzero(self.text_labels >= 0)
         if not len(labelled) or not self.listing.has_extension(words.IMAGES)[self.pairing.samples].any():
             return
-        config = find_config(self.listing, self.pairing.strays)
+        config = find_config(self.listing, self.pairing.unmatched)
         boxes = read_boxes(self.listing, self.text_labels[labelled], config)
         if boxes is None:
             self.log.guesses.append("Took the .txt files as plain labels, since most of their lines are no YOLO boxes.")
             return
         self.config = config or Config("", [str(number) for number in range(boxes.classes.max() + 1)])
-        self._columns["classes"] = self._class_lists(Boxes(labelled[boxes.files], boxes.classes), self.config.names)
+        rows = labelled[boxes.files]
+        offsets = np.append(0, np.cumsum(tally(rows, len(self)))).astype(np.int32)
+        classes = take(texts(self.config.names), boxes.classes[stable_order(rows)])
+        self._columns["classes"] = pa.ListArray.from_arrays(to_arrow(offsets), classes)
         if len(boxes.classes):
             self._boxes = "classes"
         named = f"named from {config.source}" if config else "numbered, since there is no data.yaml or classes.txt"
         self.log.guesses.append(f"Read {count(len(boxes.classes), 'YOLO box')}, with classes {named}.")
-
-    def _class_lists(self, boxes: Boxes, names: list[str]) -> pa.Array:
-        offsets = np.append(0, np.cumsum(tally(boxes.files, len(self)))).astype(np.int32)
-        return pa.ListArray.from_arrays(to_arrow(offsets), take(texts(names), boxes.classes[stable_order(boxes.files)]))
 
 
 def _as_json(lists: pa.Array) -> pa.Array:

@@ -38,7 +38,7 @@ _DECATHLON = {"Tr": "_train", "Ts": "_test", "Val": "_valid"}
 
 
 def kind_and_rest(folder: str) -> tuple[str, str]:
-    """The word for a kind of file in a folder's name, and the rest: train_masks is ("masks", "train")."""
+    """Split a folder's name into the word for a kind of file and the rest: train_masks is ("masks", "train")."""
     folder = re.sub(r"(?<=^images|^labels)(Tr|Ts|Val)$", lambda found: _DECATHLON[found[0]], folder)
     folder = re.sub(rf"(?i)^(train|valid|val|test)({_SAMPLES}|{_SIDECARS})$", r"\1_\2", folder)
     found = _KIND.search(folder)
@@ -48,7 +48,7 @@ def kind_and_rest(folder: str) -> tuple[str, str]:
 
 
 def is_kind(folder: str) -> bool:
-    """Whether a folder is named for nothing but the kind of its files."""
+    """Return whether a folder is named for nothing but the kind of its files."""
     return bool(_KIND.fullmatch(folder))
 
 
@@ -61,7 +61,7 @@ def names_samples(folder: str) -> bool:
 
 
 def names_sidecars(folder: str) -> bool:
-    """Whether a folder can hardly be a class, as one that is called mask can."""
+    """Return whether a folder's name is a word for sidecars that can hardly be a class, as mask can."""
     return bool(re.fullmatch(_SIDECARS, folder, re.IGNORECASE)) and folder.lower() != "mask"
 
 
@@ -79,10 +79,5 @@ def _mentions(pattern: str, folder: str) -> bool:
 
 
 def denies_masks(folder: str) -> bool:
-    """Beside a folder such as no_mask, one called mask is a class."""
+    """Return whether a folder has a name such as no_mask. Beside it, one called mask is a class."""
     return bool(re.search(r"(?i)(?<![a-z])(?:no|non|not|un|without)[-_ ]?mask", folder))
-
-
-def names_no_class(folder: str) -> bool:
-    """ImageFolder wants a folder even for a test set whose classes nobody knows."""
-    return bool(re.fullmatch(r"(?i)unknown|unlabell?ed", folder))

@@ -29,7 +29,7 @@ def parse(text: str) -> tuple[Any, Any]:
 
 
 def _check_size(root: yaml.Node) -> None:
-    """An alias counts as all that it stands for."""
+    """Raise if the document is too deep or too large. An alias counts as all that it stands for."""
     level = [root]
     values = 0
     for _ in range(_MAX_DEPTH + 1):
@@ -47,7 +47,7 @@ def _check_size(root: yaml.Node) -> None:
 
 class _Constructor(SafeConstructor):
     def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
-        """PyYAML lets through whatever Python raises for a value that does not fit its tag, such as `!!bool foo`."""
+        """Construct a value. PyYAML lets any error through for one that does not fit its tag, as in `!!bool foo`."""
         try:
             value = super().construct_object(node, deep)
             str(value)  # An integer can be too long for Python to write again.

@@ -18,7 +18,7 @@ MAX_CLASSES = 100_000  # if no file names them
 _MAX_BYTES = 4 << 20
 _YAML_FILE = r"(?i)^(?:[^/]+/)?[^/]+\.ya?ml$"  # at the top, or in the one folder that an archive unpacks to
 _NAMES_FILE = r"(?i)(?:^|/)(?:classes\.txt|[^/]*\.names|_darknet\.labels)$"
-_PLACES = ("path", "train", "val", "validation", "test", "minival")  # the keys that say where the old sides lie
+_PATH_KEYS = ("path", "train", "val", "validation", "test", "minival")  # the keys that say where the old sides lie
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Config:
     point_fields: int = 0  # the numbers that a line has for key points
 
     def as_yaml(self, sides: dict[str, str]) -> bytes:
-        """Without a `path`, Ultralytics starts from the file's own folder, so the tree can be moved."""
+        """Return a data.yaml. It has no `path`, so Ultralytics starts from its folder and the tree can be moved."""
         import yaml
 
         entries = {**sides, **self.others}
@@ -37,21 +37,20 @@ class Config:
         return str(yaml.safe_dump(entries, sort_keys=False, allow_unicode=True)).encode()
 
 
-def find_places(listing: Listing, strays: Array) -> tuple[Path, dict[str, list[str]]]:
+def find_side_paths(listing: Listing, unmatched: Array) -> tuple[Path, dict[str, list[str]]]:
     """Return the YAML file that says where the sides lie, and the folders or lists of each side."""
     from foldmaker.formats.folder.yaml_reading import parse
 
-    files = listing.full_paths(strays[matches(take(listing.paths, strays), _YAML_FILE)]).to_pylist()
-    for path in sorted((Path(os.fsdecode(file)) for file in files), key=lambda path: path.name != YAML):
+    for path in _matching_paths(listing, unmatched, _YAML_FILE):
         if _of_yaml(path):
             entries, _ = parse(_text_of(path))
             root = entries["path"] if isinstance(entries.get("path"), str) else ""
-            places = {}
+            side_paths = {}
             for key, side in (("train", "train"), ("validation", "val"), ("val", "val"), ("test", "test")):
                 given = entries[key] if isinstance(entries.get(key), list) else [entries.get(key)]
                 if found := [place for place in given if isinstance(place, str) and place]:
-                    places[side] = [str(PurePosixPath(root, place)) for place in found]
-            return path, places
+                    side_paths[side] = [str(PurePosixPath(root, place)) for place in found]
+            return path, side_paths
     return Path(), {}
 
 
@@ -60,19 +59,22 @@ def is_config(listing: Listing, files: Array) -> Array:
     return matches(paths, _YAML_FILE) | matches(paths, _NAMES_FILE)
 
 
-def find_config(listing: Listing, strays: Array) -> Config | None:
-    """From a YAML file that has names, or else from classes.txt."""
-    paths = take(listing.paths, strays)
+def find_config(listing: Listing, unmatched: Array) -> Config | None:
+    """Read the class names from a YAML file, or else from classes.txt. Raise if two files disagree."""
     for pattern, read in ((_YAML_FILE, _of_yaml), (_NAMES_FILE, _of_names)):
-        files = listing.full_paths(strays[matches(paths, pattern)]).to_pylist()
-        usual_first = sorted((Path(os.fsdecode(file)) for file in files), key=lambda path: path.name != YAML)
-        configs = [config for path in usual_first if (config := read(path))]
+        configs = [config for path in _matching_paths(listing, unmatched, pattern) if (config := read(path))]
         for other in configs[1:]:
             if other.names != configs[0].names:
                 raise FoldError(f"{configs[0].source} and {other.source} name different classes. Remove the wrong one.")
         if configs:
             return configs[0]
     return None
+
+
+def _matching_paths(listing: Listing, files: Array, pattern: str) -> list[Path]:
+    """List the files whose paths match, with data.yaml first."""
+    paths = listing.full_paths(files[matches(take(listing.paths, files), pattern)]).to_pylist()
+    return sorted((Path(os.fsdecode(path)) for path in paths), key=lambda path: path.name != YAML)
 
 
 def _text_of(path: Path) -> str:
@@ -114,7 +116,7 @@ def _of_yaml(path: Path) -> Config | None:
         raise FoldError(f"{source} is not YAML that can be read: {printable(str(error))}.\nMend it.") from None
     if not isinstance(entries, dict) or (entries.get("names") is None and "nc" not in entries):
         return None
-    others = {key: value for key, value in entries.items() if key not in _PLACES and value is not None}
+    others = {key: value for key, value in entries.items() if key not in _PATH_KEYS and value is not None}
     try:
         names = _names(entries, spelled)
         points, fields_per_point = map(_count, others.get("kpt_shape", (0, 0)))

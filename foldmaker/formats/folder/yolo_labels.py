@@ -37,7 +37,7 @@ class _Lines(NamedTuple):
 
 
 def read_boxes(listing: Listing, files: Array, config: Config | None) -> Boxes | None:
-    """None if these are other texts, such as captions: nothing names their classes, and most lines are no boxes."""
+    """Read the boxes. Return None for other texts, such as captions: no config, and most lines are no boxes."""
     read = partial(_read_some, listing, files, config)
     pieces = in_steps(read, len(files), "Reading labels")
     lines = sum(len(piece.files) for piece in pieces)
@@ -61,11 +61,10 @@ def _read_some(listing: Listing, files: Array, config: Config | None, some: slic
     lines = take(every_line, filled)
     file_of_line = np.repeat(np.arange(len(line_counts)) + some.start, line_counts)[filled]
 
-    fields = _Fields(lines)
-    problems = fields.problems(config)
+    classes, problems = _parse_lines(lines, config)
     is_faulty = np.logical_or.reduce(list(problems.values()))
     if not is_faulty.any():
-        return _Lines(file_of_line, fields.classes.astype(np.int32), 0, None)
+        return _Lines(file_of_line, classes.astype(np.int32), 0, None)
     line = int(is_faulty.argmax())
     problem = next(problem for problem, is_meant in problems.items() if is_meant[line])
     number = run_positions(line_counts)[filled[line]] + 1
@@ -73,47 +72,40 @@ def _read_some(listing: Listing, files: Array, config: Config | None, some: slic
         f"Line {number:,} of {listing.shown(files[file_of_line[line]])} is not a YOLO label: {problem}. "
         f"It reads {quote(lines[line].as_py())}."
     )
-    return _Lines(file_of_line, fields.classes, int(is_faulty.sum()), fault)
+    return _Lines(file_of_line, classes, int(is_faulty.sum()), fault)
 
 
-class _Fields:
-    """The numbers on some lines, end to end. A word is NaN."""
+def _parse_lines(lines: pa.Array, config: Config | None) -> tuple[Array, dict[str, Array]]:
+    """Return each line's class, and for each possible problem a mask of the lines that have it."""
+    by_line = pc.ascii_split_whitespace(lines)
+    cells = by_line.flatten()
+    parsed = cast(cells, pa.float64())
+    if parsed is None:
+        parsed = nullify(cells, ~matches(cells, _NUMBER)).cast(pa.float64())
+    numbers = to_numpy(parsed, np.nan)
+    lengths = to_numpy(by_line.value_lengths())
+    positions = run_positions(lengths)
+    line_of_field = np.repeat(np.arange(len(lengths)), lengths)
+    classes = numbers[positions == 0]
 
-    def __init__(self, lines: pa.Array) -> None:
-        by_line = pc.ascii_split_whitespace(lines)
-        cells = by_line.flatten()
-        numbers = cast(cells, pa.float64())
-        if numbers is None:
-            numbers = nullify(cells, ~matches(cells, _NUMBER)).cast(pa.float64())
-        self._numbers = to_numpy(numbers, np.nan)
-        self._lengths = to_numpy(by_line.value_lengths())
-        self._positions = run_positions(self._lengths)
-        self.classes = self._numbers[self._positions == 0]
-
-    def problems(self, config: Config | None) -> dict[str, Array]:
-        """Each thing that can be wrong, and a mask of the lines of which it is true."""
-        classes = self.classes
-        limit = len(config.names) if config else MAX_CLASSES
-        known = f"{config.source} names only {count(limit, 'class')}" if config else "no data set has so many"
-        is_coordinate = self._positions > 0
-        if config and config.point_fields:
-            fields = _BOX_FIELDS + config.point_fields
-            wanted = f"kpt_shape calls for {fields} numbers"
-            fits = self._lengths == fields
-            is_coordinate &= self._positions < _BOX_FIELDS  # A key point's visibility may be 2.
-        else:
-            wanted = "a box has 5 numbers, and a polygon has a class and at least 3 pairs"
-            is_polygon = (self._lengths >= _LEAST_POLYGON_FIELDS) & (self._lengths % 2 == 1)
-            fits = (self._lengths == _BOX_FIELDS) | is_polygon
-        is_outside = (self._numbers < -_TOLERANCE) | (self._numbers > 1 + _TOLERANCE)
-        return {
-            "it must hold only numbers, with spaces between them": self._lines_with(~np.isfinite(self._numbers)),
-            wanted: ~fits,
-            "its class must be a whole number from 0 on": (classes < 0) | (classes != np.trunc(classes)),
-            f"classes count from 0, and {known}": classes >= limit,
-            "its coordinates must be shares of the image, from 0 to 1": self._lines_with(is_outside & is_coordinate),
-        }
-
-    def _lines_with(self, is_meant: Array) -> Array:
-        line_of_field = np.repeat(np.arange(len(self._lengths)), self._lengths)
-        return np.asarray(tally(line_of_field[is_meant], len(self._lengths)) > 0)
+    limit = len(config.names) if config else MAX_CLASSES
+    known = f"{config.source} names only {count(limit, 'class')}" if config else "no data set has so many"
+    is_coordinate = positions > 0
+    if config and config.point_fields:
+        fields = _BOX_FIELDS + config.point_fields
+        wanted = f"kpt_shape calls for {fields} numbers"
+        fits = lengths == fields
+        is_coordinate &= positions < _BOX_FIELDS  # A key point's visibility may be 2.
+    else:
+        wanted = "a box has 5 numbers, and a polygon has a class and at least 3 pairs"
+        is_polygon = (lengths >= _LEAST_POLYGON_FIELDS) & (lengths % 2 == 1)
+        fits = (lengths == _BOX_FIELDS) | is_polygon
+    is_outside = is_coordinate & ((numbers < -_TOLERANCE) | (numbers > 1 + _TOLERANCE))
+    has_word = tally(line_of_field[~np.isfinite(numbers)], len(lines)) > 0
+    return classes, {
+        "it must hold only numbers, with spaces between them": has_word,
+        wanted: ~fits,
+        "its class must be a whole number from 0 on": (classes < 0) | (classes != np.trunc(classes)),
+        f"classes count from 0, and {known}": classes >= limit,
+        "its coordinates must be shares of the image, from 0 to 1": tally(line_of_field[is_outside], len(lines)) > 0,
+    }

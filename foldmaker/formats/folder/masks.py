@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from foldmaker.formats.folder import words
-from foldmaker.formats.folder.levels import Folder, Place, children_of
+from foldmaker.formats.folder.levels import Place, children_of
 from foldmaker.formats.folder.listing import Listing
 from foldmaker.util.arrays import Array, marked, tally
 from foldmaker.values.celltypes import matches
@@ -16,16 +16,17 @@ from foldmaker.values.celltypes import matches
 _MOST_PARALLEL = 4  # More folders than this beside images/ are classes.
 
 
-class Suspects:
-    """Each array is a mask of the listing's files."""
+class MaskEvidence:
+    """The signs that a file is a mask and no sample. Each array has a boolean for each file of the listing."""
 
     def __init__(self, listing: Listing, places: list[Place]) -> None:
         self._listing = listing
         self._places = places
-        self.is_content = _content(listing)
+        self._has_affix = matches(listing.stems, words.MASK_AFFIX)
+        self.is_content = _possible_samples(listing)
 
     def by_reason(self) -> list[Array]:
-        """Those that are in a folder for masks, that are named like one, and that lie beside images/."""
+        """Return the possible masks for each reason: their folder, their name, and lying beside images/."""
         in_folder = self.is_content & self.in_sidecar_folder
         named = self.is_content & ~in_folder & (self._has_affix | self.is_channel)
         return [in_folder, named, self.is_content & ~in_folder & ~named & self.beside_images]
@@ -35,10 +36,6 @@ class Suspects:
 
     def _under(self, is_meant: Callable[[str], bool]) -> Array:
         return self.in_folders(lambda place: any(map(is_meant, place.rest)))
-
-    @cached_property
-    def _has_affix(self) -> Array:
-        return matches(self._listing.stems, words.MASK_AFFIX)
 
     @cached_property
     def is_channel(self) -> Array:
@@ -52,9 +49,10 @@ class Suspects:
 
     @cached_property
     def in_sidecar_folder(self) -> Array:
-        """A folder such as with_mask or Ford GT may be a class whose files are numbered as the others are.
+        """The files in a folder that is named for sidecars.
 
-        So its name counts only with another sign: a folder of images, a suffix, or a format of its own.
+        A folder such as with_mask or Ford GT may be a class whose files are numbered as the others are. So its
+        name counts only with another sign: a folder of images, a suffix, or a format of its own.
         """
         mentioned = self._under(words.mentions_sidecars)
         if not mentioned.any() or self._under(words.denies_masks).any():
@@ -76,15 +74,12 @@ class Suspects:
             for parent, names in children.items()
             if len(names) <= _MOST_PARALLEL and any(map(words.names_images, names))
         }
-        return self.in_folders(lambda place: _lies_in_any(place.rest, parents)) & ~self._under(words.names_images)
+        is_below = self.in_folders(lambda at: any(at.rest[:depth] in parents for depth in range(len(at.rest) + 1)))
+        return is_below & ~self._under(words.names_images)
 
 
-def _lies_in_any(folder: Folder, parents: set[Folder]) -> bool:
-    return any(folder[:depth] in parents for depth in range(len(folder) + 1))
-
-
-def _content(listing: Listing) -> Array:
-    """The files that could be samples: media, or else anything but annotations, or else the commonest kind."""
+def _possible_samples(listing: Listing) -> Array:
+    """Mark the files that could be samples: media, or else anything but annotations, or else the commonest kind."""
     is_media = listing.has_extension(words.MEDIA)
     if is_media.any():
         return is_media
