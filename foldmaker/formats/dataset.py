@@ -16,7 +16,7 @@ from foldmaker.util.messages import printable
 
 @dataclass(frozen=True)
 class DatasetPart:
-    """It holds no open file, so it can be sent to another machine."""
+    """One file of a dataset. It is not held open, so that the part can be sent to another machine."""
 
     path: Path
     constants: dict[str, pa.Scalar]  # from name=value directories

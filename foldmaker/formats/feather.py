@@ -49,7 +49,7 @@ class FeatherTable(TypedTable):
 
     @contextmanager
     def _reader(self, columns: list[int]) -> Iterator[pa.ipc.RecordBatchFileReader | pa.ipc.RecordBatchStreamReader]:
-        """A reader of these columns, or of all if none are given."""
+        """Open a reader of these columns, or of all if none are given."""
         file = self._source.file
         try:
             file.seek(0)
@@ -91,7 +91,7 @@ class Writer(TypedWriter):
 
     @cached_property
     def _dictionaries(self) -> dict[int, pa.Array]:
-        """A file has one dictionary for each such column, but the batches come with their own."""
+        """The merged dictionary of each categorical column. A file has only one, but each batch has its own."""
         schema = self.schema(0)
         coded = [place for place, kind in enumerate(schema.types) if pa.types.is_dictionary(kind)]
         found: dict[int, list[pa.Array]] = {place: [] for place in coded}
@@ -110,7 +110,11 @@ class Writer(TypedWriter):
             arrays = []
             for place, (field, column) in enumerate(zip(schema, batch.columns, strict=True)):
                 if place in dictionaries:
-                    arrays.append(_recoded(column, dictionaries[place], field.type))
+                    merged, kind = dictionaries[place], field.type
+                    chunks = [pc.index_in(chunk.dictionary, merged).take(chunk.indices) for chunk in column.chunks]
+                    codes = pa.concat_arrays(chunks).cast(kind.index_type)
+                    values = merged.cast(kind.value_type)
+                    arrays.append(pa.DictionaryArray.from_arrays(codes, values, ordered=kind.ordered))
                 else:
                     arrays.append(whole(column.cast(field.type)))
             return pa.Table.from_arrays(arrays, schema=schema)
@@ -126,11 +130,5 @@ class Writer(TypedWriter):
                 ) from None
 
         options = pa.ipc.IpcWriteOptions(compression="lz4")  # as pandas writes it
-        with compressing_file(file, self.path) as packed, pa.ipc.new_file(packed, schema, options=options) as writer:
+        with compressing_file(file, self.path) as out, pa.ipc.new_file(out, schema, options=options) as writer:
             yield Sink(encode, write)
-
-
-def _recoded(column: pa.ChunkedArray, dictionary: pa.Array, kind: pa.DictionaryType) -> pa.Array:
-    chunks = [pc.index_in(chunk.dictionary, dictionary).take(chunk.indices) for chunk in column.chunks]
-    codes = pa.concat_arrays(chunks).cast(kind.index_type)
-    return pa.DictionaryArray.from_arrays(codes, dictionary.cast(kind.value_type), ordered=kind.ordered)

@@ -1,4 +1,4 @@
-"""Pieces of the printed code that loads an output."""
+"""Builds pieces of the printed code that loads an output."""
 
 from __future__ import annotations
 
@@ -13,15 +13,15 @@ from foldmaker.util.streams import STDIO, FileName
 from foldmaker.values.celltypes import matches
 
 NULLABLE_TYPES = "dtype_backend='numpy_nullable'"  # Without it, pandas makes doubles of integers beside a null.
-_ID_ROWS = 1000  # A column of long ids shows them from its start,
-_ID_COLUMNS = 20  # and is among the first columns of integers.
+_ID_ROWS = 1000  # Long ids are looked for in this many rows.
+_ID_COLUMNS = 20  # They are looked for in this many columns of integers.
 _LONG_INTEGER = r"(?:^|[^\w.])\d{16,}(?:$|[^\w.])"
 
 _MODULES = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
 
 
 def bytes_code(path: str) -> tuple[str, str]:
-    """Return the modules to import, and an expression for the output's unpacked bytes."""
+    """Return the modules to import, and an expression for the output's decompressed bytes."""
     name = FileName.of(path)
     compression = name.compression.lower()
     stored = f"pathlib.Path({path!r}).read_bytes()"

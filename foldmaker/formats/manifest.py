@@ -24,7 +24,7 @@ Originals = Callable[[], dict[str, str]]  # gives the input file for each path w
 
 
 class Mark(NamedTuple):
-    """What a file was like when it was written."""
+    """The size and identity that a file had when it was written."""
 
     size: int
     modified: int  # in nanoseconds
@@ -38,7 +38,7 @@ class Mark(NamedTuple):
         return cls(status.st_size, status.st_mtime_ns, inode, _checksum(path) if with_checksum else None)
 
     def fits(self, path: str | Path, status: os.stat_result) -> bool:
-        """Return whether a file is still the one that was marked."""
+        """Return whether a file is still the one that was written."""
         if status.st_size != self.size or self.inode not in (None, status.st_ino) or stat.S_ISDIR(status.st_mode):
             return False
         if status.st_mtime_ns == self.modified:
@@ -106,7 +106,7 @@ class Manifest:
 
 
 def marks_of(place: Path, name: str) -> dict[str, Mark]:
-    """Mark the new file, or all files of the new folder, that will be called `name`."""
+    """Record the new file, or all files of the new folder, that will be called `name`."""
     if not place.is_dir():
         return {name: Mark.of(place, with_checksum=True)}
     marks: dict[str, Mark] = {}

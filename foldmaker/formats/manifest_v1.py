@@ -27,12 +27,12 @@ def migrated(entries: dict[str, Any], directory: Path, originals: dict[str, str]
     for tree, finished in trees.items():
         is_split = tree.isdecimal() and (directory / tree / "train").is_dir()
         sides = [f"{tree}/train", f"{tree}/valid"] if is_split else [tree]
-        inner_paths = {f"{side}/{path}": path for side in sides for path in entries["paths"]}
+        side_paths = {f"{side}/{path}": path for side in sides for path in entries["paths"]}
         if is_split:
-            inner_paths[f"{tree}/data.yaml"] = ""
-        for name, inner_path in inner_paths.items():
+            side_paths[f"{tree}/data.yaml"] = ""
+        for name, side_path in side_paths.items():
             with suppress(FileNotFoundError, NotADirectoryError):  # Each path is on one side only.
-                files[name] = _mark(directory / name, int(finished), originals.get(inner_path))
+                files[name] = _mark(directory / name, int(finished), originals.get(side_path))
     return {"holds": holds, "column": "0", "files": files}
 
 

@@ -20,7 +20,7 @@ from foldmaker.util.streams import STDIO, FileName, Input, open_decompressed, st
 if TYPE_CHECKING:
     from foldmaker.formats.folder.listing import Listing
 
-_UNREAD_FORMATS = {
+_UNSUPPORTED = {
     "Excel": (".xlsx", ".xls", ".xlsm", ".xlsb", ".ods"),
     "a tar archive": (".tar", ".tgz"),
     # These start as any gzip or zip file does.
@@ -39,7 +39,7 @@ def paths_among(*sources: Any) -> list[Path]:
 
 
 def open_table(source: Any, options: Reading, to_split: bool = True) -> Table:
-    """The table in a file, a directory, standard input or a frame. Unless `to_split`, its old split is of interest."""
+    """Open a file, a directory, standard input or a frame. Unless `to_split`, its old split is of interest."""
     table = _open(source, options, to_split)
     for name in options.given:
         if name not in table.reading_options:
@@ -49,7 +49,7 @@ def open_table(source: Any, options: Reading, to_split: bool = True) -> Table:
 
 
 def open_companion(source: Any, options: Reading) -> Table:
-    """A table that an earlier run wrote from the same data. It has no title, and may be of another format."""
+    """Open a table that an earlier run wrote from the same data. It has no title, and may have another format."""
     return _open(source, options if options.skip is None else replace(options, skip=0), to_split=False)
 
 
@@ -90,7 +90,7 @@ def _open_directory(directory: Path, name: str, to_split: bool) -> Table:
 
 
 def _is_parquet_dataset(listing: Listing) -> bool:
-    """A few pictures beside Parquet parts are strays, and so is a metadata.parquet among pictures."""
+    """Return whether a directory is a Parquet dataset: whether it has at least as many parts as media files."""
     from foldmaker.formats.folder.words import MEDIA
 
     media = listing.has_extension(MEDIA)
@@ -109,18 +109,21 @@ def _starts_as_parquet(path: Path) -> bool:
 
 def _open_file(path: str, name: str, options: Reading) -> Table:
     with ExitStack() as stack:
-        file_name = _true_name(path)
+        # pandas writes df.parquet.gz as plain Parquet with gzip inside, so that is df.parquet in all but name.
+        bare = FileName.of(Path(path).stem)
+        is_parquet = format_of(bare.format) is PARQUET and Path(path).is_file() and _starts_as_parquet(Path(path))
+        file_name = bare if is_parquet else FileName.of(path)
         # A zip archive often has a readme.txt or a manifest.json beside its table.
         extensions = [found.extensions[0] for found in FORMATS] + [".tsv", *PARQUET.extensions]
         file, extension = open_decompressed(path, file_name, extensions, stack)
-        for kind, unread in _UNREAD_FORMATS.items():
-            if extension.lower() in unread:
+        for kind, unsupported in _UNSUPPORTED.items():
+            if extension.lower() in unsupported:
                 raise FoldError(f"{name} is not {format_names()}, but {kind}. Save the table as one of those first.")
         if path == STDIO and re.match(signatures.JSON, file.read(64)):  # It has no name to tell its format.
             extension = JSON.extensions[0]
         file.seek(0)
         found = format_of(extension)
-        is_the_file_itself = getattr(file, "name", None) == path  # and not an unpacked copy
+        is_the_file_itself = getattr(file, "name", None) == path  # and not a decompressed copy
         table = found.read(Input(name, extension, file, Path(path) if is_the_file_itself else None, stack), options)
         table.files = [Path(path)]
         if path != STDIO and Path(path).is_file():
@@ -130,11 +133,3 @@ def _open_file(path: str, name: str, options: Reading) -> Table:
         table.file_name = file_name
         table.resources.enter_context(stack.pop_all())
     return table
-
-
-def _true_name(path: str) -> FileName:
-    """pandas writes df.parquet.gz as plain Parquet with gzip inside. That is df.parquet in all but name."""
-    inner = FileName.of(Path(path).stem)
-    if format_of(inner.format) is PARQUET and Path(path).is_file() and _starts_as_parquet(Path(path)):
-        return inner
-    return FileName.of(path)

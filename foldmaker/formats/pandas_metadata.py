@@ -12,12 +12,12 @@ _RANGE_KEYS = {"name", "start", "stop", "step"}
 
 
 def _is_range(index: Any) -> bool:
-    """pandas describes a RangeIndex by a dict, and any other index level by the name of its column."""
+    """Return whether an index level is a RangeIndex. pandas describes that by a dict, and others by a name."""
     return isinstance(index, dict)
 
 
 def _load(schema: pa.Schema) -> dict[str, Any]:
-    """The entry, or nothing if it is not one that pandas wrote. Then it is kept as it is."""
+    """Return the `pandas` entry. If pandas did not write it, return an empty one, so that it is left unchanged."""
     with suppress(ValueError, KeyError, TypeError, AttributeError):
         entry = schema.pandas_metadata
         ranges = [index for index in entry["index_columns"] if _is_range(index)]
@@ -38,20 +38,16 @@ def _column(name: Any, field: str, kind: pa.DataType) -> dict[str, Any]:
     return column
 
 
-def is_default_index(name: Any, counts_rows: bool) -> bool:
-    """Whether an index says nothing: it has no name, and its labels are 0, 1, 2..."""
-    return name is None and counts_rows
-
-
 def index_columns(schema: pa.Schema) -> list[int]:
     stored = [name for name in _load(schema).get("index_columns", []) if isinstance(name, str)]
     return [position for position, name in enumerate(schema.names) if name in stored]
 
 
 def with_range_columns(schema: pa.Schema, rows: int, alone: bool) -> tuple[pa.Schema, dict[str, range]]:
-    """A RangeIndex lives only in metadata, so one that says something must become a column before rows move.
+    """Turn each non-default RangeIndex into a column, and return the schema and the ranges by name.
 
-    The default one says nothing. Nor does an unnamed one in a file that is not `alone`, but one part of many.
+    A RangeIndex lives only in metadata, so it would be lost when rows move. Any unnamed one counts as the default in
+    a file that is not `alone`, but one part of many.
     """
     entry = _load(schema)
     levels = entry.get("index_columns", [])
@@ -62,8 +58,8 @@ def with_range_columns(schema: pa.Schema, rows: int, alone: bool) -> tuple[pa.Sc
         name = index["name"]
         labels = range(index["start"], index["stop"], index["step"])
         counts_rows = not alone or labels == range(rows)
-        says_nothing = len(levels) == 1 and is_default_index(name, counts_rows)
-        if len(labels) != rows or says_nothing:
+        is_default = len(levels) == 1 and name is None and counts_rows
+        if len(labels) != rows or is_default:
             continue
         field = str(name)
         if name is None or field in schema.names:
@@ -78,7 +74,7 @@ def with_range_columns(schema: pa.Schema, rows: int, alone: bool) -> tuple[pa.Sc
 
 
 def forgetting(schema: pa.Schema, retyped: set[str]) -> pa.Schema:
-    """Without the pandas types of columns that now have another Arrow type."""
+    """Drop the pandas types of the columns that now have another Arrow type."""
     entry = _load(schema)
     if not entry:
         return schema
@@ -87,44 +83,26 @@ def forgetting(schema: pa.Schema, retyped: set[str]) -> pa.Schema:
 
 
 def extended(schema: pa.Schema, added: list[pa.Field], rows: int | None) -> pa.Schema:
-    """The schema with fields added, describing only the columns that it has, and `rows` rows if they have moved."""
+    """Add fields to a schema, and describe only the columns that it has. `rows` is None unless rows have moved."""
     entry = _load(schema)
-    kept = set(schema.names)
+    names = set(schema.names)
     schema = pa.schema([*schema, *added], schema.metadata)
     if "columns" not in entry:
         return schema
-    entry["index_columns"] = _remaining_index(entry.get("index_columns", []), kept, rows)
-    entry["columns"] = [column for column in entry["columns"] if column.get("field_name", column["name"]) in kept]
+    levels = [index for index in entry["index_columns"] if _is_range(index) or index in names]
+    if rows is not None:
+        default = {"kind": "range", "name": None, "start": 0, "stop": rows, "step": 1}
+        levels = [default if _is_range(index) else index for index in levels]
+    entry["index_columns"] = levels
+    entry["columns"] = [column for column in entry["columns"] if column.get("field_name", column["name"]) in names]
     label_levels = entry.get("column_indexes") or []
+    # Under a MultiIndex, a column's label is a tuple in text, such as "('kfold', '')".
+    padding = [""] * (len(label_levels) - 1)
     for field in added:
-        label = _label(field.name, len(label_levels))
+        label = str((field.name, *padding)) if padding else field.name
         entry["columns"].append(_column(label, field.name, field.type))
-    if added:
-        _allow_text_labels(label_levels)
-    return _store(schema, entry)
-
-
-def _remaining_index(levels: list[Any], kept: set[str], rows: int | None) -> list[Any]:
-    """The index levels whose columns are kept. If rows have moved, a range becomes the default one."""
-    remaining = []
-    for index in levels:
-        if _is_range(index) and rows is not None:
-            remaining.append({"kind": "range", "name": None, "start": 0, "stop": rows, "step": 1})
-        elif _is_range(index) or index in kept:
-            remaining.append(index)
-    return remaining
-
-
-def _label(name: str, levels: int) -> str:
-    """Under a MultiIndex, a column's label is a tuple in text, such as "('kfold', '')"."""
-    if levels <= 1:
-        return name
-    padding = [""] * (levels - 1)
-    return str((name, *padding))
-
-
-def _allow_text_labels(levels: list[dict[str, Any]]) -> None:
-    """pandas converts column labels to the type of their level, and "kfold" is no integer."""
-    for level in levels:
+    # pandas converts column labels to the type of their level, and "kfold" is no integer.
+    for level in label_levels if added else ():
         if level.get("pandas_type") != "unicode" and level.get("numpy_type") != "str":
             level.update(pandas_type="unicode", numpy_type="object", metadata=None)
+    return _store(schema, entry)

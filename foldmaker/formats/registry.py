@@ -35,12 +35,8 @@ class Format:
 CSV = Format("CSV", (".csv", ".tsv", ".tab", ".psv", ".txt", ".data", ".dat"), "foldmaker.formats.csv", is_text=True)
 JSON = Format("JSON", (".jsonl", ".json", ".ndjson"), "foldmaker.formats.json", is_text=True)
 PARQUET = Format("Parquet", (".parquet", ".pq", ".parq"), "foldmaker.formats.parquet")
-FORMATS = (
-    CSV,
-    JSON,
-    PARQUET,
-    Format("Feather", (".feather", ".arrow", ".ipc"), "foldmaker.formats.feather"),
-)
+FEATHER = Format("Feather", (".feather", ".arrow", ".ipc"), "foldmaker.formats.feather")
+FORMATS = (CSV, JSON, PARQUET, FEATHER)
 
 
 def registered(extension: str) -> Format | None:
@@ -48,7 +44,7 @@ def registered(extension: str) -> Format | None:
 
 
 def format_of(extension: str) -> Format:
-    """Text goes by many names, so any extension that no format claims is CSV."""
+    """Return the format of an extension. Text goes by many names, so any unknown one is CSV."""
     return registered(extension) or CSV
 
 

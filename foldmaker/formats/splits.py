@@ -96,8 +96,8 @@ def _open_sides(sources: list[Any], options: Reading) -> Table:
         tables: list[Table] = []
         for source in sources:
             tables.append(stack.enter_context(_open_side(source, options.knowing(tables[0].names if tables else []))))
-        guesses: list[str] = []
-        table = Parted(tables, labels, _sides_by_name(labels, guesses))
+        sides, guesses = _sides_by_name(labels)
+        table = Parted(tables, labels, sides)
         table.log.guesses += guesses
         table.resources.enter_context(stack.pop_all())
     return table
@@ -114,8 +114,8 @@ def _open_side(source: Any, options: Reading) -> Table:
     return open_table(source, options, to_split=False)
 
 
-def _sides_by_name(labels: list[str], guesses: list[str]) -> dict[str, list[str]]:
-    """Tell each table's side in each split from the names of the files, or else from their order."""
+def _sides_by_name(labels: list[str]) -> tuple[dict[str, list[str]], list[str]]:
+    """Return each table's side in each split, from the files' names or else their order, and any guess to log."""
     names = [Path(label).name for label in labels]
     numbered = [_EXPORTED.fullmatch(name) for name in names]
     if any(numbered) and all(found or name.startswith("holdout.") for found, name in zip(numbered, names, strict=True)):
@@ -126,18 +126,13 @@ def _sides_by_name(labels: list[str], guesses: list[str]) -> dict[str, list[str]
                 for found, other in zip(numbered, others, strict=True)
             ]
             for number in sorted({int(found[2]) for found in numbered if found})
-        }
+        }, []
     stems = [FileName.of(name).stem for name in names]
-    roles = [_last_role(stem) or stem for stem in stems]
+    # The last word of a name that names a side counts, as it is spelled there.
+    roles = [next(filter(role_of, reversed(re.findall("[a-z]+", stem.lower()))), stem) for stem in stems]
     if "train" not in map(role_of, roles):
         roles = USUAL_PARTS.get(len(names), [f"part {place + 1}" for place in range(len(names))])
     # Files of one role, such as test_a and test_b, must also be apart from each other.
     roles = [role if role not in roles[:place] else f"{role} {place + 1}" for place, role in enumerate(roles)]
     pairs = [f"{quote(name)} as {role}" for name, role in zip(names, roles, strict=True)]
-    guesses.append(f"Took {listing(pairs)}.")
-    return {"split": roles}
-
-
-def _last_role(stem: str) -> str | None:
-    """The last word of a file's name that names a side, as it is spelled there."""
-    return next((word for word in reversed(re.findall("[a-z]+", stem.lower())) if role_of(word)), None)
+    return {"split": roles}, [f"Took {listing(pairs)}."]

@@ -26,7 +26,7 @@ class TypedTable(Table):
 
     @abstractmethod
     def numbered_batches(self, columns: Sequence[int], rows: Array | None) -> Iterator[tuple[int, pa.Table]]:
-        """Batches of these columns, each with its first row. Those that hold none of `rows` may be left out."""
+        """Yield batches of these columns, each with its first row. Those without any of `rows` may be left out."""
 
     def schema(self, columns: Sequence[int]) -> pa.Schema:
         return pa.schema([self.whole_schema.field(column) for column in columns], self.whole_schema.metadata)
@@ -39,8 +39,13 @@ class TypedTable(Table):
         chunks: dict[int, list[pa.Array]] = {key.column: [] for key in sorted(keys)}
         for batch in self._batches_of(list(chunks), rows) if chunks else ():
             for found, column in zip(chunks.values(), batch.columns, strict=True):
-                found += map(_compact, column.chunks)
-        return [inner_values(self._joined(key.column, chunks[key.column]), key.path) for key in keys]
+                # A key then takes a few bytes a row, however long a class's name is.
+                found += (shrunk(chunk.dictionary_encode() if chunk.type in TEXT else chunk) for chunk in column.chunks)
+        joined = {
+            column: chunked(found) if found else pa.chunked_array([], self.whole_schema.field(column).type)
+            for column, found in chunks.items()
+        }
+        return [inner_values(joined[key.column], key.path) for key in keys]
 
     def map_column(self, work: Callable[[pa.ChunkedArray], T], column: int, rows: Array | None) -> Iterator[T]:
         return in_threads(work, (batch.column(0) for batch in self._batches_of([column], rows)))
@@ -53,11 +58,3 @@ class TypedTable(Table):
             low, high = np.searchsorted(rows, [start, start + len(batch)])
             if low < high:
                 yield take(batch, rows[low:high] - start)
-
-    def _joined(self, column: int, chunks: list[pa.Array]) -> pa.ChunkedArray:
-        return chunked(chunks) if chunks else pa.chunked_array([], self.whole_schema.field(column).type)
-
-
-def _compact(chunk: pa.Array) -> pa.Array:
-    """Keys in a few bytes a row, however long a class's name is."""
-    return shrunk(chunk.dictionary_encode() if chunk.type in TEXT else chunk)

@@ -46,6 +46,6 @@ class ValueListWriter(Writer):
         yield Sink(lambda batch: used_bytes(whole(batch.column(0))), file.write)
 
     def loading_code(self) -> list[str]:
-        """`splitlines` would also cut at a form feed or a line separator, which a value may hold."""
+        """Return the loading code. It avoids `splitlines`, which also cuts at a form feed or a line separator."""
         content = f"pathlib.Path({self.path!r}).read_text(encoding='utf-8')"
         return ["import pathlib", f"df = pd.Series({content}.split('\\n')[:-1])"]

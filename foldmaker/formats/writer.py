@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
@@ -10,11 +11,13 @@ from typing import IO, Any, ClassVar, NamedTuple
 import pyarrow as pa
 
 from foldmaker.folds import FoldColumn
-from foldmaker.formats import huggingface_metadata, pandas_metadata
+from foldmaker.formats import pandas_metadata
 from foldmaker.formats.loading import NULLABLE_TYPES, bytes_code, has_long_integers
 from foldmaker.table.table import Table
 from foldmaker.util.arrays import Array
 from foldmaker.util.streams import FileName
+
+_HUGGINGFACE = b"huggingface"
 
 
 class Sink(NamedTuple):
@@ -45,12 +48,12 @@ class Writer(ABC):
         self.path = path
 
     def shortcut(self, rows: Array | None) -> Callable[[IO[bytes]], None] | None:
-        """Return a quicker way than `batches` and `open` to write these rows, or all in order, if there is one."""
+        """Return a function that writes these rows, or all in order, faster than `batches` and `open`, or None."""
         return None
 
     @abstractmethod
     def batches(self) -> Iterator[pa.Table]:
-        """All rows with their folds, in input order, in the form that the sink encodes."""
+        """Yield all rows with their folds, in input order, in the form that the sink encodes."""
 
     @abstractmethod
     def open(self, file: IO[bytes], rows: int) -> AbstractContextManager[Sink]:
@@ -58,10 +61,10 @@ class Writer(ABC):
 
     @abstractmethod
     def loading_code(self) -> list[str]:
-        """Lines of Python that load the file as `df`. pandas is already imported, as `pd`."""
+        """Return lines of Python that load the file as `df`. pandas is already imported, as `pd`."""
 
     def label_of(self, folds: FoldColumn) -> str | int:
-        """What `df` calls a fold column."""
+        """Return the label that a fold column has in `df`."""
         return folds.name
 
 
@@ -74,13 +77,11 @@ class TypedWriter(Writer):
     pandas_reader: ClassVar[str]  # such as "read_parquet"
 
     def schema(self, rows: int) -> pa.Schema:
-        """The schema of a file with this many rows. A batch may hold a column in a more compact type."""
+        """Return the schema of a file with this many rows. A batch may hold a column in a more compact type."""
         return self.with_folds(self.table.schema(self.columns), rows)
 
     def with_folds(self, schema: pa.Schema, rows: int | None) -> pa.Schema:
-        """The schema with the folds, and metadata that fits. `rows` is None if the rows stay as they are."""
-        added = [pa.field(column.name, column.cells(slice(0)).type) for column in self.folds]
-        return huggingface_metadata.described(pandas_metadata.extended(schema, added, rows), added)
+        return schema_with_folds(schema, self.folds, rows)
 
     def batches(self) -> Iterator[pa.Table]:
         names = self.schema(0).names
@@ -96,7 +97,7 @@ class TypedWriter(Writer):
         return map(with_folds, self.table.batches(self.columns))
 
     def loading_code(self) -> list[str]:
-        """pandas unpacks only text files by itself."""
+        """Return the loading code. It decompresses the file, which pandas does only for text formats."""
         imports = []
         arguments = [repr(self.path)]
         if FileName.of(self.path).compression:
@@ -106,3 +107,27 @@ class TypedWriter(Writer):
         if has_long_integers(self.table, self.columns):
             arguments.append(NULLABLE_TYPES)
         return [*imports, f"df = pd.{self.pandas_reader}({', '.join(arguments)})"]
+
+
+def schema_with_folds(schema: pa.Schema, folds: Sequence[FoldColumn], rows: int | None) -> pa.Schema:
+    """Add the folds to a schema, and update its metadata. `rows` is None if the rows stay as they are."""
+    added = [pa.field(column.name, column.cells(slice(0)).type) for column in folds]
+    return _with_features(pandas_metadata.extended(schema, added, rows), added)
+
+
+def _with_features(schema: pa.Schema, added: list[pa.Field]) -> pa.Schema:
+    """Update the `huggingface` metadata: add a feature for each `added` field, and drop those of absent columns.
+
+    An entry that `datasets` did not write is kept as it is.
+    """
+    try:
+        entry = json.loads(schema.metadata[_HUGGINGFACE])
+        known = dict(entry["info"]["features"])
+    except (ValueError, KeyError, TypeError):
+        return schema
+    for field in added:
+        known[field.name] = {"dtype": str(field.type), "_type": "Value"}
+    entry["info"]["features"] = {name: known[name] for name in schema.names if name in known}
+    # With the input's fingerprint, `datasets` would serve results that it had cached for the input.
+    entry.pop("fingerprint", None)
+    return schema.with_metadata({**schema.metadata, _HUGGINGFACE: json.dumps(entry).encode()})

@@ -100,7 +100,7 @@ def dataset(request, monkeypatch):
     result = STATES[request.param](photos())
     monkeypatch.setattr(datasets.Image, "decode_example", never_run)
     monkeypatch.setattr("foldmaker.formats.frames.huggingface._BATCH_BYTES", 4096)
-    monkeypatch.setattr("foldmaker.formats.frames.chunks._PIECE_BYTES", 512)
+    monkeypatch.setattr("foldmaker.formats.frames.huggingface._PIECE_BYTES", 512)
     return result
 
 

@@ -17,7 +17,7 @@ _STREAMS = {"datasets.iterable_dataset.IterableDataset", "datasets.dataset_dict.
 
 
 def library_of(value: Any) -> set[str]:
-    """The packages that define a value's class and its bases, found without importing any."""
+    """Return the packages that define a value's class and its bases, found without importing any."""
     return {name.partition(".")[0] for name in _classes_of(value)}
 
 
@@ -26,7 +26,7 @@ def _classes_of(value: Any) -> set[str]:
 
 
 def is_lazy(value: Any) -> bool:
-    """Whether this is a Polars LazyFrame."""
+    """Return whether this is a Polars LazyFrame."""
     return "polars" in library_of(value) and hasattr(type(value), "collect")
 
 
@@ -35,14 +35,14 @@ def _is_eager(value: Any, library: str) -> bool:
 
 
 def is_frame(value: Any) -> bool:
-    """Whether this is a table for `as_frame`, if only to be refused there with advice."""
+    """Return whether this is a table for `as_frame`, if only to be refused there with advice."""
     if isinstance(value, pa.Table | pa.RecordBatch) or _classes_of(value) & {_DATASET, _DATASET_DICT, *_STREAMS}:
         return True
     return is_lazy(value) or _is_eager(value, "pandas") or _is_eager(value, "polars")
 
 
 def collected(value: Any) -> Any:
-    """The result of a Polars LazyFrame, or any other value as it is."""
+    """Return the result of a Polars LazyFrame, or any other value as it is."""
     return value.collect() if is_lazy(value) else value
 
 
@@ -69,7 +69,7 @@ def as_frame(frame: Any) -> Frame:
 
 
 def series_as_frame(values: Any, name: str) -> Frame:
-    """An Arrow array, or a pandas or Polars Series, as a table of one column."""
+    """Return an Arrow array, or a pandas or Polars Series, as a table of one column."""
     if isinstance(values, pa.Array | pa.ChunkedArray):
         return as_frame(pa.table({name: values}))
     return as_frame(values.to_frame(name))

@@ -8,9 +8,8 @@ from typing import Any
 import pyarrow as pa
 
 from foldmaker.folds import FoldColumn
-from foldmaker.formats import huggingface_metadata
 from foldmaker.formats.frames.frame import Frame
-from foldmaker.formats.pandas_metadata import extended
+from foldmaker.formats.writer import schema_with_folds
 from foldmaker.util.arrays import Array, gather, movable, plain
 
 
@@ -31,7 +30,5 @@ class ArrowFrame(Frame):
         part = self.frame.select(list(columns))
         arrays = part.columns if rows is None else [gather(column, rows) for column in part.columns]
         cells = [column.cells(slice(None) if rows is None else rows) for column in folds]
-        added = [pa.field(column.name, values.type) for column, values in zip(folds, cells, strict=True)]
-        schema = extended(part.schema, added, None if rows is None else len(rows))
-        schema = huggingface_metadata.described(schema, added)
+        schema = schema_with_folds(part.schema, folds, None if rows is None else len(rows))
         return type(part).from_arrays([*arrays, *cells], schema=schema)

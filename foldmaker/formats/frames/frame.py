@@ -34,22 +34,22 @@ class Frame(Table):
 
     @abstractmethod
     def _key(self, position: int, rows: Array | None) -> pa.Array | pa.ChunkedArray:
-        """A column in a form that compares as its values do. It may lose their type, so it is never written."""
+        """Return a column in a form that compares as its values do. It may lose their type, so it is never written."""
 
     @abstractmethod
     def _stored(self, columns: Sequence[int]) -> pa.Table:
-        """These columns as a file should store them."""
+        """Return these columns as a file should store them."""
 
     @abstractmethod
     def select(self, columns: Sequence[int], rows: Array | None, folds: Sequence[FoldColumn] = ()) -> Any:
-        """A new frame of these columns and the folds, with the rows `rows`, or all."""
+        """Return a new frame of these columns and the folds, with the rows `rows`, or all."""
 
     def renumbered(self, part: Any) -> Any:
-        """A frame from `select`, with its rows numbered afresh if their labels only count them."""
+        """Reset the index of a frame from `select`, if its labels only count the rows."""
         return part
 
     def note_unstable_order(self) -> None:
-        """For a result that refers to rows by position: say so if the caller may not get them in this order again."""
+        """Warn if the rows may come in another order next time, for a result that refers to them by position."""
 
     def read(self, columns: Sequence[int], rows: Array | None = None) -> list[pa.ChunkedArray]:
         return [self._read_one(position, rows) for position in columns]

@@ -18,14 +18,15 @@ from datasets.table import InMemoryTable, concat_tables
 
 from foldmaker.folds import FoldColumn
 from foldmaker.formats.frames.arrow import ArrowFrame
-from foldmaker.formats.frames.chunks import Chunks
 from foldmaker.formats.frames.frame import Frame
 from foldmaker.table.sampling import rows_in
 from foldmaker.table.table import inner_values
-from foldmaker.util.arrays import Array, to_arrow
+from foldmaker.util.arrays import Array, gather, to_arrow
 
 _BATCH_BYTES = 64 << 20  # A Dataset may be larger than memory, so writers get it in parts.
 _FINGERPRINT_DIGITS = 16  # as in the fingerprints that `datasets` makes
+# Arrow's offsets reach 2 GiB. Rows differ in size, so this leaves a wide margin.
+_PIECE_BYTES = 64 << 20
 
 
 class DatasetFrame(Frame):
@@ -41,14 +42,14 @@ class DatasetFrame(Frame):
         self.nbytes = self._table.nbytes * len(dataset) // max(len(self._table), 1)
 
     def _stored_rows(self, rows: Array | None) -> Array | None:
-        """Where these rows lie in the Arrow table. None stands for all rows, in order."""
+        """Return where these rows lie in the Arrow table. None stands for all rows, in order."""
         if self._mapping is None:
             return rows
         return self._mapping if rows is None else self._mapping[rows]
 
     def _picked(self, column: pa.ChunkedArray, rows: Array | None) -> pa.ChunkedArray:
         stored_rows = self._stored_rows(rows)
-        return column if stored_rows is None else Chunks(column).take(stored_rows)
+        return column if stored_rows is None else _Chunks(column).take(stored_rows)
 
     def _key(self, position: int, rows: Array | None) -> pa.ChunkedArray:
         return self._picked(self._table.column(position), rows)
@@ -61,7 +62,7 @@ class DatasetFrame(Frame):
         return self._picked(inner_values(self._table.column(key.column), key.path), rows)
 
     def _stored(self, columns: Sequence[int]) -> pa.Table:
-        """All stored rows, whatever the mapping."""
+        """Return all stored rows, whatever the mapping."""
         return next(ArrowFrame(self._table, self._table.column_names).batches(columns))
 
     def schema(self, columns: Sequence[int]) -> pa.Schema:
@@ -74,19 +75,20 @@ class DatasetFrame(Frame):
         if self._mapping is None:
             yield from (stored.slice(start, batch_rows) for start in starts)
             return
-        chunked_columns = [Chunks(column) for column in stored.columns]
+        chunked_columns = [_Chunks(column) for column in stored.columns]
         for start in starts:
             stored_rows = self._mapping[start : start + batch_rows]
             yield pa.Table.from_arrays([column.take(stored_rows) for column in chunked_columns], schema=stored.schema)
 
     def select(self, columns: Sequence[int], rows: Array | None, folds: Sequence[FoldColumn] = ()) -> Any:
-        """The result shares the input's Arrow table. `Dataset.add_column` would copy that to be rid of the mapping."""
+        """Select without copying the input's Arrow table, as `Dataset.add_column` would to be rid of the mapping."""
         owners = self._owners()
-        if self._mapping is not None and _differ_within_a_stored_row(folds, owners[self._mapping]):
+        source = self
+        # A mapping can repeat a stored row, as oversampling does, and one cell cannot hold the copies' different folds.
+        copies = None if self._mapping is None else owners[self._mapping]
+        if copies is not None and any((column.values != column.values[copies]).any() for column in folds):
             source = DatasetFrame(self.frame.with_format("arrow").flatten_indices())
             owners = source._owners()
-        else:
-            source = self
         names = [self.names[position] for position in columns]
         added = pa.table({column.name: column.cells(owners) for column in folds})
         result = source._assembled(names, rows, added, self._fingerprint(names, rows, folds))
@@ -94,7 +96,7 @@ class DatasetFrame(Frame):
         return result
 
     def _owners(self) -> Array:
-        """For each stored row, a row that maps to it. One that the mapping hides gets row 0, whose fold it borrows."""
+        """Return for each stored row a row that maps to it. A hidden one gets row 0, whose fold it borrows."""
         if self._mapping is None:
             return np.arange(len(self))
         owners = np.zeros(len(self._table), np.int64)
@@ -102,7 +104,7 @@ class DatasetFrame(Frame):
         return owners
 
     def _assembled(self, names: list[str], rows: Array | None, added: pa.Table, fingerprint: str) -> Any:
-        """A Dataset of these columns and rows. `added` has more columns, with a value for each stored row."""
+        """Build a Dataset of these columns and rows. `added` has more columns, with a value for each stored row."""
         data = self.frame.data.select(names)
         if added.num_columns:
             data = concat_tables([data, InMemoryTable(added)], axis=1)
@@ -116,7 +118,7 @@ class DatasetFrame(Frame):
         return Dataset(data, info=info, split=self.frame.split, indices_table=mapping, fingerprint=fingerprint)
 
     def _fingerprint(self, names: list[str], rows: Array | None, folds: Sequence[FoldColumn]) -> str:
-        """`datasets` finds cached results by this. It is the same for the same result, and differs for any other."""
+        """Return a hash that identifies the result. `datasets` finds cached results by it."""
         kinds = [(column.name, type(column).__name__) for column in folds]
         digest = hashlib.sha256(repr((self.frame._fingerprint, names, kinds, rows is None)).encode())
         if rows is not None:
@@ -136,6 +138,30 @@ class DatasetFrame(Frame):
         result.set_format(**settings)
 
 
-def _differ_within_a_stored_row(folds: Sequence[FoldColumn], owner_of_row: Array) -> bool:
-    """A mapping can repeat a stored row, as oversampling does, and one cell cannot hold the copies' different folds."""
-    return any((column.values != column.values[owner_of_row]).any() for column in folds)
+class _Chunks:
+    """Takes rows from a chunked column. Arrow's `take` first joins the chunks, which would copy all mapped images."""
+
+    def __init__(self, column: pa.ChunkedArray) -> None:
+        self._type = column.type
+        self._chunks = column.chunks
+        self._starts = np.cumsum([0, *map(len, self._chunks)])
+        self._piece_rows = max(len(column) * _PIECE_BYTES // max(column.nbytes, 1), 1)
+
+    def take(self, rows: Array) -> pa.ChunkedArray:
+        """Return these rows, which may come in any order and may repeat."""
+        if not len(rows):
+            return pa.chunked_array([], self._type)
+        starts = range(0, len(rows), self._piece_rows)
+        return pa.chunked_array([self._piece(rows[start : start + self._piece_rows]) for start in starts])
+
+    def _piece(self, rows: Array) -> pa.Array:
+        order = np.argsort(rows)
+        ascending = rows[order]
+        bounds = np.searchsorted(ascending, self._starts)
+        parts = []
+        for chunk in np.flatnonzero(np.diff(bounds)):
+            own_rows = ascending[bounds[chunk] : bounds[chunk + 1]] - self._starts[chunk]
+            parts.append(gather(self._chunks[chunk], own_rows))
+        places = np.empty_like(order)
+        places[order] = np.arange(len(order))
+        return gather(pa.concat_arrays(parts), places)

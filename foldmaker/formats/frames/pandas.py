@@ -12,27 +12,31 @@ import pyarrow as pa
 
 from foldmaker.folds import ROLES, FoldColumn, Folds
 from foldmaker.formats.frames.frame import Frame
-from foldmaker.formats.pandas_metadata import is_default_index
 from foldmaker.table.names import distinct_names
 from foldmaker.util.arrays import Array, lookup
-from foldmaker.util.threads import in_threads
 from foldmaker.values.text import from_objects
 
-# How pyarrow says that it has no type for a column:
-_REFUSALS = (pa.ArrowException, OverflowError, TypeError, UnicodeError)
-_THREADED_ROWS = 50_000  # Below this, starting threads costs more than spelling out the roles.
+# pyarrow raises one of these if it has no type for a column.
+_CONVERSION_ERRORS = (pa.ArrowException, OverflowError, TypeError, UnicodeError)
 
 
 class PandasFrame(Frame):
-    """The levels of an index that says something are columns too. They come after the real ones."""
+    """A pandas frame. The levels of a non-default index are columns too, after the real ones."""
 
     def __init__(self, frame: Any) -> None:
-        flat = [_without_padding(name) for name in frame.columns]
-        self._has_default_index = _is_default(frame.index)
-        levels = [] if self._has_default_index else _level_names(frame)
+        # Among columns with several levels, a plain name is padded, as in ("kfold", "").
+        flat = [name[0] if isinstance(name, tuple) and not any(name[1:]) else name for name in frame.columns]
+        index = frame.index
+        counts_rows = index.dtype.kind == "i" and index.equals(pd.RangeIndex(len(index)))
+        self._has_default_index = counts_rows and index.name is None
+        # The levels get the names that they have in Parquet.
+        levels = [
+            f"__index_level_{level}__" if name is None or name in frame.columns else name
+            for level, name in enumerate([] if self._has_default_index else index.names)
+        ]
         super().__init__(frame, [*flat, *levels])
         self.index = list(range(len(flat), len(self.names)))
-        self.is_index_leftover = frame.index.names == [None] and frame.index.dtype.kind in "iu"
+        self.is_index_leftover = index.names == [None] and index.dtype.kind in "iu"
 
     def _values(self, position: int) -> Any:
         level = position - self.frame.shape[1]
@@ -51,7 +55,7 @@ class PandasFrame(Frame):
             values = _with_named_bins(values)
         try:
             return pa.array(values, from_pandas=values.dtype.kind != "f")
-        except _REFUSALS:
+        except _CONVERSION_ERRORS:
             return from_objects(values, values.isna())
 
     def _stored(self, columns: Sequence[int]) -> pa.Table:
@@ -63,32 +67,26 @@ class PandasFrame(Frame):
         for place, values in storable.items():
             if values is not None:
                 part.isetitem(place, values)
-        if (index := self._storable_index()) is not None:
-            part.index = index
+        levels = [self._values(position) for position in self.index]
+        converted = [self._storable(self.names[at], level) for at, level in zip(self.index, levels, strict=True)]
+        if any(level is not None for level in converted):
+            arrays = [old if new is None else new for old, new in zip(levels, converted, strict=True)]
+            part.index = pd.MultiIndex.from_arrays(arrays, names=self.frame.index.names)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "The DataFrame has (column names of mixed type|non-str index name)")
             table = pa.Table.from_pandas(part, preserve_index=None if self._has_default_index else True)
         places = {position: place for place, position in enumerate([*real, *self.index])}
         return table.select([places[position] for position in columns])
 
-    def _storable_index(self) -> Any:
-        """A stand-in for an index that `to_parquet` refuses, or None if it needs none."""
-        levels = [self._values(position) for position in self.index]
-        mended = [self._storable(self.names[at], level) for at, level in zip(self.index, levels, strict=True)]
-        if all(level is None for level in mended):
-            return None
-        arrays = [old if new is None else new for old, new in zip(levels, mended, strict=True)]
-        return pd.MultiIndex.from_arrays(arrays, names=self.frame.index.names)
-
     def _storable(self, name: str, values: Any) -> Any:
-        """A stand-in for values that `to_parquet` refuses, or None if they need none."""
+        """Convert values that `to_parquet` refuses. Return None if it takes them as they are."""
         if isinstance(values.dtype, pd.CategoricalDtype) and _is_binned(values):
             return _with_named_bins(values)
         dense = _plain(values)
         if dense.dtype.kind in "Oc" or dense.dtype == np.longdouble:
             try:
                 pa.array(dense, from_pandas=True)
-            except _REFUSALS:
+            except _CONVERSION_ERRORS:
                 self._note_written_as_text(name)
                 return from_objects(dense, dense.isna()).to_numpy(zero_copy_only=False)
         return None if dense is values else dense.array
@@ -111,9 +109,7 @@ class PandasFrame(Frame):
 
         padding = [""] * (part.columns.nlevels - 1)
         names = [(column.name, *padding) if padding else column.name for column in folds]
-        # Using threads saves 6% on "make_folds, shuffle split".
-        mapper = in_threads if len(part) > _THREADED_ROWS else map
-        added = pd.DataFrame(dict(zip(names, mapper(cells, folds), strict=True)), index=part.index, copy=False)
+        added = pd.DataFrame(dict(zip(names, map(cells, folds), strict=True)), index=part.index, copy=False)
         result = pd.concat([part, added], axis=1)
         result.columns.names = part.columns.names
         result.attrs = part.attrs
@@ -125,29 +121,8 @@ class PandasFrame(Frame):
         return part
 
 
-def _without_padding(name: Any) -> Any:
-    """Among columns with several levels, a plain name is padded, as in ("kfold", "")."""
-    if isinstance(name, tuple) and not any(name[1:]):
-        return name[0]
-    return name
-
-
-def _is_default(index: Any) -> bool:
-    if index.dtype.kind != "i":
-        return False
-    return is_default_index(index.name, counts_rows=index.equals(pd.RangeIndex(len(index))))
-
-
-def _level_names(frame: Any) -> list[Any]:
-    """The names that the index's levels have in Parquet."""
-    return [
-        f"__index_level_{level}__" if name is None or name in frame.columns else name
-        for level, name in enumerate(frame.index.names)
-    ]
-
-
 def _plain(values: Any) -> Any:
-    """Dense values in this machine's byte order, which is all that Arrow takes."""
+    """Return dense values in this machine's byte order, which is all that Arrow takes."""
     if isinstance(values.dtype, pd.SparseDtype):
         return values.astype(values.dtype.subtype) if isinstance(values, pd.Index) else values.sparse.to_dense()
     if isinstance(values.dtype, np.dtype) and not values.dtype.isnative:
@@ -156,7 +131,7 @@ def _plain(values: Any) -> Any:
 
 
 def _is_binned(values: Any) -> bool:
-    """Whether these are intervals, or categories of intervals or periods, as `pd.cut` makes."""
+    """Return whether these are intervals, or categories of intervals or periods, as `pd.cut` makes."""
     return isinstance(getattr(values.dtype, "categories", values).dtype, pd.IntervalDtype | pd.PeriodDtype)
 
 

@@ -68,7 +68,7 @@ class LazyPolarsFrame(PolarsFrame):
 
 
 def _without_int128(kind: Any, substitute: Any) -> Any:
-    """A Polars type with another in place of its 128-bit integers, which Arrow does not have."""
+    """Replace the 128-bit integers in a Polars type, since Arrow does not have them."""
     if isinstance(kind, pl.List):
         return pl.List(_without_int128(kind.inner, substitute))
     if isinstance(kind, pl.Array):
