@@ -81,9 +81,6 @@ class ColumnTypes:
             if values is None:
                 return None
             arrays.update(group.by_column(values))
-        if block.rows > _MANY_CELLS:
-            # Columns that share no buffer can be let go one by one. That saves 9% on "make tall.csv to parquet".
-            arrays = {column: pa.concat_arrays([values]) for column, values in arrays.items()}
         return pa.Table.from_arrays([arrays[column] for column in columns], schema=schema)
 
     def _groups(self, columns: Sequence[int], block: Block, data: bytes) -> Iterator[_Group]:
