@@ -20,8 +20,6 @@ from foldmaker.util.arrays import pieces
 from foldmaker.util.messages import quote
 from foldmaker.values import celltypes
 
-_MANY_CELLS = 4096  # A longer column is first tried on its first few cells.
-_FEW_CELLS = 64
 _COLUMNS_A_BLOCK = 600  # Each column of each batch has a fixed cost, so a wide table takes several blocks at a time.
 
 
@@ -108,14 +106,8 @@ class ColumnTypes:
         for group in self._groups(columns, block, data):
             if self._choices[group.kind].convert(group.cells) is None:
                 for column, cells in group.by_column(group.cells).items():
-                    needed[column] = self._first_fit(cells, group.kind)
+                    needed[column] = celltypes.first_fit(cells, self._choices, group.kind)
         return needed
-
-    def _first_fit(self, cells: pa.Array, start: int) -> int:
-        # A trial on a few cells saves 7% on "make tall.csv to parquet".
-        if len(cells) > _MANY_CELLS:
-            start = celltypes.first_fit(cells[:_FEW_CELLS], self._choices, start)
-        return celltypes.first_fit(cells, self._choices, start)
 
     def _refuse_undecodable(self, group: _Group) -> None:
         if self._table.is_utf8 or is_utf8(group.cells):
