@@ -82,9 +82,6 @@ def quoted_where_needed(cells: pa.Array, sep: str) -> pa.Array:
     _, offsets = to_offsets(cells)
     needs_quotes = (np.diff(offsets) == 0) & to_numpy(cells.is_valid())
     needs_quotes[cells_holding(cells, is_special)] = True
-    # Stopping here saves 9% on "make tall.parquet to csv".
-    if not needs_quotes.any():
-        return cells
     marks = take(texts(["", '"']), needs_quotes.view(np.int8))
     doubled = pc.replace_substring(cells, '"', '""')
     return pc.binary_join_element_wise(marks, doubled, marks, text(""))
