@@ -52,8 +52,7 @@ def _formatted_together(columns: dict[int, pa.Array], sep: str) -> dict[int, pa.
 
 def _cells(name: str, array: pa.Array, sep: str) -> pa.Array:
     if pa.types.is_dictionary(array.type):
-        # Formatting each value once saves 6% on "make tall.parquet to csv".
-        return _cells(name, array.dictionary, sep).take(array.indices)
+        array = array.dictionary_decode()
     try:
         cells = checked_text(array)
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
