@@ -18,11 +18,10 @@ from foldmaker.formats.folder.yolo_config import YAML, Config
 from foldmaker.output.directory import Directory
 from foldmaker.output.transaction import Outputs
 from foldmaker.output.tree_paths import TreePaths, tree_paths
-from foldmaker.table.sample_files import FILES_A_STEP, in_steps
+from foldmaker.table.sample_files import in_steps
 from foldmaker.table.table import Table
 from foldmaker.util.arrays import Array, take
 from foldmaker.util.messages import FoldError, Log, flag, printable, quote
-from foldmaker.util.threads import threads
 
 _MOST_SENT = 1 << 30  # bytes in one call
 
@@ -82,7 +81,6 @@ def _originals(tree: TreePaths) -> dict[str, str]:
 
 def _place(tree: TreePaths, files: Array, staged: Path, shown: Path, how: str, place: Placer) -> None:
     root = os.fsencode(staged) + b"/"
-    files = _far_apart(files)
     sources = take(tree.sources, files)
     paths = take(tree.paths, files)
 
@@ -96,17 +94,6 @@ def _place(tree: TreePaths, files: Array, staged: Path, shown: Path, how: str, p
     for folder in pc.unique(take(tree.folders, files)).to_pylist():
         (staged / os.fsdecode(folder)).mkdir(parents=True, exist_ok=True)
     in_steps(place_some, len(files), f"Writing {printable(str(shown))}")
-
-
-def _far_apart(files: Array) -> Array:
-    """The files in an order that takes each step from another stretch of the sorted paths.
-
-    A folder gets one new entry at a time, so threads should work in different ones. That saves 13% on
-    "split photos/ --files hardlink".
-    """
-    steps_a_stretch = len(files) // (FILES_A_STEP * threads()) + 1
-    turns = np.arange(len(files)) // FILES_A_STEP % steps_a_stretch
-    return files[np.argsort(turns, kind="stable")]
 
 
 def _failure(error: OSError, source: bytes, side: Path, how: str) -> FoldError:
