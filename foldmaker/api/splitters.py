@@ -96,7 +96,7 @@ class BalancedKFold(_Splitter):
         verify(keys, [folds])
         note_large_group(keys, k, log)
         for spread in spreads(keys, [folds]):
-            spread.note_gaps(log, only_rare=allocator.folds_directly)
+            spread.note_missing_classes(log, only_rare=allocator.folds_directly)
         return map(folds.sides, range(k))
 
 

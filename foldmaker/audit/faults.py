@@ -48,7 +48,7 @@ def all_boundaries(columns: list[FoldColumn], in_time: bool = False) -> list[Fol
     return [boundary for column in columns for boundary in column.boundaries(in_time)]
 
 
-def crossing(codes: Array, columns: list[FoldColumn]) -> Array:
+def codes_on_both_sides(codes: Array, columns: list[FoldColumn]) -> Array:
     """Return the codes that some split has on both sides."""
     size = int(codes.max(initial=-1)) + 1
     if not size:
@@ -76,7 +76,7 @@ def in_several_folds(codes: Array, size: int, folds: Array) -> Array:
 
 def split_tie(tie: Tie, columns: list[FoldColumn], place: str = BOTH_SIDES, examples: int = EXAMPLES) -> Fault | None:
     """Return a fault if rows that `tie` keeps together are on both sides of a split."""
-    codes = crossing(tie.codes, columns)
+    codes = codes_on_both_sides(tie.codes, columns)
     if not len(codes):
         return None
     rows = np.sort(first_rows(tie.codes, int(tie.codes.max()) + 1)[codes])[:examples]

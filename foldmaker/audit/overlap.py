@@ -119,7 +119,9 @@ def compare_rows(
         tie = equal_rows_tie(equal_rows(table, rest), table.where, name)
         if not rest or not (fault := faults.split_tie(tie, split, place)):
             continue
-        shared = marked(faults.crossing(tie.codes, split), int(tie.codes.max()) + 2)[tie.codes[~is_training]].mean()
+        shared = marked(faults.codes_on_both_sides(tie.codes, split), int(tie.codes.max()) + 2)[
+            tie.codes[~is_training]
+        ].mean()
         share_in_train, largest = _duplicate_stats(tie.codes[is_training])
         is_unusual = shared > _BEYOND_CHANCE * share_in_train
         # Chance that duplicates most rows would also make sets of three.

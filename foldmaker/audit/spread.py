@@ -69,7 +69,7 @@ class Spread:
         names = quoted(self.names(codes[:5]), 5, len(codes))
         return f"{count(len(codes), self.kind)} of {quote(self.name)} ({names})"
 
-    def note_gaps(self, log: Log, only_rare: bool = False) -> None:
+    def note_missing_classes(self, log: Log, only_rare: bool = False) -> None:
         """Note the classes too rare for every fold, and any other that some split never validates on."""
         if self.kind == "number":
             return

@@ -48,7 +48,7 @@ def _audit(table: Table, options: Options) -> Report:
     positions = find_folds(table, options.folds)
     has_holdout = options.folds.holdout_file is not None
     refuse_unless_it_fits(reader, len(positions), has_companion=has_holdout)
-    keys, folds, split_ids = _read(reader, positions, is_part=has_holdout)
+    keys, folds, split_ids = _read(reader, positions, is_partial=has_holdout)
 
     found = [faults.null_folds(folds, table.where), *faults.leaks(keys, folds), *split_ids]
     covering = _must_cover_classes(keys, folds)
@@ -58,13 +58,13 @@ def _audit(table: Table, options: Options) -> Report:
     parts = compare_rows(reader, folds, split_ids) if is_in_files and len(folds) == 1 else None
     held = None
     if has_holdout:
-        with open_companion(options.folds.holdout_file, options.reading.knowing(table.names)) as holdout:
+        with open_companion(options.folds.holdout_file, options.reading.with_known_names(table.names)) as holdout:
             held = holdout_overlap(reader, holdout, positions)
 
     shown = _as_shown(table, positions, folds)
     measured = spreads(keys, shown)
     for spread in measured:
-        spread.note_gaps(table.log, only_rare=bool(covering))
+        spread.note_missing_classes(table.log, only_rare=bool(covering))
     for column in folds:
         _note_column(column, table.log)
     hints = find_hints(reader, keys, folds, thorough=True)
@@ -105,7 +105,7 @@ def _as_shown(table: Table, positions: list[int], folds: list[FoldColumn]) -> li
     return folds if parts is None else [parts]
 
 
-def _read(reader: KeyReader, positions: list[int], is_part: bool) -> tuple[Keys, list[FoldColumn], list[Fault]]:
+def _read(reader: KeyReader, positions: list[int], is_partial: bool) -> tuple[Keys, list[FoldColumn], list[Fault]]:
     """Return the keys, the folds and the ids on both sides. The columns are far larger, and are let go."""
     columns = reader.load(positions)
     folds = [
@@ -113,12 +113,12 @@ def _read(reader: KeyReader, positions: list[int], is_part: bool) -> tuple[Keys,
         for at in positions
     ]
     splits = faults.all_boundaries(folds)
-    if not is_part and all(not isinstance(split, Folds) and split.has_empty_side() for split in splits):
+    if not is_partial and all(not isinstance(split, Folds) and split.has_empty_side() for split in splits):
         raise FoldError(
             f"All rows of {reader.table.name} are on one side, so there is no split to check.\n"
             f"Name the other side's file too, or the fold column with {flag('column')}."
         )
-    keys = reader.keys(columns, positions, is_part=is_part)
+    keys = reader.keys(columns, positions, is_partial=is_partial)
     for target in keys.targets:
         target.describe(reader.table.log)
     return keys, folds, faults.split_ids(reader, columns, folds)

@@ -77,7 +77,7 @@ def _write_table(table: Table, paths: Paths, scheme: Scheme, options: Options, o
         declare_table(outputs, path, table)
     declare_report(outputs, options.output.report)
 
-    plan, selected = plan_to_write(table, scheme, options)
+    plan, selected = plan_to_write(table, scheme, options, writer_type(paths.main, table))
     refuse_name_clash(table, selected, plan.folds)
     report = plan.report(options)
     rows = plan.rows(scheme.shuffles)
@@ -117,7 +117,7 @@ def _fill_with_tables(table: Table, path: str, scheme: Scheme, options: Options,
     directory = Directory(outputs, Path(path))
     extension = default_extension(table, options.output.format)
     writer = writer_type(f"part{extension}", table, options.output.format)
-    plan, selected = plan_to_write(table, scheme, options)
+    plan, selected = plan_to_write(table, scheme, options, writer)
     report = plan.report(options)
     passes = [(_sides(plan), _order(plan)), (_held_out(plan), None)]
     del plan  # Its keys are as large as a column, and writing needs the memory.

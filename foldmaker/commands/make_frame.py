@@ -12,7 +12,7 @@ from foldmaker.formats.frames import as_frame
 from foldmaker.formats.frames.frame import Frame
 from foldmaker.keys import KeyReader
 from foldmaker.options import Options
-from foldmaker.planning.columns import kept_columns, refuse_name_clash
+from foldmaker.planning.columns import refuse_name_clash, written_columns
 from foldmaker.planning.plan import Plan, make_plan
 from foldmaker.schemes.registry import choose_scheme
 from foldmaker.util.messages import FoldError, flag
@@ -29,7 +29,7 @@ def _planned(frame: Any, options: Options) -> tuple[Frame, list[int], Plan]:
     scheme = choose_scheme(options)
     table = as_frame(frame)
     reader = KeyReader(table, options.keys, options.folds.column)
-    selected = kept_columns(reader, options, scheme)
+    selected = written_columns(reader, options, scheme)
     return table, selected, make_plan(reader, scheme)
 
 
@@ -39,7 +39,7 @@ def make_folds(frame: Any, options: Options, keep_order: bool) -> Outcome:
     if keep_order or not plan.scheme.shuffles:
         result = table.select(selected, None, plan.folds)
     else:
-        result = table.renumbered(table.select(selected, plan.rows(shuffled=True), plan.folds))
+        result = table.with_index_reset(table.select(selected, plan.rows(shuffled=True), plan.folds))
     return Outcome(result, table.log.notes, plan.hints())
 
 
@@ -62,7 +62,7 @@ def split_holdout(frame: Any, options: Options, keep_order: bool) -> Outcome:
     assert plan.holdout is not None
     parts = [table.select(selected, rows) for rows in (plan.holdout.rest, np.flatnonzero(plan.holdout.held))]
     if not keep_order:
-        parts = [table.renumbered(part) for part in parts]
+        parts = [table.with_index_reset(part) for part in parts]
     return Outcome(tuple(parts), table.log.notes, plan.hints())
 
 
@@ -73,5 +73,5 @@ def split_parts(frame: Any, options: Options, keep_order: bool) -> Outcome:
     in_order = column.values[order]
     parts = [table.select(selected, order[in_order == part]) for part in range(len(column))]
     if not keep_order:
-        parts = [table.renumbered(part) for part in parts]
+        parts = [table.with_index_reset(part) for part in parts]
     return Outcome(tuple(parts), table.log.notes, plan.hints())

@@ -42,7 +42,7 @@ def score(source: Any, options: Options) -> Scores:
         holdout = None
         if options.folds.holdout_file is not None:
             holdout = stack.enter_context(
-                open_companion(options.folds.holdout_file, options.reading.knowing(table.names))
+                open_companion(options.folds.holdout_file, options.reading.with_known_names(table.names))
             )
             outputs.watch(holdout.files)
         if oof:

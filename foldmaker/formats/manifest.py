@@ -86,13 +86,13 @@ class Manifest:
                 folder = folder.rpartition("/")[0]
         return found
 
-    def sort_out(self, place: str, name: str, found: Ownership | None = None) -> Ownership:
+    def classify(self, place: str, name: str, found: Ownership | None = None) -> Ownership:
         """Tell our files from all others in the entry `name`, which now lies at `place`. Links are not followed."""
         found = found or Ownership()
         status = os.lstat(place)
         if name in self.folders and stat.S_ISDIR(status.st_mode):
             for inside in os.listdir(place):  # noqa: PTH208
-                self.sort_out(f"{place}{os.sep}{inside}", f"{name}/{inside}", found)
+                self.classify(f"{place}{os.sep}{inside}", f"{name}/{inside}", found)
             found.folders.append(place)
         elif name in self.marks and self.marks[name].fits(place, status):
             found.files.append(place)

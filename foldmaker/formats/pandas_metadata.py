@@ -73,7 +73,7 @@ def with_range_columns(schema: pa.Schema, rows: int, alone: bool) -> tuple[pa.Sc
     return schema, ranges
 
 
-def forgetting(schema: pa.Schema, retyped: set[str]) -> pa.Schema:
+def without_types(schema: pa.Schema, retyped: set[str]) -> pa.Schema:
     """Drop the pandas types of the columns that now have another Arrow type."""
     entry = _load(schema)
     if not entry:

@@ -95,7 +95,9 @@ def _open_sides(sources: list[Any], options: Reading) -> Table:
     with ExitStack() as stack:
         tables: list[Table] = []
         for source in sources:
-            tables.append(stack.enter_context(_open_side(source, options.knowing(tables[0].names if tables else []))))
+            tables.append(
+                stack.enter_context(_open_side(source, options.with_known_names(tables[0].names if tables else [])))
+            )
         sides, guesses = _sides_by_name(labels)
         table = Parted(tables, labels, sides)
         table.log.guesses += guesses

@@ -47,6 +47,10 @@ class Writer(ABC):
         self.folds = folds
         self.path = path
 
+    @classmethod  # noqa: B027
+    def prepare_to_shuffle(cls, table: Table, columns: Sequence[int], room: int) -> None:
+        """Start to read rows into `room` bytes while the folds are made, if that pays."""
+
     def shortcut(self, rows: Array | None) -> Callable[[IO[bytes]], None] | None:
         """Return a function that writes these rows, or all in order, faster than `batches` and `open`, or None."""
         return None

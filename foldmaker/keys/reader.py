@@ -63,7 +63,7 @@ class KeyReader:
         return other_columns(self.table, [*self.described, *self.table.index, *folds, *ignored])
 
     def keys(
-        self, columns: dict[int, Column], ignored: Sequence[int] = (), as_stored: bool = False, is_part: bool = False
+        self, columns: dict[int, Column], ignored: Sequence[int] = (), as_stored: bool = False, is_partial: bool = False
     ) -> Keys:
         """Return the keys of loaded columns. Duplicates may differ in the `ignored` ones.
 
@@ -83,7 +83,7 @@ class KeyReader:
             time, *label_end = (columns[position] for position in self.time)
             times = read_times(time, options.time_format, options.gap, *label_end)
         ids = columns[self.id[0]] if self.id else None
-        inputs = TieInputs(columns, ids, lambda: self.compared(ignored), as_stored, is_part)
+        inputs = TieInputs(columns, ids, lambda: self.compared(ignored), as_stored, is_partial)
         ties = [tie for kind in self._tie_kinds for tie in kind.ties(inputs)]
         groups = merged_codes([tie.codes for tie in ties]) if ties else None
         return Keys(len(self.table), targets, labels, ties, groups, times)

@@ -19,7 +19,7 @@ from foldmaker.util.messages import FoldError, count, flag, quote
 from foldmaker.values.celltypes import cast
 from foldmaker.values.column import Column
 from foldmaker.values.dates import dates_in_format, guessed_dates
-from foldmaker.values.months import monthly_stamps, months_before, on_stamp
+from foldmaker.values.months import monthly_dates, months_before, nearest_monthly_date
 from foldmaker.values.numbers import as_numbers
 from foldmaker.values.spans import NANOSECONDS, Span, read_span
 
@@ -90,7 +90,7 @@ class Times:
             return float(Fraction(str(time)) - span.length)  # in decimal, so that 0.3 - 0.1 is 0.2
         whole = int(time)
         if span.months:
-            whole = on_stamp(
+            whole = nearest_monthly_date(
                 months_before(whole, span.months, self._day_length), self._monthly_dates, self._day_length, earliest=up
             )
         exact = whole - span.length
@@ -103,7 +103,7 @@ class Times:
 
     @cached_property
     def _monthly_dates(self) -> Array:
-        return monthly_stamps(self.values, self._day_length)
+        return monthly_dates(self.values, self._day_length)
 
 
 def read_times(column: Column, time_format: str | None, gap: Any, label_end: Column | None = None) -> Times:

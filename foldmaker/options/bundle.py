@@ -51,7 +51,7 @@ class Options:
         for field, group in _GROUPS.items():
             own = {option.name: given[option.name] for option in group.declared() if option.name in given}
             groups[field] = group(tuple(own), **own)
-        groups["reading"] = groups["reading"].knowing(_column_names(given))
+        groups["reading"] = groups["reading"].with_known_names(_column_names(given))
         if arrays:
             groups["keys"] = replace(groups["keys"], arrays=dict(arrays))
         return cls(given, **groups)

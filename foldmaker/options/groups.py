@@ -54,7 +54,7 @@ class Reading(OptionGroup):
     no_header: bool = option(SWITCH, READING, "The first line is data. Columns are named 0, 1, 2...")
     known_names: frozenset[str] = frozenset()  # A first line with one of these lower-case names is a header.
 
-    def knowing(self, names: Iterable[str]) -> Reading:
+    def with_known_names(self, names: Iterable[str]) -> Reading:
         """Return these options with more `known_names`."""
         return replace(self, known_names=self.known_names | {name.strip().casefold() for name in names})
 

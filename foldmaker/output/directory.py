@@ -70,7 +70,7 @@ class Directory:
             for name in names:
                 if os.path.lexists(self.path / name):
                     self._outputs.refuse_inputs(str(self.path / name))
-                    self._refuse_others(self._old.sort_out(str(self.path / name), name))
+                    self._refuse_others(self._old.classify(str(self.path / name), name))
 
     def finish(self, log: Log, holds: str = "tables", column: str = "0") -> None:
         """Mark the files once they are written, and note any others that look like sides."""
@@ -93,7 +93,7 @@ class Directory:
         """List the last run's entries that this run does not write. A table that was edited is no longer one."""
         names = [name for name in self._old.entries if name not in self._staged and os.path.lexists(self.path / name)]
         return [
-            name for name in names if name in self._old.folders or self._old.sort_out(str(self.path / name), name).files
+            name for name in names if name in self._old.folders or self._old.classify(str(self.path / name), name).files
         ]
 
     def prepare(self) -> None:
@@ -115,7 +115,7 @@ class Directory:
         for name in dict.fromkeys([*self._staged, *self._old.entries]):
             target = self._real_path / name
             if target in aside:
-                self._aside[target] = self._old.sort_out(str(aside[target]), name)
+                self._aside[target] = self._old.classify(str(aside[target]), name)
                 self._refuse_others(self._aside[target])
 
     def clear(self, aside: dict[Path, Path]) -> None:

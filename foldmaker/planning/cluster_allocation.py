@@ -60,7 +60,7 @@ def allocate(origin: Origin, names: KeyNames, counted: list[Cells], options: Sch
         raise FoldError("A fold would have no rows. Make fewer folds.")
     spreads: list[Spread] = [] if target is None else [CountedSpread(target, counts)]
     for spread in spreads:
-        spread.note_gaps(origin.log)
+        spread.note_missing_classes(origin.log)
     return Allocation(_by_partition(quotas, counted), counts.sum(1), spreads)
 
 

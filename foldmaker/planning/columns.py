@@ -3,26 +3,33 @@
 from __future__ import annotations
 
 from foldmaker.folds import FoldColumn, Parts
-from foldmaker.keys import KeyReader
+from foldmaker.formats.writer import Writer
+from foldmaker.keys import KeyReader, Keys
 from foldmaker.keys.fold_columns import earlier_folds, refuse_earlier
 from foldmaker.options import Options
-from foldmaker.planning.memory_estimate import refuse_unless_assigning_fits, refuse_unless_it_fits
+from foldmaker.planning.memory_estimate import refuse_unless_it_fits, room_beside_assigning
 from foldmaker.planning.plan import Plan, make_plan
 from foldmaker.schemes.parts import InParts
+from foldmaker.schemes.pins import Pins
 from foldmaker.schemes.scheme import Scheme
 from foldmaker.table.names import glob_columns, other_columns
 from foldmaker.table.table import Table
 from foldmaker.util.messages import FoldError, flag, quote, quoted
 
 
-def plan_to_write(table: Table, scheme: Scheme, options: Options) -> tuple[Plan, list[int]]:
+def plan_to_write(table: Table, scheme: Scheme, options: Options, writer: type[Writer]) -> tuple[Plan, list[int]]:
     """Return the plan, and the columns to write. A wrong column is refused before any row is read."""
     reader = KeyReader(table, options.keys, options.folds.column)
-    kept_columns(reader, options, scheme)
+    written_columns(reader, options, scheme)
     refuse_unless_it_fits(reader, scheme.column_count(), scheme, has_companion=scheme.options.extend is not None)
 
-    plan = make_plan(reader, scheme, lambda keys, pins: refuse_unless_assigning_fits(reader, keys, pins, scheme))
-    return plan, kept_columns(reader, options, scheme)  # Reading all rows may have shown more columns.
+    def prepare(keys: Keys, pins: Pins) -> None:
+        room = room_beside_assigning(reader, keys, pins, scheme)
+        if scheme.shuffles:
+            writer.prepare_to_shuffle(table, written_columns(reader, options, scheme), room)
+
+    plan = make_plan(reader, scheme, prepare)
+    return plan, written_columns(reader, options, scheme)  # Reading all rows may have shown more columns.
 
 
 def dropped_columns(table: Table, options: Options, names_column: bool = True) -> list[int]:
@@ -33,7 +40,7 @@ def dropped_columns(table: Table, options: Options, names_column: bool = True) -
     return []
 
 
-def kept_columns(reader: KeyReader, options: Options, scheme: Scheme) -> list[int]:
+def written_columns(reader: KeyReader, options: Options, scheme: Scheme) -> list[int]:
     """Return the input columns to write: those that `only` names, or else all but the replaced folds."""
     table = reader.table
     if isinstance(scheme, InParts):  # Parts may be cut from a table that has folds, which they then keep.

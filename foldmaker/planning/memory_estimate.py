@@ -55,8 +55,8 @@ def refuse_unless_it_fits(
     _require(reader, needed, "Even if its groups are few" if scheme and reader.grouped else "With these options")
 
 
-def refuse_unless_assigning_fits(reader: KeyReader, keys: Keys, pins: Pins, scheme: Scheme) -> None:
-    """Raise if assigning folds to these keys needs more memory than there is."""
+def room_beside_assigning(reader: KeyReader, keys: Keys, pins: Pins, scheme: Scheme) -> int:
+    """Return the bytes that other work may take while folds are assigned. Raise if assigning itself cannot fit."""
     numeric_targets = sum(target.is_number for target in keys.targets)
     needed = keys.rows * (_ROW + scheme.column_count() + _NUMERIC_ROW * numeric_targets)
     if keys.groups is not None:
@@ -70,6 +70,7 @@ def refuse_unless_assigning_fits(reader: KeyReader, keys: Keys, pins: Pins, sche
     _require(reader, max(needed, _TYPED_COLUMN * len(table.names) if shuffles_columns else 0))
     if memory.room() < 2 * needed:
         pa.default_memory_pool().release_unused()  # NumPy cannot use what Arrow's allocator retains of the key columns.
+    return memory.room() - needed
 
 
 def _balances_rows(reader: KeyReader) -> bool:

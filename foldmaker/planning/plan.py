@@ -25,11 +25,11 @@ from foldmaker.util.arrays import Array, scatter
 from foldmaker.util.messages import FoldError, Log, count, flag, listing
 
 
-def make_plan(reader: KeyReader, scheme: Scheme, check_memory: Callable[[Keys, Pins], None] = lambda *_: None) -> Plan:
-    """Read the keys, assign the folds and verify them. `check_memory` is called once the keys are read."""
+def make_plan(reader: KeyReader, scheme: Scheme, after_keys: Callable[[Keys, Pins], None] = lambda *_: None) -> Plan:
+    """Read the keys, assign the folds and verify them. `after_keys` may start work on other threads."""
     log = reader.table.log
     keys, pins = _read_keys(reader, scheme)
-    check_memory(keys, pins)
+    after_keys(keys, pins)
     holdout = None
     if scheme.options.holdout is not None:
         holdout = _set_aside(scheme, keys, pins, log)
@@ -43,7 +43,9 @@ def make_plan(reader: KeyReader, scheme: Scheme, check_memory: Callable[[Keys, P
     plan = Plan(reader, scheme, allocator, folds, holdout)
     if scheme.balances_classes:
         for spread in plan.spreads:
-            spread.note_gaps(log, only_rare=scheme.deals_evenly and allocator.folds_directly and pins.folds is None)
+            spread.note_missing_classes(
+                log, only_rare=scheme.deals_evenly and allocator.folds_directly and pins.folds is None
+            )
     return plan
 
 

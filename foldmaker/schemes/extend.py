@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foldmaker.audit.faults import crossing
+from foldmaker.audit.faults import codes_on_both_sides
 from foldmaker.audit.hints.forgotten import forgotten_group
 from foldmaker.folds import ALWAYS_TRAINED, FoldColumn, Folds
 from foldmaker.formats.opening import is_path, open_companion, paths_among
@@ -145,7 +145,7 @@ def _refuse_broken_groups(
     if keys.groups is None:
         return
     is_old = places >= 0
-    broken = crossing(keys.groups[is_old], [Folds("old", places[is_old], k + 2)])
+    broken = codes_on_both_sides(keys.groups[is_old], [Folds("old", places[is_old], k + 2)])
     if not len(broken):
         return
     members = keys.groups == broken[0]
@@ -169,7 +169,7 @@ def _linking_row(keys: Keys, places: Array, members: Array, k: int) -> int | Non
     ties_to_old = np.zeros(keys.rows, np.int64)
     for tie in keys.ties:
         tied = members & (places >= 0) & (tie.codes >= 0)
-        if len(crossing(tie.codes[tied], [Folds("old", places[tied], k + 2)])):
+        if len(codes_on_both_sides(tie.codes[tied], [Folds("old", places[tied], k + 2)])):
             return None
         ties_to_old += np.isin(tie.codes, tie.codes[tied])
     new = np.flatnonzero(members & (places < 0))

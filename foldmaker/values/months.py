@@ -25,7 +25,7 @@ def _last_day(month: np.datetime64) -> np.datetime64:
     return (month + np.timedelta64(1, "M")).astype("datetime64[D]") - np.timedelta64(1, "D")
 
 
-def monthly_stamps(instants: Array, day_length: int) -> Array:
+def monthly_dates(instants: Array, day_length: int) -> Array:
     """Return the distinct instants if they are a monthly series, or a sparser one, and otherwise none."""
     distinct = np.unique(instants)
     days = distinct // day_length
@@ -37,7 +37,7 @@ def monthly_stamps(instants: Array, day_length: int) -> Array:
     return distinct if is_monthly else distinct[:0]
 
 
-def on_stamp(instant: int, timestamps: Array, day_length: int, earliest: bool) -> int:
+def nearest_monthly_date(instant: int, timestamps: Array, day_length: int, earliest: bool) -> int:
     """Snap an instant to the monthly timestamp that it stands for, which may be an hour or a few days away."""
     near = timestamps[np.abs(timestamps // day_length - instant // day_length) <= _JITTER_DAYS]
     if not len(near):

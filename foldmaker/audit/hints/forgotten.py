@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from foldmaker.audit.faults import crossing, in_several_folds
+from foldmaker.audit.faults import codes_on_both_sides, in_several_folds
 from foldmaker.audit.hints.association import distinct_count
 from foldmaker.audit.hints.candidates import Candidate, candidates
 from foldmaker.audit.hints.sample import Sample
@@ -65,7 +65,7 @@ def _was_kept_whole(codes: Array, sample: Sample, k: int) -> bool:
     repeats = len(rows) - distinct_count(codes[rows])  # Each had one chance in k of joining the first of its kind.
     if repeats * math.log(k) < -math.log(_CHANCE):
         return False
-    return not len(crossing(codes, sample.folds))
+    return not len(codes_on_both_sides(codes, sample.folds))
 
 
 def _of_all_rows(candidate: Candidate, sample: Sample) -> Array:

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from foldmaker.audit.faults import crossing
+from foldmaker.audit.faults import codes_on_both_sides
 from foldmaker.audit.hints import names
 from foldmaker.audit.hints.association import TargetValues, explained, is_copy, is_smooth, target_values
 from foldmaker.audit.hints.candidates import Candidate, IdEvidence, candidates, evidence_of_name
 from foldmaker.audit.hints.hint import Hint
 from foldmaker.audit.hints.sample import Sample, holds_dates
-from foldmaker.keys.ties.groups import end_to_end, group_key
+from foldmaker.keys.ties.groups import concatenated, group_key
 from foldmaker.keys.ties.tie import merged_codes
 from foldmaker.util.arrays import Array, marked, tally
 from foldmaker.util.messages import count, is_or_are, quote
@@ -94,7 +94,7 @@ class _Search:
         self._found = max(self._found, candidate.evidence)
         if can_combine:
             sample.tie(candidate.codes)
-        crossed = len(crossing(candidate.codes, sample.folds))
+        crossed = len(codes_on_both_sides(candidate.codes, sample.folds))
         if not crossed:
             return None
         reason = "looks like an id" if determined is None else f"nearly fixes {quote(determined)}"
@@ -163,7 +163,7 @@ def shared_value_hints(sample: Sample) -> list[Hint]:
 
 def _shared_and_crossing(left: Column, right: Column, sample: Sample) -> int:
     """Count the values that are in both columns, and on both sides of a split."""
-    both = end_to_end([left, right]).as_ids()
+    both = concatenated([left, right]).as_ids()
     # Two lists that are each numbered from 1 share numbers without sharing anything.
     is_numbered = not pa.types.is_string(both.values.type)
     if is_numbered and not names.are_two_sides(left.name, right.name):
@@ -172,5 +172,5 @@ def _shared_and_crossing(left: Column, right: Column, sample: Sample) -> int:
     is_shared = in_left & in_right
     # With the columns end to end, every row comes twice, and so must its fold.
     rows_twice = np.tile(np.arange(left.rows), 2)
-    crossed = crossing(both.codes, [column.take(rows_twice) for column in sample.folds])
+    crossed = codes_on_both_sides(both.codes, [column.take(rows_twice) for column in sample.folds])
     return int(np.count_nonzero(is_shared[crossed]))

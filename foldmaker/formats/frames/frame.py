@@ -44,7 +44,7 @@ class Frame(Table):
     def select(self, columns: Sequence[int], rows: Array | None, folds: Sequence[FoldColumn] = ()) -> Any:
         """Return a new frame of these columns and the folds, with the rows `rows`, or all."""
 
-    def renumbered(self, part: Any) -> Any:
+    def with_index_reset(self, part: Any) -> Any:
         """Reset the index of a frame from `select`, if its labels only count the rows."""
         return part
 

@@ -115,7 +115,7 @@ class PandasFrame(Frame):
         result.attrs = part.attrs
         return result
 
-    def renumbered(self, part: Any) -> Any:
+    def with_index_reset(self, part: Any) -> Any:
         if self._has_default_index:
             part.index = pd.RangeIndex(len(part))
         return part

@@ -35,4 +35,4 @@ def _unified(schemas: list[pa.Schema], table_name: str) -> pa.Schema:
     retyped = {field.name for field in schemas[0] if unified.field(field.name).type != field.type}
     schema = pa.schema([field.with_nullable(True) for field in unified], unified.metadata)
     index_names = {schema.names[column] for column in pandas_metadata.index_columns(schema)}
-    return pandas_metadata.forgetting(schema, retyped - index_names)
+    return pandas_metadata.without_types(schema, retyped - index_names)

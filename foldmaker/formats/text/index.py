@@ -35,11 +35,11 @@ class Block:
     def stop_row(self) -> int:
         return self.first_row + self.rows
 
-    def spans(self) -> Spans:
-        """Return where the rows lie in the block's bytes."""
+    def spans(self, offset: int = 0) -> Spans:
+        """Return where the rows lie in data in which the block begins at `offset`."""
         lengths = self.lengths[: self.rows]
         strides = np.add(self.gaps[: self.rows], lengths, dtype=np.int32)
-        ends = np.cumsum(strides, dtype=np.int32)
+        ends = np.cumsum(strides, dtype=np.int32) + np.int32(offset)
         return Spans(ends - lengths, ends, self.line_ends[: self.rows])
 
     def own_rows(self, rows: Array | None) -> slice | Array:

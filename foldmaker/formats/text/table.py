@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import os
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
@@ -13,16 +14,18 @@ import pyarrow as pa
 
 from foldmaker.formats.text.index import Block, holding
 from foldmaker.formats.text.key_cells import in_one_type
-from foldmaker.formats.text.lines import viewed_as_lines
+from foldmaker.formats.text.lines import Spans, viewed_as_lines
 from foldmaker.formats.text.scan import Chunk, Malformed
 from foldmaker.options import Reading
 from foldmaker.table.table import Retyped, Table
 from foldmaker.util.arrays import Array, from_offsets
 from foldmaker.util.messages import FoldError, count, flag
 from foldmaker.util.streams import Input, to_utf8
-from foldmaker.util.threads import in_threads, progress
+from foldmaker.util.threads import in_background, in_threads, progress
 
 BLOCK = 2 << 20  # in bytes
+_MOST_PRELOADED = 1_800_000_000  # bytes. Arrow's offsets reach 2 GiB.
+_SPAN_BYTES = 24  # for each row, while its place is worked out
 _FIRST_BYTES = 1 << 20
 
 
@@ -53,6 +56,7 @@ class TextTable(Table):
         self.file.seek(0)
         self.first_bytes = self.file.read(_FIRST_BYTES)
         self.is_utf8 = True  # for as much of the file as has been scanned
+        self._preloaded: Callable[[], pa.Table | None] | None = None
         self._blocks: list[Block] | None = None
 
     @abstractmethod
@@ -173,10 +177,34 @@ class TextTable(Table):
         start = block.spans().starts[row - block.first_row]
         return f"line {self._line_at(block.offset + int(start))}"
 
+    def preload_lines(self, room: int) -> None:
+        """Start to read the file as one batch on a thread, if it fits in `room` bytes.
+
+        Shuffling one batch needs no buckets. With the overlap, that saves 22% on "make tall.csv".
+        """
+        is_held = isinstance(self.file, io.BytesIO)
+        needed = _SPAN_BYTES * len(self) + (0 if is_held else self.nbytes)
+        if BLOCK < self.nbytes < _MOST_PRELOADED and needed < room and (is_held or hasattr(os, "preadv")):
+            self._preloaded = self.resources.enter_context(in_background(self._read_whole))
+
+    def _read_whole(self) -> pa.Table | None:
+        """Return all lines, or None if the file has shrunk. The file's position stays free for the main thread."""
+        if isinstance(self.file, io.BytesIO):
+            data = np.frombuffer(self.file.getbuffer(), np.uint8)
+        else:
+            data = np.empty(self.nbytes, np.uint8)
+            if os.preadv(self.file.fileno(), [data.data], 0) != self.nbytes:
+                return None
+        spans = zip(*(block.spans(block.offset) for block in self.blocks), strict=True)
+        return viewed_as_lines(data, Spans(*map(np.concatenate, spans)))
+
     def lines(self, columns: Sequence[int]) -> Iterator[pa.Table]:
         """The bytes of each record, or of its chosen columns, as `as_lines` holds them."""
+        preloaded, self._preloaded = self._preloaded, None
         if not self.is_whole_record(columns):
             return self.map_blocks(partial(self._cut_lines, columns), self.blocks)
+        if preloaded and (whole := preloaded()) is not None:
+            return iter([whole])
         # A block knows where its records lie. Not scanning again saves 24% on "make tall.csv, --keep-order".
         return self.map_blocks(lambda block, data: viewed_as_lines(data, block.spans()), self.blocks)
 

@@ -30,6 +30,11 @@ class TextWriter(Writer):
         self.compress = compressor(path)
         self.encoding = table.encoding if isinstance(table, self.own_format) else None
 
+    @classmethod
+    def prepare_to_shuffle(cls, table: Table, columns: Sequence[int], room: int) -> None:
+        if isinstance(table, cls.own_format) and table.is_whole_record(columns):
+            table.preload_lines(room)
+
     @abstractmethod
     def _formatted(self) -> Iterator[pa.Table]:
         """The rows of a table of another format, as `as_lines` holds them."""

@@ -50,7 +50,7 @@ class ByDuplicates(TieKind):
             )
         ranked, unique, prose = _by_cardinality(self.table, compared)
         codes = equal_rows(self.table, ranked, prose=prose)
-        if unique and codes.max() < 0 and not inputs.is_part:
+        if unique and codes.max() < 0 and not inputs.is_partial:
             names = quoted([self.table.names[position] for position in unique], 3)
             self.table.log.notes.append(
                 f"{flag('duplicates', True)} found no equal rows: {names} {is_or_are(len(unique))} unique per row. "

@@ -62,7 +62,7 @@ class ByGroups(TieKind):
         columns = [inputs.columns[position] for position in key.positions]
         names = [column.name for column in columns]
         if key.is_shared:
-            ids = self._ids(end_to_end(columns), names, inputs)
+            ids = self._ids(concatenated(columns), names, inputs)
             return _by_shared_values("|".join(names), ids, len(self.table))
         return by_values("+".join(names), [self._ids(column, [column.name], inputs) for column in columns])
 
@@ -135,7 +135,7 @@ def by_id(column: Column) -> Tie:
     return Tie("id", column.name, ids.codes, ids.name_at, "id", f"in {quote(column.name)}")
 
 
-def end_to_end(columns: list[Column]) -> Column:
+def concatenated(columns: list[Column]) -> Column:
     """Concatenate the values of several columns into one."""
     values = reduce(joined, (column.in_full() for column in columns))
     return columns[0].with_values(values, "|".join(column.name for column in columns))

@@ -47,7 +47,7 @@ class ByLinks(TieKind):
         if len(unknown):
             examples = quoted(listed.names(unknown[:5]), 5, len(unknown))
             problem = f"{count(len(unknown), 'id')} in {name} matched no {quote(id_column.name)}: {examples}."
-            if len(unknown) == len(listed_nodes) and not inputs.is_part:
+            if len(unknown) == len(listed_nodes) and not inputs.is_partial:
                 raise FoldError(f"{problem}\nCheck that {flag('id')} names the column that the links refer to.")
             self.table.log.notes.append(problem)
 

@@ -38,7 +38,7 @@ class TieInputs:
     ids: Column | None
     compared: Callable[[], list[int]]  # gives the positions of the columns that hold data
     as_stored: bool  # whether codes must sort as the stored values do
-    is_part: bool  # whether another table holds more of the rows
+    is_partial: bool  # whether another table holds more of the rows
 
 
 class TieKind(ABC):
