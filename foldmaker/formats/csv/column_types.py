@@ -7,7 +7,7 @@ the list whenever some of its cells do not fit.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -16,10 +16,12 @@ from foldmaker.formats.text.index import Block, merged
 from foldmaker.formats.text.scan import Records
 from foldmaker.formats.text.table import TextTable, is_utf8
 from foldmaker.table.names import distinct_names
-from foldmaker.util.arrays import pieces
+from foldmaker.util.arrays import pieces, texts
 from foldmaker.util.messages import quote
 from foldmaker.values import celltypes
 
+_DIGITS_TO_ONES = bytes.maketrans(b"23456789", b"11111111")
+_LONG_CELL = 15  # From this many bytes on, a cell has no shape.
 _COLUMNS_A_BLOCK = 600  # Each column of each batch has a fixed cost, so a wide table takes several blocks at a time.
 
 
@@ -56,12 +58,29 @@ class ColumnTypes:
         return pa.schema(fields)
 
     def _choose_kinds(self, columns: Sequence[int]) -> None:
+        # A good first guess saves 10% on "make wide.csv to parquet".
+        self._kinds.update(self._first_guess(columns))
         text_kind = len(self._choices) - 1
         for column in columns:
             if self._table.names[column] in self._table.verbatim:
                 self._kinds[column] = text_kind
         # Trusting the first block saves 35% on "make tall.csv to parquet".
         self._fit_kinds(columns, self._table.blocks[:1])
+
+    def _first_guess(self, columns: Sequence[int]) -> dict[int, int]:
+        """Where to start, by the shape of each column's first cell. A wide table has few shapes."""
+        if not self._table.blocks:
+            return {}
+
+        @cache
+        def kind_of(shape: bytes) -> int:
+            return celltypes.first_fit(texts([shape]), self._choices)
+
+        block = self._table.blocks[0]
+        records = self._records(block, self._table.load(block))
+        ascending = sorted(columns)
+        cells = records.cells(ascending, slice(1)).view(pa.binary()).to_pylist()
+        return {column: kind_of(_shape(cell)) for column, cell in zip(ascending, cells, strict=True)}
 
     def batches(self, columns: Sequence[int]) -> Iterator[pa.Table]:
         """Types come from the first block and are checked on every other, which saves a pass when they hold."""
@@ -115,3 +134,10 @@ class ColumnTypes:
         for column, cells in group.by_column(group.cells).items():
             if not is_utf8(cells):
                 raise self._table.undecodable(f"column {quote(self._table.names[column])}")
+
+
+def _shape(cell: bytes) -> bytes:
+    """The cell with 1 for each nonzero digit. A long or non-ASCII cell counts as blank, which rules out no kind."""
+    if len(cell) < _LONG_CELL and cell.isascii():
+        return cell.translate(_DIGITS_TO_ONES)
+    return b""

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from foldmaker.formats.text import scan
-from foldmaker.formats.text.lines import Spans
+from foldmaker.formats.text.lines import LINE_ENDS, Spans
 from foldmaker.util.arrays import Array, narrow
 
 _MOST_MERGED = 4
@@ -35,6 +35,21 @@ class Block:
     def stop_row(self) -> int:
         return self.first_row + self.rows
 
+    def part(self, start: int, stop: int) -> Block:
+        """The block of the rows start..stop-1 of this one."""
+        starts, ends, line_ends = self.spans()
+        last_line_end = LINE_ENDS[line_ends[stop - 1]]
+        no_gap = self.gaps.dtype.type(0)
+        return Block(
+            offset=self.offset + int(starts[start]),
+            size=int(ends[stop - 1] - starts[start]) + len(last_line_end),
+            gaps=np.append(no_gap, self.gaps[start + 1 : stop]),
+            lengths=self.lengths[start:stop],
+            line_ends=line_ends[start:stop],
+            rows=stop - start,
+            first_row=self.first_row + start,
+        )
+
     def spans(self, offset: int = 0) -> Spans:
         """Return where the rows lie in data in which the block begins at `offset`."""
         lengths = self.lengths[: self.rows]
@@ -54,9 +69,16 @@ def _narrowed(sizes: Array) -> Array:
     return sizes.astype(narrow(sizes.max(initial=0)))
 
 
-def holding(blocks: list[Block], rows: Array | None) -> list[Block]:
-    """Return the blocks that hold any of the ascending `rows`. None means all rows."""
-    return blocks if rows is None else [block for block in blocks if np.size(block.own_rows(rows))]
+def trimmed(blocks: list[Block], rows: Array) -> list[Block]:
+    """The parts of the blocks from the first to the last of `rows` that each holds, so that a sample scans little."""
+    bounds = [*np.searchsorted(rows, [block.first_row for block in blocks]), len(rows)]
+    parts = []
+    for block, start, stop in zip(blocks, bounds[:-1], bounds[1:], strict=True):
+        if start < stop:
+            first = int(rows[start]) - block.first_row
+            last = int(rows[stop - 1]) - block.first_row
+            parts.append(block.part(first, last + 1))
+    return parts
 
 
 def merged(blocks: list[Block], count: int) -> list[Block]:

@@ -67,12 +67,22 @@ def with_tails(data: bytes, spans: Array, syntax: Syntax) -> Array:
 
 def unquoted(cells: pa.Array, quoting: str) -> pa.Array:
     """The values of cells that start with a quote. Whatever follows the closing quote is literal."""
+    # Doing without the regular expression saves 8% on "make text.csv".
+    if quoting == STANDARD and to_numpy(pc.ends_with(cells, '"')).all():
+        bodies = pc.binary_slice(cells.view(pa.binary()), 1, -1)
+        values = pc.replace_substring(bodies, '""', '"')
+        if _quotes_in(bodies) == 2 * _quotes_in(values):  # All were doubled, so none closed its cell early.
+            return values.view(pa.string())
     parts = pc.extract_regex(cells.view(pa.binary()), f'(?s)^"(?P<body>{_BODIES[quoting]})"(?P<tail>.*)$')
     if quoting == ESCAPED:
         body = pc.replace_substring_regex(parts.field(0), r'\\(["\\])|"(")', r"\1\2")
     else:
         body = pc.replace_substring(parts.field(0), '""', '"')
     return pc.binary_join_element_wise(body.view(pa.string()), parts.field(1).view(pa.string()), text(""))
+
+
+def _quotes_in(cells: pa.Array) -> int:
+    return int(np.count_nonzero(used_bytes(cells) == QUOTE))
 
 
 def quoted_where_needed(cells: pa.Array, sep: str) -> pa.Array:
@@ -82,6 +92,9 @@ def quoted_where_needed(cells: pa.Array, sep: str) -> pa.Array:
     _, offsets = to_offsets(cells)
     needs_quotes = (np.diff(offsets) == 0) & to_numpy(cells.is_valid())
     needs_quotes[cells_holding(cells, is_special)] = True
+    # Stopping here saves 9% on "make tall.parquet to csv".
+    if not needs_quotes.any():
+        return cells
     marks = take(texts(["", '"']), needs_quotes.view(np.int8))
     doubled = pc.replace_substring(cells, '"', '""')
     return pc.binary_join_element_wise(marks, doubled, marks, text(""))
