@@ -67,7 +67,7 @@ class KeyReader:
     ) -> Keys:
         """Return the keys of loaded columns. Duplicates may differ in the `ignored` ones.
 
-        With `as_stored`, codes sort as the stored values do. `is_partial` says that another table holds more of the rows.
+        With `as_stored`, codes sort as the stored values do. `is_partial` says that another table has more rows.
         """
         options = self.options
         targets = []

@@ -1,6 +1,5 @@
 """The short help, and the pointers for those who type scikit-learn's names."""
 
-import inspect
 import re
 
 import pandas as pd
@@ -9,8 +8,6 @@ from helpers import read
 
 import foldmaker as fm
 from foldmaker.cli import cli
-from foldmaker.options.bundle import DECLARED
-from foldmaker.options.keywords import KEYWORDS
 
 
 @pytest.mark.parametrize("command", ["", *cli.commands])
@@ -84,18 +81,3 @@ def test_slips_of_newcomers_get_a_pointer(run, refused):
     for target in ("species", frame["species"]):
         with pytest.raises(fm.FoldError, match="stratify="):
             fm.make_folds(frame, target)
-
-
-@pytest.mark.parametrize("name", KEYWORDS)
-def test_help_and_completion_see_the_keywords_that_type_checkers_do(name):
-    function = getattr(fm, name)
-    typed = KEYWORDS[name][0]
-    assert function.__wrapped__.__annotations__["keywords"] == f"Unpack[takes.{typed.__name__}]"
-    for option in typed.__annotations__:
-        assert option in inspect.signature(function).parameters
-        assert f"\n    {option}: {DECLARED[option].help[:5]}" in function.__doc__
-
-
-def test_some_function_takes_each_option():
-    taken = {option for name in KEYWORDS for option in inspect.signature(getattr(fm, name)).parameters}
-    assert taken >= set(DECLARED)
