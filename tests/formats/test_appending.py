@@ -50,13 +50,13 @@ def test_the_folds_page_index_leads_to_their_pages(run):
     pq.write_table(TABLE, "in.parquet", row_group_size=500, write_page_index=True)
     run("make in.parquet --keep-order")
     data = Path("in_folds.parquet").read_bytes()
-    metadata = footer.parsed(data[len(pages_of("in_folds.parquet")) : -8])
+    metadata = footer.parse(data[len(pages_of("in_folds.parquet")) : -8])
     for number, group in enumerate(metadata[4]):
-        chunk = thrift.parsed(group[1][-1])
-        [page] = thrift.parsed(data[chunk[4].number :][: chunk[5].number], {1: {}})[1]
+        chunk = thrift.parse(group[1][-1])
+        [page] = thrift.parse(data[chunk[4].number :][: chunk[5].number], {1: {}})[1]
         assert page[1].number == pq.read_metadata("in_folds.parquet").row_group(number).column(4).data_page_offset
         column_index = data[chunk[6].number :][: chunk[7].number]
-        assert thrift.serialized(thrift.parsed(column_index)) == column_index
+        assert thrift.serialize(thrift.parse(column_index)) == column_index
 
 
 def test_descriptions_of_the_table_gain_the_fold(run):

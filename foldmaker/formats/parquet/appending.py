@@ -8,8 +8,12 @@ filters, and types that pyarrow would change.
 from __future__ import annotations
 
 import base64
+import os
+import sys
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import accumulate, pairwise
+from pathlib import Path
 from typing import IO
 
 import pyarrow as pa
@@ -20,10 +24,12 @@ from foldmaker.formats.parquet import footer, thrift
 from foldmaker.formats.parquet.file import Part
 from foldmaker.formats.parquet.footer import CHUNKS, COLUMN_ORDERS, KEY_VALUES, ROW_GROUPS, ROWS, SCHEMA
 from foldmaker.formats.parquet.thrift import Struct
+from foldmaker.util.threads import in_background
 
 MOST_GROUP_ROWS = 64 << 20  # pyarrow cuts a larger row group in two.
 _MOST_CODED_FOLDS = 120  # With the marks of rows in no fold, their codes still take fewer than 8 bits.
 _ARROW_SCHEMA = b"ARROW:schema"
+_COPY_BYTES = 1 << 20  # at a time
 
 # The numbers of fields in parquet.thrift. In SchemaElement, and in KeyValue:
 _CHILDREN = 5
@@ -35,23 +41,50 @@ _CODEC = 4
 _PAGE_OFFSETS = {1: {1: True}}  # in OffsetIndex
 _CODECS = {0: "NONE", 2: "GZIP", 4: "BROTLI", 5: "LZ4", 6: "ZSTD", 7: "LZ4"}
 
-Describe = Callable[[pa.Schema], pa.Schema]  # adds the folds' fields to a schema, and mends its metadata
+Describe = Callable[[pa.Schema], pa.Schema]  # adds the folds' fields to a schema, and updates its metadata
 
 
-def ending(part: Part, old_footer: bytes, start: int, folds: Sequence[FoldColumn], describe: Describe) -> list[bytes]:
-    """What follows the input's first `start` bytes: the folds' pages, and the new footer."""
-    whole = footer.parsed(old_footer)
-    first_chunk = thrift.parsed(whole[ROW_GROUPS][0][CHUNKS][0])
+def append_folds(part: Part, file: IO[bytes], folds: Sequence[FoldColumn], describe: Describe) -> None:
+    """Write the part's own bytes to `file`, with the folds added."""
+    with part.open_bytes() as source:
+        start, old_footer = read_footer(source)
+        with in_background(partial(_copy_start, source, file, start)) as finish_copying:
+            appended = _new_bytes(part, old_footer, start, folds, describe)
+            finish_copying()
+    file.writelines(appended)
+
+
+def _copy_start(source: IO[bytes], target: IO[bytes], size: int) -> None:
+    """Copy a file's first `size` bytes, or as many as it still has. Between two files, Linux can do it by itself."""
+    names = [getattr(file, "name", None) for file in (source, target)]
+    can_sendfile = sys.platform == "linux" and all(isinstance(name, str) and Path(name).is_file() for name in names)
+    copied = source.seek(0)
+    while copied < size:
+        if can_sendfile:
+            step = os.sendfile(target.fileno(), source.fileno(), copied, size - copied)
+        else:
+            step = target.write(source.read(min(size - copied, _COPY_BYTES)))
+        if not step:
+            return
+        copied += step
+
+
+def _new_bytes(
+    part: Part, old_footer: bytes, start: int, folds: Sequence[FoldColumn], describe: Describe
+) -> list[bytes]:
+    """Return what follows the input's first `start` bytes: the folds' pages, and the new footer."""
+    whole = footer.parse(old_footer)
+    first_chunk = thrift.parse(whole[ROW_GROUPS][0][CHUNKS][0])
     file = _fold_file(part, folds, first_chunk)
-    piece = footer.Piece(file)
+    encoded = footer.EncodedFile(file)
     shift = start - len(footer.MAGIC)
-    added = footer.parsed(piece.shifted_footer(shift))
-    pages = [piece.pages]
+    added = footer.parse(encoded.shifted_footer(shift))
+    pages = [encoded.pages]
     if _OFFSET_INDEX in first_chunk:
-        pages += _moved_page_indexes(added, file, shift, start + len(piece.pages))
+        pages += _moved_page_indexes(added, file, shift, start + len(encoded.pages))
 
     footer.add_chunks(whole, added)
-    root = thrift.parsed(whole[SCHEMA][0])
+    root = thrift.parse(whole[SCHEMA][0])
     root[_CHILDREN] = root[_CHILDREN].plus(len(folds))
     whole[SCHEMA] = [root, *whole[SCHEMA][1:], *added[SCHEMA][1:]]
     whole[ROWS] = added[ROWS]
@@ -60,19 +93,19 @@ def ending(part: Part, old_footer: bytes, start: int, folds: Sequence[FoldColumn
     if KEY_VALUES in whole:
         entries = _key_values(part, describe).items()
         whole[KEY_VALUES] = [{_KEY: thrift.binary(key), _VALUE: thrift.binary(value)} for key, value in entries]
-    return [*pages, footer.closed(thrift.serialized(whole))]
+    return [*pages, footer.with_trailer(thrift.serialize(whole))]
 
 
 def read_footer(file: IO[bytes]) -> tuple[int, bytes]:
-    """Where the footer starts, and its bytes."""
-    end = file.seek(-footer.TAIL_BYTES, 2)
-    size = footer.size_in(file.read())
+    """Return where the footer starts, and its bytes."""
+    end = file.seek(-footer.TRAILER_BYTES, 2)
+    size = footer.footer_size(file.read())
     return file.seek(end - size), file.read(size)
 
 
 def _fold_file(part: Part, folds: Sequence[FoldColumn], first_chunk: Struct) -> pa.Buffer:
-    """The folds alone, with the input's row groups and codec. Some readers want all columns indexed, or none."""
-    codec = _CODECS.get(thrift.parsed(first_chunk[_METADATA].data)[_CODEC].number, "SNAPPY")
+    """Encode the folds alone, with the input's row groups and codec."""
+    codec = _CODECS.get(thrift.parse(first_chunk[_METADATA].data)[_CODEC].number, "SNAPPY")
     names = [column.name for column in folds]
     groups = (
         pa.Table.from_arrays([_stored(column, slice(*bounds)) for column in folds], names)
@@ -80,6 +113,7 @@ def _fold_file(part: Part, folds: Sequence[FoldColumn], first_chunk: Struct) -> 
     )
     first = next(groups)
     stream = pa.BufferOutputStream()
+    # Some readers want a page index for all columns or for none.
     options = {"compression": codec, "store_schema": False, "write_page_index": _OFFSET_INDEX in first_chunk}
     # The footer still names the input's writer, and readers expect that writer's faults in pages of version 2.
     # fastparquet, for one, misreads dictionary codes of 8 or 16 bits in a file that bears its name.
@@ -92,28 +126,31 @@ def _fold_file(part: Part, folds: Sequence[FoldColumn], first_chunk: Struct) -> 
 
 
 def _stored(column: FoldColumn, rows: slice) -> pa.Array:
-    """Text is stored alike whether or not it comes as a dictionary."""
+    """Return the folds of these rows. A dictionary is not decoded, since Parquet stores text alike either way."""
     compact = column.compact(rows)
     return compact if pa.types.is_dictionary(compact.type) else column.cells(rows)
 
 
 def _moved_page_indexes(added: Struct, file: pa.Buffer, shift: int, end: int) -> list[bytes]:
-    """An offset index lists where pages lie. Each is written anew from `end` on, and `added` is pointed at it."""
+    """Return the folds' offset indexes with their pages shifted, and point `added` at them, from `end` on."""
     indexes = []
     for group in added[ROW_GROUPS]:
-        group[CHUNKS] = list(map(thrift.parsed, group[CHUNKS]))
+        group[CHUNKS] = list(map(thrift.parse, group[CHUNKS]))
         for chunk in group[CHUNKS]:
             old = file.slice(chunk[_OFFSET_INDEX].number, chunk[_OFFSET_INDEX_SIZE].number).to_pybytes()
             indexes.append(thrift.shifted(old, _PAGE_OFFSETS, shift))
-            chunk[_OFFSET_INDEX] = chunk[_OFFSET_INDEX].holding(end)
-            chunk[_OFFSET_INDEX_SIZE] = chunk[_OFFSET_INDEX_SIZE].holding(len(indexes[-1]))
+            chunk[_OFFSET_INDEX] = chunk[_OFFSET_INDEX].with_number(end)
+            chunk[_OFFSET_INDEX_SIZE] = chunk[_OFFSET_INDEX_SIZE].with_number(len(indexes[-1]))
             chunk[_COLUMN_INDEX] = chunk[_COLUMN_INDEX].plus(shift)
             end += len(indexes[-1])
     return indexes
 
 
 def _key_values(part: Part, describe: Describe) -> dict[bytes, bytes]:
-    """The footer's entries. Arrow's own is a schema, which has entries again: often the same ones."""
+    """Return the footer's updated key-value metadata.
+
+    Arrow's own entry is a schema, which has metadata again: often the same entries.
+    """
     entries = dict(part.metadata.metadata or {})
     arrow_entry = entries.pop(_ARROW_SCHEMA, None)
     if arrow_entry is None:

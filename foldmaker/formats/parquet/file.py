@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import IO
@@ -23,31 +22,21 @@ _CAN_BUFFER = int(pa.__version__.partition(".")[0]) >= 19
 _BUFFER = (1 << 16) if _CAN_BUFFER else 0
 
 
-@dataclass
 class Part:
-    source: Path | IO[bytes]
-    table_name: str  # for messages
-    metadata: pq.FileMetaData
-    group_rows: list[int]  # the rows of each row group
-    schema: pa.Schema
-    ranges: dict[str, range]  # index columns that the file does not store
-    constants: dict[str, pa.Scalar]  # from name=value directories
-
-    @classmethod
-    def of(cls, source: Path | IO[bytes], table_name: str, constants: dict[str, pa.Scalar], alone: bool) -> Part:
+    def __init__(self, source: Path | IO[bytes], table_name: str, constants: dict[str, pa.Scalar], alone: bool) -> None:
+        self.source = source
+        self.table_name = table_name  # for messages
+        self.constants = constants  # from name=value directories
         with _reading(source, table_name) as file:
-            metadata = file.metadata
-            group_rows = [metadata.row_group(group).num_rows for group in range(metadata.num_row_groups)]
-            schema, ranges = pandas_metadata.with_range_columns(file.schema_arrow, sum(group_rows), alone)
-            return cls(source, table_name, metadata, group_rows, schema, ranges, constants)
-
-    @property
-    def rows(self) -> int:
-        """A footer's own row count can be wrong, so the row groups are added up."""
-        return sum(self.group_rows)
+            self.metadata = file.metadata
+            self.group_rows = [self.metadata.row_group(group).num_rows for group in range(file.num_row_groups)]
+            self.rows: int = sum(self.group_rows)  # A footer's own row count can be wrong.
+            # The ranges are index columns that the file does not store.
+            self.schema, self.ranges = pandas_metadata.with_range_columns(file.schema_arrow, self.rows, alone)
+        self._stored = set(self.schema.names) - self.ranges.keys()
 
     def encoded_size(self) -> int:
-        """The bytes of the pages before compression."""
+        """Return the bytes of the pages before compression."""
         return sum(self.metadata.row_group(group).total_byte_size for group in range(len(self.group_rows)))
 
     @cached_property
@@ -57,12 +46,8 @@ class Part:
         reader.open(pa.BufferReader(b""), metadata=self.metadata)
         return [path[0] for path in reader.column_paths]
 
-    @cached_property
-    def _stored(self) -> set[str]:
-        return set(self.schema.names) - self.ranges.keys()
-
     def stored_among(self, names: list[str]) -> list[str]:
-        """Those of the names that the file stores, once each."""
+        """Return those of the names that the file stores, once each."""
         return [name for name in dict.fromkeys(names) if name in self._stored]
 
     def open(self, as_dictionaries: list[str]) -> AbstractContextManager[pq.ParquetFile]:
@@ -77,15 +62,15 @@ class Part:
     def open_bytes(self) -> AbstractContextManager[IO[bytes]]:
         return self.source.open("rb") if isinstance(self.source, Path) else nullcontext(self.source)
 
-    def read_whole(self, file: pq.ParquetFile, schema: pa.Schema) -> pa.Table:
-        """All rows of these columns, from the part's open file."""
+    def read_all(self, file: pq.ParquetFile, schema: pa.Schema) -> pa.Table:
+        """Read all rows of these columns from the part's open file."""
         whole = file.read(self.stored_among(schema.names))
         if len(whole) != self.rows:
             raise pa.ArrowInvalid("it does not have the rows that the footer states.")
         return self.conformed(whole, schema, 0)
 
     def conformed(self, batch: pa.Table, schema: pa.Schema, start: int) -> pa.Table:
-        """The batch from this part's row `start` on, in the table's schema, with the columns that it does not store."""
+        """Cast a batch that starts at this part's row `start` to the schema, and add the columns not stored."""
         stored: dict[str, list[pa.ChunkedArray]] = {}  # Names can be repeated.
         for name, array in zip(batch.schema.names, batch.columns, strict=True):
             stored.setdefault(name, []).append(array)

@@ -8,8 +8,6 @@ A file is the magic bytes, the pages, the footer, the footer's size and the magi
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
-
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -17,7 +15,7 @@ from foldmaker.formats.parquet import thrift
 
 MAGIC = b"PAR1"
 _SIZE_BYTES = 4
-TAIL_BYTES = _SIZE_BYTES + len(MAGIC)
+TRAILER_BYTES = _SIZE_BYTES + len(MAGIC)
 
 # The fields that hold offsets, by their numbers in parquet.thrift.
 _COLUMN_METADATA = {9: True, 10: True, 11: True}  # the offsets of the data, index and dictionary pages
@@ -25,16 +23,15 @@ _COLUMN_CHUNK = {2: True, 3: _COLUMN_METADATA}  # file_offset, meta_data
 _ROW_GROUP = {1: _COLUMN_CHUNK, 5: True}  # columns, file_offset
 _FILE_METADATA = {4: _ROW_GROUP}  # row_groups
 
-
 # The numbers of more fields. In FileMetaData:
 SCHEMA, ROWS, ROW_GROUPS, KEY_VALUES, COLUMN_ORDERS = 2, 3, 4, 5, 7
 # In RowGroup:
 CHUNKS, _BYTES, _COMPRESSED_BYTES = 1, 2, 6
 
 
-def parsed(footer: bytes) -> thrift.Struct:
-    """With its lists opened as far as adding columns needs."""
-    return thrift.parsed(footer, {SCHEMA: None, ROW_GROUPS: {CHUNKS: None}, COLUMN_ORDERS: None})
+def parse(footer: bytes) -> thrift.Struct:
+    """Parse a footer, with its lists expanded as far as adding columns needs."""
+    return thrift.parse(footer, {SCHEMA: None, ROW_GROUPS: {CHUNKS: None}, COLUMN_ORDERS: None})
 
 
 def add_chunks(whole: thrift.Struct, added: thrift.Struct) -> None:
@@ -45,71 +42,60 @@ def add_chunks(whole: thrift.Struct, added: thrift.Struct) -> None:
             group[size] = group[size].plus(own[size].number)
 
 
-def size_in(tail: bytes) -> int:
-    return int.from_bytes(tail[:_SIZE_BYTES], "little")
+def footer_size(trailer: bytes) -> int:
+    return int.from_bytes(trailer[:_SIZE_BYTES], "little")
 
 
-def closed(footer: bytes) -> bytes:
-    """The footer, and the tail that ends the file."""
+def with_trailer(footer: bytes) -> bytes:
+    """Return the footer followed by its size and the magic bytes, which end the file."""
     return footer + len(footer).to_bytes(_SIZE_BYTES, "little") + MAGIC
 
 
-class Piece:
-    """The pages and the footer of a whole Parquet file."""
+class EncodedFile:
+    """The pages and the footer of a Parquet file in memory."""
 
     def __init__(self, file: pa.Buffer) -> None:
-        footer_end = len(file) - TAIL_BYTES
-        footer_start = footer_end - size_in(file[footer_end:].to_pybytes())
+        footer_end = len(file) - TRAILER_BYTES
+        footer_start = footer_end - footer_size(file[footer_end:].to_pybytes())
         self.pages = file[len(MAGIC) : footer_start]
         self._footer = file[footer_start:footer_end].to_pybytes()
 
     def shifted_footer(self, shift: int) -> bytes:
-        """The footer as it would be if the pages lay `shift` bytes further on."""
+        """Return the footer as it would be if the pages lay `shift` bytes further on."""
         return thrift.shifted(self._footer, _FILE_METADATA, shift) if shift else self._footer
 
     def metadata(self, shift: int) -> pq.FileMetaData:
-        return pq.read_metadata(pa.BufferReader(MAGIC + closed(self.shifted_footer(shift))))
+        return pq.read_metadata(pa.BufferReader(MAGIC + with_trailer(self.shifted_footer(shift))))
 
 
-class Joined(ABC):
-    """The footer of a file that is written piece by piece. It starts as that of a file without rows."""
+class JoinedRowGroups:
+    """The footer of a file in which each added file is a row group. It starts as that of a file without rows."""
 
-    @abstractmethod
-    def add(self, piece: Piece, shift: int) -> None: ...
-
-    @abstractmethod
-    def ending(self) -> bytes | pa.Buffer:
-        """The bytes that follow the pages."""
-
-
-class OneBelowAnother(Joined):
-    """Each piece is a row group."""
-
-    def __init__(self, empty: Piece) -> None:
+    def __init__(self, empty: EncodedFile) -> None:
         self._metadata = empty.metadata(shift=0)
 
-    def add(self, piece: Piece, shift: int) -> None:
-        self._metadata.append_row_groups(piece.metadata(shift))
+    def add(self, file: EncodedFile, shift: int) -> None:
+        self._metadata.append_row_groups(file.metadata(shift))
 
-    def ending(self) -> pa.Buffer:
+    def finish(self) -> pa.Buffer:
         stream = pa.BufferOutputStream()
         self._metadata.write_metadata_file(stream)
         return stream.getvalue()[len(MAGIC) :]
 
 
-class SideBySide(Joined):
-    """Each piece has some columns of the only row group."""
+class JoinedColumns:
+    """The footer of a file in which each added file is some columns of the only row group."""
 
-    def __init__(self, empty: Piece) -> None:
-        self._whole = thrift.parsed(empty.shifted_footer(0), {ROW_GROUPS: None})
+    def __init__(self, empty: EncodedFile) -> None:
+        self._whole = thrift.parse(empty.shifted_footer(0), {ROW_GROUPS: None})
 
-    def add(self, piece: Piece, shift: int) -> None:
-        added = parsed(piece.shifted_footer(shift))
+    def add(self, file: EncodedFile, shift: int) -> None:
+        added = parse(file.shifted_footer(shift))
         if self._whole[ROW_GROUPS]:
             add_chunks(self._whole, added)
         else:
             self._whole[ROW_GROUPS] = added[ROW_GROUPS]
             self._whole[ROWS] = added[ROWS]
 
-    def ending(self) -> bytes:
-        return closed(thrift.serialized(self._whole))
+    def finish(self) -> bytes:
+        return with_trailer(thrift.serialize(self._whole))

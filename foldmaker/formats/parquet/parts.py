@@ -1,4 +1,4 @@
-"""Finds the parts of a Parquet directory, and the values in the names of their directories."""
+"""Finds the parts of a Parquet directory, and their partition values."""
 
 from __future__ import annotations
 
@@ -13,13 +13,13 @@ from foldmaker.util.arrays import texts
 from foldmaker.util.messages import FoldError, printable
 from foldmaker.values import celltypes
 
-# These keep the files of deleted and updated rows, and a log says which files still count.
+# The transaction logs of the table formats that retain the files of deleted and updated rows.
 _LOGS = {"Delta Lake": "_delta_log", "Apache Hudi": ".hoodie", "Apache Iceberg": "metadata/*.metadata.json*"}
 _HIDDEN = (".", "_")  # how the names of files that are not data start
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
-def _refuse_logged(folder: Path) -> None:
+def _refuse_table_format(folder: Path) -> None:
     for kind, log in _LOGS.items():
         log_folder = folder / log.partition("/")[0]
         if os.path.exists(log_folder) and any(folder.glob(log)):  # noqa: PTH110
@@ -30,19 +30,19 @@ def _refuse_logged(folder: Path) -> None:
 
 
 def open_dataset(directory: Path, name: str) -> ParquetTable:
-    parts = _parts_of(directory)
+    parts = _list_parts(directory)
     table = ParquetTable(name, parts, _partition_values(directory, parts))
     table.files = [directory, *parts]
     return table
 
 
-def _parts_of(directory: Path) -> list[Path]:
-    """In pandas' order, without the files that Spark and Dask mark as not data."""
+def _list_parts(directory: Path) -> list[Path]:
+    """List the parts in pandas' order, without the files that Spark and Dask mark as not data."""
     for parent in directory.resolve().parents:
-        _refuse_logged(parent)
+        _refuse_table_format(parent)
     found = []
     for folder, folders, files in os.walk(directory, followlinks=True):
-        _refuse_logged(Path(folder))
+        _refuse_table_format(Path(folder))
         folders[:] = [name for name in folders if not name.startswith(_HIDDEN) or "=" in name]
         found += [Path(folder, name) for name in files if not name.startswith(_HIDDEN)]
     if not found:
@@ -51,17 +51,15 @@ def _parts_of(directory: Path) -> list[Path]:
 
 
 def _partition_values(directory: Path, paths: list[Path]) -> list[dict[str, pa.Scalar]]:
-    """Each part's name=value directories, typed as CSV cells are, so that 007 stays 007."""
-    spelled = [_named_folders(path.relative_to(directory)) for path in paths]
-    names = dict.fromkeys(name for folders in spelled for name in folders)
+    """Return the values of each part's name=value directories, typed as CSV cells are, so that 007 stays 007."""
+    partitions = []
+    for path in paths:
+        pairs = [folder.split("=", 1) for folder in path.relative_to(directory).parts[:-1] if "=" in folder]
+        partitions.append({unquote(name): unquote(value) for name, value in pairs})
+    names = dict.fromkeys(name for folders in partitions for name in folders)
     constants: list[dict[str, pa.Scalar]] = [{} for _ in paths]
     for name in names:
-        cells = texts(folders.get(name, "").replace(_HIVE_NULL, "") for folders in spelled)
+        cells = texts(folders.get(name, "").replace(_HIVE_NULL, "") for folders in partitions)
         for of_part, value in zip(constants, celltypes.typed(cells), strict=True):
             of_part[name] = value
     return constants
-
-
-def _named_folders(path: Path) -> dict[str, str]:
-    pairs = [folder.split("=", 1) for folder in path.parts[:-1] if "=" in folder]
-    return {unquote(name): unquote(value) for name, value in pairs}

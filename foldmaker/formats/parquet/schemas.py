@@ -11,7 +11,7 @@ from foldmaker.util.messages import FoldError, printable
 
 
 def merged_schema(parts: list[Part], table_name: str) -> pa.Schema:
-    """Every column that any part has, and then those of the name=value directories."""
+    """Return a schema with every column that any part has, and then those of the name=value directories."""
     schema = parts[0].schema
     if any(part.schema != schema for part in parts):
         schema = _unified([part.schema for part in parts], table_name)
@@ -25,7 +25,7 @@ def merged_schema(parts: list[Part], table_name: str) -> pa.Schema:
 
 
 def _unified(schemas: list[pa.Schema], table_name: str) -> pa.Schema:
-    """Types that hold every part's values. All columns are nullable, since a part may lack one."""
+    """Return a schema whose types hold every part's values. All columns are nullable, since a part may lack one."""
     try:
         unified = pa.unify_schemas(schemas, promote_options="permissive")
     except pa.ArrowException as error:

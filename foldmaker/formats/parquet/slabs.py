@@ -38,11 +38,11 @@ def read_slabs(table: Table, columns: Sequence[int]) -> Iterator[pa.Table]:
     """Yield each slab and let it go, so that the next can take its memory."""
     has_distinct_names = len(set(table.names)) == len(table.names)  # pyarrow reads columns by name.
     if isinstance(table, ParquetTable) and table.is_one_file and has_distinct_names:
-        return table.read_whole(_cut(columns, table.estimate_bytes(columns)))
+        return table.read_slabs(_cut_into_slabs(columns, table.estimate_bytes(columns)))
     whole = pa.concat_tables(progress(table.batches(columns), "Reading", len(table), len))
-    return drained(deque(map(whole.select, _cut(range(len(columns)), size_of(whole)))))
+    return drained(deque(map(whole.select, _cut_into_slabs(range(len(columns)), size_of(whole)))))
 
 
-def _cut(columns: Sequence[int], nbytes: int) -> list[Sequence[int]]:
+def _cut_into_slabs(columns: Sequence[int], nbytes: int) -> list[Sequence[int]]:
     width = max(len(columns) * _SLAB_BYTES // max(nbytes, 1), 1)
     return [columns[start : start + width] for start in range(0, len(columns), width)]

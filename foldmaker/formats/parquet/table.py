@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from foldmaker.formats.parquet import engine_metadata, row_groups
-from foldmaker.formats.parquet.dictionaries import Dictionaries, look_at_dictionaries
+from foldmaker.formats.parquet.dictionaries import Dictionaries, inspect_dictionaries
 from foldmaker.formats.parquet.file import Part
 from foldmaker.formats.parquet.schemas import merged_schema
 from foldmaker.formats.typed import TypedTable
@@ -24,6 +24,7 @@ from foldmaker.util.streams import Input
 BATCH = 4 << 20  # in bytes
 QUICK_TO_DECODE = 32 << 20  # bytes, which take about 20 ms
 _MAX_BATCH_ROWS = 1 << 18
+_SAMPLE_ROWS = 64
 _CODED = pa.dictionary(pa.int32(), pa.string())
 _CODECS = {"UNCOMPRESSED": "NONE", "LZ4_RAW": "LZ4", "UNKNOWN": "LZ4"}  # the reader's names to the writer's
 
@@ -36,9 +37,9 @@ class ParquetTable(TypedTable):
     def __init__(
         self, name: str, sources: Sequence[Path | IO[bytes]], constants: Sequence[dict[str, pa.Scalar]] = ()
     ) -> None:
-        """Parts of a directory come with `constants`."""
+        """Read the footers. The parts of a directory come with `constants`, their partition values."""
         self.parts = [
-            Part.of(source, name, values, alone=not constants)
+            Part(source, name, values, alone=not constants)
             for source, values in zip(sources, constants or [{}], strict=True)
         ]
         super().__init__(name, merged_schema(self.parts, name))
@@ -46,7 +47,9 @@ class ParquetTable(TypedTable):
         self.is_one_file = not constants
         self._widths_checked: set[int] = set()
         self.nbytes = self._estimated_size()
-        self.file_metadata = self._metadata_beyond_schema()
+        footers = engine_metadata.merged([part.metadata.metadata or {} for part in self.parts])
+        in_schema = {b"ARROW:schema", *(self.whole_schema.metadata or ())}
+        self.file_metadata = {key: value for key, value in footers.items() if key not in in_schema}
         if self.nbytes >= QUICK_TO_DECODE:  # The middle of a row group is reached only by decoding all before it.
             self.seek_points = np.cumsum([0, *(rows for part in self.parts for rows in part.group_rows)])
 
@@ -58,7 +61,7 @@ class ParquetTable(TypedTable):
         return self._rows
 
     def _estimated_size(self) -> int:
-        """Values of fixed width can be counted. For any others, the size of the pages has to do."""
+        """Estimate the table's bytes: exactly for types of fixed width, and else by the size of the pages."""
         types = self.whole_schema.types
         bit_widths = [kind.bit_width for kind in types if pa.types.is_primitive(kind)]
         fixed = sum(bit_widths) * self._rows // 8
@@ -72,13 +75,8 @@ class ParquetTable(TypedTable):
         repeated = sum(dictionaries.value_bytes.get(name, 0) for name in names) * self._rows
         return max(super().estimate_bytes(columns), repeated)
 
-    def _metadata_beyond_schema(self) -> dict[bytes, bytes]:
-        footers = engine_metadata.merged([part.metadata.metadata or {} for part in self.parts])
-        in_schema = {b"ARROW:schema", *(self.whole_schema.metadata or ())}
-        return {key: value for key, value in footers.items() if key not in in_schema}
-
     def codecs(self, names: Sequence[str]) -> dict[str, list[str]]:
-        """For each of these columns, the codec of each of its leaves. Call it only after reading a batch of them.
+        """Return the codec of each leaf of these columns. Call it only after reading a batch of them.
 
         Where pyarrow's reader raises an error for a damaged column chunk, its metadata classes abort the process.
         """
@@ -110,18 +108,18 @@ class ParquetTable(TypedTable):
         if len(values.unique()) >= 2 ** (field.type.bit_width - 1):
             self.whole_schema = self.whole_schema.set(column, field.with_type(movable(field.type)))
 
-    def read_whole(self, slabs: list[Sequence[int]]) -> Iterator[pa.Table]:
+    def read_slabs(self, slabs: list[Sequence[int]]) -> Iterator[pa.Table]:
         """Yield all rows of one set of columns after another. The table must be one file with distinct names."""
         [part] = self.parts
-        _, coded = self._reading_of([column for slab in slabs for column in slab])
+        _, coded = self._read_schema([column for slab in slabs for column in slab])
         with part.open(as_dictionaries=coded) as file:
             for slab in slabs:
-                schema, _ = self._reading_of(slab)
-                yield part.read_whole(file, schema)
+                schema, _ = self._read_schema(slab)
+                yield part.read_all(file, schema)
 
     def numbered_batches(self, columns: Sequence[int], rows: Array | None) -> Iterator[tuple[int, pa.Table]]:
-        """Batches, each with its first row. Row groups that hold none of `rows` are passed over."""
-        schema, coded = self._reading_of(columns)
+        """Yield each batch with the number of its first row. Row groups that hold none of `rows` are skipped."""
+        schema, coded = self._read_schema(columns)
         part_start = 0
         for part in self.parts:
             with part.open(as_dictionaries=coded) as file:
@@ -130,26 +128,25 @@ class ParquetTable(TypedTable):
                     yield start, part.conformed(batch, schema, start - part_start)
             part_start += part.rows
 
-    def _reading_of(self, columns: Sequence[int]) -> tuple[pa.Schema, list[str]]:
-        """The schema of the batches, and the columns that are read as dictionaries."""
+    def _read_schema(self, columns: Sequence[int]) -> tuple[pa.Schema, list[str]]:
+        """Return the schema of the batches, and the columns that are read as dictionaries."""
         fields = [self.whole_schema.field(column) for column in columns]
         coded = [field.name for field in fields if field.name in self._dictionaries.small]
-        return pa.schema([self._as_read(field) for field in fields]), coded
+        as_read = [
+            field.with_type(_CODED if field.name in self._dictionaries.small else movable(field.type))
+            for field in fields
+        ]
+        return pa.schema(as_read), coded
 
     @cached_property
     def _dictionaries(self) -> Dictionaries:
         # Reading few values as dictionaries saves 20% on "make tall.parquet".
-        return look_at_dictionaries(self.parts, self.names)
-
-    def _as_read(self, field: pa.Field) -> pa.Field:
-        if field.name in self._dictionaries.small:
-            return field.with_type(_CODED)
-        return field.with_type(movable(field.type))
+        return inspect_dictionaries(self.parts, self.names)
 
     def _part_batches(
         self, part: Part, file: pq.ParquetFile, names: list[str], start: int, rows: Array | None
     ) -> Iterator[tuple[int, pa.Table]]:
-        """The stored columns of a part that begins at the table's row `start`, as `numbered_batches` gives them."""
+        """Yield numbered batches of the stored columns of a part that begins at the table's row `start`."""
         batch_rows = min(max(BATCH // self._row_bytes(file, names), 1), _MAX_BATCH_ROWS)
         row_bytes = self.nbytes / max(self._rows, 1)
         for group, group_rows in enumerate(part.group_rows):
@@ -164,7 +161,7 @@ class ParquetTable(TypedTable):
             start = stop
 
     def _row_bytes(self, file: pq.ParquetFile, names: list[str]) -> int:
-        """About what a row of these columns takes once it is read."""
+        """Estimate the bytes that a row of these columns takes once it is read."""
         kinds = [self.whole_schema.field(self.names.positions(name)[0]).type for name in names]
         fixed_bytes = sum(kind.bit_width for kind in kinds if pa.types.is_primitive(kind)) // 8
         if all(map(pa.types.is_primitive, kinds)):
@@ -174,28 +171,21 @@ class ParquetTable(TypedTable):
         return max(fixed_bytes + max(self._decoded_row_bytes(file, set(names)), by_dictionaries), stored_bytes, 1)
 
     def _decoded_row_bytes(self, file: pq.ParquetFile, names: set[str]) -> int:
-        """Dictionary pages hide the real size of text, so some rows of the columns of varying width are decoded."""
+        """Measure a row of the columns of varying width on a sample, since dictionary pages hide the size of text."""
         fields = (field for field in self.whole_schema if not pa.types.is_primitive(field.type))
         varying = [field.name for field in fields if field.name in names]
-        if not varying:
+        sample = next(file.iter_batches(_SAMPLE_ROWS, columns=varying[: row_groups.SLAB]), None) if varying else None
+        if not sample:
             return 0
-        probe = row_groups.first_rows(file, varying[: row_groups.SLAB])
-        if not probe:
-            return 0
-        return sum(map(_decoded_size, probe.columns)) * len(varying) // (len(probe) * probe.num_columns)
+        decoded = (
+            array.dictionary_decode() if pa.types.is_dictionary(array.type) else array for array in sample.columns
+        )
+        return int(sum(array.nbytes for array in decoded)) * len(varying) // (len(sample) * sample.num_columns)
 
 
 def _rows_to_decode(start: int, stop: int, rows: Array | None) -> int | None:
-    """How far into the row group start..stop-1 the last of the ascending `rows` lies, or None if it holds none."""
+    """Count the rows of the row group start..stop-1 up to the last of the ascending `rows`. None means skip it."""
     if rows is None:
         return stop - start
     low, high = np.searchsorted(rows, [start, stop])
-    if low == high:
-        return None
-    return int(rows[high - 1]) + 1 - start
-
-
-def _decoded_size(column: pa.Array) -> int:
-    if pa.types.is_dictionary(column.type):
-        column = column.dictionary_decode()
-    return int(column.nbytes)
+    return int(rows[high - 1]) + 1 - start if low < high else None

@@ -12,8 +12,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from foldmaker.folds import FoldColumn
-from foldmaker.formats.parquet import appending, engine_metadata, footer, leaves
-from foldmaker.formats.parquet.encoding import encoded, refuse_unwritable
+from foldmaker.formats.parquet import appending, engine_metadata, footer
+from foldmaker.formats.parquet.encoding import encode_batch, refuse_unwritable, write_options
 from foldmaker.formats.parquet.slabs import read_slabs, suits_slabs
 from foldmaker.formats.parquet.table import ParquetTable
 from foldmaker.formats.writer import Sink, TypedWriter
@@ -22,8 +22,8 @@ from foldmaker.table.table import Table
 from foldmaker.util import memory
 from foldmaker.util.arrays import Array
 from foldmaker.util.batches import gathered
-from foldmaker.util.streams import FileName, compressor, copy_start
-from foldmaker.util.threads import in_background, in_threads, progress, threads
+from foldmaker.util.streams import FileName, compressor
+from foldmaker.util.threads import in_threads, progress, threads
 
 ROW_GROUP = 16 << 20  # in bytes, before encoding
 _CHUNK = 40_000  # bytes. Each column of each row group has a fixed cost, so wide tables get larger row groups.
@@ -36,45 +36,37 @@ class ParquetWriter(TypedWriter):
     def __init__(self, table: Table, columns: Sequence[int], folds: Sequence[FoldColumn], path: str) -> None:
         super().__init__(table, columns, folds, path)
         self.compress = compressor(path)
-        wanted = max(ROW_GROUP, _CHUNK * len(columns))
-        self.batch_bytes = min(wanted, memory.budget().aim // (_GROUPS_HELD * threads()))  # Each is a row group.
+        group_bytes = max(ROW_GROUP, _CHUNK * len(columns))  # Each batch becomes a row group.
+        self.batch_bytes = min(group_bytes, memory.budget().aim // (_GROUPS_HELD * threads()))
         self._options: dict[str, Any] = {}
 
     def with_folds(self, schema: pa.Schema, rows: int | None) -> pa.Schema:
         schema = super().with_folds(schema, rows)
         if not schema.metadata:
             return schema
-        return schema.with_metadata(self._described(schema.metadata, schema))
+        return schema.with_metadata(self._updated_metadata(schema.metadata, schema))
 
-    def _described(self, metadata: dict[bytes, bytes], schema: pa.Schema) -> dict[bytes, bytes]:
-        return engine_metadata.described(metadata, schema, {column.name for column in self.folds})
+    def _updated_metadata(self, metadata: dict[bytes, bytes], schema: pa.Schema) -> dict[bytes, bytes]:
+        return engine_metadata.updated(metadata, schema, {column.name for column in self.folds})
 
     def shortcut(self, rows: Array | None) -> Callable[[IO[bytes]], None] | None:
         if rows is None:
-            return self._append if self._can_append() else None
+            return self._appender()
         is_shuffled = suits_slabs(self.table, self.columns) and (rows[1:] < rows[:-1]).any()
         return partial(self._write_slabs, rows) if is_shuffled else None
 
-    def _can_append(self) -> bool:
-        """Not if a column is left out, since its values would still be in the file, nor if an index must be added."""
+    def _appender(self) -> Callable[[IO[bytes]], None] | None:
+        """Return a function that copies the input and appends the folds, or None if that cannot give the output."""
         table = self.table
         if not (isinstance(table, ParquetTable) and table.is_one_file and self.folds):
-            return False
-        has_all_columns = self.columns == other_columns(table)
+            return None
         [part] = table.parts
+        # The values of a column that is left out would still be in the file, and a range index would be missing.
+        has_same_columns = self.columns == other_columns(table) and not part.ranges
         groups_fit = all(0 < rows <= appending.MOST_GROUP_ROWS for rows in part.group_rows)
-        return has_all_columns and not part.ranges and groups_fit and not FileName.of(self.path).compression
-
-    def _append(self, file: IO[bytes]) -> None:
-        """Write the input's own bytes, with the folds added."""
-        assert isinstance(self.table, ParquetTable)
-        [part] = self.table.parts
-        with part.open_bytes() as source:
-            start, old_footer = appending.read_footer(source)
-            with in_background(partial(copy_start, source, file, start)) as finish_copying:
-                ending = appending.ending(part, old_footer, start, self.folds, partial(self.with_folds, rows=None))
-                finish_copying()
-        file.writelines(ending)
+        if not (has_same_columns and groups_fit) or FileName.of(self.path).compression:
+            return None
+        return lambda file: appending.append_folds(part, file, self.folds, partial(self.with_folds, rows=None))
 
     def _write_slabs(self, order: Array, file: IO[bytes]) -> None:
         schema = self._writable_schema(len(order))
@@ -82,14 +74,14 @@ class ParquetWriter(TypedWriter):
         slabs = progress(self._slabs(), "Writing", len(schema), lambda slab: slab.num_columns)
         jobs = ((slab, pa.schema(islice(fields, slab.num_columns))) for slab in slabs)
 
-        def encode(job: tuple[pa.Table, pa.Schema]) -> footer.Piece:
+        def encode(job: tuple[pa.Table, pa.Schema]) -> footer.EncodedFile:
             slab, slab_schema = job
             batch = gathered(slab, order)
-            return encoded(batch, slab_schema, self._options_for(batch))
+            return encode_batch(batch, slab_schema, self._options_for(batch))
 
-        with self._joining(file, footer.SideBySide(self._empty_file(schema))) as write:
-            for piece in in_threads(encode, jobs):
-                write(piece)
+        with self._joining(file, footer.JoinedColumns(self._empty_file(schema))) as write:
+            for encoded in in_threads(encode, jobs):
+                write(encoded)
 
     def _slabs(self) -> Iterator[pa.Table]:
         yield from read_slabs(self.table, self.columns)
@@ -107,16 +99,16 @@ class ParquetWriter(TypedWriter):
 
     def _options_for(self, batch: pa.Table) -> dict[str, Any]:
         if not isinstance(self.table, ParquetTable):
-            return leaves.write_options(batch, {})
+            return write_options(batch, {})
         first_name = self.table.names[self.columns[0]]  # The folds get its codec.
-        return leaves.write_options(batch, self.table.codecs([first_name, *batch.schema.names]))
+        return write_options(batch, self.table.codecs([first_name, *batch.schema.names]))
 
     @contextmanager
     def open(self, file: IO[bytes], rows: int) -> Iterator[Sink]:
         schema = self._writable_schema(rows)
-        with self._joining(file, footer.OneBelowAnother(self._empty_file(schema))) as write:
+        with self._joining(file, footer.JoinedRowGroups(self._empty_file(schema))) as write:
             # Encoding on threads saves 18% on "make tall.parquet".
-            yield Sink(lambda batch: encoded(batch, schema, self._options), write)
+            yield Sink(lambda batch: encode_batch(batch, schema, self._options), write)
 
     def _writable_schema(self, rows: int) -> pa.Schema:
         schema = self.schema(rows)
@@ -124,25 +116,27 @@ class ParquetWriter(TypedWriter):
             refuse_unwritable(schema)
         return schema
 
-    def _empty_file(self, schema: pa.Schema) -> footer.Piece:
-        """A file without rows. Its footer holds the true schema, which the other pieces do not store."""
+    def _empty_file(self, schema: pa.Schema) -> footer.EncodedFile:
+        """Encode a file without rows. Its footer holds the true schema, which the encoded batches do not store."""
         empty = pa.BufferOutputStream()
         with pq.ParquetWriter(empty, schema) as writer:
             if isinstance(self.table, ParquetTable) and self.table.file_metadata:
-                writer.add_key_value_metadata(self._described(self.table.file_metadata, schema))
-        return footer.Piece(empty.getvalue())
+                writer.add_key_value_metadata(self._updated_metadata(self.table.file_metadata, schema))
+        return footer.EncodedFile(empty.getvalue())
 
     @contextmanager
-    def _joining(self, file: IO[bytes], joined: footer.Joined) -> Iterator[Callable[[footer.Piece], None]]:
-        """Gives what writes a piece's pages. The footer follows on a clean exit."""
+    def _joining(
+        self, file: IO[bytes], joined: footer.JoinedRowGroups | footer.JoinedColumns
+    ) -> Iterator[Callable[[footer.EncodedFile], None]]:
+        """Yield a function that writes the pages of an encoded file. The joined footer follows on a clean exit."""
         written = 0
 
-        def write(piece: footer.Piece) -> None:
+        def write(encoded: footer.EncodedFile) -> None:
             nonlocal written
-            joined.add(piece, shift=written)
-            file.write(self.compress(piece.pages))
-            written += len(piece.pages)
+            joined.add(encoded, shift=written)
+            file.write(self.compress(encoded.pages))
+            written += len(encoded.pages)
 
         file.write(self.compress(footer.MAGIC))
         yield write
-        file.write(self.compress(joined.ending()))
+        file.write(self.compress(joined.finish()))
