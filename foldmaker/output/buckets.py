@@ -20,81 +20,72 @@ class ByBucket(NamedTuple):
     rows: Any
     bounds: list[int]  # where each bucket starts, and where the last one ends
 
-    def share(self, bucket: int) -> Any:
-        return self.rows[self.bounds[bucket] : self.bounds[bucket + 1]]
-
-
-class Dealt(NamedTuple):
-    batch: ByBucket
-    places: ByBucket  # each row's place in the output
-
 
 class Buckets:
-    """Dealt batches. The first are kept in memory. Later ones wait in a window, which spills to a file per bucket."""
+    """Partitioned batches. The first stay in memory. Later ones go to a buffer, which spills to a file per bucket."""
 
     def __init__(self, count: int, memory: int, nbytes: int, folder: Path | None, stack: ExitStack) -> None:
-        """About `nbytes` will come, of which `memory` may be held. A spill directory is made in `folder`."""
+        """Prepare for about `nbytes`, of which `memory` may be held. A spill directory is made in `folder`."""
         self._count = count
         self._folder = folder
         self._stack = stack
         if nbytes < 2 * memory:
-            self._window = memory // 8
-            self._room = memory - self._window
-        else:  # Most rows must spill anyway, so none are kept and the window is larger.
-            self._window = memory // 3
+            self._buffer_limit = memory // 8
+            self._room = memory - self._buffer_limit  # the bytes that are left for resident batches
+        else:  # Most rows must spill anyway, so none are resident and the buffer is larger.
+            self._buffer_limit = memory // 3
             self._room = 0
-        self._kept: list[ByBucket] = []
-        self._waiting: list[ByBucket] = []
-        self._places: list[ByBucket] = []
+        self._resident: list[ByBucket] = []
+        self._buffered: list[ByBucket] = []
+        self._buffered_bytes = 0
+        self._positions: list[ByBucket] = []
         self._spills = 0
+        self._spill_directory: Path  # set by the first spill
 
-    def add(self, dealt: Dealt) -> None:
-        """Once the room for kept batches is used up it turns negative, and then measures what is waiting."""
-        self._places.append(dealt.places)
-        self._room -= size_of(dealt.batch.rows)
-        if self._room >= 0:
-            self._kept.append(dealt.batch)
-        else:
-            self._waiting.append(dealt.batch)
-        if self._room < -self._window:
+    def add(self, batch: ByBucket, positions: ByBucket) -> None:
+        """Store a batch, and the position of each of its rows in the output."""
+        self._positions.append(positions)
+        size = size_of(batch.rows)
+        # Once a batch has been buffered, no later one may be resident, or it would come back ahead of that one.
+        if size <= self._room and not (self._buffered or self._spills):
+            self._resident.append(batch)
+            self._room -= size
+            return
+        self._buffered.append(batch)
+        self._buffered_bytes += size
+        if self._buffered_bytes > self._buffer_limit + self._room:
             self._spill()
 
     def pop(self, bucket: int) -> tuple[pa.Table, Array]:
-        """A bucket's rows in the order in which they came, and their places in the output."""
-        tables = _shares(self._kept, bucket)
-        tables += self._read_back(bucket)
-        tables += _shares(self._waiting, bucket)
-        return pa.concat_tables(tables), np.concatenate(_shares(self._places, bucket))
-
-    def _path(self, bucket: int) -> Path:
-        return Path(self._folder or "", str(bucket))
+        """Return a bucket's rows in the order in which they came, and their positions in the output."""
+        tables = _rows_in(self._resident, bucket)
+        if self._spills:
+            path = self._spill_directory / str(bucket)
+            with pa.OSFile(str(path)) as file:
+                stored = pa.BufferReader(file.read_buffer())
+            path.unlink()
+            tables += [get_table(stored) for _ in range(self._spills)]
+        tables += _rows_in(self._buffered, bucket)
+        return pa.concat_tables(tables), np.concatenate(_rows_in(self._positions, bucket))
 
     def _spill(self) -> None:
+        """Append the buffered rows to their buckets' files."""
         if not self._spills:
             import tempfile
 
             directory = tempfile.TemporaryDirectory(suffix=".tmp", prefix=".foldmaker-", dir=self._folder)
-            self._folder = Path(self._stack.enter_context(directory))
-        list(in_threads(self._append_waiting, range(self._count)))
-        self._waiting = []
-        self._room = -1  # No later batch may be kept, or it would come back ahead of the spilled ones.
+            self._spill_directory = Path(self._stack.enter_context(directory))
+        list(in_threads(self._spill_bucket, range(self._count)))
+        self._buffered = []
+        self._buffered_bytes = 0
+        self._room = 0
         self._spills += 1
 
-    def _append_waiting(self, bucket: int) -> None:
-        rows = pa.concat_tables(_shares(self._waiting, bucket))
-        with pa.OSFile(str(self._path(bucket)), "ab") as file:
+    def _spill_bucket(self, bucket: int) -> None:
+        rows = pa.concat_tables(_rows_in(self._buffered, bucket))
+        with pa.OSFile(str(self._spill_directory / str(bucket)), "ab") as file:
             put_table(file, rows.combine_chunks())
 
-    def _read_back(self, bucket: int) -> list[pa.Table]:
-        """The bucket's table from each spill. Its file is removed."""
-        if not self._spills:
-            return []
-        path = self._path(bucket)
-        with pa.OSFile(str(path)) as file:
-            stored = pa.BufferReader(file.read_buffer())
-        path.unlink()
-        return [get_table(stored) for _ in range(self._spills)]
 
-
-def _shares(dealt: list[ByBucket], bucket: int) -> list[Any]:
-    return [rows.share(bucket) for rows in dealt]
+def _rows_in(batches: list[ByBucket], bucket: int) -> list[Any]:
+    return [rows[bounds[bucket] : bounds[bucket + 1]] for rows, bounds in batches]

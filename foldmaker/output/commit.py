@@ -20,7 +20,7 @@ _STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP
 
 
 def hidden_name(target: Path, suffix: str) -> Path:
-    """A new name beside the target. It is clipped, since the target's own may be as long as a name can be."""
+    """Return a new name beside the target. It is clipped, since the target's own may be as long as a name can be."""
     return target.with_name(f".{target.name[:40]}.{os.urandom(6).hex()}{suffix}")
 
 
@@ -36,7 +36,7 @@ def remove(path: Path) -> None:
 
 
 @contextmanager
-def taking_turns(targets: Iterable[Path]) -> Iterator[None]:
+def locking(targets: Iterable[Path]) -> Iterator[None]:
     """Wait until no other run is replacing files beside these. Locks are taken in one order, so none can deadlock."""
     with ExitStack() as stack:
         for folder in sorted({target.parent for target in targets}):
@@ -46,7 +46,7 @@ def taking_turns(targets: Iterable[Path]) -> Iterator[None]:
 
 
 def _lock(folder: Path, stack: ExitStack) -> None:
-    """The system releases either kind of lock when the process ends, so a kill leaves none behind."""
+    """Lock a folder until the stack closes. The system releases either kind of lock if the process is killed."""
     if os.name == "posix":
         import fcntl
 
@@ -63,7 +63,7 @@ def _lock(folder: Path, stack: ExitStack) -> None:
 
 
 @contextmanager
-def signals_waiting() -> Iterator[None]:
+def deferring_signals() -> Iterator[None]:
     """Hold back requests to stop until the block has ended. Only the main thread may set handlers."""
     received: list[int] = []
     handlers = {}
@@ -117,6 +117,6 @@ def _undo(done: list[tuple[Path, Path]], aside: list[Path]) -> str:
         for source, destination in reversed(done):
             destination.replace(source)
     except OSError:
-        kept = ", ".join(printable(str(place)) for place in aside if place.exists())
-        return f"The outputs are incomplete. The old ones that could not be put back are kept as: {kept or 'none'}."
+        names = ", ".join(printable(str(place)) for place in aside if place.exists())
+        return f"The outputs are incomplete. The old ones that could not be put back are kept as: {names or 'none'}."
     return "No file was changed."

@@ -12,13 +12,13 @@ from pathlib import Path
 
 from foldmaker.formats.manifest import MANIFEST, Manifest, Originals, Ownership, marks_of, read_manifest
 from foldmaker.formats.splits import named_like_sides
-from foldmaker.output.commit import taking_turns
+from foldmaker.output.commit import locking
 from foldmaker.output.transaction import Outputs
 from foldmaker.util.messages import FoldError, Log, printable, quoted
 
 # What systems and trainers leave among the samples. No loader takes these for data, so they can stay in a side.
-_BY_PRODUCT = re.compile(r"(?is)\..*|.*\.cache|thumbs\.db|desktop\.ini")
-_LONGEST_TICK = 20  # milliseconds that a file system's clock is waited for
+_NOT_DATA = re.compile(r"(?is)\..*|.*\.cache|thumbs\.db|desktop\.ini")
+_MOST_WAIT_MS = 20  # for a file system's clock to tick
 
 
 def names_directory(output: str) -> bool:
@@ -26,14 +26,15 @@ def names_directory(output: str) -> bool:
 
 
 class Directory:
-    """Ownership is judged twice: when an entry is declared, to refuse early, and at the moment of replacing it.
+    """An output directory, whose manifest tells which files are ours to replace.
 
+    Ownership is judged twice: when an entry is declared, to refuse early, and at the moment of replacing it.
     For the second, `Outputs` takes the lock and calls `prepare`, moves the old entries aside and calls `inspect`, moves
     the new ones in and calls `clear`.
     """
 
     def __init__(self, outputs: Outputs, path: Path, keep_earlier: bool = False, manifest: str = MANIFEST) -> None:
-        """With `keep_earlier`, those of the last run's files that are not replaced stay, and stay listed."""
+        """Make the directory. With `keep_earlier`, the last run's files that are not replaced stay, and stay listed."""
         outputs.make_directory(path)
         outputs.directory = self
         self.path = path
@@ -57,7 +58,7 @@ class Directory:
         return [str(self.path / name) for name in names]
 
     def declare_trees(self, names: Iterable[str], originals: Originals = dict) -> dict[str, Path]:
-        """Return a folder to fill for each name."""
+        """Declare these folders as outputs, and return a staging folder to fill for each."""
         names = list(names)
         self._originals = originals
         self._refuse_early(names)
@@ -65,21 +66,21 @@ class Directory:
         return {name: self._staged[name] for name in names}
 
     def _refuse_early(self, names: list[str]) -> None:
-        with taking_turns([self._manifest]):
+        with locking([self._manifest]):
             self._old = read_manifest(self.path, self._manifest.name, self._originals)
             for name in names:
                 if os.path.lexists(self.path / name):
                     self._outputs.refuse_inputs(str(self.path / name))
-                    self._refuse_others(self._old.classify(str(self.path / name), name))
+                    self._refuse_foreign_files(self._old.classify(str(self.path / name), name))
 
     def finish(self, log: Log, holds: str = "tables", column: str = "0") -> None:
-        """Mark the files once they are written, and note any others that look like sides."""
+        """Record the written files for the manifest, and add a note about any others that look like sides."""
         marks = {path: mark for name, place in self._staged.items() for path, mark in marks_of(place, name).items()}
         self._new = Manifest(marks, holds, column)
         self._outputs.declare(str(self._manifest))
         if self._keep_earlier:
             return
-        with taking_turns([self._manifest]):
+        with locking([self._manifest]):
             self._old = read_manifest(self.path, self._manifest.name, self._originals)
             names = {*self._old.entries, *(path.name for path in named_like_sides(self.path))}
             leftovers = [name for name in names - {*self._staged, *self._stale()} if (self.path / name).is_file()]
@@ -97,7 +98,7 @@ class Directory:
         ]
 
     def prepare(self) -> None:
-        """Retire the entries of the run that was last here, which may have ended a moment ago, and write the list."""
+        """Mark the stale entries of the last run, which may have ended a moment ago, and write the new manifest."""
         self._old = read_manifest(self.path, self._manifest.name, self._originals)
         manifest = self._new
         if self._keep_earlier:
@@ -105,18 +106,18 @@ class Directory:
             manifest = replace(manifest, marks=earlier | manifest.marks)
         else:
             for name in self._stale():
-                self._outputs.retire(self._real_path / name)
+                self._outputs.remove_stale(self._real_path / name)
         with self._outputs.open(str(self._manifest)) as file:
             file.write(manifest.to_bytes())
         _await_next_tick(self._outputs.staged(self._manifest))
 
     def inspect(self, aside: dict[Path, Path]) -> None:
-        """Raise if the old entries, which nobody can reach by their paths any more, hold something in the way."""
+        """Raise if the old entries, which are now moved aside, hold files that are not ours to replace."""
         for name in dict.fromkeys([*self._staged, *self._old.entries]):
             target = self._real_path / name
             if target in aside:
                 self._aside[target] = self._old.classify(str(aside[target]), name)
-                self._refuse_others(self._aside[target])
+                self._refuse_foreign_files(self._aside[target])
 
     def clear(self, aside: dict[Path, Path]) -> None:
         """Remove our old files, and put all else back. The entries that are dealt with leave `aside`."""
@@ -128,20 +129,21 @@ class Directory:
                         remove(path)
             _put_back(places[target], target)
 
-    def _refuse_others(self, ownership: Ownership) -> None:
+    def _refuse_foreign_files(self, ownership: Ownership) -> None:
+        """Raise if a file that is not ours would be overwritten, or would pass for a sample among the new files."""
         for name, place in ownership.others.items():
             top, _, inside = name.partition("/")
             is_file_there = top in self._staged and (self._staged[top] / inside).is_file()
-            if (culprit := name if is_file_there else _first_sample(Path(place), name)) is not None:
+            if (obstacle := name if is_file_there else _first_sample(Path(place), name)) is not None:
                 raise FoldError(
-                    f"{printable(str(self.path / culprit))} was not written by foldmaker, or has changed since, so it "
+                    f"{printable(str(self.path / obstacle))} was not written by foldmaker, or has changed since, so it "
                     "is not replaced.\nMove it away, or choose another directory."
                 )
 
 
 def _first_sample(place: Path, name: str) -> str | None:
     """Find a file at or under `place` that a loader could take for data, and return its path from `name` on."""
-    if _BY_PRODUCT.fullmatch(name.rpartition("/")[2]):
+    if _NOT_DATA.fullmatch(name.rpartition("/")[2]):
         return None
     if place.is_symlink() or not place.is_dir():
         return name
@@ -165,7 +167,7 @@ def _put_back(place: Path, target: Path) -> None:
 def _await_next_tick(path: Path) -> None:
     """Wait until the file system's clock has moved on, so that even an edit made at once changes a file's time."""
     written = path.stat().st_mtime_ns
-    for _ in range(_LONGEST_TICK):
+    for _ in range(_MOST_WAIT_MS):
         os.utime(path)
         if path.stat().st_mtime_ns > written:
             return

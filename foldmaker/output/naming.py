@@ -12,7 +12,7 @@ from foldmaker.util.streams import STDIO, FileName
 
 
 def default_output(table: Table, tag: str) -> str:
-    """The input's name with a tag, beside the input. What came from a stream goes to standard output."""
+    """Return the input's path with a tag in its name. What came from a stream goes to standard output."""
     if table.file_name is None:
         raise FoldError("make_file needs an output path to write a frame to.")
     if table.folder is None:
@@ -27,7 +27,7 @@ def default_directory(table: Table, tag: str) -> str:
 
 
 def default_extension(table: Table, format: str | None = None) -> str:
-    """The extension of the files that a table is cut into: its own, if that names a format."""
+    """Return the extension of the files that a table is cut into: its own, if that names a format."""
     if format is not None:
         return f".{format}"
     name = table.file_name

@@ -1,7 +1,7 @@
-"""Puts rows in a new order.
+"""Puts rows in a new order, and encodes them a run at a time. A run is a range of consecutive rows of the output.
 
-A table that arrives as a single batch, as a frame does, is gathered run by run. Any other is first dealt into buckets,
-each a run of the output, which move to disk only when memory is full. The rows are the same in either case, and so are
+A table that arrives as a single batch, as a frame does, is gathered run by run. Any other is first partitioned into a
+bucket for each run, and those spill to disk only when memory is full. The rows are the same in either case, and so are
 the runs of a text output.
 """
 
@@ -18,14 +18,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from foldmaker.output.buckets import Buckets, ByBucket, Dealt
+from foldmaker.output.buckets import Buckets, ByBucket
 from foldmaker.util import memory
 from foldmaker.util.arrays import Array, narrow, scatter, stable_order, tally
 from foldmaker.util.batches import coalesce, gathered, numbered
 from foldmaker.util.threads import drained, in_threads, progress, threads
 
 _MOST_RUNS = 512  # With more, each bucket's share of a batch would be too small to be worth moving.
-_RUNS_PER_THREAD = 4  # A thread holds its run as it is dealt, in order, encoded, and waiting to be written.
+_RUNS_PER_THREAD = 4  # A thread holds its run as a bucket, in order, encoded, and waiting to be written.
 _COLUMN_BYTES = 50_000  # what a thread holds for each column beyond its values, mostly to describe its chunks
 _LEAST_HELD_DIVISOR = 24  # A shuffle tries to hold at least the table's size divided by this.
 _PIECE_BYTES = 4096  # the size aimed at for one column of one bucket's share of a batch
@@ -54,16 +54,18 @@ class _Plan(NamedTuple):
 def reorder(
     batches: Iterable[pa.Table], order: Array, shape: Shape, encode: Encode, folder: Path | None
 ) -> Generator[Any, None, None]:
-    """`encode` of each run of the rows `order`. Any spill goes into `folder`."""
+    """Yield `encode` of each run of the rows `order`. Any spill goes into `folder`."""
     batches = iter(batches)
     first = next(batches)
     plan = _plan(first, shape, len(order))
-    is_whole = len(first) == plan.rows
+    is_one_batch = len(first) == plan.rows
     # Nothing may hold on to the first batch once it is used.
     batches = chain(drained(deque([first])), batches)
     del first
-    if is_whole:
-        yield from _run_by_run(next(batches), order, plan, encode)
+    if is_one_batch:
+        table = next(batches)
+        runs = (order[start : start + plan.run_rows] for start in range(0, len(order), plan.run_rows))
+        yield from _writing(in_threads(lambda rows: encode(gathered(table, rows)), runs), plan)
     else:
         yield from _through_buckets(batches, order, plan, encode, folder)
 
@@ -84,58 +86,46 @@ def _writing(encoded: Iterable[Any], plan: _Plan) -> Iterator[Any]:
     return progress(encoded, "Writing", plan.runs, lambda _: 1)
 
 
-def _run_by_run(table: pa.Table, order: Array, plan: _Plan, encode: Encode) -> Iterator[Any]:
-    def encode_run(start: int) -> Any:
-        return encode(gathered(table, order[start : start + plan.run_rows]))
-
-    return _writing(in_threads(encode_run, range(0, len(order), plan.run_rows)), plan)
-
-
 def _through_buckets(
     batches: Iterable[pa.Table], order: Array, plan: _Plan, encode: Encode, folder: Path | None
 ) -> Iterator[Any]:
-    # Each input row gets its place in the output. Rows that are left out go to a bucket past the end.
+    # Each input row gets its position in the output. Rows that are left out go to a bucket past the end.
     past_end = plan.runs * plan.run_rows
-    places = scatter(np.full(plan.rows, past_end, narrow(past_end)), order)
-    deal = partial(_deal, plan, places)
+    positions = scatter(np.full(plan.rows, past_end, narrow(past_end)), order)
     # Each batch is cut into a piece for every bucket and column, so more of those call for larger batches.
     batch_bytes = min(plan.runs * plan.columns * _PIECE_BYTES, plan.nbytes * plan.run_rows // plan.rows)
     with ExitStack() as stack:
         buckets = Buckets(plan.runs, max(_room_for_rows(plan), batch_bytes), plan.nbytes, folder, stack)
         arriving = progress(coalesce(batches, batch_bytes), "Shuffling", plan.rows, len)
-        for dealt in in_threads(deal, numbered(arriving)):
-            buckets.add(dealt)
+        for partitioned in in_threads(partial(_partition, plan, positions), numbered(arriving)):
+            buckets.add(*partitioned)
         pa.default_memory_pool().release_unused()
 
         def encode_bucket(bucket: int) -> Any:
-            batch, bucket_places = buckets.pop(bucket)
-            return encode(_in_order(batch, bucket_places - bucket * plan.run_rows))
+            batch, bucket_positions = buckets.pop(bucket)
+            picks = scatter(np.empty(len(batch), np.int32), bucket_positions - bucket * plan.run_rows)
+            return encode(gathered(batch, picks))
 
         yield from _writing(in_threads(encode_bucket, range(plan.runs)), plan)
 
 
 def _room_for_rows(plan: _Plan) -> int:
-    """Each spill writes to every bucket's file, so many small spills are slow.
+    """Return the bytes that the buckets may hold in memory.
 
-    The order of a very long table can use up the room by itself. The rows then draw on the reserve.
+    Each spill writes to every bucket's file, so many small spills are slow. If the order of a very long table has used
+    up the room by itself, the rows therefore draw on the reserve.
     """
     worth_holding = min(plan.nbytes // _LEAST_HELD_DIVISOR, memory.reserve() - plan.thread_bytes)
     return max(memory.room() - plan.thread_bytes, worth_holding)
 
 
-def _deal(plan: _Plan, all_places: Array, numbered_batch: tuple[slice, pa.Table]) -> Dealt:
-    """Sort a batch by bucket. Its stretch of `all_places` is sorted alike where it lies, which saves a copy."""
+def _partition(plan: _Plan, all_positions: Array, numbered_batch: tuple[slice, pa.Table]) -> tuple[ByBucket, ByBucket]:
+    """Sort a batch and its slice of `all_positions` by bucket. The slice is sorted in place, which saves a copy."""
     rows, batch = numbered_batch
-    places = all_places[rows]
-    buckets = (places // plan.run_rows).astype(narrow(plan.runs))
+    positions = all_positions[rows]
+    buckets = (positions // plan.run_rows).astype(narrow(plan.runs))
     sizes = tally(buckets, plan.runs + 1)[: plan.runs]
     bounds = np.cumsum([0, *sizes]).tolist()
     picks = stable_order(buckets)[: bounds[-1]]
-    places[: len(picks)] = places[picks]
-    return Dealt(ByBucket(gathered(batch, picks), bounds), ByBucket(places, bounds))
-
-
-def _in_order(batch: pa.Table, places: Array) -> pa.Table:
-    """Move each row of the batch to its place."""
-    picks = scatter(np.empty(len(places), np.int32), places)
-    return gathered(batch, picks)
+    positions[: len(picks)] = positions[picks]
+    return ByBucket(gathered(batch, picks), bounds), ByBucket(positions, bounds)

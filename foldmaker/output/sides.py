@@ -19,7 +19,7 @@ from foldmaker.util.arrays import Array
 from foldmaker.util.messages import FoldError, flag
 
 MAX_SPLITS = 1000
-FILES_A_PASS = 20  # Each is open, and has a mask.
+_FILES_PER_PASS = 20  # Each is open, and has a mask.
 
 
 class Side(NamedTuple):
@@ -48,13 +48,13 @@ def _mask(split: Split, side: str) -> Array:
     return mask
 
 
-def refuse_too_many_splits(total: int, cure: str) -> None:
+def refuse_too_many_splits(total: int, remedy: str) -> None:
     if total > MAX_SPLITS:
-        raise FoldError(f"There are {total:,} splits, over the limit of {MAX_SPLITS:,}. {cure}")
+        raise FoldError(f"There are {total:,} splits, over the limit of {MAX_SPLITS:,}. {remedy}")
 
 
 def writes_trees(table: Table, options: Options, into_directory: bool = True) -> bool:
-    """Whether the output is the samples' own files. It is an error if an option is for the other kind of output."""
+    """Return whether the output is the samples' own files. Raise if an option is for the other kind of output."""
     if into_directory and table.sample_files is not None and options.output.format is None:
         for name in ("only", "keep_order"):
             if name in options.given:
@@ -86,14 +86,14 @@ def write_as_trees(
 def write_as_tables(
     writer: Writer, paths: list[str], sides: list[Side], outputs: Outputs, order: Array | None = None
 ) -> None:
-    """With an `order`, rows that are not in it are left out."""
+    """Write each side to its path. With an `order`, rows come in that order, and those not in it are left out."""
     waiting = zip(paths, sides, strict=True)
-    while batch := list(islice(waiting, FILES_A_PASS)):
+    while batch := list(islice(waiting, _FILES_PER_PASS)):
         write_masked(writer, {path: side.mask() for path, side in batch}, outputs, order)
 
 
 def finish_tables(directory: Directory, writer: Writer) -> None:
-    """List the files. A list of values has no header, so the name of its column is recorded for `check`."""
+    """Record the files in the manifest. A list of values has no header, so its column is named there for `check`."""
     if isinstance(writer, ValueListWriter):
         directory.finish(writer.table.log, "lists", writer.table.names[writer.column])
     else:

@@ -7,16 +7,17 @@ import stat
 import sys
 from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import IO, Any, Protocol, Self
 
-from foldmaker.output.commit import hidden_name, remove, replace_all, signals_waiting, taking_turns
+from foldmaker.output.commit import deferring_signals, hidden_name, locking, remove, replace_all
 from foldmaker.util.messages import FoldError, flag, printable
 from foldmaker.util.streams import STDIO, link_chain
 
 
 def _identity(path: Path, stream: Any = None) -> tuple[int, ...] | None:
-    """What tells a file from others, and from itself once changed. A standard stream can be a file too."""
+    """Return what tells a file from others, and from itself once changed. A standard stream can be a file too."""
     with suppress(OSError, AttributeError):
         status = os.fstat((stream or sys.stdin).fileno()) if str(path) == STDIO else path.stat()
         if stat.S_ISREG(status.st_mode):
@@ -27,12 +28,12 @@ def _identity(path: Path, stream: Any = None) -> tuple[int, ...] | None:
 
 
 def is_stream(path: str) -> bool:
-    """Standard output, a device or a pipe: these are written in place."""
+    """Return whether the path is standard output, a device or a pipe. These are written in place."""
     return path == STDIO or (Path(path).exists() and not (Path(path).is_file() or Path(path).is_dir()))
 
 
 def _copy_permissions(target: Path, staged: Path) -> None:
-    """A group's permissions are copied only together with the group, so that nobody gains access."""
+    """Give the staged file the target's permissions. A group's go only with the group, so that nobody gains access."""
     with suppress(OSError):
         status = target.stat()
         mode = status.st_mode & 0o777
@@ -45,7 +46,7 @@ def _copy_permissions(target: Path, staged: Path) -> None:
 
 
 class Guard(Protocol):
-    """What decides which old files of an output directory go. `Directory` tells when each step comes."""
+    """The hooks by which an output directory decides which old files go. `Directory` tells when each is called."""
 
     def prepare(self) -> None: ...
 
@@ -55,7 +56,7 @@ class Guard(Protocol):
 
 
 class Outputs:
-    """Writes each output beside its target. On a clean exit they replace their targets, all or none."""
+    """A transaction that stages each output beside its target. On a clean exit all replace their targets, or none."""
 
     def __init__(self) -> None:
         self.directory: Guard | None = None
@@ -67,13 +68,13 @@ class Outputs:
         self._closed_pipe: BrokenPipeError | None = None
 
     def watch(self, paths: Iterable[Path], successor: str | None = None) -> None:
-        """Note inputs: they must not change during the run, and no output but their `successor` may replace them."""
+        """Register inputs. They must not change during the run, and no output but `successor` may replace them."""
         for path in paths:
             self._inputs[path] = _identity(path)
             self._protected.append((path, successor))
 
     def declare(self, path: str) -> None:
-        """Refuse an output that cannot work, before the work is done."""
+        """Register an output file. Raise if it cannot be written, before any work is done."""
         self.refuse_inputs(path)
         if is_stream(path):
             return
@@ -91,7 +92,7 @@ class Outputs:
             raise FoldError(f"Two outputs are the same file, {shown}. Give each its own name.")
         self._staged[target] = hidden_name(target, ".tmp")
 
-    def retire(self, path: Path) -> None:
+    def remove_stale(self, path: Path) -> None:
         """Remove an earlier run's file, as a part of this run's change."""
         self.refuse_inputs(str(path))
         self._refuse_inputs_within(path)
@@ -99,7 +100,7 @@ class Outputs:
         self._stale.append(path)
 
     def staged(self, path: Path) -> Path:
-        """Where an output lies until the run ends."""
+        """Return where an output lies until the run ends."""
         return self._staged[Path(os.path.realpath(path))]
 
     def make_directory(self, directory: Path) -> None:
@@ -111,7 +112,7 @@ class Outputs:
         directory.mkdir(parents=True, exist_ok=True)
 
     def declare_directory(self, path: str) -> Path:
-        """An empty directory to fill, which will take the place of `path`."""
+        """Register an output directory, and return the empty staging directory that will take its place."""
         self.refuse_inputs(path)
         target = Path(os.path.realpath(path))
         self._refuse_inputs_within(target)
@@ -144,7 +145,7 @@ class Outputs:
     @staticmethod
     def _refuse_outputs_within(replaced: Container[Path], targets: Iterable[Path]) -> None:
         for target in targets:
-            for folder in (folder for folder in target.parents if folder in replaced):
+            if folder := next((parent for parent in target.parents if parent in replaced), None):
                 raise FoldError(
                     f"The output {printable(str(target))} lies inside {printable(str(folder))}, which this run "
                     "replaces. Put it beside that folder."
@@ -152,7 +153,7 @@ class Outputs:
 
     @contextmanager
     def open(self, path: str) -> Iterator[IO[bytes]]:
-        """A file to write. If a stream's reader leaves early, as `head` does, the other outputs are still finished."""
+        """Open an output. If a stream's reader leaves early, as `head` does, the other outputs are still finished."""
         try:
             if path == STDIO:
                 yield sys.stdout.buffer
@@ -161,7 +162,10 @@ class Outputs:
                 with Path(path).open("wb") as file:
                     yield file
             else:
-                with self._created(Path(os.path.realpath(path))) as file:
+                # A file that replaces another is private until it is given that one's permissions.
+                target = Path(os.path.realpath(path))
+                mode = 0o600 if target.exists() else 0o666
+                with open(str(self._staged[target]), "wb", opener=partial(os.open, mode=mode)) as file:
                     yield file
         except BrokenPipeError as error:
             self._closed_pipe = error
@@ -170,11 +174,6 @@ class Outputs:
                 f"Cannot write {'standard output' if path == STDIO else printable(path)}: {error.strerror or error}.\n"
                 "No file was changed. Check the free space and the permissions there."
             ) from None
-
-    def _created(self, target: Path) -> IO[bytes]:
-        """A file that replaces another is private until it is given that one's permissions."""
-        mode = 0o600 if target.exists() else 0o666
-        return open(str(self._staged[target]), "wb", opener=lambda path, flags: os.open(path, flags, mode))
 
     def __enter__(self) -> Self:
         return self
@@ -185,7 +184,7 @@ class Outputs:
                 self._commit()
             elif issubclass(kind, Exception):
                 # A changing input can fail in any way, and the change is then the cause to report.
-                self.refuse_changed_inputs()
+                self._refuse_changed_inputs()
         finally:
             for staged in self._staged.values():
                 remove(staged)
@@ -196,8 +195,8 @@ class Outputs:
             raise self._closed_pipe
 
     def _commit(self) -> None:
-        with taking_turns(self._staged), signals_waiting():
-            self.refuse_changed_inputs()
+        with locking(self._staged), deferring_signals():
+            self._refuse_changed_inputs()
             if self.directory:
                 self.directory.prepare()
             for target, staged in self._staged.items():
@@ -209,7 +208,7 @@ class Outputs:
                 with suppress(OSError):
                     place.unlink()
 
-    def refuse_changed_inputs(self) -> None:
+    def _refuse_changed_inputs(self) -> None:
         for path, identity in self._inputs.items():
             if _identity(path) != identity:
                 raise FoldError(

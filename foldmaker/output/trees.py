@@ -28,8 +28,8 @@ _MOST_SENT = 1 << 30  # bytes in one call
 Placer = Callable[[bytes, bytes], object]
 
 
-def _send(source: bytes, target: bytes) -> None:
-    """shutil.copyfile asks the system about each file four times first. Not asking saves 40% on "split photos/"."""
+def _sendfile_copy(source: bytes, target: bytes) -> None:
+    """Copy a file. Skipping the four stat calls of shutil.copyfile saves 40% on "split photos/"."""
     original = os.open(source, os.O_RDONLY)
     try:
         copy = os.open(target, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
@@ -43,12 +43,12 @@ def _send(source: bytes, target: bytes) -> None:
 
 
 def _link_target(source: bytes, target: bytes) -> None:
-    """os.link would copy a symbolic link as it is, and a relative one would then lead nowhere."""
+    """Hard-link to the file that `source` leads to. A relative symbolic link would lead nowhere from its new place."""
     os.link(os.path.realpath(source), target)
 
 
 _PLACERS: dict[str, Placer] = {
-    "copy": _send if sys.platform == "linux" else shutil.copyfile,
+    "copy": _sendfile_copy if sys.platform == "linux" else shutil.copyfile,
     "hardlink": os.link,
     "symlink": os.symlink,
 }
@@ -57,7 +57,10 @@ _PLACERS: dict[str, Placer] = {
 def write_trees(
     table: Table, sides: dict[str, Callable[[], Array]], directory: Directory, outputs: Outputs, how: str | None
 ) -> list[str]:
-    """Each side is a path such as train or 0/valid, with what makes the mask of its rows. Gives what was written."""
+    """Write a tree for each side, and return the paths written.
+
+    `sides` maps a path such as train or 0/valid to a function that makes the mask of its rows.
+    """
     assert isinstance(table, FolderTable)
     tree = tree_paths(table, absolute=how == "symlink")
     tops = dict.fromkeys(side.partition("/")[0] for side in sides)
@@ -97,20 +100,20 @@ def _place(tree: TreePaths, files: Array, staged: Path, shown: Path, how: str, p
 
 
 def _failure(error: OSError, source: bytes, side: Path, how: str) -> FoldError:
-    cure = "Check the free space and the permissions."
+    remedy = "Check the free space and the permissions."
     if how != "copy" and error.errno in (errno.EXDEV, errno.EPERM, errno.EMLINK, errno.EOPNOTSUPP):
-        cure = f"That disk cannot hold such a link: leave out {flag('files')} to copy."
+        remedy = f"That disk cannot hold such a link: leave out {flag('files')} to copy."
     name = printable(source.decode(errors="backslashreplace"))
     return FoldError(
         f"Cannot {'copy' if how == 'copy' else 'link'} {name} into {printable(str(side))}: {error.strerror or error}.\n"
-        f"No file was changed. {cure}"
+        f"No file was changed. {remedy}"
     )
 
 
 def _write_configs(
     config: Config, sides: list[str], directory: Directory, staged: dict[str, Path], outputs: Outputs, log: Log
 ) -> list[str]:
-    """One data.yaml for all parts, or one in the folder of each split."""
+    """Write one data.yaml for all parts, or one in the folder of each split, and return the paths."""
     splits = dict.fromkeys(side.partition("/")[0] for side in sides if "/" in side)
     if not splits:
         [path] = directory.declare([YAML])
@@ -124,7 +127,7 @@ def _write_configs(
 
 
 def _yaml_sides(sides: Iterable[str], log: Log) -> dict[str, str]:
-    """Ultralytics needs train and val, and knows test."""
+    """Return the image folders for the keys of data.yaml. Ultralytics needs train and val, and knows test."""
     roles = {side: role_of(PurePosixPath(side).name, variants=True) for side in sides}
     train = next((side for side, role in roles.items() if role == "train"), next(iter(roles)))
     del roles[train]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +25,7 @@ from foldmaker.util.threads import in_threads, progress
 
 
 def writer_type(path: str, table: Table, format: str | None = None) -> type[Writer]:
-    """The writer of the format that the path names. A path that names none gets text, of the table's own kind."""
+    """Return the writer of the format that the path names. If it names none, write text of the table's own kind."""
     if format == "txt":  # Its extension does not tell it, since many a .txt file is a table.
         from foldmaker.formats.value_list import ValueListWriter
 
@@ -36,7 +36,7 @@ def writer_type(path: str, table: Table, format: str | None = None) -> type[Writ
 
 
 def declare_table(outputs: Outputs, path: str, source: Table | None = None) -> None:
-    """Check an output's name. Besides the usual extensions it may have that of the table that it is made from."""
+    """Declare an output table. Raise unless its extension names a format or is that of the `source` table."""
     outputs.declare(path)
     name = FileName.of(path)
     if registered(name.format) or is_stream(path) or (name.compression and not name.format):
@@ -67,36 +67,28 @@ def write_rows(
                 shortcut(stream)
 
         _until_typed(writer, write)
-        return
-    if rows is not None and (rows[1:] < rows[:-1]).any():
+    elif rows is not None and (rows[1:] < rows[:-1]).any():
         _until_typed(writer, lambda: _write_reordered(writer, rows, outputs))
-        return
-    mask = np.zeros(len(table), bool)
-    mask[slice(None) if rows is None else rows] = True
-    write_masked(writer, {path: mask}, outputs)
+    else:
+        mask = np.zeros(len(table), bool)
+        mask[slice(None) if rows is None else rows] = True
+        write_masked(writer, {path: mask}, outputs)
 
 
 def write_masked(writer: Writer, masks: dict[str, Array], outputs: Outputs, order: Array | None = None) -> None:
     """Write each path's rows in one pass, in input order or as they come in `order`. The paths have one format."""
-    if order is None:
-        _until_typed(writer, lambda: _write_filtered(writer, writer.batches(), masks, outputs))
-        return
-    in_order = {path: lookup(mask, order) for path, mask in masks.items()}
-    _until_typed(
-        writer, lambda: _write_filtered(writer, _reordered(writer, order, lambda batch: batch), in_order, outputs)
-    )
+    if order is not None:
+        masks = {path: lookup(mask, order) for path, mask in masks.items()}
+    _until_typed(writer, lambda: _write_filtered(writer, masks, outputs, order))
 
 
 def _until_typed(writer: Writer, work: Callable[[], None]) -> None:
     """Run the work, and again whenever a column of a text file turns out to need another type."""
-    if writer.needs_types and not writer.table.has_types and is_stream(writer.path):
-        _retrying(lambda: deque(writer.table.batches(writer.columns), maxlen=0))  # A stream cannot be started again.
-    _retrying(work)
-
-
-def _retrying(work: Callable[[], object]) -> None:
     while True:
         with suppress(Retyped):
+            # A stream cannot be started again, so its types are settled first.
+            if writer.needs_types and not writer.table.has_types and is_stream(writer.path):
+                deque(writer.table.batches(writer.columns), maxlen=0)
             work()
             return
 
@@ -107,7 +99,8 @@ def _opened(writer: Writer, outputs: Outputs, path: str, rows: int) -> Iterator[
         yield sink
 
 
-def _reordered(writer: Writer, order: Array, encode: Callable[[pa.Table], Any]) -> Iterator[Any]:
+def _reordered(writer: Writer, order: Array, encode: Callable[[pa.Table], Any]) -> Generator[Any, None, None]:
+    """Return a generator of encoded runs of the rows `order`. Closing it removes any files that it has spilled."""
     table = writer.table
     folder = None if is_stream(writer.path) else Path(writer.path).resolve().parent
     nbytes = table.estimate_bytes(writer.columns) + len(table) * len(writer.folds)
@@ -118,24 +111,17 @@ def _reordered(writer: Writer, order: Array, encode: Callable[[pa.Table], Any]) 
 def _write_reordered(writer: Writer, order: Array, outputs: Outputs) -> None:
     with (
         _opened(writer, outputs, writer.path, len(order)) as sink,
-        _ending(_reordered(writer, order, sink.encode)) as encoded,
+        closing(_reordered(writer, order, sink.encode)) as encoded,
     ):
         for piece in encoded:
             sink.write(piece)
 
 
-@contextmanager
-def _ending(pieces: Iterator[Any]) -> Iterator[Iterator[Any]]:
-    """A generator that has spilled to disk removes its files when it is closed."""
-    try:
-        yield pieces
-    finally:
-        if isinstance(pieces, Generator):
-            pieces.close()
-
-
-def _write_filtered(writer: Writer, batches: Iterator[pa.Table], masks: dict[str, Array], outputs: Outputs) -> None:
-    with _ending(batches), ExitStack() as stack:
+def _write_filtered(writer: Writer, masks: dict[str, Array], outputs: Outputs, order: Array | None) -> None:
+    batches = writer.batches() if order is None else _reordered(writer, order, lambda batch: batch)
+    with ExitStack() as stack:
+        if isinstance(batches, Generator):
+            stack.callback(batches.close)
         sinks = [
             (stack.enter_context(_opened(writer, outputs, path, int(np.count_nonzero(mask)))), mask)
             for path, mask in masks.items()
@@ -147,11 +133,11 @@ def _write_filtered(writer: Writer, batches: Iterator[pa.Table], masks: dict[str
             for sink, mask in sinks
             if mask[rows].any()
         )
-        for sink, piece in in_threads(_encoded, jobs):
+        for sink, piece in in_threads(_encode_masked, jobs):
             sink.write(piece)
 
 
-def _encoded(job: tuple[Sink, pa.Table, Array]) -> tuple[Sink, Any]:
+def _encode_masked(job: tuple[Sink, pa.Table, Array]) -> tuple[Sink, Any]:
     sink, batch, mask = job
     if not mask.all():
         chunks = numbered(batch.to_batches())
