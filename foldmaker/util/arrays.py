@@ -21,27 +21,24 @@ _FIRST_SEARCH = 1024  # `first_rows` starts with this many rows,
 _LONGEST_SEARCH = 1 << 20  # and takes ever more at a time, up to this many.
 _FEW_CODES = 8  # `tally` compares bytes for up to this many codes,
 _MANY_ROWS = 4096  # in more than this many rows.
-_FEW_WORDS = 100  # Codes for this many fit in a byte.
+_SMALL_DICTIONARY = 100  # The codes of a dictionary of this size fit in a byte.
 _VIEWLESS = {"string_view": pa.large_string(), "binary_view": pa.large_binary()}
 
 
 def _buffer(values: Array) -> pa.Buffer:
-    """The values as Arrow stores them, which for booleans is as bits."""
+    """Return the values as Arrow stores them, which for booleans is as bits."""
     if values.dtype == bool:
         return pa.py_buffer(np.packbits(values, bitorder="little"))
     return pa.py_buffer(np.ascontiguousarray(values))
 
 
 def to_arrow(values: Array, valid: Array | None = None) -> pa.Array:
-    data = _buffer(values)
-    validity = None
-    if valid is not None and not valid.all():
-        validity = _buffer(valid)
-    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [validity, data])
+    validity = None if valid is None or valid.all() else _buffer(valid)
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [validity, _buffer(values)])
 
 
 def to_numpy(array: pa.Array, null: Any = 0) -> Array:
-    """A read-only view of a boolean or numeric array, or a copy if nulls have to become `null`."""
+    """Return a read-only view of a boolean or numeric array, or a copy if nulls have to become `null`."""
     start = array.offset
     stop = start + len(array)
     data = array.buffers()[1] or b""
@@ -62,20 +59,20 @@ def from_offsets(data: Any, offsets: Array, kind: pa.DataType | None = None) -> 
 
 
 def to_offsets(array: pa.Array) -> tuple[Array, Array]:
-    """The bytes and the offsets of a string or binary array."""
+    """Return the bytes and the offsets of a string or binary array."""
     _, offsets, data = array.buffers()
     bounds = np.frombuffer(offsets, np.int32)[array.offset : array.offset + len(array) + 1]
     return np.frombuffer(data or b"", np.uint8), bounds
 
 
 def used_bytes(array: pa.Array) -> Array:
-    """The bytes of a string or binary array's own values. A slice shares a buffer that holds more."""
+    """Return the bytes of a string or binary array's own values. A slice shares a buffer that holds more."""
     data, offsets = to_offsets(array)
     return data[offsets[0] : offsets[-1]]
 
 
 def cells_holding(array: pa.Array, flags: Array) -> Array:
-    """For each of the array's `used_bytes` that is flagged, the position of the value that holds it."""
+    """Return, for each of the array's `used_bytes` that is flagged, the position of the value that holds it."""
     _, offsets = to_offsets(array)
     places = np.flatnonzero(flags)
     places += offsets[0]
@@ -96,7 +93,7 @@ def take(source: Any, rows: Array) -> Any:
 
 
 def movable(kind: pa.DataType) -> pa.DataType:
-    """A type for the same values that Arrow can gather and join: no views, and room in dictionary codes."""
+    """Return a type for the same values that Arrow can take and concatenate: no views, and wide dictionary codes."""
     if pa.types.is_dictionary(kind):
         if kind.bit_width >= 32:
             return kind
@@ -125,7 +122,7 @@ def _is_list_view(kind: pa.DataType) -> bool:
 
 
 def plain(column: Any) -> Any:
-    """An array or chunked array without run-end encoding or list views, which few Arrow functions take."""
+    """Decode an array or chunked array with run-end encoding or list views, which few Arrow functions accept."""
     if pa.types.is_run_end_encoded(column.type):
         import pyarrow.compute as pc
 
@@ -139,7 +136,7 @@ def plain(column: Any) -> Any:
 
 
 def gather(column: Any, rows: Array) -> Any:
-    """`take` for an array or chunked array of any type. The result can be cast back to that type."""
+    """Take rows from an array or chunked array of any type. The result can be cast back to that type."""
     if pa.types.is_run_end_encoded(column.type):
         import pyarrow.compute as pc
 
@@ -150,13 +147,14 @@ def gather(column: Any, rows: Array) -> Any:
 
 
 def nullify(array: pa.Array, missing: Array) -> pa.Array:
-    """The array with nulls where `missing` is set. Taking by a null index gives a null."""
+    """Return the array with nulls where `missing` is set. Taking by a null index gives a null."""
     if not missing.any():
         return array
     return array.take(to_arrow(np.arange(len(array)), valid=~missing))
 
 
 def whole(column: pa.ChunkedArray) -> pa.Array:
+    """Combine a column's chunks into one array."""
     if column.num_chunks == 0:
         return pa.nulls(0, column.type)
     if column.num_chunks == 1:
@@ -167,13 +165,13 @@ def whole(column: pa.ChunkedArray) -> pa.Array:
 
 
 def pieces(array: pa.Array, count: int) -> list[pa.Array]:
-    """Cut columns that lie one after another apart."""
+    """Split an array into `count` slices of equal length, such as columns that lie one after another."""
     size = len(array) // max(count, 1)
     return [array.slice(piece * size, size) for piece in range(count)]
 
 
 def narrow(count: int) -> type[np.signedinteger[Any]]:
-    """The smallest signed type for the values -1..count."""
+    """Return the smallest signed type for the values -1..count."""
     if count < 1 << 7:
         return np.int8
     if count < 1 << 15:
@@ -184,7 +182,7 @@ def narrow(count: int) -> type[np.signedinteger[Any]]:
 
 
 def shrunk(array: pa.Array) -> pa.Array:
-    """Integers, or a dictionary's codes, in the smallest type that holds them."""
+    """Downcast integers, or a dictionary's codes, to the smallest type that holds them."""
     if pa.types.is_dictionary(array.type):
         codes = array.indices.cast(pa.from_numpy_dtype(narrow(len(array.dictionary))))
         return pa.DictionaryArray.from_arrays(codes, array.dictionary, safe=False)
@@ -196,30 +194,30 @@ def shrunk(array: pa.Array) -> pa.Array:
 
 
 def chunked(chunks: list[pa.Array]) -> pa.ChunkedArray:
-    """Chunks that were `shrunk` one by one, in the widest of their types."""
+    """Join chunks that were `shrunk` one by one into a chunked array, of the widest of their types."""
     kinds = {chunk.type for chunk in chunks}
     if len(kinds) <= 1:
         column = pa.chunked_array(chunks, chunks[0].type)
         # With one dictionary for all chunks, the column's codes take a byte a row from here on.
-        return pa.chunked_array([column.unify_dictionaries().combine_chunks()]) if _has_few_words(column) else column
+        return pa.chunked_array([column.unify_dictionaries().combine_chunks()]) if _has_few_values(column) else column
     widest = max(kinds, key=lambda kind: kind.bit_width)
     widened = [chunk if chunk.type == widest else chunk.cast(widest) for chunk in chunks]
     return pa.chunked_array(widened, widest)
 
 
-def _has_few_words(stored: pa.ChunkedArray) -> bool:
+def _has_few_values(stored: pa.ChunkedArray) -> bool:
     if stored.num_chunks < 2 or not pa.types.is_dictionary(stored.type):
         return False
     if stored.type.value_type not in (pa.string(), pa.binary()):
         return False
     dictionaries = [chunk.dictionary for chunk in stored.chunks]
-    if any(len(dictionary) > _FEW_WORDS or dictionary.null_count for dictionary in dictionaries):
+    if any(len(dictionary) > _SMALL_DICTIONARY or dictionary.null_count for dictionary in dictionaries):
         return False
-    return len(pa.concat_arrays(dictionaries).unique()) <= _FEW_WORDS
+    return len(pa.concat_arrays(dictionaries).unique()) <= _SMALL_DICTIONARY
 
 
 def first_rows(codes: Array, count: int) -> Array:
-    """Where each of `count` codes first stands, or len(codes). Stops as soon as all are seen."""
+    """Return the first row of each of `count` codes, or len(codes) for one that does not occur."""
     first = np.full(count + 1, len(codes))  # The spare slot takes the code -1.
     start = 0
     step = max(count, _FIRST_SEARCH)
@@ -233,13 +231,13 @@ def first_rows(codes: Array, count: int) -> Array:
 
 
 def marked(codes: Array, count: int) -> Array:
-    """Which of `count` codes occur."""
+    """Return a mask of which of `count` codes occur."""
     seen = np.zeros(count + 1, bool)  # The spare slot takes the code -1.
     return scatter(seen, codes, np.broadcast_to(True, len(codes)))[:count]
 
 
 def lookup(table: Array, codes: Array) -> Array:
-    """table[codes], in slices."""
+    """Return table[codes], computed in slices."""
     out = np.empty(len(codes), table.dtype)
     for start in range(0, len(codes), _SLICE):
         rows = slice(start, start + _SLICE)
@@ -248,21 +246,18 @@ def lookup(table: Array, codes: Array) -> Array:
 
 
 def scatter(out: Array, places: Array, values: Array | None = None) -> Array:
-    """out[places] = values, or 0, 1, 2..., in slices."""
+    """Set out[places] to the values, or to 0, 1, 2..., in slices, and return `out`."""
     for start in range(0, len(places), _SLICE):
         stop = min(start + _SLICE, len(places))
-        if values is None:
-            out[places[start:stop]] = np.arange(start, stop)
-        else:
-            out[places[start:stop]] = values[start:stop]
+        out[places[start:stop]] = np.arange(start, stop) if values is None else values[start:stop]
     return out
 
 
 def tally(codes: Array, count: int) -> Array:
-    """np.bincount, in slices."""
-    # Comparing saves 15% on "fold_ids, 3,000,000 integer labels".
+    """Count each code as np.bincount does, in slices."""
+    # For a few one-byte codes, a comparison for each saves 15% on "fold_ids, 3,000,000 integer labels".
     if count <= _FEW_CODES and codes.dtype.itemsize == 1 and len(codes) > _MANY_ROWS:
-        return _tally_by_comparing(codes, count)
+        return np.array([np.count_nonzero(codes == code) for code in range(count)], np.int64)
     step = max(_SLICE, 4 * count)  # Each slice also costs a pass over the totals.
     totals = np.zeros(count, np.int64)
     for start in range(0, len(codes), step):
@@ -270,48 +265,28 @@ def tally(codes: Array, count: int) -> Array:
     return totals
 
 
-def _tally_by_comparing(codes: Array, count: int) -> Array:
-    """For a few one-byte codes, a comparison for each is far cheaper than np.bincount."""
-    return np.array([np.count_nonzero(codes == code) for code in range(count)], np.int64)
-
-
-def recode(codes: Array, kept: Array, count: int) -> Array:
-    """Give the codes in `kept` the numbers 0, 1, 2...; any other, and -1, becomes -1."""
-    table = np.full(count + 1, -1, narrow(len(kept)))
-    table[kept] = np.arange(len(kept))
+def recode(codes: Array, chosen: Array, count: int) -> Array:
+    """Give the codes in `chosen` the numbers 0, 1, 2...; any other, and -1, becomes -1."""
+    table = np.full(count + 1, -1, narrow(len(chosen)))
+    table[chosen] = np.arange(len(chosen))
     return lookup(table, codes)
 
 
 def renumber(codes: Array, count: int) -> tuple[Array, Array]:
-    """Number codes by first appearance, leaving -1 alone. Also returns the old code of each new one."""
+    """Number codes by first appearance, leaving -1 alone. Also return the old code of each new one."""
     first = first_rows(codes, count)
     seen = codes[np.sort(first[first < len(codes)])]
     return recode(codes, seen, count), seen
 
 
 def ranks(values: Array) -> tuple[Array, Array]:
-    """Each value's place among the sorted distinct values, and those values."""
+    """Return each value's position among the sorted distinct values, and those values."""
     if values.dtype.kind in "iu" and len(values):
         low = values.min()
         span = int(values.max()) - int(low) + 1
         # Not sorting saves 21% on "fold_ids, 3,000,000 integer labels".
         if span <= max(2 * len(values), _SMALL_TABLE):
             return _ranks_by_table(values, low, span)
-    return _ranks_by_sorting(values)
-
-
-def _ranks_by_table(values: Array, low: Any, span: int) -> tuple[Array, Array]:
-    """For integers that lie close together, a table with a slot for each is cheaper than a sort."""
-    codes = np.empty(len(values), narrow(span))
-    # The subtraction is done in 64 bits, since it may overflow the values' own type.
-    np.subtract(values, low, out=codes, casting="unsafe", dtype=f"{values.dtype.kind}8")
-    seen = np.flatnonzero(marked(codes, span))
-    if len(seen) < span:
-        codes = recode(codes, seen, span)
-    return codes, seen.astype(values.dtype) + low
-
-
-def _ranks_by_sorting(values: Array) -> tuple[Array, Array]:
     order = np.argsort(values)
     ordered = values[order]
     is_new = np.ones(len(values), bool)
@@ -321,8 +296,19 @@ def _ranks_by_sorting(values: Array) -> tuple[Array, Array]:
     return codes, ordered[is_new]
 
 
+def _ranks_by_table(values: Array, low: Any, span: int) -> tuple[Array, Array]:
+    """Rank integers that lie close together, by a table with a slot for each. That is cheaper than a sort."""
+    codes = np.empty(len(values), narrow(span))
+    # The subtraction is done in 64 bits, since it may overflow the values' own type.
+    np.subtract(values, low, out=codes, casting="unsafe", dtype=f"{values.dtype.kind}8")
+    seen = np.flatnonzero(marked(codes, span))
+    if len(seen) < span:
+        codes = recode(codes, seen, span)
+    return codes, seen.astype(values.dtype) + low
+
+
 def pair_codes(left: Array, right: Array, width: int) -> Array:
-    """left * width + right, in the smallest type that holds it."""
+    """Return left * width + right, in the smallest type that holds it."""
     bound = (int(left.max(initial=0)) + 2) * width
     pairs = left.astype(narrow(bound))
     pairs *= width
@@ -331,22 +317,18 @@ def pair_codes(left: Array, right: Array, width: int) -> Array:
 
 
 def combine(left: Array, right: Array) -> Array:
-    """One code for each distinct pair of codes. -1 counts as a value."""
+    """Return one code for each distinct pair of codes. -1 counts as a value."""
     width = int(right.max(initial=0)) + 2  # The values of `right` run from -1 to its greatest.
     codes, _ = ranks(pair_codes(left, right, width))
     return codes
 
 
 def stable_order(codes: Array) -> Array:
-    """A stable argsort of codes below 2**31."""
+    """Return a stable argsort of codes below 2**31."""
     if codes.dtype.itemsize <= 2:
         return np.argsort(codes, kind="stable")  # NumPy uses a radix sort for these.
-    # Packing saves 43% on "fold_ids, numbers".
-    return _order_by_packed_keys(codes)
-
-
-def _order_by_packed_keys(codes: Array) -> Array:
-    """With each position packed in below its code there are no ties, so the fast unstable sort will do."""
+    # With each position in the low bits of its key there are no ties, so the fast unstable sort will do.
+    # That saves 43% on "fold_ids, numbers".
     keys = codes.astype(np.int64) << 32
     keys |= np.arange(len(codes), dtype=np.uint32)
     keys.sort()
@@ -355,13 +337,13 @@ def _order_by_packed_keys(codes: Array) -> Array:
 
 
 def run_positions(lengths: Array) -> Array:
-    """0, 1, 2... within each of a series of runs."""
+    """Count 0, 1, 2... within each of a series of runs of these lengths."""
     run_starts = np.cumsum(lengths) - lengths
     return np.arange(lengths.sum()) - np.repeat(run_starts, lengths)
 
 
 def connected(left: Array, right: Array, size: int) -> Array:
-    """For each of `size` nodes, the least node that the edges from `left` to `right` connect it with.
+    """Label each of `size` nodes with the least node of its connected component. Edges go from `left` to `right`.
 
     In each round every tree's root joins the least root that it has an edge to, and then the trees are flattened.
     SciPy has this too, but not importing it saves 38% on "make small.csv", whose hints use this.
@@ -376,13 +358,5 @@ def connected(left: Array, right: Array, size: int) -> Array:
         left = left[apart]
         right = right[apart]
         np.minimum.at(roots, np.maximum(left, right), np.minimum(left, right))
-        roots = _flattened(roots)
-
-
-def _flattened(parents: Array) -> Array:
-    """Point each node at the root of its tree."""
-    while True:
-        grandparents = parents[parents]
-        if (grandparents == parents).all():
-            return parents
-        parents = grandparents
+        while ((grandparents := roots[roots]) != roots).any():
+            roots = grandparents

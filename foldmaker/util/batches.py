@@ -10,7 +10,6 @@ import pyarrow.compute as pc
 
 from foldmaker.util.arrays import Array, to_arrow
 
-SMALL_DICTIONARY = 16384  # in bytes; each batch carries a copy
 _SLICE_BYTES = 6 << 20
 
 
@@ -19,7 +18,7 @@ def size_of(batch: pa.Table) -> int:
 
 
 def numbered(batches: Iterable[pa.Table]) -> Iterator[tuple[slice, pa.Table]]:
-    """Each batch, after the rows that it holds."""
+    """Yield each batch with the slice of rows that it holds."""
     start = 0
     for batch in batches:
         yield slice(start, start + len(batch)), batch
@@ -42,15 +41,21 @@ def coalesce(batches: Iterable[pa.Table], size: int) -> Iterator[pa.Table]:
 
 
 def gathered(batch: pa.Table, picks: Array) -> pa.Table:
+    """Take the rows `picks` of a batch, without checking their bounds."""
     indices = to_arrow(picks)
     if not any(pa.types.is_list(kind) or pa.types.is_large_list(kind) for kind in batch.schema.types):
         return pc.take(batch, indices, boundscheck=False)
-    columns = [pc.take(_as_vectors(column), indices, boundscheck=False).cast(column.type) for column in batch.columns]
+    columns = [
+        pc.take(_as_fixed_size_lists(column), indices, boundscheck=False).cast(column.type) for column in batch.columns
+    ]
     return pa.Table.from_arrays(columns, schema=batch.schema)
 
 
-def _as_vectors(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Arrow moves a list item by item, unless its type fixes its length. That saves 12% on "make vectors.parquet"."""
+def _as_fixed_size_lists(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Turn float lists of one length into fixed-size lists.
+
+    Arrow takes any other list item by item, so this saves 12% on "make vectors.parquet".
+    """
     is_list = pa.types.is_list(column.type) or pa.types.is_large_list(column.type)
     if not (is_list and pa.types.is_floating(column.type.value_type)) or column.null_count:
         return column
@@ -71,7 +76,7 @@ def get_table(file: Any) -> pa.Table:
 
 
 def in_slices(batches: Iterator[pa.Table]) -> Iterator[pa.Table]:
-    """Formatting makes several copies, so it takes only a few megabytes at a time."""
+    """Cut batches into slices of a few megabytes, since formatting makes several copies."""
     for batch in batches:
         step = max(len(batch) * _SLICE_BYTES // max(size_of(batch), 1), 1)
         for start in range(0, len(batch), step):

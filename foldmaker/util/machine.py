@@ -26,12 +26,12 @@ def allowed_memory() -> int:
 
 
 def memory_in_use() -> int | None:
-    """The process's resident memory that no file backs, if the system tells."""
+    """Return the process's resident memory that no file backs, or None if the system does not tell."""
     return _entry(_PROCESS / "status", "RssAnon:", 1024)
 
 
 def processors() -> int:
-    """Those that the process may run on, or as many as its cgroups' quota of time is worth."""
+    """Count the processors that the process may run on, or as many as its cgroups' CPU quota is worth."""
     allowed = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     quotas = []
     for folder in _cgroups("cpu"):
@@ -50,7 +50,7 @@ def _words(path: Path) -> list[str]:
 
 
 def _entry(path: Path, name: str, unit: int = 1) -> int | None:
-    """The number that follows a name in a file."""
+    """Return the number that follows a name in a file, or None."""
     words = _words(path)
     return int(words[words.index(name) + 1]) * unit if name in words else None
 
@@ -72,16 +72,16 @@ def _free_memory() -> int:
 
 
 def _cgroups(controller: str) -> Iterator[Path]:
-    """The folders of the process's cgroup and of those above it, any of which may set a limit."""
+    """Yield the folders of the process's cgroup and of those above it, any of which may set a limit."""
     for line in _words(_PROCESS / "cgroup"):
         controllers, _, path = line.partition(":")[2].partition(":")
         if path.startswith("/") and (not controllers or controller in controllers.split(",")):
-            inner = Path(path[1:])
-            yield from (_CGROUPS / controllers / folder for folder in (inner, *inner.parents))
+            own = Path(path[1:])
+            yield from (_CGROUPS / controllers / folder for folder in (own, *own.parents))
 
 
 def _room_in_cgroups() -> Iterator[int]:
-    """Cached files count as a cgroup's use, but give way. Shared memory, which /dev/shm holds, does not."""
+    """Yield the bytes that each cgroup limit leaves. Cached files can be evicted, but shared memory counts as used."""
     for folder in _cgroups("memory"):
         # Above memory.high a process is not killed, but is slowed almost to a halt.
         for name in ("memory.max", "memory.high", "memory.limit_in_bytes"):
@@ -92,7 +92,7 @@ def _room_in_cgroups() -> Iterator[int]:
 
 
 def _room_in_own_limits() -> Iterator[int]:
-    """What `ulimit -d` and `ulimit -v` leave."""
+    """Yield the bytes that `ulimit -d` and `ulimit -v` leave."""
     if sys.platform != "linux":
         return
     import resource

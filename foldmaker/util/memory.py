@@ -24,7 +24,7 @@ class Budget:
 
     @classmethod
     def of(cls, given: int | None) -> Budget:
-        """A given size wins over the estimate of what is free, but not over a limit that the system enforces."""
+        """Make a budget. A given size overrides the estimate of what is free, but not a limit of the system."""
         if given is None:
             available = machine.available_memory() + _LIBRARIES
             return cls(available // 2, available, False, machine.memory_in_use())
@@ -37,7 +37,7 @@ _budget = ContextVar[Budget | None]("budget", default=None)
 
 @contextmanager
 def budgeted(given: int | None) -> Iterator[None]:
-    """Within this, a run may take `given` bytes, or by default half of what is available."""
+    """Let the block take `given` bytes, or by default half of what is available."""
     token = _budget.set(Budget.of(given))
     try:
         yield
@@ -50,12 +50,12 @@ def budget() -> Budget:
 
 
 def room() -> int:
-    """The bytes that the next step may plan to take."""
+    """Return the bytes that the next step may plan to take."""
     return _left_of(budget().aim)
 
 
 def reserve() -> int:
-    """What a step may take if `room` is too small to work in: half of what the limit still leaves."""
+    """Return what a step may take if `room` is too small to work in: half of what the limit still leaves."""
     return _left_of(budget().limit) // 2
 
 
@@ -68,10 +68,12 @@ def _left_of(bound: int) -> int:
 
 
 def require(needed: int, purpose: str) -> None:
+    """Raise if `needed` bytes are over the limit."""
     own = budget()
     if needed <= own.limit:
         return
-    size = spelled_size(needed)
+    # The size is rounded up, and written as the option takes it.
+    size = f"{math.ceil(needed / 10**7) * 10}MB" if needed < 10**9 else f"{math.ceil(needed / 10**8) / 10:g}GB"
     problem = f"{purpose} needs about {size} of memory"
     if own.is_given:
         raise FoldError(f"{problem}, which is more than {flag('memory')} allows.\nPass {flag('memory', size)} or more.")
@@ -79,10 +81,3 @@ def require(needed: int, purpose: str) -> None:
     if needed > machine.allowed_memory() + _LIBRARIES:
         remedy = "Raise the limit of the process or of its container."
     raise FoldError(f"{problem}, and only {own.limit // 10**6:,} MB is available.\n{remedy}")
-
-
-def spelled_size(size: int) -> str:
-    """Rounded up, and as the option takes it."""
-    if size < 10**9:
-        return f"{math.ceil(size / 10**7) * 10}MB"
-    return f"{math.ceil(size / 10**8) / 10:g}GB"

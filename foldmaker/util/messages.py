@@ -36,7 +36,7 @@ class Log:
 
 @contextmanager
 def speaking_flags() -> Iterator[None]:
-    """Within this, messages name options as the command line does. Elsewhere they name Python's keywords."""
+    """Make messages in the block name options as the command line does, and not as Python's keywords."""
     token = _speaks_flags.set(True)
     try:
         yield
@@ -45,7 +45,7 @@ def speaking_flags() -> Iterator[None]:
 
 
 def flag(name: str, value: Any = None) -> str:
-    """An option as the caller would type it: --skip or skip=, and with a value, --skip 1 or skip=1.
+    """Return an option as the caller would type it: --skip or skip=, and with a value, --skip 1 or skip=1.
 
     A switch has the value True: --replace or replace=True.
     """
@@ -63,12 +63,12 @@ def long_flag(name: str) -> str:
 
 
 def with_flags(template: str) -> str:
-    """Our own text, with each {name} replaced by that option."""
+    """Replace each {name} in a text of our own by that option."""
     return re.sub(r"\{(\w+)\}", lambda match: flag(match[1]), template)
 
 
 def spelled(**options: Any) -> str:
-    """Options with their values, as the caller would type them."""
+    """Return options with their values, as the caller would type them."""
     if _speaks_flags.get():
         return as_flags(options)
     return printable(", ".join(f"{name}={value!r}" for name, value in options.items()))
@@ -102,7 +102,7 @@ def quote(value: object) -> str:
 
 
 def listing(items: Sequence[str], most: int = 8, total: int | None = None) -> str:
-    """The first few items, and how many more of `total` there are."""
+    """Join the first few items, and say how many more of `total` there are."""
     shown = items[:most]
     more = (len(items) if total is None else total) - len(shown)
     if more:
@@ -133,7 +133,7 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
 
 
 def require(module: str, extra: str, purpose: str) -> None:
-    """Say how to install an optional dependency that is missing."""
+    """Raise if an optional dependency is missing, and say how to install it."""
     if find_spec(module) is None:
         raise FoldError(
             f"{purpose} needs {module}, which is not installed.\n"

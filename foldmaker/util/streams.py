@@ -30,7 +30,7 @@ _FASTEST = 1  # the compression level of gzip, zip and zstd
 
 
 class FileName(NamedTuple):
-    """train.csv.gz is ("train", ".csv", ".gz")."""
+    """The parts of a file name: train.csv.gz is ("train", ".csv", ".gz")."""
 
     stem: str
     format: str
@@ -41,8 +41,8 @@ class FileName(NamedTuple):
         path = Path(path)
         if path.suffix.lower() not in _COMPRESSED:
             return cls(path.stem, path.suffix, "")
-        inner = Path(path.stem)
-        return cls(inner.stem, inner.suffix, path.suffix)
+        decompressed = Path(path.stem)
+        return cls(decompressed.stem, decompressed.suffix, path.suffix)
 
     def tagged(self, tag: str) -> str:
         return self.stem + tag + self.format + self.compression
@@ -53,7 +53,7 @@ class FileName(NamedTuple):
 
 
 def stdio_or(path: str) -> str:
-    """The path, or - if it is another name for standard input or output."""
+    """Return the path, or - if it is another name for standard input or output."""
     if re.fullmatch(r"/dev/std(in|out)|/(dev|proc/self)/fd/[01]", path):
         return STDIO
     return path
@@ -64,13 +64,13 @@ class Input(NamedTuple):
 
     name: str  # for messages
     extension: str  # which chose the format
-    file: IO[bytes]  # its bytes, unpacked and seekable
-    path: Path | None  # where those bytes lie, unless they had to be unpacked or spooled
+    file: IO[bytes]  # its bytes, decompressed and seekable
+    path: Path | None  # where those bytes lie, unless they had to be decompressed or spooled
     stack: ExitStack  # closes what is put on it when the table is closed
 
 
 def open_decompressed(path: str, name: FileName, extensions: list[str], stack: ExitStack) -> tuple[IO[bytes], str]:
-    """A seekable file of the table's bytes, and the extension that tells its format.
+    """Return a seekable file of the table's bytes, and the extension that tells its format.
 
     In a zip archive, the table is the one member that has any of the `extensions`.
     """
@@ -79,9 +79,7 @@ def open_decompressed(path: str, name: FileName, extensions: list[str], stack: E
     file: Any = stack.enter_context(Path(path).open("rb"))  # noqa: SIM115
     compression = name.compression.lower()
     if not compression:
-        if not file.seekable():
-            file = _spool(file, stack)
-        return file, name.format
+        return (file if file.seekable() else _spool(file, stack)), name.format
     with _explaining_damage(path, compression):
         if compression == ".zip":
             import zipfile
@@ -89,13 +87,9 @@ def open_decompressed(path: str, name: FileName, extensions: list[str], stack: E
             archive = stack.enter_context(zipfile.ZipFile(file))
             member = _only_table(archive.namelist(), extensions, path)
             return _spool(archive.open(member), stack), Path(member).suffix
-        return _spool(_decompressing(file, compression), stack), name.format
-
-
-def _decompressing(file: IO[bytes], compression: str) -> Any:
-    if compression == ".zst":
-        return pa.CompressedInputStream(file, "zstd")
-    return import_module(_MODULES[compression]).open(file)
+        if compression == ".zst":
+            return _spool(pa.CompressedInputStream(file, "zstd"), stack), name.format
+        return _spool(import_module(_MODULES[compression]).open(file), stack), name.format
 
 
 @contextmanager
@@ -127,10 +121,8 @@ def _explaining_damage(path: str, compression: str) -> Iterator[None]:
 
 
 def _only_table(members: list[str], extensions: list[str], path: str) -> str:
-    files = [member for member in members if _is_visible_file(member)]
-    tables = [member for member in files if Path(member).suffix.lower() in extensions]
-    if not tables:
-        tables = files
+    files = [member for member in members if not member.endswith("/") and not Path(member).name.startswith(".")]
+    tables = [member for member in files if Path(member).suffix.lower() in extensions] or files
     if len(tables) != 1:
         raise FoldError(
             f"{printable(path)} must hold one table, but holds {quoted(tables) or 'none'}.\n"
@@ -139,12 +131,8 @@ def _only_table(members: list[str], extensions: list[str], path: str) -> str:
     return tables[0]
 
 
-def _is_visible_file(member: str) -> bool:
-    return not member.endswith("/") and not Path(member).name.startswith(".")
-
-
 def _spool(source: Any, stack: ExitStack) -> IO[bytes]:
-    """Rows are read twice, so what cannot seek is copied: into memory, or if it is large, to a file with no name."""
+    """Copy a stream so that it can be read twice: into memory, or if it is large, to a temporary file."""
     most_held = memory.room() // _SPOOL_SHARE
     file: IO[bytes] = io.BytesIO()
     while block := source.read(_BLOCK):
@@ -160,27 +148,8 @@ def _spool(source: Any, stack: ExitStack) -> IO[bytes]:
     return file
 
 
-def copy_start(source: IO[bytes], target: IO[bytes], size: int) -> None:
-    """Copy a file's first `size` bytes, or as many as it still has. Between two files, Linux can do it by itself."""
-    is_direct = sys.platform == "linux" and _is_named_file(source) and _is_named_file(target)
-    copied = source.seek(0)
-    while copied < size:
-        if is_direct:
-            step = os.sendfile(target.fileno(), source.fileno(), copied, size - copied)
-        else:
-            step = target.write(source.read(min(size - copied, _BLOCK)))
-        if not step:
-            return
-        copied += step
-
-
-def _is_named_file(file: IO[bytes]) -> bool:
-    name = getattr(file, "name", None)
-    return isinstance(name, str) and Path(name).is_file()
-
-
 def to_utf8(file: IO[bytes], encoding: str, name: str, stack: ExitStack) -> tuple[IO[bytes], str]:
-    """The file in UTF-8, and the codec that gives its bytes back, byte-order mark included."""
+    """Return the file in UTF-8, and the codec that gives its bytes back, byte-order mark included."""
     if encoding in ("utf-16", "utf-32"):
         # UTF-32's big-endian mark is that of UTF-16 after two zero bytes.
         is_big_endian = file.read(4).lstrip(b"\0").startswith(codecs.BOM_UTF16_BE)
@@ -196,11 +165,11 @@ def to_utf8(file: IO[bytes], encoding: str, name: str, stack: ExitStack) -> tupl
 
 
 def compressor(path: str) -> Callable[[Any], Any]:
-    """What to do to each block written to `path`. Compressed blocks may follow each other."""
+    """Return a function that compresses a block as `path` asks. Compressed blocks may follow each other."""
     compression = FileName.of(path).compression.lower()
     if compression == ".zst":
         return lambda block: pa.Codec("zstd", _FASTEST).compress(block)
-    if compression == ".gz":  # Without a time stamp, the same rows give the same bytes.
+    if compression == ".gz":  # Without a timestamp, the same rows give the same bytes.
         return partial(import_module(_MODULES[compression]).compress, compresslevel=_FASTEST, mtime=0)
     if compression in _MODULES:
         return import_module(_MODULES[compression]).compress
@@ -221,13 +190,13 @@ class _Compressing(io.RawIOBase):
 
 
 def compressing_file(file: IO[bytes], path: str) -> IO[bytes]:
-    """A file that compresses as `path` asks, for a library that does its own writing. Closing it leaves `file` open."""
+    """Wrap a file to compress as `path` asks, for a library that does its own writing. Closing leaves `file` open."""
     return io.BufferedWriter(_Compressing(file, path), _BLOCK)
 
 
 @contextmanager
 def archived(file: IO[bytes], path: str) -> Iterator[IO[bytes]]:
-    """The file, or its one member if `path` names a zip archive."""
+    """Yield the file, or its one member if `path` names a zip archive."""
     name = FileName.of(path)
     if name.compression.lower() != ".zip":
         yield file

@@ -29,13 +29,13 @@ def threads() -> int:
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    """A thread that gets no memory for its stack is reported in other words, by Python and by Arrow."""
+    """Return whether an error means that memory ran out, as it does when a thread cannot get a stack."""
     signs = ("can't start new thread", "Failed to launch worker thread", "bad_alloc", "can't allocate")
     return isinstance(error, MemoryError) or any(sign in str(error) for sign in signs)
 
 
 def in_threads(function: Callable[[T], R], items: Iterable[T]) -> Generator[R, None, None]:
-    """`map` on threads, in order, reading only a few items ahead."""
+    """Map a function over items on threads, in order, reading only a few items ahead."""
     items = iter(items)
     head = deque(islice(items, 2))
     if len(head) < 2:  # A single item needs no pool. Not importing one saves 5% on "make small.csv".
@@ -43,7 +43,7 @@ def in_threads(function: Callable[[T], R], items: Iterable[T]) -> Generator[R, N
         return
     from concurrent.futures import Future, ThreadPoolExecutor
 
-    # Freeing one large block teaches glibc to keep batch-sized ones, and not to ask the system for each afresh.
+    # Freeing one large block teaches glibc to keep batch-sized ones, and not to ask the system for each again.
     # That saves 20% on "check tall.csv".
     bytes(8 << 20)
     workers = threads()
@@ -59,7 +59,7 @@ def in_threads(function: Callable[[T], R], items: Iterable[T]) -> Generator[R, N
 
 @contextmanager
 def in_background(work: Callable[[], R]) -> Iterator[Callable[[], R]]:
-    """Do some work on a thread, beside the block. Gives what waits for its result, and hands it over once."""
+    """Run `work` on a thread during the block. Yield a function that waits for its result, and returns it once."""
     from concurrent.futures import ThreadPoolExecutor
 
     with ThreadPoolExecutor(1) as pool:
@@ -68,20 +68,20 @@ def in_background(work: Callable[[], R]) -> Iterator[Callable[[], R]]:
 
 
 def drained(queue: deque[T]) -> Iterator[T]:
-    """The items of a queue, which lets go of each so that its memory can be freed."""
+    """Pop and yield the items of a queue, so that the memory of each can be freed."""
     while queue:
         yield queue.popleft()
 
 
 def progress(items: Iterable[T], label: str, total: int | None, size: Callable[[T], int]) -> Iterator[T]:
-    """Pass items through. On a terminal, with a bar if they take long."""
+    """Yield the items. On a terminal, show a progress bar if they take long."""
     if not (show_progress.get() and sys.stderr.isatty()):
         yield from items
         return
     from tqdm import tqdm
 
-    shape = "{desc}: {n:,}" if total is None else "{l_bar}{bar}| {remaining} left"
-    with tqdm(desc=label, total=total, delay=PATIENCE, leave=False, bar_format=shape) as bar:
+    bar_format = "{desc}: {n:,}" if total is None else "{l_bar}{bar}| {remaining} left"
+    with tqdm(desc=label, total=total, delay=PATIENCE, leave=False, bar_format=bar_format) as bar:
         for item in items:
             bar.update(size(item))
             yield item
