@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -28,6 +29,7 @@ from foldmaker.values.celltypes import matches
 from foldmaker.values.column import Column
 
 _IN_BOTH = "in both the hold-out and the folds"
+_FEW_COLUMNS = "too few columns in common"
 _MOST_IDS = 3  # So many columns are each tried as an id that hides duplicates.
 _BEYOND_CHANCE = 3  # Duplicates across sides are a leak if they are this many times as common as within train.
 
@@ -38,7 +40,7 @@ class Overlap:
     hints: list[Hint] = field(default_factory=list)
     has_duplicates: bool = False  # whether the faults or the hints tell of equal rows, after a look at all rows
     by_chance: Fault | None = None  # equal rows on both sides that chance explains
-    is_decided: bool = True  # False if it is still unknown whether a row is in two tables
+    undecided: str | None = None  # why it is still unknown whether a row is in two tables, or the option that would tell
     has_blank_side: bool = False
 
     def with_hints(self, sampled: list[Hint]) -> list[Hint]:
@@ -78,6 +80,8 @@ def holdout_overlap(folded: KeyReader, holdout: Table, fold_positions: list[int]
         )
     if keys.times and (late := faults.future_leak(keys.times, split)):
         found.faults.append(late)
+    if found.undecided == _FEW_COLUMNS and both.lacking:
+        table.log.notes.append(f"{holdout.name} lacks {quoted(both.lacking)}, so its rows could not be compared.")
     if found.by_chance:
         table.log.notes.append(
             f"{found.by_chance} If they are not twins by nature, pass {flag('id')} or {flag('duplicates', True)}."
@@ -107,21 +111,23 @@ def compare_rows(
     distinct = {position: len(column.as_values().values) for position, column in columns.items()}
     if not _can_tell_rows_apart(table, list(columns.values())):
         _refuse_unless_other_keys(reader)
-        return Overlap(is_decided=bool(reader.id))
+        return Overlap(undecided=_FEW_COLUMNS if table.lacking or not reader.id else None)
     compared.sort(key=lambda position: -distinct[position])
     unique = [position for position in compared if distinct[position] == len(sampled)]
 
-    found = Overlap()
-    for ids in _ids_to_try(reader, [position for position in unique if _could_be_id(columns[position])]):
+    likely_ids = [position for position in unique if _could_be_id(columns[position])]
+    # Copies under new ids show only in the other columns, which a table may have renamed.
+    combinations = math.prod(distinct[position] for position in compared if position not in likely_ids)
+    found = Overlap(undecided=_FEW_COLUMNS if table.lacking and 2 * combinations < len(sampled) else None)
+    for ids in _ids_to_try(reader, likely_ids):
         rest = [position for position in compared if position not in ids]
         left_out = [table.names[position] for position in (*reader.id, *ids)]
         name = f"rows equal in all but {quoted(left_out)}" if left_out else "equal rows"
         tie = equal_rows_tie(equal_rows(table, rest), table.where, name)
         if not rest or not (fault := faults.split_tie(tie, split, place)):
             continue
-        shared = marked(faults.codes_on_both_sides(tie.codes, split), int(tie.codes.max()) + 2)[
-            tie.codes[~is_training]
-        ].mean()
+        is_shared = marked(faults.codes_on_both_sides(tie.codes, split), int(tie.codes.max()) + 2)
+        shared = is_shared[tie.codes[~is_training]].mean()
         share_in_train, largest = _duplicate_stats(tie.codes[is_training])
         is_unusual = shared > _BEYOND_CHANCE * share_in_train
         # Chance that duplicates most rows would also make sets of three.
@@ -135,7 +141,7 @@ def compare_rows(
             message = f"{fault.message} ({listing(fault.examples[:2], total=fault.count)})."
             return Overlap(hints=[Hint("duplicate", None, fault.count, message, keywords)], has_duplicates=True)
         if not left_out:
-            found = Overlap(by_chance=fault, is_decided=False)
+            found = Overlap(by_chance=fault, undecided=flag("id"))
     return found
 
 

@@ -82,6 +82,8 @@ def _audit(table: Table, options: Options) -> Report:
     report = build_report("check", scheme, table, options, measures, faults=list(filter(None, found)), hints=hints)
     if options.keys.id is not None:
         report.checked.append(f"each id in {quote(options.keys.id)} is on one side")
+    if parts:  # A sample may have shown duplicates by another test.
+        parts.hints += [hint for hint in hints if hint.kind == "duplicate"]
     _add_to_verdict(report, parts, "no row is in two parts", "rows in two parts")
     _add_to_verdict(report, held, "the hold-out is apart", "rows shared with the hold-out")
     return report
@@ -91,10 +93,10 @@ def _add_to_verdict(report: Report, overlap: Overlap | None, claim: str, subject
     """Claim that tables are apart only if they were compared, and no hint speaks against it."""
     if overlap is None:
         return
-    if overlap.faults or (overlap.is_decided and all(hint.kind == "time" for hint in overlap.hints)):
+    if overlap.undecided and not overlap.faults:
+        report.not_checked.append(f"{subject} ({overlap.undecided})")
+    elif overlap.faults or all(hint.kind == "time" for hint in overlap.hints):
         report.checked.append(claim)
-    elif not overlap.is_decided:
-        report.not_checked.append(f"{subject} ({flag('id')})")
 
 
 def _as_shown(table: Table, positions: list[int], folds: list[FoldColumn]) -> list[FoldColumn]:

@@ -62,13 +62,14 @@ class Ownership:
 
     files: list[str] = field(default_factory=list)  # ours
     folders: list[str] = field(default_factory=list)  # ours, each after those within it
+    hard_links: list[tuple[str, os.stat_result]] = field(default_factory=list)  # those of our files that are links
     others: dict[str, str] = field(default_factory=dict)  # where each lies, by its path within the directory
 
 
 @dataclass
 class Manifest:
     marks: dict[str, Mark] = field(default_factory=dict)  # by path within the directory, with /
-    holds: str = "tables"  # or "trees" of files, or "lists" of values
+    holds: str = "tables"  # or "headerless tables", "lists" of values, or "trees" of files
     column: str = "0"  # whose values the lists hold
 
     @property
@@ -96,6 +97,8 @@ class Manifest:
             found.folders.append(place)
         elif name in self.marks and self.marks[name].fits(place, status):
             found.files.append(place)
+            if self.marks[name].inode is not None:
+                found.hard_links.append((name, status))
         else:
             found.others[name] = place
         return found

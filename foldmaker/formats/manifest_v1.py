@@ -23,7 +23,7 @@ def migrated(entries: dict[str, Any], directory: Path, originals: dict[str, str]
         size, _, modified = re.split("[:@]", mark)
         files[name] = int(size), int(modified)
     trees = entries.get("trees", {})
-    holds = "trees" if trees else "lists" if _are_lists([directory / name for name in files]) else "tables"
+    holds = "trees" if trees else "lists" if _are_lists([directory / name for name in files]) else "unknown"
     for tree, finished in trees.items():
         is_split = tree.isdecimal() and (directory / tree / "train").is_dir()
         sides = [f"{tree}/train", f"{tree}/valid"] if is_split else [tree]

@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 import re
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from foldmaker.folds import USUAL_PARTS, role_of
-from foldmaker.formats.manifest import read_manifest
+from foldmaker.formats.manifest import Manifest, read_manifest
 from foldmaker.formats.opening import is_path, open_table
 from foldmaker.formats.registry import registered
 from foldmaker.options import Reading
@@ -106,13 +107,18 @@ def _open_sides(sources: list[Any], options: Reading) -> Table:
 
 
 def _open_side(source: Any, options: Reading) -> Table:
-    """Open one side. A list of values that foldmaker wrote has no header, but its directory knows its column."""
-    if is_path(source) and Path(source).suffix == ".txt" and not options.given:
+    """Open one side. If foldmaker wrote it, the manifest knows whether it has a header, and the column of a list."""
+    manifest = Manifest()
+    if is_path(source) and not {"skip", "no_header"} & set(options.given):
         manifest = read_manifest(Path(source).parent)
-        if manifest.holds == "lists" and Path(source).name in manifest.marks:
-            table = open_table(source, _AS_VALUES, to_split=False)
-            table.names = Names([manifest.column])
-            return table
+    if not manifest.marks or Path(source).name not in manifest.marks:
+        return open_table(source, options, to_split=False)
+    if manifest.holds == "lists" and Path(source).suffix == ".txt":
+        table = open_table(source, _AS_VALUES, to_split=False)
+        table.names = Names([manifest.column])
+        return table
+    if manifest.holds in ("tables", "headerless tables"):
+        options = replace(options, skip=0, no_header=manifest.holds != "tables")
     return open_table(source, options, to_split=False)
 
 

@@ -33,6 +33,7 @@ class Writer(ABC):
     keeps_index: ClassVar[bool] = False  # whether the format stores a pandas index apart from the columns
     has_fixed_runs: ClassVar[bool] = False  # whether its bytes are promised not to depend on the memory
     needs_types = False  # whether it asks the table for `batches`
+    has_header = True
     batch_bytes: int  # how much is worth encoding at a time
 
     def __init__(self, table: Table, columns: Sequence[int], folds: Sequence[FoldColumn], path: str) -> None:

@@ -52,7 +52,8 @@ class Reading(OptionGroup):
     encoding: str | None = option(kinds.ENCODING, READING, "The encoding if it is not UTF-8, such as cp1252 or utf-16.")
     skip: int | None = option(whole_number(0), READING, "Pass over this many lines; the next is the header.")
     no_header: bool = option(SWITCH, READING, "The first line is data. Columns are named 0, 1, 2...")
-    known_names: frozenset[str] = frozenset()  # A first line with one of these lower-case names is a header.
+    # A first line that has one of these, in any case, is a header.
+    known_names: frozenset[str] = frozenset({"kfold", "kfold_0", "split_0"})
 
     def with_known_names(self, names: Iterable[str]) -> Reading:
         """Return these options with more `known_names`."""

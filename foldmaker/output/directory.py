@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import time
+from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
@@ -44,6 +45,7 @@ class Directory:
         self._keep_earlier = keep_earlier
         self._originals: Originals = dict
         self._staged: dict[str, Path] = {}
+        self._kept_folders: set[str] = set()  # those of the last run that hold a file which is not ours
         self._old = Manifest()
         self._new = Manifest()
         self._aside: dict[Path, Ownership] = {}
@@ -71,13 +73,20 @@ class Directory:
             for name in names:
                 if os.path.lexists(self.path / name):
                     self._outputs.refuse_inputs(str(self.path / name))
-                    self._refuse_foreign_files(self._old.classify(str(self.path / name), name))
+                    ownership = self._old.classify(str(self.path / name), name)
+                    self._refuse_foreign_files(ownership)
+                    self._kept_folders |= {other.rpartition("/")[0] for other in ownership.others}
 
     def finish(self, log: Log, holds: str = "tables", column: str = "0") -> None:
         """Record the written files for the manifest, and add a note about any others that look like sides."""
         marks = {path: mark for name, place in self._staged.items() for path, mark in marks_of(place, name).items()}
         self._new = Manifest(marks, holds, column)
         self._outputs.declare(str(self._manifest))
+        if emptied := sorted(self._kept_folders - self._new.folders - {""}):
+            log.notes.append(
+                f"No sample is left in {quoted(emptied, 4)}, but other files keep such a folder in "
+                f"{printable(str(self.path))}. Remove it, or a loader may take it for a class."
+            )
         if self._keep_earlier:
             return
         with locking([self._manifest]):
@@ -118,6 +127,13 @@ class Directory:
             if target in aside:
                 self._aside[target] = self._old.classify(str(aside[target]), name)
                 self._refuse_foreign_files(self._aside[target])
+        links = [link for ownership in self._aside.values() for link in ownership.hard_links]
+        ours = Counter(status.st_ino for _, status in links)
+        if last_copies := sorted(name for name, status in links if status.st_nlink <= ours[status.st_ino]):
+            raise FoldError(
+                f"In {printable(str(self.path))}, {quoted(last_copies, 3)} would be lost: the files that they were "
+                "hard links to are gone.\nMove them away, or remove the directory if you no longer need them."
+            )
 
     def clear(self, aside: dict[Path, Path]) -> None:
         """Remove our old files, and put all else back. The entries that are dealt with leave `aside`."""

@@ -97,4 +97,4 @@ def finish_tables(directory: Directory, writer: Writer) -> None:
     if isinstance(writer, ValueListWriter):
         directory.finish(writer.table.log, "lists", writer.table.names[writer.column])
     else:
-        directory.finish(writer.table.log)
+        directory.finish(writer.table.log, "tables" if writer.has_header else "headerless tables")

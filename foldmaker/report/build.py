@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from foldmaker.audit.hints import Hint
 from foldmaker.audit.faults import has_blank_side
 from foldmaker.audit.sizes import Size, split_sizes
 from foldmaker.audit.spread import Spread
@@ -69,7 +70,7 @@ def build_report(
     **findings: Any,
 ) -> Report:
     """Build a report. `findings` are the fields that only some commands fill, such as `faults`."""
-    checked, not_checked = _checks(options.keys, measures.covers_rows, measures.has_blank_side)
+    checked, not_checked = _checks(options.keys, measures, findings.get("hints", []))
     return Report(
         command=command,
         input=table.name,
@@ -90,13 +91,15 @@ def build_report(
     )
 
 
-def _checks(options: KeyOptions, covers_rows: bool, has_blank_side: bool) -> tuple[list[str], list[str]]:
-    """Word what was checked, and what was not. `covers_rows` says that each row was looked at for a fold."""
-    checked = ["every row has a fold"] if covers_rows else []
+def _checks(options: KeyOptions, measures: Measures, hints: list[Hint]) -> tuple[list[str], list[str]]:
+    """Word what was checked, and what was not."""
+    checked = ["every row has a fold"] if measures.covers_rows else []
     not_checked = []
     for kind in TIE_KINDS:
-        if kind.option == "group" and has_blank_side:
+        if kind.option == "group" and measures.has_blank_side:
             not_checked.append("groups (a side has only blanks)")
+        elif kind.option == "duplicates" and options.duplicates and any(hint.kind == "duplicate" for hint in hints):
+            not_checked.append(f"rows equal in all but an id ({flag('id')})")
         elif kind.option in options.given:
             checked.append(kind.promise(options))
         elif kind.unchecked:

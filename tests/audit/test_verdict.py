@@ -97,7 +97,7 @@ def test_copies_under_new_ids_get_a_hint_whose_cure_makes_them_a_fault(route, cl
     report = route(train, bench, **{key: name if key == "id" else value for key, value in options.items()})
     [hint] = [hint for hint in report.hints if hint.kind == "duplicate"]
     assert hint.count == 20 and claim not in report.checked
-    assert "Found no fault" not in report.verdict
+    assert "Found no fault" not in report.verdict and "equal rows are together" not in report.checked
     assert [fault.count for fault in route(train, bench, **hint.keywords).faults] == [20]
 
 
@@ -186,3 +186,24 @@ def test_check_reads_sides_that_are_lists_of_files(run, yolo, with_yaml, spell):
     assert [fm.check("d").splits[side]["valid"] for side in (0, 1)] == [6, 2] and "Note" not in run("check d")
     write("d/val.txt", "\n".join(map(spell, yolo[5:])))
     assert "1 set of equal files is on both sides" in run("check d", status=1)
+
+
+@pytest.mark.parametrize("train", [".", "./", "images"])
+def test_a_training_folder_that_holds_the_other_side_is_a_fault(run, yolo, train):
+    write("d/data.yaml", f"path: /elsewhere\ntrain: {train}\nval: images/val\nnames: [a]")
+    assert "4 sets of equal files are on both sides" in run("check d", status=1)
+
+
+@pytest.mark.parametrize("exists", [False, True])
+def test_a_folder_outside_the_tree_is_named_and_not_taken_for_one_inside(run, yolo, exists):
+    write_tree("extra/images", ["1.jpg"] * exists)
+    write("d/data.yaml", "train: [images/train, ../extra/images]\nval: images/val\nnames: [a]")
+    assert "gives train as '../extra/images'" in run("check d")
+
+
+@both_routes
+@pytest.mark.parametrize("options", [{}, {"stratify": "y"}, {"id": "id"}])
+def test_ids_alone_do_not_show_that_tables_with_other_columns_are_apart(route, claim, options):
+    report = route(posts(200), posts(20).assign(id=range(900, 920)).rename(columns={"text": "body"}), **options)
+    assert claim not in report.checked and "too few columns in common" in report.not_checked[-1]
+    assert any("'text'" in note for note in report.notes)

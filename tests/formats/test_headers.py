@@ -85,3 +85,33 @@ def test_check_reads_our_lists_whole_with_no_option(run, sides):
     first = Path("out/train.txt").read_text().splitlines()[0]
     write("out/test.txt", f"{first}\n" + Path("out/test.txt").read_text())
     assert "1 id in 'text' is on both sides" in run(f"check {sides} --id text", status=1)
+
+
+@pytest.mark.parametrize(
+    ("first", "line"),
+    [
+        ("images/cover.png", "images/img_{}.jpg"),
+        ("a.png", "photo{}.jpg"),
+        ("data/apple_pie/cover", "data/apple_pie/{}"),
+        ("https://example.org/about", "https://example.org/post/{}"),
+        ("dQwXwWgXcQa", "kJQP7kiw{:03}"),
+        ("Go.\tVa !", "We have {0} things to do today.\tNous avons {0} choses."),
+    ],
+)
+def test_a_first_line_that_is_a_little_different_is_still_data(refused, first, line):
+    write("in.txt", "\n".join([first, *map(line.format, range(40))]))
+    refused("split in.txt -o out/", "--no-header")
+
+
+@pytest.mark.parametrize(("option", "rows"), [("--skip 0", 39), ("--no-header", 40)])
+def test_our_own_outputs_need_no_option(run, option, rows):
+    write("in.csv", "\n".join(f"{word(row)},{word(row + 1)}" for row in range(40)))
+    run(f"split in.csv {option} --duplicates -o out/")
+    assert f"on {rows} rows" in run("check out")
+
+
+def test_a_fold_column_shows_the_header(run):
+    questions = "What do you like about the food here?,What would you change about the rooms here?"
+    write("in.csv", "\n".join([questions, *(f"{sentence(row)},{sentence(row + 1)}" for row in range(40))]))
+    run("make in.csv")
+    assert "on 40 rows" in run("check in_folds.csv")

@@ -260,3 +260,19 @@ def test_two_labels_for_one_image_are_named(refused):
     write_tree("y", {f"labels/{number}.txt": "0 .5 .5 .1 .1" for number in range(10)})
     write_tree("y", {"images/3.txt": "0 .4 .4 .1 .1"})
     refused("split y -o b/", "'images/3.txt', 'labels/3.txt' would both become")
+
+
+@pytest.mark.parametrize("line", [TREE, "make p -y folder -k 2 -o b/"])
+def test_the_last_copy_of_a_hard_linked_sample_stops_a_rerun(run, refused, line):
+    run(f"{line} --files hardlink")
+    run(f"{line} --files hardlink --seed 1")
+    Path("p/cat/3.jpg").unlink()
+    refused(line, "cat/3.jpg", "would be lost")
+
+
+def test_a_class_folder_that_only_a_hidden_file_keeps_is_named(run):
+    write_tree("p", [f"owl/{number}.jpg" for number in range(10)])
+    run(TREE)
+    write_tree("b/train/owl", [".DS_Store"])
+    shutil.rmtree("p/owl")
+    assert "No sample is left in 'train/owl'" in run(TREE)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
@@ -92,16 +93,25 @@ class _Finder:
         return sides
 
     def _of_entry(self, entry: str, base: str) -> Array:
-        """Return the samples in a folder or a list. Without its side, test/images would be all of images/."""
-        names = PurePosixPath(entry.replace("\\", "/")).parts
-        last_side = max((depth for depth, name in enumerate(names) if side_role(name)), default=len(names))
-        for depth in range(min(last_side, len(names) - 1) + 1):
-            if ".." in names[depth:] or names[depth] == "/":
+        """Return the samples in a folder or a list.
+
+        A path that leads nowhere is tried without its first names, but never without its side: test/images is not
+        all of images/.
+        """
+        root = self._listing.root.resolve()
+        written = PurePosixPath(entry.replace("\\", "/"))
+        paths = [Path(os.path.normpath(root / base / written))]
+        if not paths[0].exists():
+            names = written.parts
+            sides = [depth for depth, name in enumerate(names) if side_role(name) or name.endswith(".txt")]
+            paths = [root.joinpath(base, *names[depth:]) for depth in range(max(sides, default=0) + 1)]
+        for path in paths:
+            if ".." in path.parts or not path.is_relative_to(root):
                 continue
-            path = PurePosixPath(base, *names[depth:])
-            if path.suffix == ".txt" and (self._listing.root / path).is_file():
-                return self._of_list(self._listing.root / path, str(path.parent))
-            if len(rows := np.flatnonzero(to_numpy(pc.starts_with(self._paths, f"{path}/")))):
+            if path.suffix == ".txt" and path.is_file():
+                return self._of_list(path, path.parent.relative_to(root).as_posix())
+            start = "".join(f"{name}/" for name in path.relative_to(root).parts)
+            if len(rows := np.flatnonzero(to_numpy(pc.starts_with(self._paths, start)))):
                 return rows
         return np.zeros(0, np.intp)
 

@@ -45,6 +45,8 @@ def find_side_paths(listing: Listing, unmatched: Array) -> tuple[Path, dict[str,
         if _of_yaml(path):
             entries, _ = parse(_text_of(path))
             root = entries["path"] if isinstance(entries.get("path"), str) else ""
+            if not (path.parent / root).is_dir():  # It was written on another machine.
+                root = ""
             side_paths = {}
             for key, side in (("train", "train"), ("validation", "val"), ("val", "val"), ("test", "test")):
                 given = entries[key] if isinstance(entries.get(key), list) else [entries.get(key)]
