@@ -154,9 +154,11 @@ def _floats(cells: pa.Array) -> pa.Array | None:
     digits = _digits(cells)
     # Matching only the suspects saves 36% on "make wide.csv to parquet".
     rows = np.flatnonzero(_could_be_unsafe(cells, digits, magnitudes) & (digits.length > 1))
-    if not _are_safe_floats(take(cells, rows), magnitudes[rows]):
-        return None
-    return floats
+    risky = take(cells, rows)
+    overflows = np.isinf(magnitudes[rows]) & matches(risky, r"\d")
+    underflows = (magnitudes[rows] == 0) & matches(risky, r"^[^eE]*[1-9]")
+    loses_something = overflows | underflows | matches(risky, _TOO_PRECISE)
+    return floats if (matches(risky, _SAFE_FLOAT) & ~loses_something).all() else None
 
 
 def _could_be_unsafe(cells: pa.Array, digits: _Digits, magnitudes: Array) -> Array:
@@ -169,13 +171,6 @@ def _could_be_unsafe(cells: pa.Array, digits: _Digits, magnitudes: Array) -> Arr
     if used_bytes(cells).max(initial=0) > ord("9"):
         is_suspect[cells_holding(cells, used_bytes(cells) > ord("9"))] = True
     return is_suspect
-
-
-def _are_safe_floats(cells: pa.Array, magnitudes: Array) -> bool:
-    overflows = np.isinf(magnitudes) & matches(cells, r"\d")
-    underflows = (magnitudes == 0) & matches(cells, r"^[^eE]*[1-9]")
-    loses_something = overflows | underflows | matches(cells, _TOO_PRECISE)
-    return bool((matches(cells, _SAFE_FLOAT) & ~loses_something).all())
 
 
 def _comma_floats(cells: pa.Array) -> pa.Array | None:
@@ -193,10 +188,7 @@ def _maybe_thousands(cells: pa.Array) -> pa.Array | None:
 
 def kinds(decimal_comma: bool, point_is_doubtful: bool) -> list[Kind]:
     """The kinds to try, in order. The last is text, which every cell fits."""
-    choices = [
-        Kind(pa.string(), _no_values),
-        Kind(pa.int64(), partial(integers, kind=pa.int64())),
-    ]
+    choices = [Kind(pa.string(), _no_values), Kind(pa.int64(), partial(integers, kind=pa.int64()))]
     if point_is_doubtful:
         choices.append(Kind(pa.string(), _maybe_thousands))
     choices.append(Kind(pa.float64(), _floats))

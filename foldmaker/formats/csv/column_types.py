@@ -47,25 +47,20 @@ class ColumnTypes:
 
     def schema(self, columns: Sequence[int]) -> pa.Schema:
         if any(column not in self._kinds for column in columns):
-            self._choose_kinds(columns)
+            # A good first guess saves 10% on "make wide.csv to parquet".
+            self._kinds.update(self._first_guess(columns))
+            for column in columns:
+                if self._table.names[column] in self._table.verbatim:
+                    self._kinds[column] = len(self._choices) - 1  # The last is text.
+            # Trusting the first block saves 35% on "make tall.csv to parquet".
+            self._fit_kinds(columns, self._table.blocks[:1])
         names = distinct_names(self._table.names)
         fields = []
         for column in columns:
             if not is_utf8(names[column]):
                 raise self._table.undecodable("header")
-            kind = self._choices[self._kinds[column]]
-            fields.append((names[column], kind.type))
+            fields.append((names[column], self._choices[self._kinds[column]].type))
         return pa.schema(fields)
-
-    def _choose_kinds(self, columns: Sequence[int]) -> None:
-        # A good first guess saves 10% on "make wide.csv to parquet".
-        self._kinds.update(self._first_guess(columns))
-        text_kind = len(self._choices) - 1
-        for column in columns:
-            if self._table.names[column] in self._table.verbatim:
-                self._kinds[column] = text_kind
-        # Trusting the first block saves 35% on "make tall.csv to parquet".
-        self._fit_kinds(columns, self._table.blocks[:1])
 
     def _first_guess(self, columns: Sequence[int]) -> dict[int, int]:
         """Where to start, by the shape of each column's first cell. A wide table has few shapes."""
@@ -80,7 +75,10 @@ class ColumnTypes:
         records = self._records(block, self._table.load(block))
         ascending = sorted(columns)
         cells = records.cells(ascending, slice(1)).view(pa.binary()).to_pylist()
-        return {column: kind_of(_shape(cell)) for column, cell in zip(ascending, cells, strict=True)}
+        # A long or non-ASCII cell counts as blank, which rules out no type.
+        short = [cell if len(cell) < _LONG_CELL and cell.isascii() else b"" for cell in cells]
+        patterns = [cell.translate(_DIGITS_TO_ONES) for cell in short]
+        return dict(zip(ascending, map(kind_of, patterns), strict=True))
 
     def batches(self, columns: Sequence[int]) -> Iterator[pa.Table]:
         """Types come from the first block and are checked on every other, which saves a pass when they hold."""
@@ -108,7 +106,10 @@ class ColumnTypes:
         # Converting columns together saves 84% on "make wide.csv to parquet".
         for kind, alike in by_kind.items():
             group = _Group(kind, alike, records.cells(alike, slice(block.rows)))
-            self._refuse_undecodable(group)
+            if not self._table.is_utf8 and not is_utf8(group.cells):
+                for column, cells in group.by_column(group.cells).items():
+                    if not is_utf8(cells):
+                        raise self._table.undecodable(f"column {quote(self._table.names[column])}")
             yield group
 
     def _fit_kinds(self, columns: Sequence[int], blocks: list[Block]) -> None:
@@ -127,17 +128,3 @@ class ColumnTypes:
                 for column, cells in group.by_column(group.cells).items():
                     needed[column] = celltypes.first_fit(cells, self._choices, group.kind)
         return needed
-
-    def _refuse_undecodable(self, group: _Group) -> None:
-        if self._table.is_utf8 or is_utf8(group.cells):
-            return
-        for column, cells in group.by_column(group.cells).items():
-            if not is_utf8(cells):
-                raise self._table.undecodable(f"column {quote(self._table.names[column])}")
-
-
-def _shape(cell: bytes) -> bytes:
-    """The cell with 1 for each nonzero digit. A long or non-ASCII cell counts as blank, which rules out no kind."""
-    if len(cell) < _LONG_CELL and cell.isascii():
-        return cell.translate(_DIGITS_TO_ONES)
-    return b""

@@ -6,10 +6,10 @@ import csv
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import IO, NamedTuple, NoReturn
+from typing import IO, NamedTuple
 
 from foldmaker.formats.csv.first_lines import Record, read_first_lines, sample_records, usual_width
-from foldmaker.formats.csv.header import named_columns, numbered_columns
+from foldmaker.formats.csv.header import Columns, named_columns
 from foldmaker.formats.csv.header_doubts import numeric_columns
 from foldmaker.formats.csv.titles import NO_TITLE, Title, find_comments, find_title, has_lone_hash
 from foldmaker.formats.text.scan import RecordShape
@@ -41,15 +41,10 @@ class Dialect:
 
     @property
     def shape(self) -> RecordShape:
-        measure = "the header" if self.fields == self._header_fields else "the table"
+        # R's row names have no field in the file's own header.
+        matches_header = self.header is not None and self.fields == len(self.header) - self.row_names
+        measure = "the header" if matches_header else "the table"
         return RecordShape(self.syntax, self.fields, len(self.names), measure)
-
-    @property
-    def _header_fields(self) -> int | None:
-        """How many fields the file's own header has. It has none for R's row names."""
-        if self.header is None:
-            return None
-        return len(self.header) - 1 if self.row_names else len(self.header)
 
 
 class _Score(NamedTuple):
@@ -112,7 +107,7 @@ def sniff(file: IO[bytes], name: str, options: Reading, log: Log) -> Dialect:
     raw_header = b"".join(lines[header.first : header.stop])
     advice = "" if options.sep else _advice_on_prose(parse)
     if options.no_header:
-        columns = numbered_columns(header.width)
+        columns = Columns([str(position) for position in range(header.width)], None, header.width)
         lines_above_rows = lines[: header.first]
     else:
         try:
@@ -122,6 +117,7 @@ def sniff(file: IO[bytes], name: str, options: Reading, log: Log) -> Dialect:
         except FoldError as error:
             raise FoldError(f"{error}{advice}") from None
         lines_above_rows = lines[: header.stop]
+    cells = (cell for row in parse.rows for cell in row.cells)
     return Dialect(
         syntax=parse.syntax,
         names=columns.names,
@@ -129,8 +125,8 @@ def sniff(file: IO[bytes], name: str, options: Reading, log: Log) -> Dialect:
         start=len(bom) + sum(map(len, lines_above_rows)),
         bom=bom,
         header=columns.spellings,
-        line_end=_line_end_of(raw_header),
-        has_decimal_commas=_has_decimal_commas(parse),
+        line_end=raw_header.removeprefix(raw_header.rstrip(b"\r\n")) or b"\n",
+        has_decimal_commas=parse.syntax.sep == ";" and any(re.fullmatch(_DECIMAL_COMMA, cell) for cell in cells),
         row_names=columns.row_names,
         advice=advice,
     )
@@ -149,11 +145,11 @@ def _advice_on_prose(parse: _Parse) -> str:
 def _chosen_parse(lines: list[bytes], name: str, options: Reading, log: Log) -> _Parse:
     """Split the lines by the separator of the options, or else of a sep= line, or else by the one that fits best."""
     first = options.skip or 0
-    stated = _stated_separator(lines, first)
-    if stated:
+    given = options.sep
+    if first < len(lines) and (stated := re.fullmatch(_SEP_LINE, lines[first])):
         first += 1
+        given = given or stated[1].decode()
         log.guesses.append("Left out the sep= line.")
-    given = options.sep or stated
 
     def parse_by(sep: str) -> _Parse:
         syntax = Syntax(sep, options.quoting or STANDARD)
@@ -163,7 +159,7 @@ def _chosen_parse(lines: list[bytes], name: str, options: Reading, log: Log) -> 
     searched = b"".join(lines[first : first + _LINES_SEARCHED])
     parse = parse_by(given) if given else _best_parse(parse_by, searched, name)
     if not parse.records:
-        _refuse_headless(name, lines[first:])
+        raise _no_header_error(name, lines[first:])
     if max(record.width for record in parse.records) > MAX_COLUMNS:
         raise FoldError(
             f"{name} has more than {MAX_COLUMNS:,} columns, the limit. Check {flag('sep')} and its line ends."
@@ -185,13 +181,6 @@ def _title(records: list[Record], options: Reading) -> Title:
     if all(re.match(r"#(\s|#|$)", line.cells[0]) for line in records[: comments.length]):
         return comments
     return NO_TITLE
-
-
-def _stated_separator(lines: list[bytes], first: int) -> str | None:
-    if first >= len(lines):
-        return None
-    match = re.fullmatch(_SEP_LINE, lines[first])
-    return match[1].decode() if match else None
 
 
 def _best_parse(parse_by: Callable[[str], _Parse], searched: bytes, name: str) -> _Parse:
@@ -248,24 +237,13 @@ def _report_title(parse: _Parse, name: str, log: Log) -> None:
         )
 
 
-def _line_end_of(record: bytes) -> bytes:
-    content = record.rstrip(b"\r\n")
-    return record[len(content) :] or b"\n"
-
-
-def _has_decimal_commas(parse: _Parse) -> bool:
-    if parse.syntax.sep != ";":
-        return False
-    return any(re.fullmatch(_DECIMAL_COMMA, cell) for row in parse.rows for cell in row.cells)
-
-
-def _refuse_headless(name: str, lines: list[bytes]) -> NoReturn:
+def _no_header_error(name: str, lines: list[bytes]) -> FoldError:
     limit = csv.field_size_limit()
     if any(b'"' in line or len(line) > limit for line in lines):
-        raise FoldError(
+        return FoldError(
             f"The first line of {name} opens a quote that is never closed, or has a name over "
             f"{limit:,} bytes.\nMend line 1, or pass over it with {flag('skip', 1)}."
         )
-    raise FoldError(
+    return FoldError(
         f"{name} is empty: it has no header and no rows. Check the file, and {flag('skip')} if you gave it."
     )

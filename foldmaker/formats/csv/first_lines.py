@@ -29,11 +29,6 @@ def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
 
 
-class FirstLines(NamedTuple):
-    bom: bytes
-    lines: list[bytes]  # with their line ends
-
-
 class Record(NamedTuple):
     """A record on the lines first..stop-1. Its cells are in Latin-1, which gives each byte a character."""
 
@@ -56,22 +51,20 @@ class Record(NamedTuple):
         return sum(map(is_number, self.cells))
 
 
-def read_first_lines(file: IO[bytes], name: str, skip: int) -> FirstLines:
+def read_first_lines(file: IO[bytes], name: str, skip: int) -> tuple[bytes, list[bytes]]:
     """Whole lines from the start of the file, with several beyond the first `skip` if it has them."""
     size = _FIRST_READ
     while True:
         file.seek(0)
         data = file.read(size)
-        bom = b""
-        if data.startswith(codecs.BOM_UTF8):
-            bom = codecs.BOM_UTF8
+        bom = codecs.BOM_UTF8 if data.startswith(codecs.BOM_UTF8) else b""
         refuse_other_formats(data[len(bom) :], name, "CSV")
         lines = data[len(bom) :].splitlines(keepends=True)
         if len(data) < size:
-            return FirstLines(bom, lines)
+            return bom, lines
         enough = _ENOUGH_LINES if size < _LARGE_READ else 1
         if len(lines) > skip + enough:
-            return FirstLines(bom, lines[:-1])  # The last may be cut short.
+            return bom, lines[:-1]  # The last may be cut short.
         if size >= scan.MAX_RECORD and len(lines) <= 1:
             raise FoldError(f"The first line of {name} is over the limit of {scan.MAX_RECORD >> 20} MiB.")
         size *= 2
@@ -116,8 +109,5 @@ def _reader(lines: Iterable[str], syntax: Syntax) -> Any:
 
 def usual_width(records: list[Record]) -> int:
     """The most common number of cells, or 0 without records."""
-    if not records:
-        return 0
     widths = Counter(record.width for record in records)
-    width, _ = widths.most_common(1)[0]
-    return width
+    return widths.most_common(1)[0][0] if widths else 0

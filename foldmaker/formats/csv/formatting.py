@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from functools import partial
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -12,19 +9,12 @@ import pyarrow.compute as pc
 from foldmaker.formats.text.lines import as_lines
 from foldmaker.formats.text.quoting import quoted_where_needed
 from foldmaker.util.arrays import pieces, text, whole
-from foldmaker.util.batches import in_slices
 from foldmaker.util.messages import FoldError, flag, quote
-from foldmaker.util.threads import in_threads
 from foldmaker.values.spelling import checked_text, in_declared_type
 
 
-def formatted(batches: Iterator[pa.Table], sep: str) -> Iterator[pa.Table]:
-    """The rows of the batches, as `as_lines` holds them."""
-    return in_threads(partial(_lines, sep=sep), in_slices(batches))
-
-
-def _lines(batch: pa.Table, sep: str) -> pa.Table:
-    cells = {}
+def as_records(batch: pa.Table, sep: str) -> pa.Table:
+    cells: dict[int, pa.Array] = {}
     floats_by_type: dict[pa.DataType, dict[int, pa.Array]] = {}
     for position, stored in enumerate(map(whole, batch.columns)):
         field = batch.field(position)
@@ -38,16 +28,11 @@ def _lines(batch: pa.Table, sep: str) -> pa.Table:
             cells[position] = _cells(field.name, column, sep)
     # Formatting floats together saves 24% on "make wide.parquet to csv".
     for floats in floats_by_type.values():
-        cells.update(_formatted_together(floats, sep))
+        together = _cells("", pa.concat_arrays(floats.values()), sep)
+        cells.update(zip(floats, pieces(together, len(floats)), strict=True))
     ordered = [cells[position] for position in range(len(cells))]
     lines = pc.binary_join_element_wise(*ordered, text(sep), null_handling="replace")
     return as_lines(lines, np.zeros(len(batch), np.int8))
-
-
-def _formatted_together(columns: dict[int, pa.Array], sep: str) -> dict[int, pa.Array]:
-    """Format columns of one type as a single array, so that wide tables take few calls."""
-    cells = _cells("", pa.concat_arrays(columns.values()), sep)
-    return dict(zip(columns, pieces(cells, len(columns)), strict=True))
 
 
 def _cells(name: str, array: pa.Array, sep: str) -> pa.Array:

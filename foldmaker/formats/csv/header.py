@@ -20,11 +20,6 @@ class Columns(NamedTuple):
     row_names: bool = False
 
 
-def numbered_columns(width: int) -> Columns:
-    """The columns of a file without a header."""
-    return Columns([str(position) for position in range(width)], None, width)
-
-
 def named_columns(
     header: Record, raw: bytes, rows: list[Record], *, syntax: Syntax, options: Reading, name: str, log: Log
 ) -> Columns:
@@ -41,7 +36,7 @@ def named_columns(
         return Columns(names[:fields], spellings[:fields], fields)
 
     usual_rows = [row for row in rows if row.width == fields]
-    if fields > len(names) and _mostly_blank_from(len(names), usual_rows):
+    if fields > len(names) and 2 * sum(_are_blank(row.cells[len(names) :]) for row in usual_rows) > len(usual_rows):
         log.guesses.append("Records end with a spare separator, which is not a column.")
         return Columns(names, spellings, fields)
     if fields == len(names) + 1:
@@ -57,24 +52,15 @@ def _are_blank(cells: list[str]) -> bool:
     return not "".join(cells).strip()
 
 
-def _mostly_blank_from(column: int, rows: list[Record]) -> bool:
-    blank = sum(_are_blank(row.cells[column:]) for row in rows)
-    return 2 * blank > len(rows)
-
-
 def _have_row_names(rows: list[Record]) -> bool:
     """Row names are distinct. A quote after a space, as in `1, "a, b"`, explains the extra field in another way."""
-    for row in rows:
-        if any(cell.lstrip().startswith('"') for cell in row.cells):
-            return False
-    return len({row.cells[0] for row in rows}) == len(rows)
+    has_quotes = any(cell.lstrip().startswith('"') for row in rows for cell in row.cells)
+    return not has_quotes and len({row.cells[0] for row in rows}) == len(rows)
 
 
 def _refuse_header_among_rows(rows: list[Record], name: str) -> None:
-    """If only the first row has no numbers, it may be the real header."""
-    if len(rows) < 2 or rows[0].numbers:
-        return
-    if all(row.numbers for row in rows[1:]):
+    """Raise if only the first row has no numbers, since it may be the real header."""
+    if len(rows) > 1 and not rows[0].numbers and all(row.numbers for row in rows[1:]):
         raise FoldError(
             f"The first line of {name} is shorter than line {rows[0].stop}, which looks like the header.\n"
             f"If so, pass {flag('skip', rows[0].first)}. If the rows start with R's row names, pass {flag('skip', 0)}."

@@ -179,7 +179,9 @@ def _refuse_second_header(header: Record, rows: list[Record], name: str) -> None
     if not lines or len(data) < _LEAST_ROWS:
         return
     columns = numeric_columns(data)
-    if columns and _is_dashes(rows[0], data):
+    has_only_dashes = {cell.strip() for cell in rows[0].filled} == {"-"}
+    # If the data has dashes too, they stand for missing values.
+    if columns and has_only_dashes and not any("-" in row.cells for row in data):
         raise FoldError(
             f"Line {rows[0].first + 1} of {name} has only dashes, so it looks like a line of units.\n"
             f"Delete it, or pass {flag('skip', header.first)} if it is data."
@@ -193,8 +195,3 @@ def _refuse_second_header(header: Record, rows: list[Record], name: str) -> None
             f"header.\nPass {flag('skip', last.first)} to take line {last.first + 1} as the header, or "
             f"{flag('skip', header.first)} if it is data. If it gives units, delete it."
         )
-
-
-def _is_dashes(line: Record, rows: list[Record]) -> bool:
-    """Return whether a line is nothing but dashes, in a table that does not write a missing value so."""
-    return {cell.strip() for cell in line.filled} == {"-"} and not any("-" in row.cells for row in rows)

@@ -50,6 +50,7 @@ class CsvTable(TextTable):
         super().__init__(source, options)
         self._options = options
         self.dialect = sniff(self.file, self.name, options, self.log)
+        self.line_end = self.dialect.line_end
         self.names.extend(self.dialect.names)
         if self.dialect.row_names:
             self.index = [0]
@@ -67,10 +68,6 @@ class CsvTable(TextTable):
     def batches(self, columns: Sequence[int], for_text: bool = False) -> Iterator[pa.Table]:
         return self._types.batches(columns)
 
-    @property
-    def line_end(self) -> bytes:
-        return self.dialect.line_end
-
     def _first_pass(self, columns: list[int]) -> list[Visit]:
         reading = self._only_reading(columns)
         if reading.dialect is not self.dialect:
@@ -78,6 +75,7 @@ class CsvTable(TextTable):
                 f"Read {self.name} without quoting, since its quotes do not pair up; {flag('quoting')} overrides that."
             )
             self.dialect = reading.dialect
+            self.line_end = self.dialect.line_end
         filled = [visit.block for visit in reading.visits if visit.block.rows]
         if self._options.skip is None and filled:
             self._refuse_totals(filled[-1])
@@ -138,7 +136,9 @@ class CsvTable(TextTable):
             if self._options.quoting is None:
                 records.refuse_escaped_closes()
             block = Block.of(chunk, records.spans())
-            found = Visit(block, _key_cells(records, columns, slice(None)), records.blank_lines, is_utf8(chunk))
+            found = Visit(
+                block, _key_cells(records, columns, slice(None)), records.blank_lines, is_utf8(chunk.as_value())
+            )
             return found, records.bare_tail(), records.joined_at, len(records.tailed) > 0
 
         chunks = scan.chunks(self.file, dialect.start, dialect.syntax, dialect.line_end, table.BLOCK)

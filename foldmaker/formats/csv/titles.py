@@ -25,7 +25,8 @@ def find_title(records: list[Record]) -> Title:
     comments = find_comments(records).length
     if comments and (title := _under_comments(records, comments, width)):
         return title
-    length = _leading_titles(records, width)
+    searched = records[:-1][:_MAX_SEARCHED]  # The last record cannot be the header, since no row would be left.
+    length = next((position for position, record in enumerate(searched) if not _could_be_title(record, width)), 0)
     if not length or width < 2:
         return NO_TITLE
     rows = records[length + 1 :]
@@ -69,14 +70,6 @@ def _under_comments(records: list[Record], comments: int, width: int) -> Title |
     return None
 
 
-def _leading_titles(records: list[Record], width: int) -> int:
-    # The last record cannot be the header, since no row would be left.
-    for position, record in enumerate(records[:-1][:_MAX_SEARCHED]):
-        if not _could_be_title(record, width):
-            return position
-    return 0
-
-
 def _could_be_title(record: Record, width: int) -> bool:
     """A comment, or a line that starts with text and is short or half empty, as merged headings leave it."""
     if _is_comment(record):
@@ -93,12 +86,15 @@ def _is_comment(record: Record) -> bool:
 
 def _weigh(above: list[Record], header: Record, rows: list[Record], width: int) -> Title:
     """Decide between a title over `header`, and a table whose first records merely look like one."""
-    lone_cells_above = all(_is_lone(record, width) for record in above)
+    # A lone cell is one piece of text, even if it is a comment that holds separators.
+    lone_cells_above = all(len(line.filled) == 1 or (_is_comment(line) and line.width != width) for line in above)
     padded_above = all(record.width == width for record in above)
     is_mostly_words = 2 * header.numbers < len(header.filled)
     # A blank line parts the header from what is above it, and none from its rows.
     is_set_apart = above[-1].stop < header.first and header.stop == rows[0].first
-    recurs = _recurs(header, rows)
+    # A name that turns up again in its own column is more likely a value.
+    pairs = (pair for row in rows for pair in zip(header.cells, row.cells, strict=False))
+    recurs = any(name == cell and name.strip() for name, cell in pairs)
 
     if not recurs:
         if is_set_apart and (lone_cells_above or is_mostly_words):
@@ -111,20 +107,6 @@ def _weigh(above: list[Record], header: Record, rows: list[Record], width: int) 
         if not recurs and (is_mostly_words or width > 2):
             return Title(len(above), is_certain=False)
     return NO_TITLE
-
-
-def _is_lone(record: Record, width: int) -> bool:
-    """Whether a record is one piece of text, and not several cells."""
-    return len(record.filled) == 1 or (_is_comment(record) and record.width != width)
-
-
-def _recurs(header: Record, rows: list[Record]) -> bool:
-    """Whether a name turns up again in its own column, as a value would."""
-    for row in rows:
-        for name, cell in zip(header.cells, row.cells, strict=False):
-            if name == cell and name.strip():
-                return True
-    return False
 
 
 def _stands_out(header: Record, rows: list[Record]) -> bool:

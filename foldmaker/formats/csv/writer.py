@@ -5,26 +5,28 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import IO
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldmaker.folds import FoldColumn, Parts
-from foldmaker.formats.csv.formatting import formatted
+from foldmaker.formats.csv.formatting import as_records
 from foldmaker.formats.csv.table import CsvTable
 from foldmaker.formats.loading import NULLABLE_TYPES, bytes_code, has_long_integers
 from foldmaker.formats.text.lines import LINE_ENDS
 from foldmaker.formats.text.quoting import quoted_where_needed
-from foldmaker.formats.text.ranges import cut
-from foldmaker.formats.text.stamps import Inserts, kinds_of, spliced
+from foldmaker.formats.text.stamps import Inserts, kinds_of, spliced, substituted
 from foldmaker.formats.text.syntax import ESCAPED, UNQUOTED, WHITESPACE, Syntax
 from foldmaker.formats.text.writer import TextWriter
 from foldmaker.formats.writer import Sink
 from foldmaker.table.table import Table
-from foldmaker.util.arrays import take, text, texts, to_numpy, to_offsets
+from foldmaker.util.arrays import Array, take, text, texts
+from foldmaker.util.batches import in_slices
 from foldmaker.util.messages import FoldError, flag, quote
 from foldmaker.util.streams import STDIO, FileName
+from foldmaker.util.threads import in_threads
 
 _SEPARATORS = {".tsv": "\t", ".tab": "\t", ".psv": "|"}
 # The names of parts that pandas would take for values, or for missing.
@@ -40,6 +42,7 @@ class CsvWriter(TextWriter):
         self.syntax = Syntax(_SEPARATORS.get(FileName.of(path).format.lower(), ","))
         if isinstance(table, CsvTable):
             self.syntax = table.dialect.syntax
+        self._has_header = not isinstance(table, CsvTable) or table.dialect.header is not None
 
     def loading_code(self) -> list[str]:
         sep, quoting = self.syntax
@@ -71,17 +74,12 @@ class CsvWriter(TextWriter):
             arguments.append("encoding_errors='backslashreplace'")
         imports = []
         source = repr(self.path)
-        if (
-            self.path == STDIO or FileName.of(self.path).compression.lower() == ".zst"
-        ):  # pandas needs a package for zstd.
+        # pandas needs a package for zstd.
+        if self.path == STDIO or FileName.of(self.path).compression.lower() == ".zst":
             modules, data = bytes_code(self.path)
             imports = [f"import io, {modules}"]
             source = f"io.BytesIO({data})"
         return [*imports, f"df = pd.read_csv({', '.join([source, *arguments])})"]
-
-    @property
-    def _has_header(self) -> bool:
-        return not isinstance(self.table, CsvTable) or self.table.dialect.header is not None
 
     def label_of(self, folds: FoldColumn) -> str | int:
         if self._has_header:
@@ -89,7 +87,8 @@ class CsvWriter(TextWriter):
         return len(self.columns) + [column.name for column in self.folds].index(folds.name)
 
     def _formatted(self) -> Iterator[pa.Table]:
-        return formatted(self.table.batches(self.columns, for_text=True), self.syntax.sep)
+        batches = self.table.batches(self.columns, for_text=True)
+        return in_threads(partial(as_records, sep=self.syntax.sep), in_slices(batches))
 
     def _header(self) -> bytes:
         sep = self.syntax.joiner.encode()
@@ -112,16 +111,11 @@ class CsvWriter(TextWriter):
                 raise FoldError(f"A file without quoting cannot hold the name {quote(name)}. Change {flag('column')}.")
         return [cell.encode() for cell in cells]
 
-    def _finish(self, batch: pa.RecordBatch) -> memoryview:
-        lines = batch.column(0)
-        line_ends, tails, *values = map(to_numpy, batch.columns[1:])
-        data, offsets = to_offsets(lines)
-        ends = offsets[1:] - tails
+    def _add_folds(self, lines: pa.Array, ends: Array, line_ends: Array, fold_values: list[Array]) -> memoryview:
         if len(self.columns) == 1 and not self.folds and self.syntax.quoting != UNQUOTED:
             # A blank line would not be read as a row.
-            lines = pc.replace_substring_regex(cut(data, offsets[:-1], ends).view(pa.binary()), r"^[ \t]*$", r'"\0"')
-            ends = to_offsets(lines)[1][1:]
-        kinds = kinds_of(self.folds, values, line_ends)
+            lines, ends = substituted(lines, ends, r"^[ \t]*$", r'"\0"')
+        kinds = kinds_of(self.folds, fold_values, line_ends)
         cells = [column.cast(pa.string()) for column in kinds.cells]
         stamps = pc.binary_join_element_wise(text(""), *cells, text(self.syntax.joiner))
         breaks = take(texts(LINE_ENDS), line_ends[kinds.examples])

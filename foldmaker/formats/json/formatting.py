@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from foldmaker.formats.text.lines import as_lines
 from foldmaker.util.arrays import nullify, text, to_arrow, to_numpy, used_bytes, whole
 from foldmaker.util.messages import FoldError, Log, flag, quote
 from foldmaker.values.spelling import as_text, checked_text, in_declared_type
@@ -16,7 +17,7 @@ from foldmaker.values.spelling import as_text, checked_text, in_declared_type
 _FIRST_PRINTABLE = 0x20
 
 
-def as_records(batch: pa.Table, log: Log) -> pa.Array:
+def as_records(batch: pa.Table, log: Log) -> pa.Table:
     """Each row as an object."""
     values = []
     for field, column in zip(batch.schema, batch.columns, strict=True):
@@ -28,7 +29,7 @@ def as_records(batch: pa.Table, log: Log) -> pa.Array:
                 f"JSON cannot hold the column {quote(field.name)}, {found}.\n"
                 f"Write Parquet instead, or choose other columns with {flag('only')}."
             ) from None
-    return _objects(batch.schema.names, values)
+    return as_lines(_objects(batch.schema.names, values), np.zeros(len(batch), np.int8))
 
 
 class _Infinite(pa.ArrowInvalid):
@@ -48,7 +49,9 @@ def as_json(array: pa.Array, name: str, log: Log) -> pa.Array:
         fields = [as_json(field, name, log) for field in array.flatten()]
         return nullify(_objects([field.name for field in kind], fields), to_numpy(array.is_null()))
     if pa.types.is_map(kind):
-        return _maps(array, name, log)
+        entries = array.cast(pa.list_(pa.struct([kind.key_field, kind.item_field])))
+        keys, items = entries.flatten().flatten()
+        return _listed(entries, _joined(_strings(checked_text(keys)), ":", as_json(items, name, log)), "{}")
     if "list" in str(kind).partition("<")[0]:
         return _listed(array, as_json(array.flatten(), name, log), "[]")
     if pa.types.is_floating(kind):
@@ -78,12 +81,6 @@ def _listed(lists: pa.Array, items: pa.Array, brackets: str) -> pa.Array:
     bounds = np.append(0, np.cumsum(to_numpy(pc.list_value_length(lists)))).astype(np.int32)
     bodies = pc.binary_join(pa.ListArray.from_arrays(to_arrow(bounds), _joined(items)), text(","))
     return nullify(_joined(brackets[0], bodies, brackets[1]), to_numpy(lists.is_null()))
-
-
-def _maps(array: pa.Array, name: str, log: Log) -> pa.Array:
-    entries = array.cast(pa.list_(pa.struct([array.type.key_field, array.type.item_field])))
-    keys, items = entries.flatten().flatten()
-    return _listed(entries, _joined(_strings(checked_text(keys)), ":", as_json(items, name, log)), "{}")
 
 
 def _floats(array: pa.Array, name: str, log: Log) -> pa.Array:

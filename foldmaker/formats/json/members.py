@@ -82,6 +82,10 @@ class Marks(NamedTuple):
         ends = self.places[(self.steps == -1) & (self.depths == 0)] + 1
         return starts, ends
 
+    def outer_commas(self) -> Array:
+        """Return the positions of the commas between the outermost values."""
+        return self.places[(self.depths == 0) & (self.kinds == _COMMA)]
+
 
 class Members:
     """The members of the outermost objects in some JSON. Those are its records."""

@@ -30,10 +30,6 @@ class Found(NamedTuple):
     blank_lines: int
 
 
-def what_is(value: object) -> str:
-    return _WHAT.get(type(value), "a number")
-
-
 def lines_of(chunk: Chunk) -> Spans:
     return scan.Records(chunk, scan.RecordShape(LINES, 1, 1)).spans()
 
@@ -73,7 +69,7 @@ def array_chunks(file: IO[bytes], offset: int, step: int) -> Iterator[Chunk]:
                     raise Malformed(offset + end, problem)
                 yield Chunk(offset, data, end + 1, _NO_QUOTES)
                 return
-            commas = marks.places[(marks.depths == 0) & (marks.kinds == ord(","))]
+            commas = marks.outer_commas()
             if len(commas):
                 after_comma = int(commas[-1]) + 1
         if len(data) < size:
@@ -92,7 +88,7 @@ def in_array(chunk: Chunk, is_first: bool) -> Found:
     """Each element must be an object. The chunk ends with the comma or the bracket after its last."""
     buffer = np.frombuffer(chunk.data, np.uint8, chunk.size)
     marks = Marks.of(chunk.data, chunk.size - 1)
-    commas = marks.places[(marks.depths == 0) & (marks.kinds == ord(","))]
+    commas = marks.outer_commas()
     starts = past(buffer, np.append(0, commas + 1), BLANKS, 1)
     ends = np.maximum(past(buffer, np.append(commas, chunk.size - 1) - 1, BLANKS, -1) + 1, starts)
     if is_first and starts[0] == chunk.size - 1 and buffer[-1] == ord("]"):  # The array is empty.
@@ -117,4 +113,5 @@ def _refuse_first_bad(chunk: Chunk, starts: Array, ends: Array, cure: str) -> No
             problem = f"is not valid JSON: {printable(error.msg)}, at character {error.colno}.\n{cure}"
             raise Malformed(chunk.offset + int(start) + min(error.pos, max(high - low - 1, 0)), problem) from None
         if not isinstance(value, dict):
-            raise Malformed(chunk.offset + int(start), f"holds {what_is(value)}, not an object.\n{cure}")
+            found = _WHAT.get(type(value), "a number")
+            raise Malformed(chunk.offset + int(start), f"holds {found}, not an object.\n{cure}")

@@ -23,7 +23,7 @@ from foldmaker.formats.text.syntax import LINES
 from foldmaker.formats.text.table import TextTable, Visit, is_utf8
 from foldmaker.options import Reading
 from foldmaker.table.names import other_columns
-from foldmaker.util.arrays import Array, from_offsets, take
+from foldmaker.util.arrays import Array, take
 from foldmaker.util.messages import FoldError, flag, quote, quoted
 from foldmaker.util.streams import Input
 
@@ -42,6 +42,7 @@ class JsonTable(TextTable):
     def __init__(self, source: Input, options: Reading) -> None:
         super().__init__(source, options)
         self.framing = sniff(self.file, self.name, is_named_json=source.extension.lower() == ".json")
+        self.line_end = self.framing.line_end
         self._are_complete = True  # whether every record has every key
         self.has_lone_surrogate = False  # for as much of the file as has been scanned
         self._shapes: dict[int, Shape] = {}
@@ -56,10 +57,6 @@ class JsonTable(TextTable):
         self._is_regular = False  # whether all records are known to fit it
         if not self.framing.is_array and len(found.spans.starts):
             self._template = Template.of(chunk.data[found.spans.starts[0] : found.spans.ends[0]])
-
-    @property
-    def line_end(self) -> bytes:
-        return self.framing.line_end
 
     def _chunks(self, step: int) -> Iterator[scan.Chunk]:
         if self.framing.is_array:
@@ -83,10 +80,11 @@ class JsonTable(TextTable):
                 irregular.append(chunk.offset)
                 spans, marks, blank_lines = self._found(chunk)
                 members = Members(chunk.data, marks)
-            if values.has_lone_surrogate(from_offsets(chunk.data, np.array([0, chunk.size], np.int32))):
+            if values.has_lone_surrogate(chunk.as_value()):
                 self.has_lone_surrogate = True
             keys = self._key_cells(members, columns, slice(None))
-            return Visit(Block.of(chunk, spans), keys, blank_lines, is_utf8(chunk)), members.keys, members.are_complete
+            found = Visit(Block.of(chunk, spans), keys, blank_lines, is_utf8(chunk.as_value()))
+            return found, members.keys, members.are_complete
 
         results = self._visit_all(visit, self._chunks(table.BLOCK))
         self._is_regular = not irregular

@@ -17,7 +17,7 @@ from foldmaker.formats.json.members import COLON, Marks, Members
 from foldmaker.formats.text.lines import Spans
 from foldmaker.formats.text.ranges import cut
 from foldmaker.formats.text.scan import Chunk
-from foldmaker.util.arrays import Array, from_offsets
+from foldmaker.util.arrays import Array
 from foldmaker.values.celltypes import matches
 
 _LONGEST_PATTERN = 20_000  # characters. It is compiled for each block.
@@ -48,8 +48,7 @@ class Template:
         return cls(members.keys, joints, rf"^(?:{pattern}\r?\n)*$")
 
     def fits(self, chunk: Chunk) -> bool:
-        whole = from_offsets(chunk.data, np.array([0, chunk.size], np.int32), pa.binary())
-        return bool(matches(whole, self.pattern)[0])
+        return bool(matches(chunk.as_value().view(pa.binary()), self.pattern)[0])
 
 
 def _literal(data: bytes) -> str:
@@ -73,7 +72,10 @@ class RegularMembers:
     def values(self, key: str) -> pa.Array:
         if key in self.keys:
             place = self.keys.index(key)
-            before, after = self._joint_starts(place), self._joint_starts(place + 1)
+            for side in (place, place + 1):
+                if side not in self._found:
+                    self._found[side] = self._search(side)
+            before, after = self._found[place], self._found[place + 1]
             if before is not None and after is not None:
                 return cut(self._data, before + len(self._joints[place]), after)
         return self._general.values(key)
@@ -85,11 +87,6 @@ class RegularMembers:
     @cached_property
     def _colons(self) -> Array:
         return np.flatnonzero(self._buffer == COLON)
-
-    def _joint_starts(self, place: int) -> Array | None:
-        if place not in self._found:
-            self._found[place] = self._search(place)
-        return self._found[place]
 
     def _search(self, place: int) -> Array | None:
         """Each record has the joint. So if it occurs just that often, none is a namesake within a value."""

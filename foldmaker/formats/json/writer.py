@@ -17,14 +17,14 @@ from foldmaker.formats.json.framing import Framing
 from foldmaker.formats.json.members import BLANKS, OPEN
 from foldmaker.formats.json.table import JsonTable
 from foldmaker.formats.loading import bytes_code, has_long_integers
-from foldmaker.formats.text.lines import LINE_ENDS, as_lines
-from foldmaker.formats.text.ranges import cut, past
-from foldmaker.formats.text.stamps import Inserts, kinds_of, spliced
+from foldmaker.formats.text.lines import LINE_ENDS
+from foldmaker.formats.text.ranges import past
+from foldmaker.formats.text.stamps import Inserts, kinds_of, spliced, substituted
 from foldmaker.formats.text.writer import TextWriter
 from foldmaker.formats.writer import Sink
 from foldmaker.table.names import distinct_names
 from foldmaker.table.table import Table
-from foldmaker.util.arrays import Array, take, text, texts, to_numpy, to_offsets
+from foldmaker.util.arrays import Array, take, text, texts, to_offsets
 from foldmaker.util.batches import in_slices
 from foldmaker.util.streams import FileName
 from foldmaker.util.threads import in_threads
@@ -40,12 +40,12 @@ class JsonWriter(TextWriter):
         extension = FileName.of(path).format.lower()
         # A file that is named as its input is gets the input's layout, since many a .json file holds lines.
         is_named_alike = table.file_name is not None and extension in ("", table.file_name.format.lower())
-        self.is_array = (
-            self.framing.is_array if is_named_alike and isinstance(table, JsonTable) else extension == ".json"
-        )
+        follows_input = is_named_alike and isinstance(table, JsonTable)
+        self.is_array = self.framing.is_array if follows_input else extension == ".json"
         self._joins_lines = self.framing.is_array and not self.is_array
         if self._joins_lines and "\n" in self.framing.comma:
             self.framing = self.framing._replace(comma=", ")
+        self._between = b"," + self.framing.line_end + self.framing.indent  # two elements of an array
 
     def loading_code(self) -> list[str]:
         """pandas' own parser refuses a byte-order mark and some numbers, and rounds others. Python's reads them all."""
@@ -65,25 +65,17 @@ class JsonWriter(TextWriter):
         return [*lines, f"df = pd.DataFrame({records}, dtype=object).apply({typing})"]
 
     def _formatted(self) -> Iterator[pa.Table]:
-        def lines(batch: pa.Table) -> pa.Table:
-            records = as_records(batch.rename_columns(names), self.table.log)
-            return as_lines(records, np.zeros(len(batch), np.int8))
-
         names = distinct_names([self.table.names[column] for column in self.columns])
-        return in_threads(lines, in_slices(self.table.batches(self.columns)))
+        batches = in_slices(self.table.batches(self.columns))
+        return in_threads(lambda batch: as_records(batch.rename_columns(names), self.table.log), batches)
 
-    def _finish(self, batch: pa.RecordBatch) -> memoryview:
-        lines = batch.column(0)
-        line_ends, tails, *values = map(to_numpy, batch.columns[1:])
-        data, offsets = to_offsets(lines)
-        ends = offsets[1:] - tails
+    def _add_folds(self, lines: pa.Array, ends: Array, line_ends: Array, fold_values: list[Array]) -> memoryview:
         if self._joins_lines:  # A string holds no raw line break, so every one is between values.
-            lines = pc.replace_substring_regex(cut(data, offsets[:-1], ends).view(pa.binary()), r"\s*[\r\n]\s*", " ")
-            data, offsets = to_offsets(lines)
-            ends = offsets[1:]
+            lines, ends = substituted(lines, ends, r"\s*[\r\n]\s*", " ")
+        data, _ = to_offsets(lines)
         braces = past(data, ends - 1, BLANKS, -1)
         last_bytes = past(data, braces - 1, BLANKS, -1)  # of the last value, or the opening brace if there is none
-        stamps = self._stamps(values, is_empty=data[last_bytes] == OPEN)
+        stamps = self._stamps(fold_values, is_empty=data[last_bytes] == OPEN)
         if self.is_array:
             endings = Inserts(texts([self._between]), np.zeros(len(lines), np.int8))
         else:
@@ -105,10 +97,6 @@ class JsonWriter(TextWriter):
         stamps = pc.binary_join_element_wise(leads, pc.binary_join_element_wise(*members, text(comma)), text(""))
         return Inserts(stamps, kinds.of_rows)
 
-    @property
-    def _between(self) -> bytes:
-        return b"," + self.framing.line_end + self.framing.indent
-
     @contextmanager
     def open(self, file: IO[bytes], rows: int) -> Iterator[Sink]:
         layout = self.framing
@@ -120,8 +108,7 @@ class JsonWriter(TextWriter):
 
         def encode(batch: pa.Table) -> list[Any]:
             """No comma may follow the last record, so each piece leaves its last one to `write`."""
-            pieces = (self._finish(part) for part in batch.to_batches() if len(part))
-            return [self._packed(piece[: -len(self._between)]) for piece in pieces]
+            return [self._packed(piece[: -len(self._between)]) for piece in self._pieces(batch)]
 
         def write(pieces: list[Any]) -> None:
             nonlocal is_first

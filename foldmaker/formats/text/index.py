@@ -39,11 +39,10 @@ class Block:
         """The block of the rows start..stop-1 of this one."""
         starts, ends, line_ends = self.spans()
         last_line_end = LINE_ENDS[line_ends[stop - 1]]
-        no_gap = self.gaps.dtype.type(0)
         return Block(
             offset=self.offset + int(starts[start]),
             size=int(ends[stop - 1] - starts[start]) + len(last_line_end),
-            gaps=np.append(no_gap, self.gaps[start + 1 : stop]),
+            gaps=np.append(self.gaps.dtype.type(0), self.gaps[start + 1 : stop]),
             lengths=self.lengths[start:stop],
             line_ends=line_ends[start:stop],
             rows=stop - start,

@@ -32,10 +32,6 @@ def in_one_type(chunks: list[pa.Array]) -> pa.ChunkedArray:
         return chunked([_as_dictionary(texts([]))])
     if all(pa.types.is_integer(chunk.type) for chunk in chunks):
         return chunked(chunks)
-    return chunked([_spelled(chunk) for chunk in chunks])
-
-
-def _spelled(chunk: pa.Array) -> pa.Array:
-    if pa.types.is_integer(chunk.type):
-        return _as_dictionary(chunk.cast(pa.string()))
-    return chunk
+    return chunked(
+        [_as_dictionary(chunk.cast(pa.string())) if pa.types.is_integer(chunk.type) else chunk for chunk in chunks]
+    )

@@ -21,14 +21,8 @@ def cut(data: Any, starts: Array, ends: Array, order: Array | None = None) -> pa
     offsets = np.zeros(2 * starts.size + 1, np.int32)
     offsets[1::2] = starts.ravel()
     offsets[2::2] = ends.ravel()
-    picks = _odd_places(starts.size, order)
+    picks = np.arange(1, 2 * starts.size, 2, dtype=np.int32) if order is None else 2 * order + 1
     return pc.take(from_offsets(data, offsets), to_arrow(picks))
-
-
-def _odd_places(count: int, order: Array | None) -> Array:
-    if order is None:
-        return np.arange(1, 2 * count, 2, dtype=np.int32)
-    return 2 * order + 1
 
 
 def past(buffer: Array, places: Array, skipped: bytes, step: int) -> Array:

@@ -16,10 +16,9 @@ import pyarrow.compute as pc
 
 from foldmaker.formats.text import quoting
 from foldmaker.formats.text.lines import Spans
-from foldmaker.formats.text.quoting import quote_spans
 from foldmaker.formats.text.ranges import cut, past
 from foldmaker.formats.text.syntax import BACKSLASH, CR, ESCAPED, LF, LINES, QUOTE, UNQUOTED, WHITESPACE, Syntax
-from foldmaker.util.arrays import Array, cells_holding, to_arrow, to_offsets, used_bytes
+from foldmaker.util.arrays import Array, cells_holding, from_offsets, to_arrow, to_offsets, used_bytes
 from foldmaker.util.messages import count, flag
 
 MAX_RECORD = 128 << 20  # in bytes
@@ -53,14 +52,18 @@ class Chunk:
     @classmethod
     def of(cls, offset: int, data: bytes, syntax: Syntax) -> Chunk:
         """The chunk of data that is known to hold whole records only."""
-        return cls(offset, data, len(data), quote_spans(data, syntax))
+        return cls(offset, data, len(data), quoting.quote_spans(data, syntax))
+
+    def as_value(self) -> pa.Array:
+        """View the whole chunk as an array of one string, whose encoding is not checked."""
+        return from_offsets(self.data, np.array([0, self.size], np.int32))
 
 
 def raw_cells(record: bytes, syntax: Syntax) -> list[bytes]:
     """The cells of one record as it spells them, quotes included."""
     line = record + b"\n"
     separators = np.flatnonzero(syntax.separator_starts(line, np.frombuffer(line, np.uint8)))
-    quotes_passed = np.searchsorted(quote_spans(line, syntax), separators)
+    quotes_passed = np.searchsorted(quoting.quote_spans(line, syntax), separators)
     cuts = separators[quotes_passed % 2 == 0].tolist()
     starts = [0, *(at + syntax.width for at in cuts)]
     ends = [*cuts, len(record)]
@@ -73,7 +76,7 @@ def chunks(file: IO[bytes], offset: int, syntax: Syntax, line_end: bytes, step: 
     while True:
         file.seek(offset)
         data = file.read(size)
-        quotes = quote_spans(data, syntax)
+        quotes = quoting.quote_spans(data, syntax)
         if len(data) < size:
             if data:
                 yield _last_chunk(offset, data, quotes, syntax, line_end)
@@ -86,7 +89,8 @@ def chunks(file: IO[bytes], offset: int, syntax: Syntax, line_end: bytes, step: 
         elif size < MAX_RECORD:
             size = min(2 * size, MAX_RECORD)
         else:
-            raise Malformed(offset, _too_long(quotes))
+            problem = f"starts a record longer than the limit of {MAX_RECORD >> 20} MiB"
+            raise Malformed(offset, f"{problem}, or {_unclosed()}" if len(quotes) % 2 else f"{problem}.")
 
 
 def _last_chunk(offset: int, data: bytes, quotes: Array, syntax: Syntax, line_end: bytes) -> Chunk:
@@ -142,8 +146,6 @@ class Records:
 
     def __init__(self, chunk: Chunk, shape: RecordShape) -> None:
         self._chunk = chunk
-        self._data = chunk.data
-        self._offset = chunk.offset
         self._shape = shape
         self._syntax = shape.syntax
         self._buffer = np.frombuffer(chunk.data, np.uint8, chunk.size)
@@ -154,7 +156,9 @@ class Records:
         self._marks = self._find_marks(chunk)
         self._find_rows(shape.fields)
         if shape.fields > shape.columns:
-            self._refuse_spare_values(shape.fields, shape.columns)
+            row = self._first_filled(self._end_of(shape.columns - 1), self.ends)
+            if row is not None:
+                raise self._ragged(self.starts[row], shape.fields, shape.columns)
 
     def _find_marks(self, chunk: Chunk) -> Array:
         is_break = self._buffer == LF
@@ -179,7 +183,7 @@ class Records:
         quotes = self._chunk.quotes
         escaped = self.tailed[self._buffer[quotes[2 * self.tailed + 1] - 1] == BACKSLASH]
         if len(escaped):
-            raise Malformed(self._offset + int(quotes[2 * escaped[0] + 1]) - 1, "has a quote after a backslash.")
+            raise Malformed(self._chunk.offset + int(quotes[2 * escaped[0] + 1]) - 1, "has a quote after a backslash.")
 
     def _find_rows(self, fields: int) -> None:
         """A line with the right number of marks is a row. Any other line must be blank."""
@@ -198,7 +202,9 @@ class Records:
             is_other &= is_line
         self.blank_lines = int(is_other.sum())
         if self.blank_lines:
-            self._refuse_ragged(starts[is_other], ends[is_other], widths[is_other], fields)
+            line = self._first_filled(starts[is_other], ends[is_other])
+            if line is not None:
+                raise self._ragged(starts[is_other][line], int(widths[is_other][line]), fields)
         if not is_row.all():
             last_marks = last_marks[is_row]
             starts = starts[is_row]
@@ -207,60 +213,50 @@ class Records:
         self.starts = starts
         self.ends = ends
 
-    def _refuse_ragged(self, starts: Array, ends: Array, widths: Array, fields: int) -> None:
-        line = self._first_filled(starts, ends)
-        if line is not None:
-            raise Malformed(self._offset + starts[line], _ragged(int(widths[line]), fields, self._shape.measure))
-
-    def _refuse_spare_values(self, fields: int, columns: int) -> None:
-        row = self._first_filled(self._end_of(columns - 1), self.ends)
-        if row is not None:
-            raise Malformed(self._offset + self.starts[row], _ragged(fields, columns, self._shape.measure))
+    def _ragged(self, start: int, found: int, expected: int) -> Malformed:
+        """Return the error for a line with the wrong number of fields."""
+        remedy = "Quote any cell that holds the separator, with no space before the quote"
+        if found < expected:
+            remedy = "Fill the row up with separators, or remove it if it is a footer or was cut short"
+        return Malformed(
+            self._chunk.offset + start,
+            f"has {count(found, 'field')}, but {self._shape.measure} has {expected:,}.\n"
+            f"{remedy}. If the separator or the header is wrong, pass {flag('sep')} or {flag('skip')}.",
+        )
 
     def _first_filled(self, starts: Array, ends: Array) -> int | None:
         """The first of these ranges that holds more than separators and spaces."""
-        trimmed = pc.ascii_trim(cut(self._data, starts, ends), characters=_BLANKS + self._syntax.joiner)
+        trimmed = pc.ascii_trim(cut(self._chunk.data, starts, ends), characters=_BLANKS + self._syntax.joiner)
         _, offsets = to_offsets(trimmed)
         filled = np.flatnonzero(np.diff(offsets))
-        if not len(filled):
-            return None
-        return int(filled[0])
+        return int(filled[0]) if len(filled) else None
 
     def bare_tail(self) -> int:
         """How many of the last rows hold only separators and spaces."""
         if not len(self.starts):
             return 0
         bare = f"{_BLANKS}\r\n{self._syntax.joiner}".encode()
-        last_row = self._data[self.starts[-1] : self.ends[-1]]
+        last_row = self._chunk.data[self.starts[-1] : self.ends[-1]]
         if last_row.strip(bare):
             return 0
-        filled_size = len(self._data[: len(self._buffer)].rstrip(bare))
+        filled_size = len(self._chunk.data[: len(self._buffer)].rstrip(bare))
         return int((self.starts >= filled_size).sum())
 
     def spans(self) -> Spans:
-        return Spans(self.starts, self.ends, self._line_ends())
-
-    def _line_ends(self) -> Array:
-        """For each row: 0 for LF, 1 for CR, 2 for CRLF."""
         if not self._has_cr:
-            return np.zeros(len(self.ends), np.int8)
+            return Spans(self.starts, self.ends, np.zeros(len(self.ends), np.int8))
         is_cr = self._buffer[self.ends] == CR
         is_crlf = is_cr & (self._buffer.take(self.ends + 1, mode="clip") == LF)
-        return np.add(is_cr, is_crlf, dtype=np.int8)
-
-    def _start_of(self, column: int) -> Array:
-        if column == 0:
-            return self.starts
-        return self._end_of(column - 1) + self._syntax.width
+        return Spans(self.starts, self.ends, np.add(is_cr, is_crlf, dtype=np.int8))
 
     def _end_of(self, column: int) -> Array:
         return self._marks[self._first_marks + column]
 
     def raw(self, columns: range, rows: slice) -> pa.Array:
         """Each row's own bytes for a run of columns, with their quotes and the separators between them."""
-        starts = self._start_of(columns[0])
+        starts = self._end_of(columns[0] - 1) + self._syntax.width if columns[0] else self.starts
         ends = self._end_of(columns[-1])
-        return cut(self._data, starts[rows], ends[rows])
+        return cut(self._chunk.data, starts[rows], ends[rows])
 
     def cells(self, columns: Sequence[int], rows: slice | Array) -> pa.Array:
         """The unquoted cells of ascending columns, one column after another, as unchecked text."""
@@ -273,7 +269,7 @@ class Records:
         by_column = np.arange(starts.size, dtype=np.int32).reshape(starts.shape).T.ravel()
         # This shortcut saves 6% on "make tall.csv to parquet".
         if not self._has_quotes:
-            return cut(self._data, starts, ends, by_column)
+            return cut(self._chunk.data, starts, ends, by_column)
         return self._unquoted_cells(starts, ends, by_column)
 
     def _bounds(self, columns: Array, rows: slice | Array) -> tuple[Array, Array]:
@@ -288,7 +284,7 @@ class Records:
         """Most cells only need their outer quotes cut off. Those that still hold a quote are unquoted in full."""
         is_opened = self._buffer[starts] == QUOTE
         is_wrapped = is_opened & (self._buffer[ends - 1] == QUOTE)
-        cells = cut(self._data, starts + is_wrapped, ends - is_wrapped, order)
+        cells = cut(self._chunk.data, starts + is_wrapped, ends - is_wrapped, order)
         is_special = used_bytes(cells) == QUOTE
         if self._syntax.quoting == ESCAPED:
             is_special |= used_bytes(cells) == BACKSLASH
@@ -297,7 +293,7 @@ class Records:
         is_unfinished[with_quotes] = is_opened.ravel()[order[with_quotes]]
         if not is_unfinished.any():
             return cells
-        mended = quoting.unquoted(cut(self._data, starts, ends, order[is_unfinished]), self._syntax.quoting)
+        mended = quoting.unquoted(cut(self._chunk.data, starts, ends, order[is_unfinished]), self._syntax.quoting)
         return pc.replace_with_mask(cells, to_arrow(is_unfinished), mended)
 
 
@@ -305,21 +301,4 @@ def _unclosed() -> str:
     return (
         'opens a quote that is never closed.\nClose it, or write a quote inside a quoted cell as "". '
         f"If quotes are ordinary characters in this file, pass {flag('quoting', UNQUOTED)}."
-    )
-
-
-def _too_long(quotes: Array) -> str:
-    problem = f"starts a record longer than the limit of {MAX_RECORD >> 20} MiB"
-    if len(quotes) % 2:
-        return f"{problem}, or {_unclosed()}"
-    return f"{problem}."
-
-
-def _ragged(found: int, expected: int, measure: str) -> str:
-    cure = "Quote any cell that holds the separator, with no space before the quote"
-    if found < expected:
-        cure = "Fill the row up with separators, or remove it if it is a footer or was cut short"
-    return (
-        f"has {count(found, 'field')}, but {measure} has {expected:,}.\n"
-        f"{cure}. If the separator or the header is wrong, pass {flag('sep')} or {flag('skip')}."
     )

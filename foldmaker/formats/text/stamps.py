@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from foldmaker.folds import FoldColumn
 from foldmaker.formats.text.ranges import cut
@@ -60,3 +61,10 @@ def spliced(lines: pa.Array, cuts: list[Array], inserts: list[Inserts]) -> memor
         ends.append(own_bounds[1:])
     gathered = cut(np.concatenate(buffers), np.concatenate(starts), np.concatenate(ends), picks.ravel())
     return used_bytes(gathered).data
+
+
+def substituted(lines: pa.Array, ends: Array, pattern: str, replacement: str) -> tuple[pa.Array, Array]:
+    """Drop the padding of the records, and replace a regular expression in them. Return them and their new ends."""
+    data, offsets = to_offsets(lines)
+    replaced = pc.replace_substring_regex(cut(data, offsets[:-1], ends).view(pa.binary()), pattern, replacement)
+    return replaced, to_offsets(replaced)[1][1:]

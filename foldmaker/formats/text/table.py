@@ -18,7 +18,7 @@ from foldmaker.formats.text.lines import Spans, viewed_as_lines
 from foldmaker.formats.text.scan import Chunk, Malformed
 from foldmaker.options import Reading
 from foldmaker.table.table import Retyped, Table
-from foldmaker.util.arrays import Array, from_offsets
+from foldmaker.util.arrays import Array
 from foldmaker.util.messages import FoldError, count, flag
 from foldmaker.util.streams import Input, to_utf8
 from foldmaker.util.threads import in_background, in_threads, progress
@@ -27,7 +27,6 @@ BLOCK = 2 << 20  # in bytes
 _MOST_PRELOADED = 1_800_000_000  # bytes. Arrow's offsets reach 2 GiB.
 _SPAN_BYTES = 24  # for each row, while its place is worked out
 _FIRST_BYTES = 1 << 20
-
 
 T = TypeVar("T")
 
@@ -45,6 +44,7 @@ class TextTable(Table):
     """The first pass checks every record, notes where it lies and reads the key columns. Later ones go by its index."""
 
     has_types = False
+    line_end: bytes  # the end of the file's first line
 
     def __init__(self, source: Input, options: Reading) -> None:
         super().__init__(source.name)
@@ -89,16 +89,19 @@ class TextTable(Table):
         if self._blocks is None and rows is None:
             by_block = self._scan(wanted)
         else:
-            by_block = self._revisit(wanted, rows)
+            by_block = list(self._map_keys(lambda keys: keys, wanted, rows))
         # Each column's cells leave the blocks as they are joined, so that their memory serves the next.
         found = {column: in_one_type([keys.pop() for keys in by_block]) for column in reversed(wanted)}
         return [found[column] for column in columns]
 
     def map_column(self, work: Callable[[pa.ChunkedArray], T], column: int, rows: Array | None) -> Iterator[T]:
-        def visit(block: Block, data: bytes) -> T:
-            return work(in_one_type(self._keys([column], block.own_rows(rows), block, data)))
+        return self._map_keys(lambda keys: work(in_one_type(keys)), [column], rows)
 
-        return self.map_blocks(visit, self.blocks if rows is None else trimmed(self.blocks, rows))
+    def _map_keys(self, work: Callable[[list[pa.Array]], T], columns: list[int], rows: Array | None) -> Iterator[T]:
+        """Call `work` on threads with each block's cells of these columns, for all rows or for ascending `rows`."""
+        # Scanning only the sampled rows saves 7% on "make wide.csv".
+        blocks = self.blocks if rows is None else trimmed(self.blocks, rows)
+        return self.map_blocks(lambda block, data: work(self._keys(columns, block.own_rows(rows), block, data)), blocks)
 
     def _scan(self, columns: list[int]) -> list[list[pa.Array]]:
         try:
@@ -122,14 +125,6 @@ class TextTable(Table):
     def _malformed(self, error: Malformed) -> FoldError:
         return FoldError(f"In {self.name}, line {self._line_at(error.offset)} {error.problem}")
 
-    def _revisit(self, columns: list[int], rows: Array | None) -> list[list[pa.Array]]:
-        def visit(block: Block, data: bytes) -> list[pa.Array]:
-            return self._keys(columns, block.own_rows(rows), block, data)
-
-        # Scanning only the sampled rows saves 7% on "make wide.csv".
-        blocks = self.blocks if rows is None else trimmed(self.blocks, rows)
-        return list(self.map_blocks(visit, blocks))
-
     def map_blocks(self, function: Callable[[Block, bytes], T], blocks: list[Block]) -> Iterator[T]:
         """Call a function on threads with each block and its bytes. Only the calling thread reads the file."""
         loaded = ((block, self.load(block)) for block in blocks)
@@ -152,11 +147,6 @@ class TextTable(Table):
         if len(data) != block.size:
             raise FoldError(f"{self.name} changed while it was being read. Run again once it is complete.")
         return data
-
-    @property
-    @abstractmethod
-    def line_end(self) -> bytes:
-        """The end of the file's first line."""
 
     def _line_at(self, offset: int) -> int:
         """The number of the line that holds a byte. A CRLF counts once, even if it lies across two reads."""
@@ -217,12 +207,10 @@ class TextTable(Table):
         )
 
 
-def is_utf8(value: str | pa.Array | Chunk) -> bool:
+def is_utf8(value: str | pa.Array) -> bool:
     try:
         if isinstance(value, str):
             value.encode()
-        elif isinstance(value, Chunk):
-            from_offsets(value.data, np.array([0, value.size], np.int32)).validate(full=True)
         else:
             value.validate(full=True)
     except (UnicodeError, pa.ArrowInvalid):

@@ -12,7 +12,7 @@ from foldmaker.folds import FoldColumn
 from foldmaker.formats.text.table import TextTable
 from foldmaker.formats.writer import Writer
 from foldmaker.table.table import Table
-from foldmaker.util.arrays import to_arrow
+from foldmaker.util.arrays import Array, to_arrow, to_numpy, to_offsets
 from foldmaker.util.batches import numbered
 from foldmaker.util.messages import FoldError, flag
 from foldmaker.util.streams import compressor
@@ -40,8 +40,8 @@ class TextWriter(Writer):
         """The rows of a table of another format, as `as_lines` holds them."""
 
     @abstractmethod
-    def _finish(self, batch: pa.RecordBatch) -> bytes | memoryview:
-        """The bytes of some rows of `batches`, with their folds and line ends."""
+    def _add_folds(self, records: pa.Array, ends: Array, line_ends: Array, fold_values: list[Array]) -> memoryview:
+        """Return the bytes of the records with their folds and line ends. Their padding starts at `ends`."""
 
     def batches(self) -> Iterator[pa.Table]:
         """Lines, as `as_lines` holds them, and then the values of each fold column."""
@@ -52,8 +52,15 @@ class TextWriter(Writer):
             arrays = [*batch.columns, *folds]
             yield pa.Table.from_arrays(arrays, [""] * len(arrays))
 
+    def _pieces(self, batch: pa.Table) -> Iterator[memoryview]:
+        """Yield the finished text of some rows of `batches`, in UTF-8."""
+        for part in filter(len, batch.to_batches()):
+            records = part.column(0)
+            line_ends, padding, *fold_values = map(to_numpy, part.columns[1:])
+            yield self._add_folds(records, to_offsets(records)[1][1:] - padding, line_ends, fold_values)
+
     def _encode(self, batch: pa.Table) -> list[Any]:
-        return [self._packed(self._finish(part)) for part in batch.to_batches() if len(part)]
+        return [self._packed(piece) for piece in self._pieces(batch)]
 
     def _packed(self, data: bytes | memoryview) -> Any:
         """UTF-8 in the output's encoding and compression."""
