@@ -14,7 +14,7 @@ from collections import Counter
 
 from foldmaker.formats.json import records
 from foldmaker.formats.json.members import Members
-from foldmaker.formats.json.template import RegularMembers, Template
+from foldmaker.formats.json.template import Template, TemplateMembers
 from foldmaker.formats.text import scan
 from foldmaker.formats.text.syntax import ESCAPED, LINES, UNQUOTED, WHITESPACE, Syntax
 
@@ -28,7 +28,7 @@ COMMAS = Syntax(",")
 def scanned(data, fields, step, syntax=COMMAS):
     rows = []
     for chunk in scan.chunks(io.BytesIO(data), 0, syntax, b"\n", step):
-        records = scan.Records(chunk, scan.RecordShape(syntax, fields, fields))
+        records = scan.Records(chunk, scan.RecordFormat(syntax, fields, fields))
         cells = records.cells(range(fields), slice(None)).to_pylist()
         rows += [cells[row :: len(cells) // fields] for row in range(len(cells) // fields)]
     return rows
@@ -128,9 +128,9 @@ def records_found(chunks, find):
     try:
         for chunk in chunks:
             found = find(chunk)
-            members = Members(chunk.data, found.marks)
+            members = Members(chunk.data, found.punctuation)
             columns = {key: members.values(key).to_pylist() for key in members.keys}
-            for row in range(len(found.spans.starts)):
+            for row in range(len(found.bounds.starts)):
                 rows.append({key: json.loads(column[row]) for key, column in columns.items() if column[row]})
     except scan.Malformed:
         return REFUSED
@@ -157,7 +157,7 @@ def json_lines(rng, fields, step):
     whole = lines_of(rng, lambda: json.dumps(json_record(rng, 2), ensure_ascii=rng.random() < 0.5))
     text = damaged(rng, whole, '{}[]",:\\ \n1')
     expected = records_expected(lambda: [json.loads(line) for line in text.splitlines() if line.strip()])
-    found = records_found(scan.chunks(io.BytesIO(text.encode()), 0, LINES, b"\n", step), records.in_lines)
+    found = records_found(scan.chunks(io.BytesIO(text.encode()), 0, LINES, b"\n", step), records.check_lines)
     return None if same_records(found, expected) else text
 
 
@@ -165,7 +165,7 @@ def json_array(rng, fields, step):
     whole = json.dumps([json_record(rng, 2) for _ in range(rng.randint(0, 4))], indent=rng.choice([None, 1]))
     text = "[" + damaged(rng, whole[1:], '{}[]",:\\ \n1')
     chunks = records.array_chunks(io.BytesIO(text.encode()), 1, step)
-    found = records_found(chunks, lambda chunk: records.in_array(chunk, is_first=chunk.offset == 1))
+    found = records_found(chunks, lambda chunk: records.check_array(chunk, is_first=chunk.offset == 1))
     return None if same_records(found, records_expected(lambda: json.loads(text))) else text
 
 
@@ -178,7 +178,7 @@ def json_template(rng, fields, step):
     chunk = scan.Chunk.of(0, text.encode(), LINES)
     if template is None or not template.fits(chunk):
         return None
-    members = RegularMembers(template, chunk.data, records.lines_of(chunk))
+    members = TemplateMembers(template, chunk.data, records.line_bounds(chunk))
     columns = [map(json.loads, members.values(key).to_pylist()) for key in keys]
     found = [dict(zip(keys, values, strict=True)) for values in zip(*columns, strict=True)]
     return None if same_records(found, records_expected(lambda: list(map(json.loads, text.splitlines())))) else text

@@ -35,8 +35,8 @@ _CAST_PROBE = 16
 _INTEGER_PROBE = 64
 
 
-class Kind(NamedTuple):
-    """A type that a column of cells may get."""
+class Converter(NamedTuple):
+    """A type that a column of cells may get, and the function that converts them to it."""
 
     type: pa.DataType
     convert: Callable[[pa.Array], pa.Array | None]  # gives None if a cell does not fit
@@ -51,7 +51,7 @@ class _Digits(NamedTuple):
 
 
 def is_text(kind: pa.DataType) -> bool:
-    """Whether a type holds text or bytes."""
+    """Return whether a type holds text or bytes."""
     return str(kind).partition("[")[0] in _TEXT_TYPES
 
 
@@ -64,14 +64,14 @@ def matches(cells: pa.Array, pattern: str) -> Array:
 
 
 def all_match(cells: pa.Array, pattern: str) -> bool:
-    """Whether every value that is not null matches."""
+    """Return whether every value that is not null matches."""
     if not matches(cells[:_MATCH_PROBE].drop_null(), pattern).all():
         return False
     return bool(matches(cells.drop_null(), pattern).all())
 
 
 def cast(cells: pa.Array, kind: pa.DataType) -> pa.Array | None:
-    """The cast, or None if a value refuses. A failing cast is slow, so a few values go first."""
+    """Cast the cells, or return None if one does not fit. A failing cast is slow, so a few are tried first."""
     try:
         cells[:_CAST_PROBE].cast(kind)
         return cells.cast(kind)
@@ -91,8 +91,8 @@ def _blanks_as_null(cells: pa.Array) -> pa.Array:
     return nullify(cells, np.diff(offsets) == 0)
 
 
-def _tidy(cells: pa.Array) -> pa.Array:
-    """The cells without outer spaces, and with nulls for missing values."""
+def _cleaned(cells: pa.Array) -> pa.Array:
+    """Strip outer spaces, and turn missing values into nulls."""
     cells = pc.ascii_trim_whitespace(cells)
     return nullify(cells, is_in(cells, MISSING))
 
@@ -108,14 +108,14 @@ def _digits(cells: pa.Array) -> _Digits:
 
 
 def _no_values(cells: pa.Array) -> pa.Array | None:
-    """A column of nothing but NA is text: it may be Namibia."""
-    if _tidy(cells).null_count < len(cells):
+    """Accept a column of nothing but missing values as text, since NA may be Namibia."""
+    if _cleaned(cells).null_count < len(cells):
         return None
     return _blanks_as_null(cells)
 
 
 def _booleans(cells: pa.Array) -> pa.Array | None:
-    cells = _tidy(cells)
+    cells = _cleaned(cells)
     is_true = is_in(cells, ("True", "true", "TRUE"))
     is_boolean = is_true | is_in(cells, ("False", "false", "FALSE"))
     if is_boolean.sum() + cells.null_count != len(cells):
@@ -124,7 +124,7 @@ def _booleans(cells: pa.Array) -> pa.Array | None:
 
 
 def integers(cells: pa.Array, kind: pa.DataType) -> pa.Array | None:
-    """The cells as integers, or None if one is no integer or would lose a leading zero or plus."""
+    """Return the cells as integers, or None if one is no integer or would lose a leading zero or plus."""
     if len(cells) > _INTEGER_PROBE and integers(cells[:_INTEGER_PROBE], kind) is None:
         return None
     cells, numbers = _as_numbers(cells, kind)
@@ -136,23 +136,27 @@ def integers(cells: pa.Array, kind: pa.DataType) -> pa.Array | None:
 
 
 def _as_numbers(cells: pa.Array, kind: pa.DataType) -> tuple[pa.Array, pa.Array | None]:
-    """The tidy cells, and their numbers if all have one. Arrow refuses spaces and NA, but takes nan for a number."""
-    # Tidying only after a refusal saves 14% on "make tall.csv to parquet".
+    """Return the cleaned cells, and their numbers or None if one is no number.
+
+    Arrow refuses spaces and NA, but takes nan for a number.
+    """
+    # Cleaning only after a failed cast saves 14% on "make tall.csv to parquet".
     cells = _blanks_as_null(cells)
     numbers = cast(cells, kind)
     if numbers is not None and not (kind == pa.float64() and np.isnan(to_numpy(numbers)).any()):
         return cells, numbers
-    cells = _tidy(cells)
+    cells = _cleaned(cells)
     return cells, cast(cells, kind)
 
 
 def _floats(cells: pa.Array) -> pa.Array | None:
+    """Return the cells as floats, or None if one is no number or would lose something."""
     cells, floats = _as_numbers(cells, pa.float64())
     if floats is None:
         return None
     magnitudes = np.abs(to_numpy(floats))
     digits = _digits(cells)
-    # Matching only the suspects saves 36% on "make wide.csv to parquet".
+    # Matching only the risky cells saves 36% on "make wide.csv to parquet".
     rows = np.flatnonzero(_could_be_unsafe(cells, digits, magnitudes) & (digits.length > 1))
     risky = take(cells, rows)
     overflows = np.isinf(magnitudes[rows]) & matches(risky, r"\d")
@@ -162,15 +166,15 @@ def _floats(cells: pa.Array) -> pa.Array | None:
 
 
 def _could_be_unsafe(cells: pa.Array, digits: _Digits, magnitudes: Array) -> Array:
-    """Regular expressions are slow, so only cells that are long, large, oddly begun or hold a letter meet them."""
-    is_suspect = digits.length > _SAFE_LENGTH
-    is_suspect |= ~(magnitudes < _SAFE_MAGNITUDE)  # This is also true of NaN.
-    is_suspect |= digits.first == ord("+")
+    """Return a mask of the cells that need the slow patterns: long, large, with a letter or an odd first byte."""
+    is_risky = digits.length > _SAFE_LENGTH
+    is_risky |= ~(magnitudes < _SAFE_MAGNITUDE)  # This is also true of NaN.
+    is_risky |= digits.first == ord("+")
     zeros = np.flatnonzero(digits.first == ord("0"))
-    is_suspect[zeros[_bytes_at(cells, digits.starts[zeros] + 1) != ord(".")]] = True
+    is_risky[zeros[_bytes_at(cells, digits.starts[zeros] + 1) != ord(".")]] = True
     if used_bytes(cells).max(initial=0) > ord("9"):
-        is_suspect[cells_holding(cells, used_bytes(cells) > ord("9"))] = True
-    return is_suspect
+        is_risky[cells_holding(cells, used_bytes(cells) > ord("9"))] = True
+    return is_risky
 
 
 def _comma_floats(cells: pa.Array) -> pa.Array | None:
@@ -180,28 +184,28 @@ def _comma_floats(cells: pa.Array) -> pa.Array | None:
 
 
 def _maybe_thousands(cells: pa.Array) -> pa.Array | None:
-    """Beside decimal commas, 1.200 is more likely 1200 than 1.2. As text it loses neither reading."""
-    if not all_match(_tidy(cells), THOUSANDS):
+    """Accept numbers like 1.200 as text. Beside decimal commas that is more likely 1200, and text keeps both."""
+    if not all_match(_cleaned(cells), THOUSANDS):
         return None
     return _blanks_as_null(cells)
 
 
-def kinds(decimal_comma: bool, point_is_doubtful: bool) -> list[Kind]:
-    """The kinds to try, in order. The last is text, which every cell fits."""
-    choices = [Kind(pa.string(), _no_values), Kind(pa.int64(), partial(integers, kind=pa.int64()))]
+def converters(decimal_comma: bool, point_is_doubtful: bool) -> list[Converter]:
+    """Return the converters to try, in order. The last gives text, and accepts every cell."""
+    choices = [Converter(pa.string(), _no_values), Converter(pa.int64(), partial(integers, kind=pa.int64()))]
     if point_is_doubtful:
-        choices.append(Kind(pa.string(), _maybe_thousands))
-    choices.append(Kind(pa.float64(), _floats))
-    choices.append(Kind(pa.uint64(), partial(integers, kind=pa.uint64())))
+        choices.append(Converter(pa.string(), _maybe_thousands))
+    choices.append(Converter(pa.float64(), _floats))
+    choices.append(Converter(pa.uint64(), partial(integers, kind=pa.uint64())))
     if decimal_comma:
-        choices.append(Kind(pa.float64(), _comma_floats))
-    choices.append(Kind(pa.bool_(), _booleans))
-    choices.append(Kind(pa.string(), _blanks_as_null))
+        choices.append(Converter(pa.float64(), _comma_floats))
+    choices.append(Converter(pa.bool_(), _booleans))
+    choices.append(Converter(pa.string(), _blanks_as_null))
     return choices
 
 
-def first_fit(cells: pa.Array, choices: list[Kind], start: int = 0) -> int:
-    """The place of the first of the choices, from `start` on, that all cells fit."""
+def first_fit(cells: pa.Array, choices: list[Converter], start: int = 0) -> int:
+    """Return the index of the first converter, from `start` on, that accepts all cells."""
     place = start
     while choices[place].convert(cells) is None:
         place += 1
@@ -209,13 +213,13 @@ def first_fit(cells: pa.Array, choices: list[Kind], start: int = 0) -> int:
 
 
 def typed(cells: pa.Array, decimal_comma: bool = False) -> pa.Array:
-    """The cells in the first type that fits them all."""
-    attempts = (kind.convert(cells) for kind in kinds(decimal_comma, decimal_comma))
+    """Convert the cells to the first type that fits them all."""
+    attempts = (converter.convert(cells) for converter in converters(decimal_comma, decimal_comma))
     return next(values for values in attempts if values is not None)
 
 
 def merges_as_numbers(distinct: pa.Array) -> bool:
-    """Whether some of these ids, such as 1.1 and 1.10, would become one number."""
+    """Return whether some of these ids, such as 1.1 and 1.10, would become one number."""
     if not pa.types.is_string(distinct.type) or not all_match(distinct, r"^-?\d*[.,]?\d*$"):
         return False
     numbers = typed(pc.replace_substring(distinct, ",", "."))

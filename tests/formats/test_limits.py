@@ -20,7 +20,7 @@ from hypothesis import strategies as st
 
 import foldmaker as fm
 from foldmaker.formats.json import members
-from foldmaker.formats.text.ranges import past
+from foldmaker.formats.text.ranges import skip_bytes
 
 NESTINGS = {"lists": ("[", "]"), "objects": ('{"a":', "}")}
 
@@ -89,16 +89,16 @@ def test_endless_brackets_are_refused_without_reading_their_marks(refused, monke
 
 @given(st.text('[]{}",:\\a', max_size=40), st.integers(1, 9))
 def test_marks_do_not_depend_on_the_window(text, window):
-    whole = members.Marks.of(text.encode(), len(text))
+    whole = members.Punctuation.of(text.encode(), len(text))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(members, "_WINDOW", window)
-        assert all(map(np.array_equal, members.Marks.of(text.encode(), len(text)), whole))
+        assert all(map(np.array_equal, members.Punctuation.of(text.encode(), len(text)), whole))
 
 
 def test_long_runs_of_blanks_are_passed(run, refused):
     buffer = np.frombuffer(b" " * 100 + b"x" + b" " * 100 + b"\n", np.uint8)
-    assert past(buffer, np.array([0, 100, 101]), b" ", 1).tolist() == [100, 100, 201]
-    assert past(buffer, np.array([99, 100, 200]), b" ", -1).tolist() == [-1, 100, 100]
+    assert skip_bytes(buffer, np.array([0, 100, 101]), b" ", 1).tolist() == [100, 100, 201]
+    assert skip_bytes(buffer, np.array([99, 100, 200]), b" ", -1).tolist() == [-1, 100, 100]
     blanks = " " * 1_000_000
     refused(f"make {write('cut.json', '[' + blanks)}", "ends inside the array")
     write("in.json", blanks.join(["[", '{"a":', "1", "}", ",", '{"a": 2}', "]"]))

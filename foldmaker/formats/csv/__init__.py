@@ -1,4 +1,4 @@
-"""CSV and its kin: any text whose records are cells between separators."""
+"""CSV, TSV and any other text whose records are cells between separators."""
 
 from foldmaker.formats.csv.table import CsvTable as read
 from foldmaker.formats.csv.writer import CsvWriter as Writer

@@ -12,7 +12,7 @@ from foldmaker.formats.csv.first_lines import Record, read_first_lines, sample_r
 from foldmaker.formats.csv.header import Columns, named_columns
 from foldmaker.formats.csv.header_doubts import numeric_columns
 from foldmaker.formats.csv.titles import NO_TITLE, Title, find_comments, find_title, has_lone_hash
-from foldmaker.formats.text.scan import RecordShape
+from foldmaker.formats.text.scan import RecordFormat
 from foldmaker.formats.text.syntax import STANDARD, WHITESPACE, Syntax
 from foldmaker.options import Reading
 from foldmaker.util.messages import FoldError, Log, count, flag, quote
@@ -33,18 +33,18 @@ class Dialect:
     fields: int  # in each record: one more than the names if records end with a separator
     start: int  # the offset of the first record
     bom: bytes
-    header: list[bytes] | None  # each name as the file spells it
+    header: list[bytes] | None  # each name as raw bytes, with its quotes
     line_end: bytes
     has_decimal_commas: bool
     row_names: bool = False
     advice: str = ""  # to add to an error about a record
 
     @property
-    def shape(self) -> RecordShape:
+    def record_format(self) -> RecordFormat:
         # R's row names have no field in the file's own header.
         matches_header = self.header is not None and self.fields == len(self.header) - self.row_names
-        measure = "the header" if matches_header else "the table"
-        return RecordShape(self.syntax, self.fields, len(self.names), measure)
+        fields_source = "the header" if matches_header else "the table"
+        return RecordFormat(self.syntax, self.fields, len(self.names), fields_source)
 
 
 class _Score(NamedTuple):
@@ -58,7 +58,7 @@ class _Score(NamedTuple):
 
 
 class _Parse(NamedTuple):
-    """The first records as one separator gives them."""
+    """The first records, as split by one separator."""
 
     syntax: Syntax
     records: list[Record]
@@ -124,7 +124,7 @@ def sniff(file: IO[bytes], name: str, options: Reading, log: Log) -> Dialect:
         fields=columns.fields,
         start=len(bom) + sum(map(len, lines_above_rows)),
         bom=bom,
-        header=columns.spellings,
+        header=columns.raw_names,
         line_end=raw_header.removeprefix(raw_header.rstrip(b"\r\n")) or b"\n",
         has_decimal_commas=parse.syntax.sep == ";" and any(re.fullmatch(_DECIMAL_COMMA, cell) for cell in cells),
         row_names=columns.row_names,
@@ -133,7 +133,7 @@ def sniff(file: IO[bytes], name: str, options: Reading, log: Log) -> Dialect:
 
 
 def _advice_on_prose(parse: _Parse) -> str:
-    """Name the option for a file of sentences, whose commas would be taken for separators."""
+    """Return advice for a file of sentences, whose commas would be taken for separators, or nothing for any other."""
     later_cells = [cell for record in parse.records for cell in record.cells[1:]]
     with_words = sum(" " in record.cells[0].strip() or record.width > 1 for record in parse.records)
     is_punctuation = 2 * sum(cell.startswith(" ") for cell in later_cells) >= len(later_cells)
@@ -184,7 +184,7 @@ def _title(records: list[Record], options: Reading) -> Title:
 
 
 def _best_parse(parse_by: Callable[[str], _Parse], searched: bytes, name: str) -> _Parse:
-    """The parse in which most records agree with a header. Only the comma may leave a single column."""
+    """Return the parse in which most records agree with a header. Only the comma may leave a single column."""
     *others, fallback = _SEPARATORS
     present = [parse_by(sep) for sep in others if sep.encode() in searched]
     splitting = [parse for parse in present if parse.width > 1]
@@ -199,11 +199,11 @@ def _best_parse(parse_by: Callable[[str], _Parse], searched: bytes, name: str) -
     if best.is_regular or (best.width > 1 and best.score().most_rows_agree) or b" " not in searched:
         return best
     aligned = parse_by(WHITESPACE)
-    return aligned if _spaces_part_columns(aligned, searched, name) else best
+    return aligned if _has_aligned_columns(aligned, searched, name) else best
 
 
-def _spaces_part_columns(aligned: _Parse, searched: bytes, name: str) -> bool:
-    """Whether the parse by whitespace gives columns, and not the words of one text."""
+def _has_aligned_columns(aligned: _Parse, searched: bytes, name: str) -> bool:
+    """Return whether whitespace separates columns, and not the words of one text. Raise if that is unclear."""
     # R's write.table quotes its header, which has no name for the row names.
     has_row_names = {row.width for row in aligned.rows} == {aligned.width + 1}
     if searched.startswith(b'"') and (has_row_names or aligned.is_regular):

@@ -35,7 +35,7 @@ class Record(NamedTuple):
     cells: list[str]
     first: int
     stop: int
-    is_spaced: bool = False  # whether spaces part its cells
+    is_spaced: bool = False  # whether spaces separate its cells
 
     @property
     def width(self) -> int:
@@ -52,7 +52,7 @@ class Record(NamedTuple):
 
 
 def read_first_lines(file: IO[bytes], name: str, skip: int) -> tuple[bytes, list[bytes]]:
-    """Whole lines from the start of the file, with several beyond the first `skip` if it has them."""
+    """Return the byte-order mark and the first lines, with their ends. Several follow `skip`, if there are any."""
     size = _FIRST_READ
     while True:
         file.seek(0)
@@ -71,7 +71,7 @@ def read_first_lines(file: IO[bytes], name: str, skip: int) -> tuple[bytes, list
 
 
 def sample_records(lines: list[bytes], first: int, syntax: Syntax) -> list[Record]:
-    """The first records that are not blank, from the line `first` on."""
+    """Parse the first records that are not blank, from the line `first` on."""
     # A record with an unclosed quote runs on into the added empty line, by which it is known and left out.
     reader = _reader((line.decode("latin-1") for line in [*lines[first:], b""]), syntax)
     records = []
@@ -94,7 +94,7 @@ def _in_latin_1(text: str) -> str:
 
 
 def _reader(lines: Iterable[str], syntax: Syntax) -> Any:
-    """The csv module's reader, with the lines put into a form that it knows."""
+    """Return a `csv.reader` of the lines, which are rewritten where it does not support their syntax."""
     quoting: Any = csv.QUOTE_NONE if syntax.quoting == UNQUOTED else csv.QUOTE_MINIMAL
     if syntax.quoting == ESCAPED:
         lines = (re.sub(r'\\(["\\])', lambda escape: escape[1].replace('"', '""'), line) for line in lines)
@@ -108,6 +108,6 @@ def _reader(lines: Iterable[str], syntax: Syntax) -> Any:
 
 
 def usual_width(records: list[Record]) -> int:
-    """The most common number of cells, or 0 without records."""
+    """Return the most common number of cells, or 0 without records."""
     widths = Counter(record.width for record in records)
     return widths.most_common(1)[0][0] if widths else 0

@@ -6,14 +6,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldmaker.formats.text.lines import as_lines
 from foldmaker.formats.text.quoting import quoted_where_needed
+from foldmaker.formats.text.raw_rows import as_raw_rows
 from foldmaker.util.arrays import pieces, text, whole
 from foldmaker.util.messages import FoldError, flag, quote
 from foldmaker.values.spelling import checked_text, in_declared_type
 
 
 def as_records(batch: pa.Table, sep: str) -> pa.Table:
+    """Format each row as a record, as `as_raw_rows` holds them."""
     cells: dict[int, pa.Array] = {}
     floats_by_type: dict[pa.DataType, dict[int, pa.Array]] = {}
     for position, stored in enumerate(map(whole, batch.columns)):
@@ -32,7 +33,7 @@ def as_records(batch: pa.Table, sep: str) -> pa.Table:
         cells.update(zip(floats, pieces(together, len(floats)), strict=True))
     ordered = [cells[position] for position in range(len(cells))]
     lines = pc.binary_join_element_wise(*ordered, text(sep), null_handling="replace")
-    return as_lines(lines, np.zeros(len(batch), np.int8))
+    return as_raw_rows(lines, np.zeros(len(batch), np.int8))
 
 
 def _cells(name: str, array: pa.Array, sep: str) -> pa.Array:

@@ -41,8 +41,8 @@ class Votes(NamedTuple):
 def refuse_doubtful_header(header: Record, rows: list[Record], name: str, known_names: Collection[str]) -> None:
     """Raise unless an option or another table names one of the line's cells, or the cells differ from their columns."""
     rows = [row for row in rows if row.width == header.width]
-    is_named = any(_is_word(cell) and _folded(cell) in known_names for cell in header.cells)
-    reason = None if is_named else _doubt(header, rows)
+    is_named = any(_is_word(cell) and _normalized(cell) in known_names for cell in header.cells)
+    reason = None if is_named else _reason_to_doubt(header, rows)
     if reason:
         raise FoldError(
             f"The first line of {name} {reason}, so it does not look like a header.\n"
@@ -51,11 +51,12 @@ def refuse_doubtful_header(header: Record, rows: list[Record], name: str, known_
     _refuse_second_header(header, rows, name)
 
 
-def _folded(cell: str) -> str:
+def _normalized(cell: str) -> str:
     return cell.encode("latin-1").decode(errors="replace").strip().removeprefix("#").strip().casefold()
 
 
-def _doubt(header: Record, rows: list[Record]) -> str | None:
+def _reason_to_doubt(header: Record, rows: list[Record]) -> str | None:
+    """Return why the line does not look like a header, for a message, or None if it does."""
     cells = [cell.strip() for cell in header.filled]
     are_positions = cells == [str(position) for position in range(len(cells))]  # as pandas names columns
     if header.numbers == len(cells) and not are_positions:
@@ -73,10 +74,10 @@ def looks_like_data(line: Record, rows: list[Record]) -> bool:
 
 
 def count_votes(line: Record, rows: list[Record]) -> Votes:
-    """Compare each cell with its column. Among numbers that name nothing, only the plainest differences count."""
+    """Compare each cell with its column. If the line has numbers over numbers, only strong differences count."""
     if not rows:
         return Votes(0, 0)
-    plain = subtle = data = 0
+    strong = weak = data = 0
     numbers = []
     under_numbers = []
     for position in sorted({*range(line.width)[:_MOST_COLUMNS], *range(line.width)[-_MOST_COLUMNS:]}):
@@ -86,19 +87,19 @@ def count_votes(line: Record, rows: list[Record]) -> Votes:
             numbers.append(cell)
             under_numbers.append(values)
         elif not cell:  # as over an index, or the row names of a matrix
-            plain += position == 0 and len(set(values)) == len(rows)
+            strong += position == 0 and len(set(values)) == len(rows)
         elif cell in _BLANKS or not values:
             continue
         elif _is_like(cell, values):
             data += 1
         elif _share(is_number, values) >= _NEARLY_ALL or (not _DIGIT.search(cell) and all(map(_DIGIT.search, values))):
-            plain += 1
+            strong += 1
         else:
-            subtle += _differs(cell, values)
+            weak += _differs(cell, values)
     if _are_names(numbers, under_numbers):
-        return Votes(plain + subtle + 1, data)
+        return Votes(strong + weak + 1, data)
     has_numeric_data = any(values and all(map(is_number, values)) for values in under_numbers)
-    return Votes(plain if has_numeric_data else plain + subtle, data)
+    return Votes(strong if has_numeric_data else strong + weak, data)
 
 
 def _is_like(cell: str, values: list[str]) -> bool:

@@ -20,7 +20,7 @@ NO_TITLE = Title(0, is_certain=True)
 
 
 def find_title(records: list[Record]) -> Title:
-    """The header is the first record that could not be a title, if the rows under it form a table."""
+    """Find the records above the header, which is the first that could not be a title and has a table under it."""
     width = usual_width(records[len(records) // 2 :])
     comments = find_comments(records).length
     if comments and (title := _under_comments(records, comments, width)):
@@ -33,11 +33,11 @@ def find_title(records: list[Record]) -> Title:
     regular_rows = sum(row.width == width for row in rows)
     if regular_rows < _REGULAR_SHARE * len(rows):
         return NO_TITLE
-    return _weigh(records[:length], records[length], rows, width)
+    return _choose_title(records[:length], records[length], rows, width)
 
 
 def find_comments(records: list[Record]) -> Title:
-    """The lines that start with #, unless later ones do too. Then they are data, such as colours or hashtags."""
+    """Find the leading lines that start with #. If later ones do too, all are data, such as colours or hashtags."""
     length = next((position for position, record in enumerate(records) if not _starts_with_hash(record)), 0)
     if any(map(_starts_with_hash, records[length:])):
         return NO_TITLE
@@ -45,17 +45,20 @@ def find_comments(records: list[Record]) -> Title:
 
 
 def _starts_with_hash(record: Record) -> bool:
-    """A spreadsheet's first column is often named just #."""
+    """Return whether a record starts with #, other than as the name of a spreadsheet's first column."""
     return _is_comment(record) or (record.cells[0] == "#" and record.is_spaced)
 
 
 def has_lone_hash(header: Record, rows: list[Record]) -> bool:
-    """Whether the header is "# x y z" over three columns, as NumPy writes it."""
+    """Return whether the header is like "# x y z" over three columns, as NumPy writes it."""
     return header.is_spaced and header.cells[0] == "#" and header.width == usual_width(rows) + 1
 
 
 def _under_comments(records: list[Record], comments: int, width: int) -> Title | None:
-    """The last comment is the header if it fits and data follows it. If it does not fit, all are a title."""
+    """Return the title that the leading comments form, or None if they do not settle it.
+
+    The last comment is the header if it fits the rows and data follows it. If it does not fit, all are the title.
+    """
     last, following, *rows = records[comments - 1 :]
     fits = len(last.filled) == last.width == width or has_lone_hash(last, records[comments:])
     if following.width != width:
@@ -71,7 +74,7 @@ def _under_comments(records: list[Record], comments: int, width: int) -> Title |
 
 
 def _could_be_title(record: Record, width: int) -> bool:
-    """A comment, or a line that starts with text and is short or half empty, as merged headings leave it."""
+    """Return whether a record is a comment, or starts with text and is short or half empty, like a merged heading."""
     if _is_comment(record):
         return True
     if not record.cells[0].strip():
@@ -84,13 +87,13 @@ def _is_comment(record: Record) -> bool:
     return first.startswith("#") and first.strip() != "#"
 
 
-def _weigh(above: list[Record], header: Record, rows: list[Record], width: int) -> Title:
+def _choose_title(above: list[Record], header: Record, rows: list[Record], width: int) -> Title:
     """Decide between a title over `header`, and a table whose first records merely look like one."""
     # A lone cell is one piece of text, even if it is a comment that holds separators.
     lone_cells_above = all(len(line.filled) == 1 or (_is_comment(line) and line.width != width) for line in above)
     padded_above = all(record.width == width for record in above)
     is_mostly_words = 2 * header.numbers < len(header.filled)
-    # A blank line parts the header from what is above it, and none from its rows.
+    # A blank line separates the header from what is above it, and none from its rows.
     is_set_apart = above[-1].stop < header.first and header.stop == rows[0].first
     # A name that turns up again in its own column is more likely a value.
     pairs = (pair for row in rows for pair in zip(header.cells, row.cells, strict=False))
@@ -110,7 +113,7 @@ def _weigh(above: list[Record], header: Record, rows: list[Record], width: int) 
 
 
 def _stands_out(header: Record, rows: list[Record]) -> bool:
-    """Whether the header is all words, over rows that mostly hold numbers. Its first name may be blank."""
+    """Return whether the header is all words, over rows that mostly hold numbers. Its first name may be blank."""
     rows_with_numbers = sum(row.numbers > 0 for row in rows)
     if 2 * rows_with_numbers <= len(rows) or header.numbers:
         return False

@@ -15,9 +15,9 @@ from foldmaker.folds import FoldColumn, Parts
 from foldmaker.formats.csv.formatting import as_records
 from foldmaker.formats.csv.table import CsvTable
 from foldmaker.formats.loading import NULLABLE_TYPES, bytes_code, has_long_integers
-from foldmaker.formats.text.lines import LINE_ENDS
 from foldmaker.formats.text.quoting import quoted_where_needed
-from foldmaker.formats.text.stamps import Inserts, kinds_of, spliced, substituted
+from foldmaker.formats.text.raw_rows import LINE_ENDS
+from foldmaker.formats.text.splicing import Inserts, combinations_of, spliced, substituted
 from foldmaker.formats.text.syntax import ESCAPED, UNQUOTED, WHITESPACE, Syntax
 from foldmaker.formats.text.writer import TextWriter
 from foldmaker.formats.writer import Sink
@@ -92,9 +92,9 @@ class CsvWriter(TextWriter):
 
     def _header(self) -> bytes:
         sep = self.syntax.joiner.encode()
-        fold_names = self._spelled([column.name for column in self.folds])
+        fold_names = self._header_cells([column.name for column in self.folds])
         if not isinstance(self.table, CsvTable):
-            names = self._spelled([self.table.names[column] for column in self.columns])
+            names = self._header_cells([self.table.names[column] for column in self.columns])
             return sep.join(names + fold_names) + b"\n"
         dialect = self.table.dialect
         if dialect.header is None:
@@ -104,25 +104,25 @@ class CsvWriter(TextWriter):
             del names[0]
         return dialect.bom + sep.join(names + fold_names) + dialect.line_end
 
-    def _spelled(self, names: Sequence[str]) -> list[bytes]:
+    def _header_cells(self, names: Sequence[str]) -> list[bytes]:
         cells = quoted_where_needed(texts(names), self.syntax.joiner).to_pylist()
         for name, cell in zip(names, cells, strict=True):
             if cell != name and self.syntax.quoting == UNQUOTED:
                 raise FoldError(f"A file without quoting cannot hold the name {quote(name)}. Change {flag('column')}.")
         return [cell.encode() for cell in cells]
 
-    def _add_folds(self, lines: pa.Array, ends: Array, line_ends: Array, fold_values: list[Array]) -> memoryview:
+    def _add_folds(self, records: pa.Array, ends: Array, line_ends: Array, fold_values: list[Array]) -> memoryview:
         if len(self.columns) == 1 and not self.folds and self.syntax.quoting != UNQUOTED:
             # A blank line would not be read as a row.
-            lines, ends = substituted(lines, ends, r"^[ \t]*$", r'"\0"')
-        kinds = kinds_of(self.folds, fold_values, line_ends)
-        cells = [column.cast(pa.string()) for column in kinds.cells]
-        stamps = pc.binary_join_element_wise(text(""), *cells, text(self.syntax.joiner))
-        breaks = take(texts(LINE_ENDS), line_ends[kinds.examples])
-        endings = pc.binary_join_element_wise(stamps, breaks, text(""))
-        return spliced(lines, [ends], [Inserts(endings, kinds.of_rows)])
+            records, ends = substituted(records, ends, r"^[ \t]*$", r'"\0"')
+        distinct = combinations_of(self.folds, fold_values, line_ends)
+        cells = [column.cast(pa.string()) for column in distinct.cells]
+        fold_text = pc.binary_join_element_wise(text(""), *cells, text(self.syntax.joiner))
+        breaks = take(texts(LINE_ENDS), line_ends[distinct.examples])
+        endings = pc.binary_join_element_wise(fold_text, breaks, text(""))
+        return spliced(records, [ends], [Inserts(endings, distinct.codes)])
 
     @contextmanager
     def open(self, file: IO[bytes], rows: int) -> Iterator[Sink]:
-        file.write(self._packed(self._header()))
+        file.write(self._to_output(self._header()))
         yield Sink(self._encode, file.writelines)

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldmaker.formats.text.lines import as_lines
+from foldmaker.formats.text.raw_rows import as_raw_rows
 from foldmaker.util.arrays import nullify, text, to_arrow, to_numpy, used_bytes, whole
 from foldmaker.util.messages import FoldError, Log, flag, quote
 from foldmaker.values.spelling import as_text, checked_text, in_declared_type
@@ -18,7 +18,7 @@ _FIRST_PRINTABLE = 0x20
 
 
 def as_records(batch: pa.Table, log: Log) -> pa.Table:
-    """Each row as an object."""
+    """Format each row as an object, as `as_raw_rows` holds them."""
     values = []
     for field, column in zip(batch.schema, batch.columns, strict=True):
         try:
@@ -29,7 +29,7 @@ def as_records(batch: pa.Table, log: Log) -> pa.Table:
                 f"JSON cannot hold the column {quote(field.name)}, {found}.\n"
                 f"Write Parquet instead, or choose other columns with {flag('only')}."
             ) from None
-    return as_lines(_objects(batch.schema.names, values), np.zeros(len(batch), np.int8))
+    return as_raw_rows(_objects(batch.schema.names, values), np.zeros(len(batch), np.int8))
 
 
 class _Infinite(pa.ArrowInvalid):
@@ -37,7 +37,7 @@ class _Infinite(pa.ArrowInvalid):
 
 
 def as_json(array: pa.Array, name: str, log: Log) -> pa.Array:
-    """Each value as JSON text, with null for null."""
+    """Format each value as JSON text. A null may stay null, which `_joined` writes out."""
     kind = array.type
     if pa.types.is_dictionary(kind):
         return as_json(array.dictionary, name, log).take(array.indices)
@@ -62,7 +62,7 @@ def as_json(array: pa.Array, name: str, log: Log) -> pa.Array:
 
 
 def _joined(*parts: pa.Array | str) -> pa.Array:
-    """The parts one after another, with a null spelled out."""
+    """Concatenate the parts element by element, with "null" for each null."""
     arguments = [text(part) if isinstance(part, str) else part for part in parts]
     return pc.binary_join_element_wise(*arguments, text(""), null_handling="replace", null_replacement="null")
 
@@ -77,7 +77,7 @@ def _objects(keys: Sequence[str], values: list[pa.Array]) -> pa.Array:
 
 
 def _listed(lists: pa.Array, items: pa.Array, brackets: str) -> pa.Array:
-    """`items` are those of all lists that are not null, one after another."""
+    """Join the items of each list between brackets. `items` are those of all lists that are not null, flattened."""
     bounds = np.append(0, np.cumsum(to_numpy(pc.list_value_length(lists)))).astype(np.int32)
     bodies = pc.binary_join(pa.ListArray.from_arrays(to_arrow(bounds), _joined(items)), text(","))
     return nullify(_joined(brackets[0], bodies, brackets[1]), to_numpy(lists.is_null()))

@@ -1,4 +1,4 @@
-"""What the start of a JSON file says about it."""
+"""Finds from the start of a JSON file whether it holds lines or an array, and how it is spaced."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import re
 from contextlib import suppress
 from typing import IO, NamedTuple
 
-from foldmaker.formats.json.members import Marks, Members
+from foldmaker.formats.json.members import Members, Punctuation
 from foldmaker.formats.signatures import refuse_other_formats
 from foldmaker.formats.text import scan
 from foldmaker.util.messages import FoldError, quoted
@@ -19,6 +19,8 @@ _WANTED = "foldmaker reads JSON Lines, or an array of records."
 
 
 class Framing(NamedTuple):
+    """The text around the records and between their members, which the output imitates."""
+
     is_array: bool = False
     start: int = 0  # the offset at which the first record may start
     bom: bytes = b""
@@ -49,6 +51,7 @@ def sniff(file: IO[bytes], name: str, is_named_json: bool) -> Framing:
 
 
 def _style(content: bytes) -> tuple[str, str]:
+    """Return the comma and the colon, with the whitespace that the first record puts after each."""
     first = _FIRST_MEMBER.search(content)
     if first is None:
         return ",", ":"
@@ -58,7 +61,7 @@ def _style(content: bytes) -> tuple[str, str]:
 
 
 def _refuse_unless_lines(file: IO[bytes], offset: int, name: str) -> None:
-    """Many a .json file holds JSON Lines. Of any other, say what it does hold."""
+    """Raise unless the file holds JSON Lines, as many a .json file does. The error says what it holds instead."""
     file.seek(offset)
     first_line = file.readline(scan.MAX_RECORD).rstrip()
     following = file.read(_HEAD).lstrip()
@@ -73,7 +76,7 @@ def _refuse_unless_lines(file: IO[bytes], offset: int, name: str) -> None:
     data = file.read(scan.MAX_RECORD)
     found = "an object that is not on one line"
     with suppress(ValueError, IndexError):  # The JSON is damaged, or was cut at the limit.
-        members = Members(data, Marks.of(data, len(data)))
+        members = Members(data, Punctuation.of(data, len(data)))
         if members.records > 1:
             found = "several objects that are not one to a line"
         elif members.keys:

@@ -2,7 +2,7 @@
 
 Arrow's parser cannot do this: it either skips nested values unchecked, or needs each key to have one type.
 No regular expression can match brackets, so the check has two halves. One pattern says which token may follow
-which. Another looks at the marks of each object and array, once they are sorted to lie together.
+which. Another looks at the punctuation of each object and array, once it is sorted to lie together.
 """
 
 from __future__ import annotations
@@ -10,7 +10,7 @@ from __future__ import annotations
 import numpy as np
 import pyarrow as pa
 
-from foldmaker.formats.json.members import MAX_DEPTH, Marks
+from foldmaker.formats.json.members import MAX_DEPTH, Punctuation
 from foldmaker.util.arrays import texts
 from foldmaker.values.celltypes import matches
 
@@ -25,19 +25,19 @@ _TOKENS = rf"^{_GAP}{_ITEM}(?:,{_GAP}(?:{_KEY})?{_ITEM})*$"
 _CONTAINERS = r"^(?:\{(?::(?:,:)*)?\}|\[,*\])*$"
 
 
-def are_valid(records: pa.Array, marks: Marks) -> bool:
-    """`marks` are those of all the records, and of any commas between them."""
-    levels = marks.levels
+def are_valid(records: pa.Array, punctuation: Punctuation) -> bool:
+    """Return whether all records are valid JSON. `punctuation` is theirs, with any commas between them."""
+    levels = punctuation.levels
     if not 0 <= levels.min(initial=0) <= levels.max(initial=0) <= MAX_DEPTH:
         return False
     order = np.argsort(levels.astype(np.int16), kind="stable")
-    by_container = marks.kinds[order[np.count_nonzero(levels == 0) :]]
+    by_container = punctuation.chars[order[np.count_nonzero(levels == 0) :]]
     are_nested_well = matches(texts([by_container.tobytes()]).view(pa.binary()), _CONTAINERS)[0]
     return bool(are_nested_well and matches(records.view(pa.binary()), _TOKENS).all())
 
 
 def nested_value(depth: int) -> str:
-    """A pattern can match brackets after all, up to a fixed depth. This one is for a value on one line."""
+    """Return a pattern for a value on one line. Up to a fixed depth, a pattern can match brackets after all."""
     if not depth:
         return f"(?:{_SCALAR})"
     item = f" *{nested_value(depth - 1)} *"

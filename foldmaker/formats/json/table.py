@@ -12,15 +12,15 @@ import pyarrow as pa
 
 from foldmaker.formats.json import records, values
 from foldmaker.formats.json.framing import sniff
-from foldmaker.formats.json.members import OPEN, Marks, Members, first_bytes, inner_values
-from foldmaker.formats.json.template import RegularMembers, Template
-from foldmaker.formats.json.values import Shape
+from foldmaker.formats.json.members import OPEN, Members, Punctuation, first_bytes, values_at_key
+from foldmaker.formats.json.template import Template, TemplateMembers
+from foldmaker.formats.json.values import InferredType
 from foldmaker.formats.text import scan, table
 from foldmaker.formats.text.index import Block
 from foldmaker.formats.text.key_cells import compact
-from foldmaker.formats.text.lines import as_lines
+from foldmaker.formats.text.raw_rows import as_raw_rows
 from foldmaker.formats.text.syntax import LINES
-from foldmaker.formats.text.table import TextTable, Visit, is_utf8
+from foldmaker.formats.text.table import ScannedChunk, TextTable, is_utf8
 from foldmaker.options import Reading
 from foldmaker.table.names import other_columns
 from foldmaker.util.arrays import Array, take
@@ -31,11 +31,11 @@ MAX_KEYS = 250_000
 _HEAD = 1 << 16  # bytes whose keys are known from the start
 _LISTED_DEPTH = 50  # An inner key that lies deeper is found only by its exact path.
 
-AnyMembers = Members | RegularMembers
+AnyMembers = Members | TemplateMembers
 
 
 class JsonTable(TextTable):
-    """Until the first pass, `names` has only the keys of the first records. Later keys are added after them."""
+    """A JSON file. Until the first pass, `names` has only the keys of the first records. Later ones are appended."""
 
     reading_options = ("encoding",)
 
@@ -45,49 +45,49 @@ class JsonTable(TextTable):
         self.line_end = self.framing.line_end
         self._are_complete = True  # whether every record has every key
         self.has_lone_surrogate = False  # for as much of the file as has been scanned
-        self._shapes: dict[int, Shape] = {}
+        self._inferred: dict[int, InferredType] = {}
         try:
             chunk = next(self._chunks(min(_HEAD, table.BLOCK)))
-            found = self._found(chunk)
+            found = self._check(chunk)
         except scan.Malformed as error:
             raise self._malformed(error) from None
-        self._head = Members(chunk.data, found.marks)
+        self._head = Members(chunk.data, found.punctuation)
         self.names.extend(self._head.keys)
         self._template = None
-        self._is_regular = False  # whether all records are known to fit it
-        if not self.framing.is_array and len(found.spans.starts):
-            self._template = Template.of(chunk.data[found.spans.starts[0] : found.spans.ends[0]])
+        self._all_fit_template = False
+        if not self.framing.is_array and len(found.bounds.starts):
+            self._template = Template.of(chunk.data[found.bounds.starts[0] : found.bounds.ends[0]])
 
     def _chunks(self, step: int) -> Iterator[scan.Chunk]:
         if self.framing.is_array:
             return records.array_chunks(self.file, self.framing.start, step)
         return scan.chunks(self.file, self.framing.start, LINES, self.line_end, step)
 
-    def _found(self, chunk: scan.Chunk) -> records.Found:
+    def _check(self, chunk: scan.Chunk) -> records.CheckedRecords:
         if self.framing.is_array:
-            return records.in_array(chunk, is_first=chunk.offset == self.framing.start)
-        return records.in_lines(chunk)
+            return records.check_array(chunk, is_first=chunk.offset == self.framing.start)
+        return records.check_lines(chunk)
 
-    def _first_pass(self, columns: list[int]) -> list[Visit]:
-        irregular = []
+    def _first_pass(self, columns: list[int]) -> list[ScannedChunk]:
+        unmatched = []
 
-        def visit(chunk: scan.Chunk) -> tuple[Visit, list[str], bool]:
+        def scan_chunk(chunk: scan.Chunk) -> tuple[ScannedChunk, list[str], bool]:
             members: AnyMembers
             if self._template and self._template.fits(chunk):
-                spans, blank_lines = records.lines_of(chunk), 0
-                members = RegularMembers(self._template, chunk.data, spans)
+                bounds, blank_lines = records.line_bounds(chunk), 0
+                members = TemplateMembers(self._template, chunk.data, bounds)
             else:
-                irregular.append(chunk.offset)
-                spans, marks, blank_lines = self._found(chunk)
-                members = Members(chunk.data, marks)
+                unmatched.append(chunk.offset)
+                bounds, punctuation, blank_lines = self._check(chunk)
+                members = Members(chunk.data, punctuation)
             if values.has_lone_surrogate(chunk.as_value()):
                 self.has_lone_surrogate = True
             keys = self._key_cells(members, columns, slice(None))
-            found = Visit(Block.of(chunk, spans), keys, blank_lines, is_utf8(chunk.as_value()))
+            found = ScannedChunk(Block.of(chunk, bounds), keys, blank_lines, is_utf8(chunk.as_value()))
             return found, members.keys, members.are_complete
 
-        results = self._visit_all(visit, self._chunks(table.BLOCK))
-        self._is_regular = not irregular
+        results = self._map_chunks(scan_chunk, self._chunks(table.BLOCK))
+        self._all_fit_template = not unmatched
         for _, keys, _ in results:
             self.names.extend(
                 [key for key in keys if not self.names.positions(key) or self.names.positions(key)[0] in self.inner]
@@ -112,14 +112,14 @@ class JsonTable(TextTable):
                 return bool(found.null_count < len(found))
 
             return [path] if any(self.map_blocks(has_it, self.blocks)) else []
-        spelled = self._head.values(self.names[column])
-        objects = take(spelled, np.flatnonzero(first_bytes(spelled) == OPEN)).view(pa.binary()).to_pylist()
+        raw = self._head.values(self.names[column])
+        objects = take(raw, np.flatnonzero(first_bytes(raw) == OPEN)).view(pa.binary()).to_pylist()
         parsed = (json.loads(value.decode(errors="replace"), parse_int=float) for value in objects)
         return list(dict.fromkeys(path for value in parsed for path in _paths(value)))
 
     def _members(self, block: Block, data: bytes) -> AnyMembers:
-        if self._template and self._is_regular:
-            return RegularMembers(self._template, data, block.spans())
+        if self._template and self._all_fit_template:
+            return TemplateMembers(self._template, data, block.bounds())
         return _general_members(block, data)
 
     def _keys(self, columns: list[int], rows: slice | Array, block: Block, data: bytes) -> list[pa.Array]:
@@ -129,19 +129,20 @@ class JsonTable(TextTable):
         cells = []
         for column in columns:
             outer, path = self.inner.get(column, (column, ()))
-            spelled = _at_path(members, self.names[outer], path)
-            spelled = spelled[rows] if isinstance(rows, slice) else take(spelled, rows)
-            cells.append(compact(values.as_cells(spelled)))
+            raw = _at_path(members, self.names[outer], path)
+            raw = raw[rows] if isinstance(rows, slice) else take(raw, rows)
+            cells.append(compact(values.as_cells(raw)))
         return cells
 
     def is_whole_record(self, columns: Sequence[int]) -> bool:
         return set(columns) == set(other_columns(self))
 
-    def _cut_lines(self, columns: Sequence[int], block: Block, data: bytes) -> pa.Table:
+    def _select_columns(self, columns: Sequence[int], block: Block, data: bytes) -> pa.Table:
         keys = [self.names[column] for column in columns]
-        return as_lines(_general_members(block, data).records_with(keys, self.framing.comma), block.line_ends)
+        return as_raw_rows(_general_members(block, data).records_with(keys, self.framing.comma), block.line_ends)
 
-    def _spelled(self, columns: Sequence[int], block: Block, data: bytes) -> list[pa.Array]:
+    def _raw_values(self, columns: Sequence[int], block: Block, data: bytes) -> list[pa.Array]:
+        """Return each column's values in a block as raw JSON. Raise if a key or a value is not valid Unicode."""
         members = self._members(block, data)
         arrays = [members.values(self.names[column]) for column in columns]
         for column, array in zip(columns, arrays, strict=True):
@@ -159,47 +160,47 @@ class JsonTable(TextTable):
         return arrays
 
     def _text_batches(self, columns: Sequence[int]) -> Iterator[pa.Table]:
-        """Numbers keep their spelling, and objects and arrays become their JSON text."""
+        """Yield the values as text. Numbers stay as they are written, and objects and arrays become JSON text."""
         names = [self.names[column] for column in columns]
         nested = set()
 
         def flattened(block: Block, data: bytes) -> pa.Table:
-            arrays = self._spelled(columns, block, data)
+            arrays = self._raw_values(columns, block, data)
             for name, array in zip(names, arrays, strict=True):
                 if np.isin(first_bytes(array), list(b"{[")).any():
                     nested.add(name)
             return pa.Table.from_arrays([values.as_cells(array) for array in arrays], names)
 
         yield from self.map_blocks(flattened, self.blocks)
-        self._tell_of_absent_keys()
+        self._log_absent_keys()
         if nested:
             self.log.guesses.append(f"Wrote the objects and arrays of {quoted(sorted(nested))} as JSON text.")
 
     def schema(self, columns: Sequence[int]) -> pa.Schema:
-        unknown = [column for column in columns if column not in self._shapes]
+        unknown = [column for column in columns if column not in self._inferred]
         if unknown:
-            # Plain types are taken from the first block and checked on every other, which saves a pass when they hold.
-            self._find_shapes(unknown, self.blocks[:1])
-            if not all(self._shapes[column].is_plain for column in unknown):
-                self._find_shapes(unknown, self.blocks)
-        return pa.schema([(self.names[column], self._shapes[column].type or pa.string()) for column in columns])
+            # Scalar types come from the first block and are checked on every other, which saves a pass when they hold.
+            self._infer_types(unknown, self.blocks[:1])
+            if not all(self._inferred[column].is_scalar for column in unknown):
+                self._infer_types(unknown, self.blocks)
+        return pa.schema([(self.names[column], self._inferred[column].type or pa.string()) for column in columns])
 
-    def _find_shapes(self, columns: Sequence[int], blocks: list[Block]) -> None:
-        def shapes(block: Block, data: bytes) -> list[Shape]:
-            return [Shape.of(array) for array in self._spelled(columns, block, data)]
+    def _infer_types(self, columns: Sequence[int], blocks: list[Block]) -> None:
+        def infer(block: Block, data: bytes) -> list[InferredType]:
+            return [InferredType.of(array) for array in self._raw_values(columns, block, data)]
 
-        found: list[Shape] = []
-        for more in self.map_blocks(shapes, blocks):
+        found: list[InferredType] = []
+        for more in self.map_blocks(infer, blocks):
             found = list(map(or_, found, more)) if found else more
-        self._shapes.update(zip(columns, found, strict=True))
-        self._tell_of_absent_keys()
-        untyped = [self.names[column] for column in columns if self._shapes[column].type is None]
+        self._inferred.update(zip(columns, found, strict=True))
+        self._log_absent_keys()
+        untyped = [self.names[column] for column in columns if self._inferred[column].type is None]
         if untyped and len(blocks) == len(self.blocks):
             self.log.notes.append(
                 f"No one type that can be stored holds all values of {quoted(untyped)}, so they stay JSON text."
             )
 
-    def _tell_of_absent_keys(self) -> None:
+    def _log_absent_keys(self) -> None:
         if not self._are_complete:
             self.log.guesses.append("Wrote a null for each key that a record lacks.")
 
@@ -207,28 +208,30 @@ class JsonTable(TextTable):
         if for_text:
             return self._text_batches(columns)
         convert = partial(self._typed, columns, self.schema(columns))
-        return self.until_misfit(self.map_blocks(convert, self.blocks), lambda: self._find_shapes(columns, self.blocks))
+        return self.until_retyped(
+            self.map_blocks(convert, self.blocks), lambda: self._infer_types(columns, self.blocks)
+        )
 
     def _typed(self, columns: Sequence[int], schema: pa.Schema, block: Block, data: bytes) -> pa.Table | None:
-        """None if some value does not fit its column's shape."""
-        spelled = zip(columns, self._spelled(columns, block, data), strict=True)
-        arrays = [values.typed(array, self._shapes[column]) for column, array in spelled]
+        """Return the typed values of a block, or None if some value does not fit its column's type."""
+        raw = zip(columns, self._raw_values(columns, block, data), strict=True)
+        arrays = [values.typed(array, self._inferred[column]) for column, array in raw]
         return None if any(array is None for array in arrays) else pa.Table.from_arrays(arrays, schema=schema)
 
 
 def _general_members(block: Block, data: bytes) -> Members:
-    return Members(data, Marks.of(data, int(block.spans().ends[-1])))
+    return Members(data, Punctuation.of(data, int(block.bounds().ends[-1])))
 
 
 def _at_path(members: AnyMembers, key: str, path: tuple[str, ...]) -> pa.Array:
-    spelled = members.values(key)
-    for inner in path:
-        spelled = inner_values(spelled, inner)
-    return spelled
+    raw = members.values(key)
+    for inner_key in path:
+        raw = values_at_key(raw, inner_key)
+    return raw
 
 
 def _paths(value: dict[str, object], outer: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
-    for key, inner in value.items():
+    for key, child in value.items():
         yield (*outer, key)
-        if isinstance(inner, dict) and len(outer) < _LISTED_DEPTH:
-            yield from _paths(inner, (*outer, key))
+        if isinstance(child, dict) and len(outer) < _LISTED_DEPTH:
+            yield from _paths(child, (*outer, key))

@@ -1,4 +1,4 @@
-"""Turns JSON values, as they are spelled, into text or into the Arrow type that loses nothing of them."""
+"""Turns raw JSON values into text, or into the Arrow type that loses nothing of them."""
 
 from __future__ import annotations
 
@@ -21,12 +21,12 @@ _LONG_INTEGER = r"[\[,:]\s*-?\d{16,}\s*[\],}]"  # A double may round it.
 _WHOLE_ESCAPE = r"(?i)\\\\|\\ud[89ab]..\\ud[c-f].."
 _SURROGATE = r"(?i)\\ud[89a-f]"
 _LOWER_CASE = 0x20  # This bit makes a letter small, and every digit has it.
-_FAMILIES = {'"': "text", "t": "boolean", "f": "boolean", "{": "nested", "[": "nested"}
+_JSON_TYPES = {'"': "text", "t": "boolean", "f": "boolean", "{": "nested", "[": "nested"}
 _NUMBER_TYPES = (pa.int64(), pa.float64(), pa.uint64())
 
 
 def as_cells(values: pa.Array) -> pa.Array:
-    """Strings without their quotes and escapes, null as null, and anything else as it is spelled."""
+    """Convert raw values to text. Strings lose their quotes and escapes, null becomes null, and the rest stays."""
     first = first_bytes(values)
     values = nullify(values, first == 0)
     is_string = to_arrow(first == QUOTE)
@@ -38,7 +38,7 @@ def as_cells(values: pa.Array) -> pa.Array:
 
 
 def has_lone_surrogate(values: pa.Array) -> bool:
-    """Whether some JSON text has the escape of half of a character without that of the other half."""
+    """Return whether some JSON text escapes one half of a surrogate pair without the other."""
     data = used_bytes(values)
     backslashes = np.flatnonzero(data[:-3] == ord("\\"))
     escapes = backslashes[(data[backslashes + 1] == ord("u")) & (data[backslashes + 2] | _LOWER_CASE == ord("d"))]
@@ -51,22 +51,20 @@ def has_lone_surrogate(values: pa.Array) -> bool:
     return bool(celltypes.matches(rest, _SURROGATE).any())
 
 
-def _strings(spelled: pa.Array) -> pa.Array:
-    if not (used_bytes(spelled) == ord("\\")).any():
-        return pc.binary_slice(spelled.view(pa.binary()), 1, -1).view(pa.string())
+def _strings(raw: pa.Array) -> pa.Array:
+    if not (used_bytes(raw) == ord("\\")).any():
+        return pc.binary_slice(raw.view(pa.binary()), 1, -1).view(pa.string())
     try:
-        return _parsed(spelled, pa.string())
+        return _parsed(raw, pa.string())
     except pa.ArrowInvalid:  # Half of a surrogate pair, as in a tweet that was cut short, stays an escape.
-        strings = (
-            json.loads(value.decode(errors="surrogateescape")) for value in spelled.view(pa.binary()).to_pylist()
-        )
+        strings = (json.loads(value.decode(errors="surrogateescape")) for value in raw.view(pa.binary()).to_pylist())
         return texts(string.encode(errors="backslashreplace") for string in strings)
 
 
-def _parsed(spelled: pa.Array, kind: pa.DataType | None) -> pa.Array:
-    """The values in this type, or in the one that Arrow finds for them."""
+def _parsed(raw: pa.Array, kind: pa.DataType | None) -> pa.Array:
+    """Parse raw values as this type, or as the one that Arrow infers."""
     lines = pc.binary_join_element_wise(
-        text('{"v":'), spelled, text("}\n"), text(""), null_handling="replace", null_replacement="null"
+        text('{"v":'), raw, text("}\n"), text(""), null_handling="replace", null_replacement="null"
     )
     data = used_bytes(lines)
     reading = pa.json.ReadOptions(use_threads=False, block_size=len(data) + 1)
@@ -74,65 +72,65 @@ def _parsed(spelled: pa.Array, kind: pa.DataType | None) -> pa.Array:
     return whole(pa.json.read_json(pa.BufferReader(pa.py_buffer(data)), reading, parsing)["v"])
 
 
-class Shape(NamedTuple):
-    """What some values of one key are like."""
+class InferredType(NamedTuple):
+    """What some values of one key show about its type. `|` combines the findings of two blocks."""
 
-    families: frozenset[str]  # of "text", "number", "boolean" and "nested"
+    json_types: frozenset[str]  # of "text", "number", "boolean" and "nested"
     number_types: frozenset[pa.DataType]  # those that hold all its numbers
     nested_type: pa.DataType | None  # None if no one type holds its objects and arrays
     has_long_integers: bool
 
     @classmethod
-    def of(cls, values: pa.Array) -> Shape:
+    def of(cls, values: pa.Array) -> InferredType:
         first = first_bytes(values)
-        families = _families(first)
+        json_types = _json_types(first)
         values = nullify(values, first == 0)
         number_types = frozenset(_NUMBER_TYPES)
         nested_type = pa.null()
-        if families == {"number"}:
+        if json_types == {"number"}:
             number_types = frozenset(kind for kind in _NUMBER_TYPES if _numbers(values, kind) is not None)
-        elif families == {"nested"}:
+        elif json_types == {"nested"}:
             nested_type = _nested_type(values)
-        is_long = families == {"nested"} and bool(celltypes.matches(values.view(pa.binary()), _LONG_INTEGER).any())
-        return cls(families, number_types, nested_type, is_long)
+        is_long = json_types == {"nested"} and bool(celltypes.matches(values.view(pa.binary()), _LONG_INTEGER).any())
+        return cls(json_types, number_types, nested_type, is_long)
 
-    def __or__(self, other: Shape) -> Shape:
-        return Shape(
-            self.families | other.families,
+    def __or__(self, other: InferredType) -> InferredType:
+        return InferredType(
+            self.json_types | other.json_types,
             self.number_types & other.number_types,
             _unified(self.nested_type, other.nested_type),
             self.has_long_integers or other.has_long_integers,
         )
 
     @property
-    def is_plain(self) -> bool:
-        return len(self.families) == 1 and self.families != {"nested"} and self.type is not None
+    def is_scalar(self) -> bool:
+        return len(self.json_types) == 1 and self.json_types != {"nested"} and self.type is not None
 
     @property
     def type(self) -> pa.DataType | None:
         """The type for all the values, or None if they have to stay JSON text."""
-        if self.families <= {"text"}:
+        if self.json_types <= {"text"}:
             return pa.string()
-        if self.families == {"boolean"}:
+        if self.json_types == {"boolean"}:
             return pa.bool_()
-        if self.families == {"number"}:
+        if self.json_types == {"number"}:
             return next((kind for kind in _NUMBER_TYPES if kind in self.number_types), None)
-        if self.families != {"nested"} or self.nested_type is None or not _is_storable(self.nested_type):
+        if self.json_types != {"nested"} or self.nested_type is None or not _is_storable(self.nested_type):
             return None
         return None if self.has_long_integers and ": double" in str(self.nested_type) else self.nested_type
 
 
-def _families(first: Array) -> frozenset[str]:
+def _json_types(first: Array) -> frozenset[str]:
     present = np.flatnonzero(marked(first, 256))
-    return frozenset(_FAMILIES.get(chr(byte), "number") for byte in present if byte)
+    return frozenset(_JSON_TYPES.get(chr(byte), "number") for byte in present if byte)
 
 
-def typed(values: pa.Array, shape: Shape) -> pa.Array | None:
-    """The values in the shape's type, or None if some are of another family or lose something in it."""
+def typed(values: pa.Array, inferred: InferredType) -> pa.Array | None:
+    """Convert raw values to the inferred type. Return None if some have another JSON type or would lose something."""
     first = first_bytes(values)
-    if not _families(first) <= shape.families:
+    if not _json_types(first) <= inferred.json_types:
         return None
-    kind = shape.type
+    kind = inferred.type
     values = nullify(values, first == 0)
     if kind is None:
         return values
@@ -154,10 +152,11 @@ def _numbers(values: pa.Array, kind: pa.DataType) -> pa.Array | None:
 
 
 def _nested_type(values: pa.Array) -> pa.DataType | None:
+    """Infer one type for objects and arrays. Return None if there is none, or it is too wide or too deep."""
     # Arrow makes a column for each key, and has no limit of its own.
     keys = pc.split_pattern_regex(values[:: max(len(values) // _MOST_FIELDS, 1)].view(pa.binary()), r'"\s*:')
-    endings = pc.replace_substring_regex(keys.flatten(), r'(?s)^.*"|^[^"]*$', "")
-    if len(pc.unique(endings)) > _MOST_FIELDS:
+    names = pc.replace_substring_regex(keys.flatten(), r'(?s)^.*"|^[^"]*$', "")
+    if len(pc.unique(names)) > _MOST_FIELDS:
         return None
     try:
         kind = _parsed(values, None).type
@@ -167,7 +166,7 @@ def _nested_type(values: pa.Array) -> pa.DataType | None:
 
 
 def _without_times(kind: pa.DataType) -> pa.DataType:
-    """Arrow takes text that looks like a date for one, which would change it."""
+    """Replace timestamps by strings. Arrow parses text that looks like a date, which would change it."""
     if pa.types.is_struct(kind):
         return pa.struct([field.with_type(_without_times(field.type)) for field in kind])
     if pa.types.is_list(kind):
@@ -186,7 +185,7 @@ def _unified(first: pa.DataType | None, second: pa.DataType | None) -> pa.DataTy
 
 
 def _is_storable(kind: pa.DataType) -> bool:
-    """Parquet has no struct without fields."""
+    """Return whether no struct in the type has too many fields, or none, which Parquet cannot store."""
     if pa.types.is_struct(kind) and not 0 < kind.num_fields <= _MOST_FIELDS:
         return False
     return all(_is_storable(kind.field(place).type) for place in range(kind.num_fields))

@@ -17,9 +17,9 @@ from foldmaker.formats.json.framing import Framing
 from foldmaker.formats.json.members import BLANKS, OPEN
 from foldmaker.formats.json.table import JsonTable
 from foldmaker.formats.loading import bytes_code, has_long_integers
-from foldmaker.formats.text.lines import LINE_ENDS
-from foldmaker.formats.text.ranges import past
-from foldmaker.formats.text.stamps import Inserts, kinds_of, spliced, substituted
+from foldmaker.formats.text.ranges import skip_bytes
+from foldmaker.formats.text.raw_rows import LINE_ENDS
+from foldmaker.formats.text.splicing import Inserts, combinations_of, spliced, substituted
 from foldmaker.formats.text.writer import TextWriter
 from foldmaker.formats.writer import Sink
 from foldmaker.table.names import distinct_names
@@ -45,10 +45,13 @@ class JsonWriter(TextWriter):
         self._joins_lines = self.framing.is_array and not self.is_array
         if self._joins_lines and "\n" in self.framing.comma:
             self.framing = self.framing._replace(comma=", ")
-        self._between = b"," + self.framing.line_end + self.framing.indent  # two elements of an array
+        self._between = b"," + self.framing.line_end + self.framing.indent  # This separates the elements of an array.
 
     def loading_code(self) -> list[str]:
-        """pandas' own parser refuses a byte-order mark and some numbers, and rounds others. Python's reads them all."""
+        """Return loading code that uses Python's JSON parser.
+
+        That of pandas refuses a byte-order mark and some numbers, and rounds others.
+        """
         table = self.table
         modules, data = bytes_code(self.path)
         lines = [f"import json, {modules}"]
@@ -69,54 +72,56 @@ class JsonWriter(TextWriter):
         batches = in_slices(self.table.batches(self.columns))
         return in_threads(lambda batch: as_records(batch.rename_columns(names), self.table.log), batches)
 
-    def _add_folds(self, lines: pa.Array, ends: Array, line_ends: Array, fold_values: list[Array]) -> memoryview:
+    def _add_folds(self, records: pa.Array, ends: Array, line_ends: Array, fold_values: list[Array]) -> memoryview:
         if self._joins_lines:  # A string holds no raw line break, so every one is between values.
-            lines, ends = substituted(lines, ends, r"\s*[\r\n]\s*", " ")
-        data, _ = to_offsets(lines)
-        braces = past(data, ends - 1, BLANKS, -1)
-        last_bytes = past(data, braces - 1, BLANKS, -1)  # of the last value, or the opening brace if there is none
-        stamps = self._stamps(fold_values, is_empty=data[last_bytes] == OPEN)
+            records, ends = substituted(records, ends, r"\s*[\r\n]\s*", " ")
+        data, _ = to_offsets(records)
+        braces = skip_bytes(data, ends - 1, BLANKS, -1)
+        # The folds go after the last byte of the last value, or after the opening brace if there is none.
+        last_bytes = skip_bytes(data, braces - 1, BLANKS, -1)
+        fold_text = self._fold_members(fold_values, is_empty=data[last_bytes] == OPEN)
         if self.is_array:
-            endings = Inserts(texts([self._between]), np.zeros(len(lines), np.int8))
+            endings = Inserts(texts([self._between]), np.zeros(len(records), np.int8))
         else:
             endings = Inserts(texts(LINE_ENDS), line_ends)
-        return spliced(lines, [last_bytes + 1, ends], [stamps, endings])
+        return spliced(records, [last_bytes + 1, ends], [fold_text, endings])
 
-    def _stamps(self, values: list[Array], is_empty: Array) -> Inserts:
+    def _fold_members(self, values: list[Array], is_empty: Array) -> Inserts:
+        """Format each record's folds as members, after a comma unless the record is empty."""
         if not self.folds:
             return Inserts(texts([""]), np.zeros(len(is_empty), np.int8))
         comma, colon = self.framing.comma, self.framing.colon
-        kinds = kinds_of(self.folds, values, is_empty.view(np.int8))
+        distinct = combinations_of(self.folds, values, is_empty.view(np.int8))
         members = [
             pc.binary_join_element_wise(
                 text(json.dumps(column.name)), as_json(cells, column.name, self.table.log), text(colon)
             )
-            for column, cells in zip(self.folds, kinds.cells, strict=True)
+            for column, cells in zip(self.folds, distinct.cells, strict=True)
         ]
-        leads = take(texts([comma, ""]), is_empty[kinds.examples].view(np.int8))
-        stamps = pc.binary_join_element_wise(leads, pc.binary_join_element_wise(*members, text(comma)), text(""))
-        return Inserts(stamps, kinds.of_rows)
+        commas = take(texts([comma, ""]), is_empty[distinct.examples].view(np.int8))
+        fold_text = pc.binary_join_element_wise(commas, pc.binary_join_element_wise(*members, text(comma)), text(""))
+        return Inserts(fold_text, distinct.codes)
 
     @contextmanager
     def open(self, file: IO[bytes], rows: int) -> Iterator[Sink]:
-        layout = self.framing
+        framing = self.framing
         if not self.is_array:
-            file.write(self._packed(layout.bom))
+            file.write(self._to_output(framing.bom))
             yield Sink(self._encode, file.writelines)
             return
         is_first = True
 
         def encode(batch: pa.Table) -> list[Any]:
-            """No comma may follow the last record, so each piece leaves its last one to `write`."""
-            return [self._packed(piece[: -len(self._between)]) for piece in self._pieces(batch)]
+            """Encode each piece without its last comma, which `write` adds only if another piece follows."""
+            return [self._to_output(piece[: -len(self._between)]) for piece in self._pieces(batch)]
 
         def write(pieces: list[Any]) -> None:
             nonlocal is_first
             for piece in pieces:
-                file.write(self._packed(layout.indent if is_first else self._between))
+                file.write(self._to_output(framing.indent if is_first else self._between))
                 file.write(piece)
                 is_first = False
 
-        file.write(self._packed(layout.bom + b"[" + layout.line_end))
+        file.write(self._to_output(framing.bom + b"[" + framing.line_end))
         yield Sink(encode, write)
-        file.write(self._packed(layout.line_end + b"]" + layout.line_end))
+        file.write(self._to_output(framing.line_end + b"]" + framing.line_end))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from foldmaker.formats.text import scan
-from foldmaker.formats.text.lines import LINE_ENDS, Spans
+from foldmaker.formats.text.raw_rows import LINE_ENDS, RowBounds
 from foldmaker.util.arrays import Array, narrow
 
 _MOST_MERGED = 4
@@ -21,23 +21,23 @@ class Block:
     size: int
     gaps: Array  # the bytes between each row and the one before it
     lengths: Array
-    line_ends: Array  # places in LINE_ENDS
-    rows: int  # The arrays may be longer, since bare rows at the end of the file do not count.
+    line_ends: Array  # indices into LINE_ENDS
+    rows: int  # The arrays may be longer, since blank rows at the end of the file do not count.
     first_row: int = 0
 
     @classmethod
-    def of(cls, chunk: scan.Chunk, spans: Spans) -> Block:
-        gaps = _narrowed(spans.starts - np.append(0, spans.ends[:-1]))
-        lengths = _narrowed(spans.ends - spans.starts)
-        return cls(chunk.offset, chunk.size, gaps, lengths, spans.line_ends, rows=len(lengths))
+    def of(cls, chunk: scan.Chunk, bounds: RowBounds) -> Block:
+        gaps = _narrowed(bounds.starts - np.append(0, bounds.ends[:-1]))
+        lengths = _narrowed(bounds.ends - bounds.starts)
+        return cls(chunk.offset, chunk.size, gaps, lengths, bounds.line_ends, rows=len(lengths))
 
     @property
     def stop_row(self) -> int:
         return self.first_row + self.rows
 
     def part(self, start: int, stop: int) -> Block:
-        """The block of the rows start..stop-1 of this one."""
-        starts, ends, line_ends = self.spans()
+        """Return the block of the rows start..stop-1 of this one."""
+        starts, ends, line_ends = self.bounds()
         last_line_end = LINE_ENDS[line_ends[stop - 1]]
         return Block(
             offset=self.offset + int(starts[start]),
@@ -49,15 +49,15 @@ class Block:
             first_row=self.first_row + start,
         )
 
-    def spans(self, offset: int = 0) -> Spans:
+    def bounds(self, offset: int = 0) -> RowBounds:
         """Return where the rows lie in data in which the block begins at `offset`."""
         lengths = self.lengths[: self.rows]
         strides = np.add(self.gaps[: self.rows], lengths, dtype=np.int32)
         ends = np.cumsum(strides, dtype=np.int32) + np.int32(offset)
-        return Spans(ends - lengths, ends, self.line_ends[: self.rows])
+        return RowBounds(ends - lengths, ends, self.line_ends[: self.rows])
 
-    def own_rows(self, rows: Array | None) -> slice | Array:
-        """Those of the table's ascending `rows` that the block holds, counted from its first. None means all."""
+    def local_rows(self, rows: Array | None) -> slice | Array:
+        """Return those of the table's ascending `rows` that the block holds, counted from its first. None means all."""
         if rows is None:
             return slice(self.rows)
         start, stop = np.searchsorted(rows, [self.first_row, self.stop_row])
@@ -69,10 +69,10 @@ def _narrowed(sizes: Array) -> Array:
 
 
 def trimmed(blocks: list[Block], rows: Array) -> list[Block]:
-    """The parts of the blocks from the first to the last of `rows` that each holds, so that a sample scans little."""
-    bounds = [*np.searchsorted(rows, [block.first_row for block in blocks]), len(rows)]
+    """Cut each block down to the range of `rows` that it holds, so that little is scanned for a sample."""
+    edges = [*np.searchsorted(rows, [block.first_row for block in blocks]), len(rows)]
     parts = []
-    for block, start, stop in zip(blocks, bounds[:-1], bounds[1:], strict=True):
+    for block, start, stop in zip(blocks, edges[:-1], edges[1:], strict=True):
         if start < stop:
             first = int(rows[start]) - block.first_row
             last = int(rows[stop - 1]) - block.first_row
@@ -81,7 +81,7 @@ def trimmed(blocks: list[Block], rows: Array) -> list[Block]:
 
 
 def merged(blocks: list[Block], count: int) -> list[Block]:
-    """Up to `count` neighbouring blocks as one. It knows its bytes and its number of rows, but not where each lies."""
+    """Merge up to `count` neighbouring blocks into one. Only its bytes and its number of rows are then valid."""
     runs: list[Block] = []
     for place, block in enumerate(blocks):
         if place % min(count, _MOST_MERGED) and runs[-1].offset + runs[-1].size == block.offset:

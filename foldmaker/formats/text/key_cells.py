@@ -13,7 +13,7 @@ _SHORT_CELL = 3
 
 
 def compact(cells: pa.Array) -> pa.Array:
-    """The cells as integers if they are long ones, and else as a dictionary of bytes."""
+    """Return the cells as integers if they are long integers, and otherwise as a dictionary of bytes."""
     # Parsing, and not hashing, saves 15% on "check tall.csv".
     if len(cells) > _FEW_CELLS and len(used_bytes(cells)) > _SHORT_CELL * len(cells):
         integers = celltypes.integers(cells, pa.int64())
@@ -26,8 +26,8 @@ def _as_dictionary(cells: pa.Array) -> pa.Array:
     return shrunk(cells.view(pa.binary()).dictionary_encode())
 
 
-def in_one_type(chunks: list[pa.Array]) -> pa.ChunkedArray:
-    """Join the blocks of one column. It stays integers only if every block does."""
+def concat_keys(chunks: list[pa.Array]) -> pa.ChunkedArray:
+    """Concatenate the blocks of one column. The result holds integers only if every block does."""
     if not chunks:
         return chunked([_as_dictionary(texts([]))])
     if all(pa.types.is_integer(chunk.type) for chunk in chunks):

@@ -6,15 +6,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldmaker.formats.text.ranges import past
+from foldmaker.formats.text.ranges import skip_bytes
 from foldmaker.formats.text.syntax import CR, ESCAPED, LF, QUOTE, STANDARD, UNQUOTED, Syntax, without_escapes
 from foldmaker.util.arrays import Array, cells_holding, take, text, texts, to_numpy, to_offsets, used_bytes
 
 _BODIES = {STANDARD: '(?:[^"]|"")*', ESCAPED: r'(?:[^"\\]|\\.|"")*'}
 
 
-def quote_spans(data: bytes, syntax: Syntax) -> Array:
-    """Positions of the quotes that open and close quoted cells, in turn. `data` starts with a record."""
+def enclosing_quotes(data: bytes, syntax: Syntax) -> Array:
+    """Return the positions of the quotes that open and close cells, in turn. `data` starts with a record."""
     if syntax.quoting == UNQUOTED or b'"' not in data:
         return np.empty(0, np.int64)
     buffer = np.frombuffer(data, np.uint8)
@@ -23,13 +23,13 @@ def quote_spans(data: bytes, syntax: Syntax) -> Array:
     quotes = np.flatnonzero(buffer == QUOTE)
     is_first = quotes == 0
     starts_cell = syntax.ends_cell(data, quotes - 1) | is_first
-    return _spans_among_literals(quotes, starts_cell, follows_quote=(buffer[quotes - 1] == QUOTE) & ~is_first)
+    return _without_literals(quotes, starts_cell, follows_quote=(buffer[quotes - 1] == QUOTE) & ~is_first)
 
 
-def _spans_among_literals(quotes: Array, starts_cell: Array, follows_quote: Array) -> Array:
-    """Not every quote counts. Some are doubled, and some are literal, as in: 5" nail.
+def _without_literals(quotes: Array, starts_cell: Array, follows_quote: Array) -> Array:
+    """Drop the quotes that are doubled, and those that are literal, as in: 5" nail.
 
-    It looks at runs of adjacent quotes. A run of even length changes nothing. An odd run at the start of a cell
+    This looks at runs of adjacent quotes. A run of even length changes nothing. An odd run at the start of a cell
     flips between inside and outside. Any other odd run leaves us outside, since it either closes a cell or is
     literal. So we are inside after an odd number of flips since the last run of that other kind.
     """
@@ -50,30 +50,30 @@ def _spans_among_literals(quotes: Array, starts_cell: Array, follows_quote: Arra
     return quotes[deciding[changes_state]]
 
 
-def outside_quotes(spans: Array, size: int) -> Array:
-    """For each of `size` bytes, whether it lies outside the quoted cells."""
-    stretch_is_outside = (np.arange(len(spans) + 1) & 1) == 0
-    stretch_lengths = np.diff(spans, prepend=0, append=size)
+def outside_quotes(quotes: Array, size: int) -> Array:
+    """Return a mask of `size` bytes, which is set outside the quoted cells."""
+    stretch_is_outside = (np.arange(len(quotes) + 1) & 1) == 0
+    stretch_lengths = np.diff(quotes, prepend=0, append=size)
     return np.repeat(stretch_is_outside, stretch_lengths)
 
 
-def with_tails(data: bytes, spans: Array, syntax: Syntax) -> Array:
-    """Which quoted cells have more than spaces after their closing quote."""
-    following = spans[1::2] + 1
+def with_trailing_text(data: bytes, quotes: Array, syntax: Syntax) -> Array:
+    """Return the indices of the quoted cells that have more than spaces after their closing quote."""
+    following = quotes[1::2] + 1
     unended = np.flatnonzero(~syntax.ends_cell(data, following))
-    solid = past(np.frombuffer(data, np.uint8), following[unended], b" ", 1)
-    return unended[~syntax.ends_cell(data, solid)] if len(unended) else unended
+    after_spaces = skip_bytes(np.frombuffer(data, np.uint8), following[unended], b" ", 1)
+    return unended[~syntax.ends_cell(data, after_spaces)] if len(unended) else unended
 
 
 def unquoted(cells: pa.Array, quoting: str) -> pa.Array:
-    """The values of cells that start with a quote. Whatever follows the closing quote is literal."""
+    """Return the values of cells that start with a quote. Whatever follows the closing quote is literal."""
     # Doing without the regular expression saves 8% on "make text.csv".
     if quoting == STANDARD and to_numpy(pc.ends_with(cells, '"')).all():
         bodies = pc.binary_slice(cells.view(pa.binary()), 1, -1)
         values = pc.replace_substring(bodies, '""', '"')
         if _quotes_in(bodies) == 2 * _quotes_in(values):  # All were doubled, so none closed its cell early.
             return values.view(pa.string())
-    parts = pc.extract_regex(cells.view(pa.binary()), f'(?s)^"(?P<body>{_BODIES[quoting]})"(?P<tail>.*)$')
+    parts = pc.extract_regex(cells.view(pa.binary()), f'(?s)^"(?P<body>{_BODIES[quoting]})"(?P<rest>.*)$')
     if quoting == ESCAPED:
         body = pc.replace_substring_regex(parts.field(0), r'\\(["\\])|"(")', r"\1\2")
     else:
@@ -95,6 +95,6 @@ def quoted_where_needed(cells: pa.Array, sep: str) -> pa.Array:
     # Stopping here saves 9% on "make tall.parquet to csv".
     if not needs_quotes.any():
         return cells
-    marks = take(texts(["", '"']), needs_quotes.view(np.int8))
+    wrappers = take(texts(["", '"']), needs_quotes.view(np.int8))
     doubled = pc.replace_substring(cells, '"', '""')
-    return pc.binary_join_element_wise(marks, doubled, marks, text(""))
+    return pc.binary_join_element_wise(wrappers, doubled, wrappers, text(""))

@@ -1,4 +1,4 @@
-"""Copies ranges of bytes, without a loop in Python."""
+"""Copies and skips ranges of bytes, without a loop over them in Python."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from foldmaker.util.arrays import Array, from_offsets, to_arrow
 _MOST_STEPS = 64  # The end of a longer run of blanks is found by a search of the whole buffer.
 
 
-def cut(data: Any, starts: Array, ends: Array, order: Array | None = None) -> pa.Array:
+def copy_ranges(data: Any, starts: Array, ends: Array, order: Array | None = None) -> pa.Array:
     """Copy ascending byte ranges into an Arrow array: all of them, or those that `order` numbers.
 
     The data is viewed as an array in which gaps and ranges alternate, and Arrow takes the values at odd places.
@@ -25,7 +25,7 @@ def cut(data: Any, starts: Array, ends: Array, order: Array | None = None) -> pa
     return pc.take(from_offsets(data, offsets), to_arrow(picks))
 
 
-def past(buffer: Array, places: Array, skipped: bytes, step: int) -> Array:
+def skip_bytes(buffer: Array, places: Array, skipped: bytes, step: int) -> Array:
     """Move each place forwards or backwards for as long as it stands on one of the `skipped` bytes."""
     is_skipped = np.zeros(256, bool)
     is_skipped[list(skipped)] = True

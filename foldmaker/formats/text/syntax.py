@@ -36,9 +36,9 @@ class Syntax(NamedTuple):
         return len(self.joiner.encode())
 
     def separator_starts(self, data: bytes, buffer: Array) -> Array:
-        """For each byte of `buffer`, which is the first part of `data`, whether a separator starts there."""
+        """Return a mask of the bytes at which a separator starts. `buffer` is the first part of `data`."""
         if self.sep == WHITESPACE:
-            return _inner_blank_runs(buffer)
+            return _blanks_between_cells(buffer)
         sep = self.sep.encode()
         if len(sep) == 1:
             return np.asarray(buffer == sep[0])
@@ -47,7 +47,7 @@ class Syntax(NamedTuple):
         return _changed_by(data, sep, bytes([sep[0] ^ 1]) + sep[1:])[: len(buffer)]
 
     def ends_cell(self, data: bytes, places: Array) -> Array:
-        """Whether the bytes at these places belong to a separator or a line end."""
+        """Return whether the bytes at these positions belong to a separator or a line end."""
         found = np.frombuffer(data, np.uint8)[places]
         sep = self.sep.encode()
         if self.sep == WHITESPACE:
@@ -63,26 +63,26 @@ LINES = Syntax("", UNQUOTED)
 
 
 def _changed_by(data: bytes, old: bytes, new: bytes) -> Array:
-    """The bytes that a replacement changes. `replace` finds matches that do not overlap, as splitting does."""
+    """Return a mask of the bytes that a replacement changes. As in splitting, matches do not overlap."""
     return np.asarray(np.frombuffer(data.replace(old, new), np.uint8) != np.frombuffer(data, np.uint8))
 
 
-def _inner_blank_runs(buffer: Array) -> Array:
-    """Where runs of blanks start, except those that start or end a line. The buffer ends with a line end."""
+def _blanks_between_cells(buffer: Array) -> Array:
+    """Return a mask of where runs of blanks start, except at either end of a line. The buffer ends with a line end."""
     is_blank = (buffer == SPACE) | (buffer == TAB)
     edges = np.flatnonzero(np.diff(is_blank, prepend=False))
     starts = edges[::2]
     stops = edges[1::2]
     is_break = (buffer == LF) | (buffer == CR)
     # The byte before the first is the last, which is a line end.
-    is_inner = ~is_break[starts - 1] & ~is_break[stops]
+    is_between = ~is_break[starts - 1] & ~is_break[stops]
     mask = np.zeros(len(buffer), bool)
-    mask[starts[is_inner]] = True
+    mask[starts[is_between]] = True
     return mask
 
 
 def without_escapes(buffer: Array) -> Array:
-    """The bytes with a space in place of each escaped quote, so that all that remain count."""
+    """Return the bytes with a space in place of each escaped quote, so that all remaining quotes count."""
     backslashes = np.flatnonzero(buffer[:-1] == BACKSLASH)
     # In a run of backslashes, the first escapes the second, the third escapes the fourth, and so on.
     starts_run = np.diff(backslashes, prepend=-2) > 1

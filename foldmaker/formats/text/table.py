@@ -13,8 +13,8 @@ import numpy as np
 import pyarrow as pa
 
 from foldmaker.formats.text.index import Block, trimmed
-from foldmaker.formats.text.key_cells import in_one_type
-from foldmaker.formats.text.lines import Spans, viewed_as_lines
+from foldmaker.formats.text.key_cells import concat_keys
+from foldmaker.formats.text.raw_rows import RowBounds, view_rows
 from foldmaker.formats.text.scan import Chunk, Malformed
 from foldmaker.options import Reading
 from foldmaker.table.table import Retyped, Table
@@ -25,13 +25,13 @@ from foldmaker.util.threads import in_background, in_threads, progress
 
 BLOCK = 2 << 20  # in bytes
 _MOST_PRELOADED = 1_800_000_000  # bytes. Arrow's offsets reach 2 GiB.
-_SPAN_BYTES = 24  # for each row, while its place is worked out
+_BOUNDS_BYTES = 24  # for each row, while its bounds are worked out
 _FIRST_BYTES = 1 << 20
 
 T = TypeVar("T")
 
 
-class Visit(NamedTuple):
+class ScannedChunk(NamedTuple):
     """What the first pass finds in one chunk."""
 
     block: Block
@@ -41,7 +41,10 @@ class Visit(NamedTuple):
 
 
 class TextTable(Table):
-    """The first pass checks every record, notes where it lies and reads the key columns. Later ones go by its index."""
+    """A table that is read in several passes over its file.
+
+    The first checks every record, notes where it lies and reads the key columns. Later ones use that index of blocks.
+    """
 
     has_types = False
     line_end: bytes  # the end of the file's first line
@@ -60,19 +63,19 @@ class TextTable(Table):
         self._blocks: list[Block] | None = None
 
     @abstractmethod
-    def _first_pass(self, columns: list[int]) -> list[Visit]:
-        """Visit each chunk of the file, reading these ascending columns. May raise `Malformed`."""
+    def _first_pass(self, columns: list[int]) -> list[ScannedChunk]:
+        """Scan each chunk of the file, and read these ascending columns. May raise `Malformed`."""
 
     @abstractmethod
     def _keys(self, columns: list[int], rows: slice | Array, block: Block, data: bytes) -> list[pa.Array]:
-        """The cells of ascending columns in these rows of a block."""
+        """Return the cells of ascending columns in these rows of a block."""
 
     @abstractmethod
     def is_whole_record(self, columns: Sequence[int]) -> bool: ...
 
     @abstractmethod
-    def _cut_lines(self, columns: Sequence[int], block: Block, data: bytes) -> pa.Table:
-        """A block's records with only these columns, as `as_lines` holds them."""
+    def _select_columns(self, columns: Sequence[int], block: Block, data: bytes) -> pa.Table:
+        """Return a block's records with only these columns, as `as_raw_rows` holds them."""
 
     def __len__(self) -> int:
         return sum(block.rows for block in self.blocks)
@@ -91,36 +94,41 @@ class TextTable(Table):
         else:
             by_block = list(self._map_keys(lambda keys: keys, wanted, rows))
         # Each column's cells leave the blocks as they are joined, so that their memory serves the next.
-        found = {column: in_one_type([keys.pop() for keys in by_block]) for column in reversed(wanted)}
+        found = {column: concat_keys([keys.pop() for keys in by_block]) for column in reversed(wanted)}
         return [found[column] for column in columns]
 
     def map_column(self, work: Callable[[pa.ChunkedArray], T], column: int, rows: Array | None) -> Iterator[T]:
-        return self._map_keys(lambda keys: work(in_one_type(keys)), [column], rows)
+        return self._map_keys(lambda keys: work(concat_keys(keys)), [column], rows)
 
     def _map_keys(self, work: Callable[[list[pa.Array]], T], columns: list[int], rows: Array | None) -> Iterator[T]:
         """Call `work` on threads with each block's cells of these columns, for all rows or for ascending `rows`."""
+
+        def work_on_block(block: Block, data: bytes) -> T:
+            return work(self._keys(columns, block.local_rows(rows), block, data))
+
         # Scanning only the sampled rows saves 7% on "make wide.csv".
         blocks = self.blocks if rows is None else trimmed(self.blocks, rows)
-        return self.map_blocks(lambda block, data: work(self._keys(columns, block.own_rows(rows), block, data)), blocks)
+        return self.map_blocks(work_on_block, blocks)
 
     def _scan(self, columns: list[int]) -> list[list[pa.Array]]:
+        """Run the first pass and build the index. Return each block's cells of these columns."""
         try:
-            visits = self._first_pass(columns)
+            scanned = self._first_pass(columns)
         except Malformed as error:
             raise self._malformed(error) from None
-        self.is_utf8 = self.is_utf8 and all(visit.is_utf8 for visit in visits)
-        if blank_lines := sum(visit.blank_lines for visit in visits):
+        self.is_utf8 = self.is_utf8 and all(chunk.is_utf8 for chunk in scanned)
+        if blank_lines := sum(chunk.blank_lines for chunk in scanned):
             self.log.guesses.append(f"Left out {count(blank_lines, 'blank line')}.")
-        visits = [visit for visit in visits if visit.block.rows]
+        scanned = [chunk for chunk in scanned if chunk.block.rows]
         next_row = 0
-        for visit in visits:
-            visit.block.first_row = next_row
-            next_row = visit.block.stop_row
-        self._blocks = [visit.block for visit in visits]
-        return [[cells[: visit.block.rows] for cells in visit.keys] for visit in visits]
+        for chunk in scanned:
+            chunk.block.first_row = next_row
+            next_row = chunk.block.stop_row
+        self._blocks = [chunk.block for chunk in scanned]
+        return [[cells[: chunk.block.rows] for cells in chunk.keys] for chunk in scanned]
 
-    def _visit_all(self, visit: Callable[[Chunk], T], chunks: Iterable[Chunk]) -> list[T]:
-        return list(in_threads(visit, progress(chunks, "Reading", self.nbytes, lambda chunk: chunk.size)))
+    def _map_chunks(self, scan: Callable[[Chunk], T], chunks: Iterable[Chunk]) -> list[T]:
+        return list(in_threads(scan, progress(chunks, "Reading", self.nbytes, lambda chunk: chunk.size)))
 
     def _malformed(self, error: Malformed) -> FoldError:
         return FoldError(f"In {self.name}, line {self._line_at(error.offset)} {error.problem}")
@@ -130,8 +138,8 @@ class TextTable(Table):
         loaded = ((block, self.load(block)) for block in blocks)
         return in_threads(lambda pair: function(*pair), loaded)
 
-    def until_misfit(self, batches: Iterator[pa.Table | None], refit: Callable[[], None]) -> Iterator[pa.Table]:
-        """Typed batches, of which None says that a value did not fit. Then better types are found, for a new start."""
+    def until_retyped(self, batches: Iterator[pa.Table | None], refit: Callable[[], None]) -> Iterator[pa.Table]:
+        """Yield the batches. At a None, which means that a value did not fit its type, refit and raise `Retyped`."""
         for batch in batches:
             if batch is None:
                 del batches  # This stops its threads.
@@ -149,7 +157,7 @@ class TextTable(Table):
         return data
 
     def _line_at(self, offset: int) -> int:
-        """The number of the line that holds a byte. A CRLF counts once, even if it lies across two reads."""
+        """Return the number of the line that holds a byte. A CRLF counts once, even across two reads."""
         self.file.seek(0)
         line = 1
         previous_byte = b""
@@ -166,39 +174,39 @@ class TextTable(Table):
 
     def where(self, row: int) -> str:
         block = next(block for block in self.blocks if row < block.stop_row)
-        start = block.spans().starts[row - block.first_row]
+        start = block.bounds().starts[row - block.first_row]
         return f"line {self._line_at(block.offset + int(start))}"
 
-    def preload_lines(self, room: int) -> None:
+    def preload_rows(self, room: int) -> None:
         """Start to read the file as one batch on a thread, if it fits in `room` bytes.
 
         Shuffling one batch needs no buckets. With the overlap, that saves 22% on "make tall.csv".
         """
-        is_held = isinstance(self.file, io.BytesIO)
-        needed = _SPAN_BYTES * len(self) + (0 if is_held else self.nbytes)
-        if BLOCK < self.nbytes < _MOST_PRELOADED and needed < room and (is_held or hasattr(os, "preadv")):
+        is_in_memory = isinstance(self.file, io.BytesIO)
+        needed = _BOUNDS_BYTES * len(self) + (0 if is_in_memory else self.nbytes)
+        if BLOCK < self.nbytes < _MOST_PRELOADED and needed < room and (is_in_memory or hasattr(os, "preadv")):
             self._preloaded = self.resources.enter_context(in_background(self._read_whole))
 
     def _read_whole(self) -> pa.Table | None:
-        """Return all lines, or None if the file has shrunk. The file's position stays free for the main thread."""
+        """Return all rows, or None if the file has shrunk. The file's position stays free for the main thread."""
         if isinstance(self.file, io.BytesIO):
             data = np.frombuffer(self.file.getbuffer(), np.uint8)
         else:
             data = np.empty(self.nbytes, np.uint8)
             if os.preadv(self.file.fileno(), [data.data], 0) != self.nbytes:
                 return None
-        spans = zip(*(block.spans(block.offset) for block in self.blocks), strict=True)
-        return viewed_as_lines(data, Spans(*map(np.concatenate, spans)))
+        bounds = zip(*(block.bounds(block.offset) for block in self.blocks), strict=True)
+        return view_rows(data, RowBounds(*map(np.concatenate, bounds)))
 
-    def lines(self, columns: Sequence[int]) -> Iterator[pa.Table]:
-        """The bytes of each record, or of its chosen columns, as `as_lines` holds them."""
+    def raw_rows(self, columns: Sequence[int]) -> Iterator[pa.Table]:
+        """Yield the bytes of each record, or of its chosen columns, as `as_raw_rows` holds them."""
         preloaded, self._preloaded = self._preloaded, None
         if not self.is_whole_record(columns):
-            return self.map_blocks(partial(self._cut_lines, columns), self.blocks)
+            return self.map_blocks(partial(self._select_columns, columns), self.blocks)
         if preloaded and (whole := preloaded()) is not None:
             return iter([whole])
         # A block knows where its records lie. Not scanning again saves 24% on "make tall.csv, --keep-order".
-        return self.map_blocks(lambda block, data: viewed_as_lines(data, block.spans()), self.blocks)
+        return self.map_blocks(lambda block, data: view_rows(data, block.bounds()), self.blocks)
 
     def undecodable(self, part: str) -> FoldError:
         return FoldError(

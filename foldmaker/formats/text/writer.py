@@ -19,10 +19,10 @@ from foldmaker.util.streams import compressor
 
 
 class TextWriter(Writer):
-    """A table of the writer's own format keeps its records' bytes and its encoding. Any other is formatted."""
+    """Copies the records of a table of its own format, in their encoding, and formats those of any other."""
 
     batch_bytes = 2 << 20
-    has_fixed_runs = True  # Each is compressed by itself.
+    has_fixed_runs = True  # Each batch is compressed by itself.
     own_format: ClassVar[type[TextTable]]
 
     def __init__(self, table: Table, columns: Sequence[int], folds: Sequence[FoldColumn], path: str) -> None:
@@ -33,21 +33,21 @@ class TextWriter(Writer):
     @classmethod
     def prepare_to_shuffle(cls, table: Table, columns: Sequence[int], room: int) -> None:
         if isinstance(table, cls.own_format) and table.is_whole_record(columns):
-            table.preload_lines(room)
+            table.preload_rows(room)
 
     @abstractmethod
     def _formatted(self) -> Iterator[pa.Table]:
-        """The rows of a table of another format, as `as_lines` holds them."""
+        """Yield the rows of a table of another format, as `as_raw_rows` holds them."""
 
     @abstractmethod
     def _add_folds(self, records: pa.Array, ends: Array, line_ends: Array, fold_values: list[Array]) -> memoryview:
         """Return the bytes of the records with their folds and line ends. Their padding starts at `ends`."""
 
     def batches(self) -> Iterator[pa.Table]:
-        """Lines, as `as_lines` holds them, and then the values of each fold column."""
+        """Yield tables with the columns of `as_raw_rows`, and then the values of each fold column."""
         table = self.table
-        lines = table.lines(self.columns) if isinstance(table, self.own_format) else self._formatted()
-        for rows, batch in numbered(lines):
+        records = table.raw_rows(self.columns) if isinstance(table, self.own_format) else self._formatted()
+        for rows, batch in numbered(records):
             folds = [to_arrow(column.values[rows]) for column in self.folds]
             arrays = [*batch.columns, *folds]
             yield pa.Table.from_arrays(arrays, [""] * len(arrays))
@@ -60,10 +60,10 @@ class TextWriter(Writer):
             yield self._add_folds(records, to_offsets(records)[1][1:] - padding, line_ends, fold_values)
 
     def _encode(self, batch: pa.Table) -> list[Any]:
-        return [self._packed(piece) for piece in self._pieces(batch)]
+        return [self._to_output(piece) for piece in self._pieces(batch)]
 
-    def _packed(self, data: bytes | memoryview) -> Any:
-        """UTF-8 in the output's encoding and compression."""
+    def _to_output(self, data: bytes | memoryview) -> Any:
+        """Convert UTF-8 to the output's encoding, and compress it."""
         if self.encoding:
             try:
                 data = bytes(data).decode().encode(self.encoding)
