@@ -6,13 +6,13 @@ import csv
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import IO, NamedTuple, NoReturn
+from typing import IO, NamedTuple
 
 from foldmaker.formats.csv.first_lines import Record, read_first_lines, sample_records, usual_width
-from foldmaker.formats.csv.header import named_columns, numbered_columns
+from foldmaker.formats.csv.header import Columns, named_columns
 from foldmaker.formats.csv.header_doubts import numeric_columns
 from foldmaker.formats.csv.titles import NO_TITLE, Title, find_comments, find_title, has_lone_hash
-from foldmaker.formats.text.scan import RecordShape
+from foldmaker.formats.text.scan import RecordFormat
 from foldmaker.formats.text.syntax import STANDARD, WHITESPACE, Syntax
 from foldmaker.options import Reading
 from foldmaker.util.messages import FoldError, Log, count, flag, quote
@@ -33,23 +33,18 @@ class Dialect:
     fields: int  # in each record: one more than the names if records end with a separator
     start: int  # the offset of the first record
     bom: bytes
-    header: list[bytes] | None  # each name as the file spells it
+    header: list[bytes] | None  # each name as raw bytes, with its quotes
     line_end: bytes
     has_decimal_commas: bool
     row_names: bool = False
     advice: str = ""  # to add to an error about a record
 
     @property
-    def shape(self) -> RecordShape:
-        measure = "the header" if self.fields == self._header_fields else "the table"
-        return RecordShape(self.syntax, self.fields, len(self.names), measure)
-
-    @property
-    def _header_fields(self) -> int | None:
-        """How many fields the file's own header has. It has none for R's row names."""
-        if self.header is None:
-            return None
-        return len(self.header) - 1 if self.row_names else len(self.header)
+    def record_format(self) -> RecordFormat:
+        # R's row names have no field in the file's own header.
+        matches_header = self.header is not None and self.fields == len(self.header) - self.row_names
+        fields_source = "the header" if matches_header else "the table"
+        return RecordFormat(self.syntax, self.fields, len(self.names), fields_source)
 
 
 class _Score(NamedTuple):
@@ -63,7 +58,7 @@ class _Score(NamedTuple):
 
 
 class _Parse(NamedTuple):
-    """The first records as one separator gives them."""
+    """The first records, as split by one separator."""
 
     syntax: Syntax
     records: list[Record]
@@ -112,7 +107,7 @@ def sniff(file: IO[bytes], name: str, options: Reading, log: Log) -> Dialect:
     raw_header = b"".join(lines[header.first : header.stop])
     advice = "" if options.sep else _advice_on_prose(parse)
     if options.no_header:
-        columns = numbered_columns(header.width)
+        columns = Columns([str(position) for position in range(header.width)], None, header.width)
         lines_above_rows = lines[: header.first]
     else:
         try:
@@ -122,22 +117,23 @@ def sniff(file: IO[bytes], name: str, options: Reading, log: Log) -> Dialect:
         except FoldError as error:
             raise FoldError(f"{error}{advice}") from None
         lines_above_rows = lines[: header.stop]
+    cells = (cell for row in parse.rows for cell in row.cells)
     return Dialect(
         syntax=parse.syntax,
         names=columns.names,
         fields=columns.fields,
         start=len(bom) + sum(map(len, lines_above_rows)),
         bom=bom,
-        header=columns.spellings,
-        line_end=_line_end_of(raw_header),
-        has_decimal_commas=_has_decimal_commas(parse),
+        header=columns.raw_names,
+        line_end=raw_header.removeprefix(raw_header.rstrip(b"\r\n")) or b"\n",
+        has_decimal_commas=parse.syntax.sep == ";" and any(re.fullmatch(_DECIMAL_COMMA, cell) for cell in cells),
         row_names=columns.row_names,
         advice=advice,
     )
 
 
 def _advice_on_prose(parse: _Parse) -> str:
-    """Name the option for a file of sentences, whose commas would be taken for separators."""
+    """Return advice for a file of sentences, whose commas would be taken for separators, or nothing for any other."""
     later_cells = [cell for record in parse.records for cell in record.cells[1:]]
     with_words = sum(" " in record.cells[0].strip() or record.width > 1 for record in parse.records)
     is_punctuation = 2 * sum(cell.startswith(" ") for cell in later_cells) >= len(later_cells)
@@ -149,11 +145,11 @@ def _advice_on_prose(parse: _Parse) -> str:
 def _chosen_parse(lines: list[bytes], name: str, options: Reading, log: Log) -> _Parse:
     """Split the lines by the separator of the options, or else of a sep= line, or else by the one that fits best."""
     first = options.skip or 0
-    stated = _stated_separator(lines, first)
-    if stated:
+    given = options.sep
+    if first < len(lines) and (stated := re.fullmatch(_SEP_LINE, lines[first])):
         first += 1
+        given = given or stated[1].decode()
         log.guesses.append("Left out the sep= line.")
-    given = options.sep or stated
 
     def parse_by(sep: str) -> _Parse:
         syntax = Syntax(sep, options.quoting or STANDARD)
@@ -163,7 +159,7 @@ def _chosen_parse(lines: list[bytes], name: str, options: Reading, log: Log) -> 
     searched = b"".join(lines[first : first + _LINES_SEARCHED])
     parse = parse_by(given) if given else _best_parse(parse_by, searched, name)
     if not parse.records:
-        _refuse_headless(name, lines[first:])
+        raise _no_header_error(name, lines[first:])
     if max(record.width for record in parse.records) > MAX_COLUMNS:
         raise FoldError(
             f"{name} has more than {MAX_COLUMNS:,} columns, the limit. Check {flag('sep')} and its line ends."
@@ -187,15 +183,8 @@ def _title(records: list[Record], options: Reading) -> Title:
     return NO_TITLE
 
 
-def _stated_separator(lines: list[bytes], first: int) -> str | None:
-    if first >= len(lines):
-        return None
-    match = re.fullmatch(_SEP_LINE, lines[first])
-    return match[1].decode() if match else None
-
-
 def _best_parse(parse_by: Callable[[str], _Parse], searched: bytes, name: str) -> _Parse:
-    """The parse in which most records agree with a header. Only the comma may leave a single column."""
+    """Return the parse in which most records agree with a header. Only the comma may leave a single column."""
     *others, fallback = _SEPARATORS
     present = [parse_by(sep) for sep in others if sep.encode() in searched]
     splitting = [parse for parse in present if parse.width > 1]
@@ -210,11 +199,11 @@ def _best_parse(parse_by: Callable[[str], _Parse], searched: bytes, name: str) -
     if best.is_regular or (best.width > 1 and best.score().most_rows_agree) or b" " not in searched:
         return best
     aligned = parse_by(WHITESPACE)
-    return aligned if _spaces_part_columns(aligned, searched, name) else best
+    return aligned if _has_aligned_columns(aligned, searched, name) else best
 
 
-def _spaces_part_columns(aligned: _Parse, searched: bytes, name: str) -> bool:
-    """Whether the parse by whitespace gives columns, and not the words of one text."""
+def _has_aligned_columns(aligned: _Parse, searched: bytes, name: str) -> bool:
+    """Return whether whitespace separates columns, and not the words of one text. Raise if that is unclear."""
     # R's write.table quotes its header, which has no name for the row names.
     has_row_names = {row.width for row in aligned.rows} == {aligned.width + 1}
     if searched.startswith(b'"') and (has_row_names or aligned.is_regular):
@@ -248,24 +237,13 @@ def _report_title(parse: _Parse, name: str, log: Log) -> None:
         )
 
 
-def _line_end_of(record: bytes) -> bytes:
-    content = record.rstrip(b"\r\n")
-    return record[len(content) :] or b"\n"
-
-
-def _has_decimal_commas(parse: _Parse) -> bool:
-    if parse.syntax.sep != ";":
-        return False
-    return any(re.fullmatch(_DECIMAL_COMMA, cell) for row in parse.rows for cell in row.cells)
-
-
-def _refuse_headless(name: str, lines: list[bytes]) -> NoReturn:
+def _no_header_error(name: str, lines: list[bytes]) -> FoldError:
     limit = csv.field_size_limit()
     if any(b'"' in line or len(line) > limit for line in lines):
-        raise FoldError(
+        return FoldError(
             f"The first line of {name} opens a quote that is never closed, or has a name over "
             f"{limit:,} bytes.\nMend line 1, or pass over it with {flag('skip', 1)}."
         )
-    raise FoldError(
+    return FoldError(
         f"{name} is empty: it has no header and no rows. Check the file, and {flag('skip')} if you gave it."
     )

@@ -29,18 +29,13 @@ def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
 
 
-class FirstLines(NamedTuple):
-    bom: bytes
-    lines: list[bytes]  # with their line ends
-
-
 class Record(NamedTuple):
     """A record on the lines first..stop-1. Its cells are in Latin-1, which gives each byte a character."""
 
     cells: list[str]
     first: int
     stop: int
-    is_spaced: bool = False  # whether spaces part its cells
+    is_spaced: bool = False  # whether spaces separate its cells
 
     @property
     def width(self) -> int:
@@ -56,29 +51,27 @@ class Record(NamedTuple):
         return sum(map(is_number, self.cells))
 
 
-def read_first_lines(file: IO[bytes], name: str, skip: int) -> FirstLines:
-    """Whole lines from the start of the file, with several beyond the first `skip` if it has them."""
+def read_first_lines(file: IO[bytes], name: str, skip: int) -> tuple[bytes, list[bytes]]:
+    """Return the byte-order mark and the first lines, with their ends. Several follow `skip`, if there are any."""
     size = _FIRST_READ
     while True:
         file.seek(0)
         data = file.read(size)
-        bom = b""
-        if data.startswith(codecs.BOM_UTF8):
-            bom = codecs.BOM_UTF8
+        bom = codecs.BOM_UTF8 if data.startswith(codecs.BOM_UTF8) else b""
         refuse_other_formats(data[len(bom) :], name, "CSV")
         lines = data[len(bom) :].splitlines(keepends=True)
         if len(data) < size:
-            return FirstLines(bom, lines)
+            return bom, lines
         enough = _ENOUGH_LINES if size < _LARGE_READ else 1
         if len(lines) > skip + enough:
-            return FirstLines(bom, lines[:-1])  # The last may be cut short.
+            return bom, lines[:-1]  # The last may be cut short.
         if size >= scan.MAX_RECORD and len(lines) <= 1:
             raise FoldError(f"The first line of {name} is over the limit of {scan.MAX_RECORD >> 20} MiB.")
         size *= 2
 
 
 def sample_records(lines: list[bytes], first: int, syntax: Syntax) -> list[Record]:
-    """The first records that are not blank, from the line `first` on."""
+    """Parse the first records that are not blank, from the line `first` on."""
     # A record with an unclosed quote runs on into the added empty line, by which it is known and left out.
     reader = _reader((line.decode("latin-1") for line in [*lines[first:], b""]), syntax)
     records = []
@@ -101,7 +94,7 @@ def _in_latin_1(text: str) -> str:
 
 
 def _reader(lines: Iterable[str], syntax: Syntax) -> Any:
-    """The csv module's reader, with the lines put into a form that it knows."""
+    """Return a `csv.reader` of the lines, which are rewritten where it does not support their syntax."""
     quoting: Any = csv.QUOTE_NONE if syntax.quoting == UNQUOTED else csv.QUOTE_MINIMAL
     if syntax.quoting == ESCAPED:
         lines = (re.sub(r'\\(["\\])', lambda escape: escape[1].replace('"', '""'), line) for line in lines)
@@ -115,9 +108,6 @@ def _reader(lines: Iterable[str], syntax: Syntax) -> Any:
 
 
 def usual_width(records: list[Record]) -> int:
-    """The most common number of cells, or 0 without records."""
-    if not records:
-        return 0
+    """Return the most common number of cells, or 0 without records."""
     widths = Counter(record.width for record in records)
-    width, _ = widths.most_common(1)[0]
-    return width
+    return widths.most_common(1)[0][0] if widths else 0

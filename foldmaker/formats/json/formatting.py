@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from foldmaker.formats.text.raw_rows import as_raw_rows
 from foldmaker.util.arrays import nullify, text, to_arrow, to_numpy, used_bytes, whole
 from foldmaker.util.messages import FoldError, Log, flag, quote
 from foldmaker.values.spelling import as_text, checked_text, in_declared_type
@@ -16,8 +17,8 @@ from foldmaker.values.spelling import as_text, checked_text, in_declared_type
 _FIRST_PRINTABLE = 0x20
 
 
-def as_records(batch: pa.Table, log: Log) -> pa.Array:
-    """Each row as an object."""
+def as_records(batch: pa.Table, log: Log) -> pa.Table:
+    """Format each row as an object, as `as_raw_rows` holds them."""
     values = []
     for field, column in zip(batch.schema, batch.columns, strict=True):
         try:
@@ -28,7 +29,7 @@ def as_records(batch: pa.Table, log: Log) -> pa.Array:
                 f"JSON cannot hold the column {quote(field.name)}, {found}.\n"
                 f"Write Parquet instead, or choose other columns with {flag('only')}."
             ) from None
-    return _objects(batch.schema.names, values)
+    return as_raw_rows(_objects(batch.schema.names, values), np.zeros(len(batch), np.int8))
 
 
 class _Infinite(pa.ArrowInvalid):
@@ -36,7 +37,7 @@ class _Infinite(pa.ArrowInvalid):
 
 
 def as_json(array: pa.Array, name: str, log: Log) -> pa.Array:
-    """Each value as JSON text, with null for null."""
+    """Format each value as JSON text. A null may stay null, which `_joined` writes out."""
     kind = array.type
     if pa.types.is_dictionary(kind):
         return as_json(array.dictionary, name, log).take(array.indices)
@@ -48,7 +49,9 @@ def as_json(array: pa.Array, name: str, log: Log) -> pa.Array:
         fields = [as_json(field, name, log) for field in array.flatten()]
         return nullify(_objects([field.name for field in kind], fields), to_numpy(array.is_null()))
     if pa.types.is_map(kind):
-        return _maps(array, name, log)
+        entries = array.cast(pa.list_(pa.struct([kind.key_field, kind.item_field])))
+        keys, items = entries.flatten().flatten()
+        return _listed(entries, _joined(_strings(checked_text(keys)), ":", as_json(items, name, log)), "{}")
     if "list" in str(kind).partition("<")[0]:
         return _listed(array, as_json(array.flatten(), name, log), "[]")
     if pa.types.is_floating(kind):
@@ -59,7 +62,7 @@ def as_json(array: pa.Array, name: str, log: Log) -> pa.Array:
 
 
 def _joined(*parts: pa.Array | str) -> pa.Array:
-    """The parts one after another, with a null spelled out."""
+    """Concatenate the parts element by element, with "null" for each null."""
     arguments = [text(part) if isinstance(part, str) else part for part in parts]
     return pc.binary_join_element_wise(*arguments, text(""), null_handling="replace", null_replacement="null")
 
@@ -74,16 +77,10 @@ def _objects(keys: Sequence[str], values: list[pa.Array]) -> pa.Array:
 
 
 def _listed(lists: pa.Array, items: pa.Array, brackets: str) -> pa.Array:
-    """`items` are those of all lists that are not null, one after another."""
+    """Join the items of each list between brackets. `items` are those of all lists that are not null, flattened."""
     bounds = np.append(0, np.cumsum(to_numpy(pc.list_value_length(lists)))).astype(np.int32)
     bodies = pc.binary_join(pa.ListArray.from_arrays(to_arrow(bounds), _joined(items)), text(","))
     return nullify(_joined(brackets[0], bodies, brackets[1]), to_numpy(lists.is_null()))
-
-
-def _maps(array: pa.Array, name: str, log: Log) -> pa.Array:
-    entries = array.cast(pa.list_(pa.struct([array.type.key_field, array.type.item_field])))
-    keys, items = entries.flatten().flatten()
-    return _listed(entries, _joined(_strings(checked_text(keys)), ":", as_json(items, name, log)), "{}")
 
 
 def _floats(array: pa.Array, name: str, log: Log) -> pa.Array:
