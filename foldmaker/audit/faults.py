@@ -14,7 +14,7 @@ from foldmaker.keys.targets import Target
 from foldmaker.keys.ties.groups import by_id
 from foldmaker.keys.ties.tie import Tie
 from foldmaker.keys.times import Times
-from foldmaker.util.arrays import Array, first_rows, lookup, marked, recode, scatter, tally
+from foldmaker.util.arrays import Array, bincount, first_rows, lookup, occurs, recode, scatter
 from foldmaker.util.messages import clip, count, is_or_are, listing, quote
 from foldmaker.values.column import Column
 
@@ -59,7 +59,7 @@ def codes_on_both_sides(codes: Array, columns: list[FoldColumn]) -> Array:
             crossed |= in_several_folds(codes, size, column.values)
         else:
             train, valid = column.sides(0)
-            crossed |= marked(codes[train], size) & marked(codes[valid], size)
+            crossed |= occurs(codes[train], size) & occurs(codes[valid], size)
     return np.flatnonzero(crossed)
 
 
@@ -68,9 +68,9 @@ def in_several_folds(codes: Array, size: int, folds: Array) -> Array:
     # Record one fold of each code, and look for rows that are in another.
     some_fold = np.zeros(size + 1, folds.dtype)  # The spare slot takes the code -1.
     scatter(some_fold, codes, folds)
-    in_several = marked(codes[lookup(some_fold, codes) != folds], size)
+    in_several = occurs(codes[lookup(some_fold, codes) != folds], size)
     if folds.min() < 0:  # Rows that are never validated do not leak to each other.
-        in_several &= marked(codes[folds >= 0], size)
+        in_several &= occurs(codes[folds >= 0], size)
     return in_several
 
 
@@ -169,7 +169,7 @@ def missing_classes(target: Target, columns: list[Folds]) -> Fault | None:
     cases = 0
     examples = []
     for column in columns:
-        totals = target.totals if column.values.min() >= 0 else tally(target.codes[column.values >= 0], size)
+        totals = target.totals if column.values.min() >= 0 else bincount(target.codes[column.values >= 0], size)
         common = np.flatnonzero(totals >= column.k)
         if not len(common):
             continue

@@ -23,7 +23,7 @@ from foldmaker.table.names import other_columns
 from foldmaker.table.parted import Parted
 from foldmaker.table.sampling import THOROUGH, sample_rows
 from foldmaker.table.table import Table
-from foldmaker.util.arrays import Array, marked, tally
+from foldmaker.util.arrays import Array, bincount, occurs
 from foldmaker.util.messages import FoldError, Log, flag, listing, quoted
 from foldmaker.values.celltypes import matches
 from foldmaker.values.column import Column
@@ -40,7 +40,9 @@ class Overlap:
     hints: list[Hint] = field(default_factory=list)
     has_duplicates: bool = False  # whether the faults or the hints tell of equal rows, after a look at all rows
     by_chance: Fault | None = None  # equal rows on both sides that chance explains
-    undecided: str | None = None  # why it is still unknown whether a row is in two tables, or the option that would tell
+    undecided: str | None = (
+        None  # why it is still unknown whether a row is in two tables, or the option that would tell
+    )
     has_blank_side: bool = False
 
     def with_hints(self, sampled: list[Hint]) -> list[Hint]:
@@ -84,7 +86,7 @@ def holdout_overlap(folded: KeyReader, holdout: Table, fold_positions: list[int]
         table.log.notes.append(f"{holdout.name} lacks {quoted(both.lacking)}, so its rows could not be compared.")
     if found.by_chance:
         table.log.notes.append(
-            f"{found.by_chance} If they are not twins by nature, pass {flag('id')} or {flag('duplicates', True)}."
+            f"{found.by_chance} If they are not equal by chance, pass {flag('id')} or {flag('duplicates', True)}."
         )
     found.has_blank_side = faults.has_blank_side(keys, split)
     return found
@@ -126,7 +128,7 @@ def compare_rows(
         tie = equal_rows_tie(equal_rows(table, rest), table.where, name)
         if not rest or not (fault := faults.split_tie(tie, split, place)):
             continue
-        is_shared = marked(faults.codes_on_both_sides(tie.codes, split), int(tie.codes.max()) + 2)
+        is_shared = occurs(faults.codes_on_both_sides(tie.codes, split), int(tie.codes.max()) + 2)
         shared = is_shared[tie.codes[~is_training]].mean()
         share_in_train, largest = _duplicate_stats(tie.codes[is_training])
         is_unusual = shared > _BEYOND_CHANCE * share_in_train
@@ -162,7 +164,7 @@ def _could_be_id(column: Column) -> bool:
 
 def _duplicate_stats(codes: Array) -> tuple[float, int]:
     """Return the share of these rows that have a duplicate among them, and the size of the largest set."""
-    sizes = tally(codes[codes >= 0], int(codes.max(initial=0)) + 1)
+    sizes = bincount(codes[codes >= 0], int(codes.max(initial=0)) + 1)
     return float(sizes[sizes > 1].sum() / max(len(codes), 1)), int(sizes.max())
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from foldmaker.folds import HELD_OUT, TRAIN, UNUSED, VALID, FoldColumn, Folds, Parts
 from foldmaker.keys import Keys
 from foldmaker.keys.times import Times
-from foldmaker.util.arrays import Array, narrow, pair_codes, ranks, tally
+from foldmaker.util.arrays import Array, bincount, pair_codes, ranks, smallest_int
 from foldmaker.values.spans import NANOSECONDS
 
 MAX_SPLITS = 1000  # A report lists no more splits than this.
@@ -50,7 +50,7 @@ def crosstab(splits: Array, k: int, codes: Array, size: int) -> Array:
         inside = np.flatnonzero((splits >= 0) & (splits < k) & (codes >= 0))
         splits = splits[inside]
         codes = codes[inside]
-    return tally(pair_codes(splits, codes, size), k * size).reshape(k, size)
+    return bincount(pair_codes(splits, codes, size), k * size).reshape(k, size)
 
 
 def size_entry(name: str, train: int, valid: int, unused: int = 0) -> Size:
@@ -74,7 +74,7 @@ def split_sizes(columns: list[FoldColumn], keys: Keys) -> list[Size]:
 def _row_counts(column: FoldColumn, splits: int, is_alone: bool) -> list[Size]:
     # Shifted by the least special value, all values can be tallied at once.
     slots = max(len(column), UNUSED + 1) - HELD_OUT
-    totals = tally(column.values.astype(narrow(slots), copy=False) - HELD_OUT, slots).tolist()
+    totals = bincount(column.values.astype(smallest_int(slots), copy=False) - HELD_OUT, slots).tolist()
     held = totals[0]
     counts = totals[-HELD_OUT:]
     if not isinstance(column, Folds):
@@ -93,7 +93,7 @@ def _group_counts(validated: Array, splits: int, groups: Array) -> list[int]:
         validated = validated[is_listed]
         groups = groups[is_listed]
     pairs = ranks(pair_codes(groups, validated, splits))[1]
-    return list(tally(pairs % splits, splits).tolist())
+    return list(bincount(pairs % splits, splits).tolist())
 
 
 def _time_ranges(times: Times, column: FoldColumn, split: int) -> Size:

@@ -15,7 +15,7 @@ from foldmaker.folds import HELD_OUT, FoldColumn, Folds, Parts
 from foldmaker.keys import Keys
 from foldmaker.keys.labels import Labels
 from foldmaker.keys.targets import Target
-from foldmaker.util.arrays import Array, pair_codes, ranks, recode, tally
+from foldmaker.util.arrays import Array, bincount, pair_codes, ranks, recode
 from foldmaker.util.messages import Log, count, quote, quoted
 
 MAX_CELLS = 500_000  # A table of splits by classes that would be larger lists only the commonest classes.
@@ -138,14 +138,14 @@ class RowSpread(Spread):
             self.names = source.stratum_names
             self._codes, self._size = source.strata()
             self._rows = slice(None)
-            self.totals = tally(self._codes, self._size) if source.is_number else source.totals[: self._size]
+            self.totals = bincount(self._codes, self._size) if source.is_number else source.totals[: self._size]
         else:
             self.kind = "label"
             self.names = lambda codes: [source.names[code] for code in codes]
             self._rows, self._codes = source.occurrences()
             self._size = len(source.names)
             self.unit = "box" if source.counts_boxes else "row"
-            self.totals = tally(self._codes, self._size)
+            self.totals = bincount(self._codes, self._size)
         self.shown = np.flatnonzero(self.totals)
         most_classes = MAX_CELLS // max(sum(each.splits for each in self._listed), 1)
         if len(self.shown) > most_classes:
@@ -195,9 +195,9 @@ class RowSpread(Spread):
             groups = groups[codes >= 0]
             codes = codes[codes >= 0]
         pair_of, pairs = ranks(pair_codes(groups, codes, self._size))
-        pair_sizes = tally(pair_of, len(pairs))
+        pair_sizes = bincount(pair_of, len(pairs))
         squares = np.bincount(pairs % self._size, weights=pair_sizes**2.0, minlength=self._size)
-        return float((squares / np.maximum(tally(codes, self._size), 1)).sum())
+        return float((squares / np.maximum(bincount(codes, self._size), 1)).sum())
 
     def _means(self, target: Target) -> dict[str, Any]:
         scale = max(np.abs(target.numbers).max(), 1e-300)  # Scaled to 1, sums and squares cannot overflow.

@@ -22,7 +22,7 @@ from foldmaker.balance.soft_sizes import search_with_soft_sizes
 from foldmaker.balance.sweep import run_sweeps
 from foldmaker.balance.tabu import search_pool
 from foldmaker.balance.units import Units
-from foldmaker.util.arrays import Array, narrow, run_positions, stable_order
+from foldmaker.util.arrays import Array, run_positions, smallest_int, stable_order
 
 # A unit is large if it has over this many times the mean number of rows. This is a tuning value, not a derived one.
 # It is fixed because folds depend on it.
@@ -49,7 +49,7 @@ def balance(
     The part `train` gets each class before any other does. Where a class stays clearly off its share, each part
     may miss its size by its entry of `slack`.
     """
-    parts = np.full(len(units), -1, narrow(len(shares)))
+    parts = np.full(len(units), -1, smallest_int(len(shares)))
     if pinned is not None:
         parts[:] = pinned
 

@@ -14,7 +14,7 @@ from numpy.random import RandomState
 
 from foldmaker.balance.deluge import SoftPool, run_deluge
 from foldmaker.balance.layout import Layout
-from foldmaker.util.arrays import Array, run_positions, stable_order, tally
+from foldmaker.util.arrays import Array, bincount, run_positions, stable_order
 
 # All of these are tuning values, not derived ones. They are fixed because folds depend on them.
 
@@ -104,7 +104,7 @@ def _pick_members(layout: Layout, rng: RandomState) -> Array:
     shuffled = rng.permutation(layout.free)
     parts = layout.parts[shuffled]
     by_part = shuffled[stable_order(parts)]
-    turns = run_positions(tally(parts, layout.k))
+    turns = run_positions(bincount(parts, layout.k))
     size = min(POOL_UNITS, max(POOL_CELLS // len(layout.units.totals), 2 * layout.k))
     return np.asarray(by_part[stable_order(turns)[:size]])
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array, hstack
 
-from foldmaker.util.arrays import Array, combine, lookup, narrow, ranks
+from foldmaker.util.arrays import Array, combine, lookup, ranks, smallest_int
 
 # Weights are scaled so that the worst assignment costs about this much. That leaves room in an int64 for adding
 # several costs together, and for the mark that `swaps.py` puts on a forbidden swap.
@@ -109,4 +109,4 @@ def _rarest_columns(counts: Any, weights: Array, means: dict[int, MeanColumn]) -
     places = np.argsort(rarest_first, kind="stable")
     # Every unit has an entry for every mean, so means tell no units apart and go last.
     places[list(means)] = len(places)
-    return np.minimum.reduceat(lookup(places.astype(narrow(len(places))), counts.indices), counts.indptr[:-1])
+    return np.minimum.reduceat(lookup(places.astype(smallest_int(len(places))), counts.indices), counts.indptr[:-1])

@@ -14,7 +14,7 @@ from foldmaker.options.groups import OUTPUT, REPORTING, SECTIONS
 from foldmaker.options.keywords import options_taken
 from foldmaker.options.kinds import Option
 from foldmaker.options.sklearn_names import sklearn_advice
-from foldmaker.util.messages import SHORT_FLAGS, long_flag, printable, speaking_flags, with_flags
+from foldmaker.util.messages import SHORT_FLAGS, long_flag, printable, using_cli_flags, with_flags
 
 SectionOption = tuple[str, click.Option]
 
@@ -31,7 +31,7 @@ def _as_click(option: Option, default: Any) -> click.Option:
     names = [long_flag(option.name), option.name]
     if option.name in SHORT_FLAGS:
         names.insert(0, SHORT_FLAGS[option.name])
-    with speaking_flags():
+    with using_cli_flags():
         text = with_flags(option.help)
     if kind.typed_as is bool:
         return click.Option(names, is_flag=True, help=text)
@@ -111,7 +111,7 @@ class Program(click.Group):
             return super().make_context(*args, **kwargs)
 
     def invoke(self, context: click.Context) -> Any:
-        with speaking_flags(), _escaped_errors():
+        with using_cli_flags(), _escaped_errors():
             return super().invoke(context)
 
 

@@ -13,7 +13,7 @@ from foldmaker.formats.frames.frame import Frame
 from foldmaker.keys.bare import length_of
 from foldmaker.table.columns import read_columns
 from foldmaker.table.names import other_columns
-from foldmaker.util.arrays import renumber, tally, to_numpy, used_bytes
+from foldmaker.util.arrays import bincount, renumber, to_numpy, used_bytes
 from foldmaker.util.messages import FoldError, quote
 from foldmaker.values.zones import as_string
 
@@ -38,7 +38,7 @@ def _digest(table: Frame, position: int) -> _Digest:
     else:
         coded = column.as_values().in_order()
     distinct = len(coded.values)
-    values = hashlib.sha256(tally(coded.codes.astype(np.int32) + 1, distinct + 1).tobytes())
+    values = hashlib.sha256(bincount(coded.codes.astype(np.int32) + 1, distinct + 1).tobytes())
     if pa.types.is_floating(coded.values.type):
         values.update(to_numpy(coded.values).tobytes())
     else:

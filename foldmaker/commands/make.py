@@ -63,7 +63,7 @@ def make(source: object, output: str | None, options: Options) -> Report:
             declare_report(outputs, options.output.report)
         else:
             report = _write_table(table, _paths(table, output, options), scheme, options, outputs)
-        vars(report).update(table.log.once_each())  # Writing can add to the log.
+        vars(report).update(table.log.deduplicated())  # Writing can add to the log.
         write_report(report, outputs, options.output.report)
     return report
 

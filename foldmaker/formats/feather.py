@@ -15,7 +15,7 @@ from foldmaker.formats import nesting, pandas_metadata
 from foldmaker.formats.typed import TypedTable
 from foldmaker.formats.writer import Sink, TypedWriter
 from foldmaker.options import Reading
-from foldmaker.util.arrays import Array, movable, plain, to_arrow, whole
+from foldmaker.util.arrays import Array, combine_chunks, plain, takeable_type, to_arrow
 from foldmaker.util.messages import FoldError, printable, quote
 from foldmaker.util.streams import Input, compressing_file
 
@@ -81,7 +81,7 @@ class FeatherTable(TypedTable):
                 own = labels[start : start + len(batch)]
                 by_position[position] = to_arrow(np.arange(own.start, own.stop, own.step, dtype=np.int64))
             arrays = [plain(by_position[column]) for column in columns]
-            arrays = [array.cast(movable(array.type)) for array in arrays]
+            arrays = [array.cast(takeable_type(array.type)) for array in arrays]
             yield start, pa.Table.from_arrays(arrays, [self.names[column] for column in columns])
             start += len(batch)
 
@@ -116,7 +116,7 @@ class Writer(TypedWriter):
                     values = merged.cast(kind.value_type)
                     arrays.append(pa.DictionaryArray.from_arrays(codes, values, ordered=kind.ordered))
                 else:
-                    arrays.append(whole(column.cast(field.type)))
+                    arrays.append(combine_chunks(column.cast(field.type)))
             return pa.Table.from_arrays(arrays, schema=schema)
 
         def write(batch: pa.Table) -> None:

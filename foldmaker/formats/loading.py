@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from foldmaker.table.table import Table
-from foldmaker.util.arrays import texts, to_numpy, whole
+from foldmaker.util.arrays import combine_chunks, texts, to_numpy
 from foldmaker.util.streams import STDIO, FileName
 from foldmaker.values.celltypes import matches
 
@@ -43,4 +43,4 @@ def has_long_integers(table: Table, columns: Sequence[int]) -> bool:
     kinds = table.schema(columns).types
     integers = [column for column, kind in zip(columns, kinds, strict=True) if kind in (pa.int64(), pa.uint64())]
     heads = table.read(integers[:_ID_COLUMNS], np.arange(min(len(table), _ID_ROWS)))
-    return any((np.abs(to_numpy(whole(head))) > 2**53).any() for head in heads)
+    return any((np.abs(to_numpy(combine_chunks(head))) > 2**53).any() for head in heads)

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from foldmaker.formats import pandas_metadata
 from foldmaker.table.table import InnerKey, T, Table, inner_values
-from foldmaker.util.arrays import Array, chunked, shrunk, take
+from foldmaker.util.arrays import Array, chunked, downcast, take
 from foldmaker.util.threads import in_threads
 
 TEXT = (pa.string(), pa.large_string())
@@ -40,7 +40,9 @@ class TypedTable(Table):
         for batch in self._batches_of(list(chunks), rows) if chunks else ():
             for found, column in zip(chunks.values(), batch.columns, strict=True):
                 # A key then takes a few bytes a row, however long a class's name is.
-                found += (shrunk(chunk.dictionary_encode() if chunk.type in TEXT else chunk) for chunk in column.chunks)
+                found += (
+                    downcast(chunk.dictionary_encode() if chunk.type in TEXT else chunk) for chunk in column.chunks
+                )
         joined = {
             column: chunked(found) if found else pa.chunked_array([], self.whole_schema.field(column).type)
             for column, found in chunks.items()

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from foldmaker.formats.writer import Sink, Writer
 from foldmaker.table.names import find_column, other_columns
-from foldmaker.util.arrays import plain, text, used_bytes, whole
+from foldmaker.util.arrays import combine_chunks, plain, text, used_bytes
 from foldmaker.util.messages import FoldError, flag, quote
 from foldmaker.values.celltypes import matches
 from foldmaker.values.spelling import checked_text
@@ -33,7 +33,7 @@ class ValueListWriter(Writer):
         name = quote(self.table.names[self.column])
         for chunk in self.table.read([self.column])[0].chunks:
             try:
-                cells = checked_text(whole(plain(pa.chunked_array([chunk]))))
+                cells = checked_text(combine_chunks(plain(pa.chunked_array([chunk]))))
             except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
                 raise FoldError(f"A list cannot hold the column {name}, of type {quote(chunk.type)}.") from None
             if matches(cells.view(pa.binary()), r"[\r\n]").any():
@@ -43,7 +43,7 @@ class ValueListWriter(Writer):
 
     @contextmanager
     def open(self, file: IO[bytes], rows: int) -> Iterator[Sink]:
-        yield Sink(lambda batch: used_bytes(whole(batch.column(0))), file.write)
+        yield Sink(lambda batch: used_bytes(combine_chunks(batch.column(0))), file.write)
 
     def loading_code(self) -> list[str]:
         """Return the loading code. It avoids `splitlines`, which also cuts at a form feed or a line separator."""

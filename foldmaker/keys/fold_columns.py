@@ -28,7 +28,7 @@ from foldmaker.table.columns import read_columns
 from foldmaker.table.names import find_column, listed_names, matching_columns, other_columns
 from foldmaker.table.sampling import QUICK, sample_rows
 from foldmaker.table.table import Table
-from foldmaker.util.arrays import first_rows, lookup, narrow, recode
+from foldmaker.util.arrays import first_rows, lookup, recode, smallest_int
 from foldmaker.util.messages import FoldError, count, flag, quote, quoted
 from foldmaker.util.threads import drained
 from foldmaker.values.coded import Coded
@@ -208,7 +208,7 @@ def _read_numbered(column: Column, coded: Coded) -> Folds:
     for name in names if pa.types.is_string(coded.values.type) else []:
         if (role := role_of(name)) in sides:
             special[name] = sides[role]
-    places = np.array([*(special.get(name, 0) for name in names), NO_FOLD], narrow(len(names) + 1))
+    places = np.array([*(special.get(name, 0) for name in names), NO_FOLD], smallest_int(len(names) + 1))
     ids = [name for name in names if name not in special]
     places[places == 0] = np.arange(len(ids))
     if not ids or len(names) == 1:

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from foldmaker.util.arrays import Array, lookup, narrow, recode, take, tally, to_numpy
+from foldmaker.util.arrays import Array, bincount, lookup, recode, smallest_int, take, to_numpy
 from foldmaker.util.messages import FoldError, Log, count, flag, quote
 from foldmaker.values.case import case_variants
 from foldmaker.values.celltypes import NUMBER, matches
@@ -56,7 +56,7 @@ class Target:
         """Rows with each code, the missing last."""
         if self.weights is not None:
             return np.bincount(self.codes, self.weights, len(self.values) + 1).astype(np.int64)
-        return tally(self.codes, len(self.values) + 1)
+        return bincount(self.codes, len(self.values) + 1)
 
     @cached_property
     def is_number(self) -> bool:
@@ -134,7 +134,7 @@ class Target:
         """Return the target of these rows, without the values that none of them has."""
         missing = len(self.values)
         codes = self.codes[rows]
-        used = np.flatnonzero(tally(codes, missing + 1)[:-1])
+        used = np.flatnonzero(bincount(codes, missing + 1)[:-1])
         return replace(self, codes=recode(codes, np.append(used, missing), missing + 1), values=take(self.values, used))
 
     def reading(self) -> str:
@@ -186,7 +186,7 @@ def _numbers(column: Column, stated: str | None) -> pa.Array | None:
 
 
 def _with_missing_last(coded: Coded) -> Array:
-    codes = coded.codes.astype(narrow(len(coded.values) + 1), copy=False)
+    codes = coded.codes.astype(smallest_int(len(coded.values) + 1), copy=False)
     if codes.min() >= 0:
         return codes
     return np.where(codes < 0, codes.dtype.type(len(coded.values)), codes)

@@ -20,8 +20,8 @@ import pyarrow as pa
 
 from foldmaker.output.buckets import Buckets, ByBucket
 from foldmaker.util import memory
-from foldmaker.util.arrays import Array, narrow, scatter, stable_order, tally
-from foldmaker.util.batches import coalesce, gathered, numbered
+from foldmaker.util.arrays import Array, bincount, scatter, smallest_int, stable_order
+from foldmaker.util.batches import coalesce, numbered, take_rows
 from foldmaker.util.threads import drained, in_threads, progress, threads
 
 _MOST_RUNS = 512  # With more, each bucket's share of a batch would be too small to be worth moving.
@@ -65,7 +65,7 @@ def reorder(
     if is_one_batch:
         table = next(batches)
         runs = (order[start : start + plan.run_rows] for start in range(0, len(order), plan.run_rows))
-        yield from _writing(in_threads(lambda rows: encode(gathered(table, rows)), runs), plan)
+        yield from _writing(in_threads(lambda rows: encode(take_rows(table, rows)), runs), plan)
     else:
         yield from _through_buckets(batches, order, plan, encode, folder)
 
@@ -91,7 +91,7 @@ def _through_buckets(
 ) -> Iterator[Any]:
     # Each input row gets its position in the output. Rows that are left out go to a bucket past the end.
     past_end = plan.runs * plan.run_rows
-    positions = scatter(np.full(plan.rows, past_end, narrow(past_end)), order)
+    positions = scatter(np.full(plan.rows, past_end, smallest_int(past_end)), order)
     # Each batch is cut into a piece for every bucket and column, so more of those call for larger batches.
     batch_bytes = min(plan.runs * plan.columns * _PIECE_BYTES, plan.nbytes * plan.run_rows // plan.rows)
     with ExitStack() as stack:
@@ -104,7 +104,7 @@ def _through_buckets(
         def encode_bucket(bucket: int) -> Any:
             batch, bucket_positions = buckets.pop(bucket)
             picks = scatter(np.empty(len(batch), np.int32), bucket_positions - bucket * plan.run_rows)
-            return encode(gathered(batch, picks))
+            return encode(take_rows(batch, picks))
 
         yield from _writing(in_threads(encode_bucket, range(plan.runs)), plan)
 
@@ -123,9 +123,9 @@ def _partition(plan: _Plan, all_positions: Array, numbered_batch: tuple[slice, p
     """Sort a batch and its slice of `all_positions` by bucket. The slice is sorted in place, which saves a copy."""
     rows, batch = numbered_batch
     positions = all_positions[rows]
-    buckets = (positions // plan.run_rows).astype(narrow(plan.runs))
-    sizes = tally(buckets, plan.runs + 1)[: plan.runs]
+    buckets = (positions // plan.run_rows).astype(smallest_int(plan.runs))
+    sizes = bincount(buckets, plan.runs + 1)[: plan.runs]
     bounds = np.cumsum([0, *sizes]).tolist()
     picks = stable_order(buckets)[: bounds[-1]]
     positions[: len(picks)] = positions[picks]
-    return ByBucket(gathered(batch, picks), bounds), ByBucket(positions, bounds)
+    return ByBucket(take_rows(batch, picks), bounds), ByBucket(positions, bounds)

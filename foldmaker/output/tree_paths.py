@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from foldmaker.formats.folder.levels import Folder, shared_depth
 from foldmaker.formats.folder.listing import as_bytes, as_text
 from foldmaker.formats.folder.table import FolderTable
-from foldmaker.util.arrays import Array, first_rows, marked, take, tally, text, to_numpy
+from foldmaker.util.arrays import Array, bincount, first_rows, occurs, take, text, to_numpy
 from foldmaker.util.messages import FoldError, count, quote
 
 
@@ -50,7 +50,7 @@ def tree_paths(table: FolderTable, absolute: bool) -> TreePaths:
 def _refuse_shared_paths(table: FolderTable, files: Array, paths: pa.Array) -> None:
     """Raise if two files would get one path, as two labels of one image do."""
     codes = to_numpy(paths.dictionary_encode().indices)
-    totals = tally(codes, len(codes))
+    totals = bincount(codes, len(codes))
     if totals.max() > 1:
         clashing = np.flatnonzero(codes == totals.argmax())
         raise FoldError(
@@ -67,7 +67,7 @@ def _joined(*pieces: pa.Array | str) -> pa.Array:
 
 def _below_shared(folders: list[Folder], folder_of: Array) -> pa.Array:
     """Return the path of each file's folder, without the top folders that all files share."""
-    used = [folders[place] for place in np.flatnonzero(marked(folder_of, len(folders)))]
+    used = [folders[place] for place in np.flatnonzero(occurs(folder_of, len(folders)))]
     shared = shared_depth(used)
     return take(as_bytes([b"".join(os.fsencode(name) + b"/" for name in at[shared:]) for at in folders]), folder_of)
 
@@ -99,12 +99,12 @@ def _without_clashes(table: FolderTable, files: Array, rows: Array, folders: pa.
     keys = pc.utf8_lower(as_text(_joined(folders, _stems(names)))).dictionary_encode()
     codes = to_numpy(keys.indices)
     clashes = origins != origins[first_rows(codes, len(keys.dictionary))[codes]]
-    renamed_rows = np.flatnonzero(marked(rows[clashes], len(table)))
+    renamed_rows = np.flatnonzero(occurs(rows[clashes], len(table)))
     if not len(renamed_rows):
         return names
 
     by_row = np.argsort(rows, kind="stable")
-    bounds = np.append(0, np.cumsum(tally(rows, len(table))))
+    bounds = np.append(0, np.cumsum(bincount(rows, len(table))))
     samples = (
         (by_row[bounds[row] : bounds[row + 1]].tolist(), os.fsencode(table.places[origins[row]].side))
         for row in renamed_rows

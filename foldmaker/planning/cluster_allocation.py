@@ -19,7 +19,7 @@ from foldmaker.planning.verify import verify
 from foldmaker.schemes import direct
 from foldmaker.schemes.allocator import balanced, require_units
 from foldmaker.schemes.kfold import fits_in_a_fold
-from foldmaker.util.arrays import Array, narrow, renumber, run_positions, stable_order
+from foldmaker.util.arrays import Array, renumber, run_positions, smallest_int, stable_order
 from foldmaker.util.messages import FoldError
 from foldmaker.values.column import Column, Origin
 
@@ -110,4 +110,4 @@ def _by_group(column: Column, classes: Array | None, sizes: Array, options: Sche
         column.log.notes.append(large_note(column.name, largest, total))
     if missing := int(sizes[groups < 0].sum()):
         column.log.notes.append(missing_note(column.name, missing))
-    return Quotas(cells, folds[unit_of].astype(narrow(k)), quota_sizes)
+    return Quotas(cells, folds[unit_of].astype(smallest_int(k)), quota_sizes)

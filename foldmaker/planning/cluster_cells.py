@@ -21,7 +21,7 @@ from foldmaker.keys.targets import reads_as_number
 from foldmaker.options import KeyOptions, Options
 from foldmaker.schemes import direct
 from foldmaker.table.table import Table
-from foldmaker.util.arrays import Array, combine, first_rows, stable_order, take, tally, to_numpy, whole
+from foldmaker.util.arrays import Array, bincount, combine, combine_chunks, first_rows, stable_order, take, to_numpy
 from foldmaker.util.messages import FoldError, flag, quote
 
 SUPPORTED = ("k", "seed", "stratify", "as_class", "group", "column", "replace", "keep_order", "report", "scheduler")
@@ -89,7 +89,7 @@ def _cells_of(table: Table, names: KeyNames) -> tuple[Array, Cells]:
     stored = {name: _stored(table, name) for name in names.columns}
     sorted_codes = [_sorted_codes(values) for values in stored.values()]
     cell_of = reduce(combine, sorted_codes, np.zeros(len(table), np.int8))
-    sizes = tally(cell_of, int(cell_of.max(initial=-1)) + 1)
+    sizes = bincount(cell_of, int(cell_of.max(initial=-1)) + 1)
     firsts = first_rows(cell_of, len(sizes))
     return cell_of, Cells(sizes, pa.table({name: take(values, firsts) for name, values in stored.items()}))
 
@@ -98,7 +98,7 @@ def _stored(table: Table, name: str) -> pa.Array:
     """Read a column, or return nulls, since a part of a Parquet directory may lack a column that others have."""
     if not table.names.positions(name):
         return pa.nulls(len(table))
-    values = whole(table.read(table.names.positions(name))[0])
+    values = combine_chunks(table.read(table.names.positions(name))[0])
     return values.dictionary_decode() if pa.types.is_dictionary(values.type) else values
 
 
@@ -113,7 +113,7 @@ def count_cells(table: Table, names: KeyNames) -> Cells:
     cells = _cells_of(table, names)[1]
     if names.target and not names.stated and pa.types.is_floating(cells.values[names.target].type):
         # What reads as numbers however many rows there are is refused here, before a value for each row is sent.
-        numbers = to_numpy(whole(cells.values[names.target]).cast(pa.float64()), np.nan)
+        numbers = to_numpy(combine_chunks(cells.values[names.target]).cast(pa.float64()), np.nan)
         if reads_as_number(np.unique(numbers[~np.isnan(numbers)]), rows=2**63):
             raise numbers_error(names.target)
     return cells

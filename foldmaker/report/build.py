@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from foldmaker.audit.hints import Hint
 from foldmaker.audit.faults import has_blank_side
+from foldmaker.audit.hints import Hint
 from foldmaker.audit.sizes import Size, split_sizes
 from foldmaker.audit.spread import Spread
 from foldmaker.folds import FoldColumn, Folds, fingerprint, split_count
@@ -86,7 +86,7 @@ def build_report(
         time=measures.time,
         checked=checked,
         not_checked=not_checked,
-        **table.log.once_each(),
+        **table.log.deduplicated(),
         **findings,
     )
 

@@ -12,7 +12,7 @@ from numpy.random import RandomState
 from foldmaker.folds import ALWAYS_TRAINED
 from foldmaker.keys import Keys
 from foldmaker.schemes import direct
-from foldmaker.util.arrays import Array, lookup, marked, narrow, ranks, scatter
+from foldmaker.util.arrays import Array, lookup, occurs, ranks, scatter, smallest_int
 from foldmaker.util.messages import FoldError, count, flag
 
 if TYPE_CHECKING:
@@ -108,7 +108,7 @@ class Allocator:
         groups = self.keys.groups
         only_trains = pinned == ONLY_TRAINS
         if groups is not None:
-            only_trains = marked(groups[only_trains], self.keys.units)[groups]
+            only_trains = occurs(groups[only_trains], self.keys.units)[groups]
         rest = np.flatnonzero(~only_trains)
         if len(rest) < k:
             raise FoldError(f"The rows that only train leave {count(len(rest), 'row')} for {k:,} folds. Pin fewer.")
@@ -144,7 +144,7 @@ class Allocator:
             shares = np.maximum(shares - _FREE_ROWS - room, 0)
         # In `order` each class is a run. It is cut into a piece for each part, and a last one that stays free.
         lengths = np.column_stack([shares, totals - shares.sum(1)])
-        parts = np.array([*range(len(sizes)), -1], narrow(len(sizes)))
+        parts = np.array([*range(len(sizes)), -1], smallest_int(len(sizes)))
         dealt = np.repeat(np.tile(parts, len(totals)), lengths.ravel())
         return scatter(np.empty_like(dealt), order, dealt)
 

@@ -11,7 +11,7 @@ from scipy.sparse import csr_array, hstack
 from foldmaker.balance.units import MeanColumn, Units, dense_column
 from foldmaker.keys import Keys
 from foldmaker.keys.targets import Target
-from foldmaker.util.arrays import Array, narrow, pair_codes, renumber, tally
+from foldmaker.util.arrays import Array, bincount, pair_codes, renumber, smallest_int
 
 # `Target.centred` is at most 2**24 in size, so its squares can be cut into two halves of this many bits.
 HALF_BITS = 24
@@ -56,8 +56,8 @@ def units_of(keys: Keys, groups: Array | None) -> Units:
         blocks.append(block)
         covered += [True] * block.shape[1]
 
-    sizes = tally(unit_of, unit_count)
-    blocks.append(dense_column(sizes.astype(narrow(int(sizes.max())))))
+    sizes = bincount(unit_of, unit_count)
+    blocks.append(dense_column(sizes.astype(smallest_int(int(sizes.max())))))
     covered.append(False)
 
     # The blocks are joined before they are widened, so that fewer bytes are copied.
@@ -73,8 +73,8 @@ def _count_pairs(units: Array, columns: Array, shape: tuple[int, int]) -> Any:
         # With no more cells than pairs, counting into a dense table is cheaper.
         # It saves 26% on "fold_ids, 20,000 groups".
         cells = pair_codes(units, columns, width)
-        return csr_array(tally(cells, height * width).reshape(shape))
-    ones = np.ones(len(units), narrow(len(units)))
+        return csr_array(bincount(cells, height * width).reshape(shape))
+    ones = np.ones(len(units), smallest_int(len(units)))
     return csr_array((ones, (units, columns.astype(np.int32))), shape)
 
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.random import RandomState
 
-from foldmaker.util.arrays import Array, narrow, renumber, run_positions, stable_order, tally
+from foldmaker.util.arrays import Array, bincount, renumber, run_positions, smallest_int, stable_order
 
 # These only affect speed, by keeping work in the processor's cache. No fold depends on them.
 NARROW_SHUFFLE_ROWS = 1 << 20  # More rows than this are shuffled as 32-bit integers.
@@ -48,14 +48,14 @@ def deal_runs(starts: Array, lengths: Array, k: int) -> tuple[Array, Array, Arra
 
     # The runs are in order already, so this sorts only within each.
     order = np.argsort(runs * k + folds, kind="stable")
-    return runs, folds[order].astype(narrow(k)), sizes[order]
+    return runs, folds[order].astype(smallest_int(k)), sizes[order]
 
 
 def plain(rows: int, k: int) -> Array:
     """Cut the rows into k blocks. The first blocks take one each of the rows left over."""
     sizes = np.full(k, rows // k)
     sizes[: rows % k] += 1
-    return np.repeat(np.arange(k, dtype=narrow(k)), sizes)
+    return np.repeat(np.arange(k, dtype=smallest_int(k)), sizes)
 
 
 def by_class(classes: Array, count: int, k: int) -> Array:
@@ -65,7 +65,7 @@ def by_class(classes: Array, count: int, k: int) -> Array:
     Each class then gives its first rows to fold 0, its next to fold 1, and so on.
     """
     classes, seen = renumber(classes, count)
-    totals = tally(classes, len(seen))
+    totals = bincount(classes, len(seen))
     starts = np.cumsum(totals) - totals
     _, folds, sizes = deal_runs(starts, totals, k)
     return _hand_out(classes, totals, np.repeat(folds, sizes))
@@ -74,7 +74,7 @@ def by_class(classes: Array, count: int, k: int) -> Array:
 def pick_by_class(classes: Array, count: int, size: int) -> Array:
     """Return a mask of `size` rows: the first of each class, in proportion, by largest remainder."""
     classes, seen = renumber(classes, count)
-    totals = tally(classes, len(seen))
+    totals = bincount(classes, len(seen))
 
     quotas, remainders = np.divmod(totals * size, len(classes))
     left_over = size - quotas.sum()
@@ -115,7 +115,7 @@ def _hand_out(classes: Array, totals: Array, values: Array) -> Array:
     for start in range(0, len(classes), slice_rows):
         rows = slice(start, start + slice_rows)
         slice_classes = classes[rows]
-        counts = tally(slice_classes, len(totals))
+        counts = bincount(slice_classes, len(totals))
 
         # Once the slice is sorted, each class is a run, and takes its next values in order.
         run_starts = np.cumsum(counts) - counts
@@ -153,10 +153,10 @@ def by_number(codes: Array, centred: Array, k: int, rng: RandomState) -> Array:
     tolerance = int(np.abs(values).sum()) // (TOLERANCE_DIVISOR * rows)
     _even_the_sums(seat_of, seat_sums, tolerance)
 
-    fold_in_seat = np.empty(seat_of.shape, narrow(k))
-    np.put_along_axis(fold_in_seat, seat_of, np.arange(k, dtype=narrow(k))[None], axis=1)
+    fold_in_seat = np.empty(seat_of.shape, smallest_int(k))
+    np.put_along_axis(fold_in_seat, seat_of, np.arange(k, dtype=smallest_int(k))[None], axis=1)
     stretch_of_round = np.cumsum(begins_stretch) - 1
-    folds = np.empty(rows, narrow(k))
+    folds = np.empty(rows, smallest_int(k))
     folds[order] = fold_in_seat[stretch_of_round].ravel()[:rows]
     return folds
 
@@ -180,7 +180,7 @@ def _random_orders(count: int, k: int, rng: RandomState) -> Array:
     """Return `count` permutations of the folds, drawn from a stock so that millions cost little."""
     stock_size = min(count, STOCK_ORDERS)
     sort_keys = rng.randint(1 << 31, size=(stock_size, k), dtype=np.int64)
-    stock = sort_keys.argsort(axis=1, kind="stable").astype(narrow(k))
+    stock = sort_keys.argsort(axis=1, kind="stable").astype(smallest_int(k))
     if count == stock_size:
         return stock
     return stock[rng.randint(stock_size, size=count, dtype=np.int64)]

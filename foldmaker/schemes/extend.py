@@ -22,8 +22,8 @@ from foldmaker.table.columns import read_columns
 from foldmaker.table.names import find_column, listed_names, matching_columns
 from foldmaker.table.stacked import Stacked
 from foldmaker.table.table import Table
-from foldmaker.util.arrays import Array, lookup, marked
-from foldmaker.util.messages import FoldError, count, flag, printable, quote, spelled
+from foldmaker.util.arrays import Array, lookup, occurs
+from foldmaker.util.messages import FoldError, count, flag, format_options, printable, quote
 from foldmaker.values.coded import translated
 from foldmaker.values.column import Column
 from foldmaker.values.matching import joined
@@ -126,7 +126,7 @@ def _with_inherited(places: OldPlaces, keys: Keys) -> Array:
     """Return each row's place. A group whose old rows are all gone takes the place that they had."""
     if keys.groups is None or places.inherited.max() < 0:
         return places.own
-    has_no_old_row = ~marked(keys.groups[places.own >= 0], keys.units)[keys.groups]
+    has_no_old_row = ~occurs(keys.groups[places.own >= 0], keys.units)[keys.groups]
     by_group = np.full(keys.units, -1, np.int32)
     np.maximum.at(by_group, keys.groups[has_no_old_row], places.inherited[has_no_old_row])
     return np.asarray(np.maximum(places.own, by_group[keys.groups]))
@@ -139,7 +139,7 @@ def _refuse_broken_groups(
     if forgotten := forgotten_group(reader, keys, places, k + 1 if places.max() > k else k):
         raise FoldError(
             f"{forgotten.title} was kept whole by the folds of {old_name}, and new rows would break that.\n"
-            f"Pass {spelled(**forgotten.keywords)} as the first run did, or make all folds afresh without "
+            f"Pass {format_options(**forgotten.keywords)} as the first run did, or make all folds afresh without "
             f"{flag('extend')}."
         )
     if keys.groups is None:
@@ -192,7 +192,7 @@ class OldRows:
         table = self._reader.table
         old_places = old_places.astype(np.int32)
         found = self._find(old)
-        is_gone = ~marked(found, len(old))
+        is_gone = ~occurs(found, len(old))
         if is_gone.all():
             raise FoldError(
                 f"No {quote(self._column.name)} of {old.name} is in {table.name}.\n"

@@ -15,7 +15,7 @@ from foldmaker.keys.times import Times
 from foldmaker.schemes.allocator import Allocator
 from foldmaker.schemes.pins import Pins
 from foldmaker.schemes.scheme import HoldoutOnly, Scheme, note_other_size, refuse_too_many, share_of
-from foldmaker.util.arrays import Array, marked
+from foldmaker.util.arrays import Array, occurs
 from foldmaker.util.messages import FoldError, Log, count, flag, quote
 from foldmaker.values.spans import Span, is_span
 
@@ -203,7 +203,7 @@ class Past:
             is_purged = (times.values < start) & (times.ends >= start)
             self._purged = max(self._purged, int(np.count_nonzero(is_purged)))
         if groups is not None:
-            is_tied = train & marked(groups[valid], self._keys.units)[groups]
+            is_tied = train & occurs(groups[valid], self._keys.units)[groups]
             self._tied = max(self._tied, int(np.count_nonzero(is_tied)))
             train &= ~is_tied
         return np.asarray(train)

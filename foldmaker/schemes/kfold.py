@@ -12,7 +12,7 @@ from foldmaker.keys.ties.groups import large_note
 from foldmaker.schemes.allocator import Allocator
 from foldmaker.schemes.pins import Pins
 from foldmaker.schemes.scheme import USUAL, Scheme, refuse_too_many
-from foldmaker.util.arrays import renumber, tally
+from foldmaker.util.arrays import bincount, renumber
 from foldmaker.util.messages import FoldError, Log, count, flag, listing, quote
 
 UNEVEN = 1.1  # A larger ratio between two folds' sizes gets a note.
@@ -33,7 +33,7 @@ class KFold(Scheme):
         k = pins.k or self.options.k
         folds = allocator.folds(k, pinned=pins.folds)
         if self.options.pin:
-            sizes = tally(folds[folds >= 0], k)
+            sizes = bincount(folds[folds >= 0], k)
             if not sizes.all():
                 raise FoldError(
                     f"The pins leave no rows for fold {sizes.argmin()}. Pin fewer rows, or lower {flag('k')}."
@@ -72,7 +72,7 @@ def fits_in_a_fold(size: int, rows: int, k: int) -> bool:
 def note_large_group(keys: Keys, k: int, log: Log) -> None:
     if keys.groups is None:
         return
-    sizes = tally(keys.groups, keys.units)
+    sizes = bincount(keys.groups, keys.units)
     if fits_in_a_fold(int(sizes.max()), keys.rows, k):
         return
     row = int(np.argmax(keys.groups == sizes.argmax()))

@@ -16,7 +16,7 @@ from foldmaker.schemes.forward import Past, times_of
 from foldmaker.schemes.pins import Pins, note_top_up, pinned_places
 from foldmaker.schemes.scheme import USUAL, Scheme
 from foldmaker.schemes.sizes import Sizes, note_if_shares, read_sizes, rows_of
-from foldmaker.util.arrays import Array, tally
+from foldmaker.util.arrays import Array, bincount
 from foldmaker.util.messages import FoldError, Log, count, flag, listing, quote
 from foldmaker.values.column import Column
 
@@ -64,7 +64,7 @@ class InParts(Scheme):
         return [Parts(self.column, parts, len(self.names), self.names)]
 
     def _check_sizes(self, parts: Array, wanted: list[int], reason: str, log: Log) -> None:
-        found = tally(parts, len(wanted)).tolist()
+        found = bincount(parts, len(wanted)).tolist()
         if 0 in found:
             empty = self.names[found.index(0)]
             raise FoldError(f"The part {quote(empty)} would be empty, since {reason}. Change {flag('sizes')}.")

@@ -13,7 +13,7 @@ from foldmaker.keys import KeyReader, Keys
 from foldmaker.schemes.allocator import ONLY_TRAINS
 from foldmaker.table.columns import read_columns
 from foldmaker.table.names import find_column
-from foldmaker.util.arrays import Array, run_positions, stable_order, tally, texts
+from foldmaker.util.arrays import Array, bincount, run_positions, stable_order, texts
 from foldmaker.util.messages import FoldError, Log, count, flag, listing, quote
 from foldmaker.values.coded import translated
 from foldmaker.values.column import Column
@@ -117,7 +117,7 @@ class _RowsByCode:
         self.codes = codes
         shifted = codes.astype(np.int32) + 1
         self._order = stable_order(shifted)
-        self._ends = np.cumsum(tally(shifted, int(shifted.max()) + 1))
+        self._ends = np.cumsum(bincount(shifted, int(shifted.max()) + 1))
 
     def rows_with(self, codes: Array) -> Array:
         distinct = np.unique(codes).astype(np.intp)

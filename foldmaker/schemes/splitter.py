@@ -19,7 +19,7 @@ from foldmaker.schemes.allocator import Allocator
 from foldmaker.schemes.kfold import note_large_group
 from foldmaker.schemes.pins import Pins
 from foldmaker.schemes.scheme import MAX_COLUMNS, USUAL, Scheme, refuse_too_many
-from foldmaker.util.arrays import Array, narrow
+from foldmaker.util.arrays import Array, smallest_int
 from foldmaker.util.messages import FoldError, Log, flag, quote, suggestion
 
 
@@ -140,7 +140,7 @@ def _as_columns(splits: Iterable[tuple[Array, Array]], rows: int, name: str) -> 
         raise ValueError("it made no splits")
     if is_kfold and folds.min() >= 0:
         k = int(folds.max()) + 1
-        return [Folds(name, folds.astype(narrow(k)), k)]
+        return [Folds(name, folds.astype(smallest_int(k)), k)]
     return columns
 
 

@@ -13,7 +13,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 import pyarrow as pa
 
-from foldmaker.util.arrays import Array, combine, ranks, take, tally
+from foldmaker.util.arrays import Array, bincount, combine, ranks, take
 from foldmaker.util.threads import in_threads, progress
 
 R = TypeVar("R")
@@ -92,7 +92,7 @@ def equal_files(files: SampleFiles) -> Array:
 
 
 def _only_duplicates(rows: Array, codes: Array) -> tuple[Array, Array]:
-    is_duplicate = tally(codes, int(codes.max(initial=0)) + 1)[codes] > 1
+    is_duplicate = bincount(codes, int(codes.max(initial=0)) + 1)[codes] > 1
     return rows[is_duplicate], codes[is_duplicate]
 
 

@@ -19,7 +19,7 @@ _SLICE = 1 << 16  # NumPy widens narrow indices to 8 bytes a row before it uses 
 _SMALL_TABLE = 1024  # A table with a slot for each value counts as small up to this size.
 _FIRST_SEARCH = 1024  # `first_rows` starts with this many rows,
 _LONGEST_SEARCH = 1 << 20  # and takes ever more at a time, up to this many.
-_FEW_CODES = 8  # `tally` compares bytes for up to this many codes,
+_FEW_CODES = 8  # `bincount` compares bytes for up to this many codes,
 _MANY_ROWS = 4096  # in more than this many rows.
 _SMALL_DICTIONARY = 100  # The codes of a dictionary of this size fit in a byte.
 _VIEWLESS = {"string_view": pa.large_string(), "binary_view": pa.large_binary()}
@@ -92,14 +92,14 @@ def take(source: Any, rows: Array) -> Any:
     return source.take(to_arrow(rows))
 
 
-def movable(kind: pa.DataType) -> pa.DataType:
+def takeable_type(kind: pa.DataType) -> pa.DataType:
     """Return a type for the same values that Arrow can take and concatenate: no views, and wide dictionary codes."""
     if pa.types.is_dictionary(kind):
         if kind.bit_width >= 32:
             return kind
-        return pa.dictionary(pa.int32(), movable(kind.value_type), kind.ordered)
+        return pa.dictionary(pa.int32(), takeable_type(kind.value_type), kind.ordered)
     if isinstance(kind, pa.BaseExtensionType):
-        storage = movable(kind.storage_type)
+        storage = takeable_type(kind.storage_type)
         return kind if storage == kind.storage_type else storage
     if kind.num_fields and "_view" in str(kind):
         return _movable_nested(kind)
@@ -108,7 +108,7 @@ def movable(kind: pa.DataType) -> pa.DataType:
 
 def _movable_nested(kind: pa.DataType) -> pa.DataType:
     children = map(kind.field, range(kind.num_fields))
-    fields = [child.with_type(movable(child.type)) for child in children]
+    fields = [child.with_type(takeable_type(child.type)) for child in children]
     if pa.types.is_map(kind):
         key, item = fields[0].type
         return pa.map_(key, item)
@@ -143,7 +143,7 @@ def gather(column: Any, rows: Array) -> Any:
         return pc.run_end_encode(take(plain(column), rows), run_end_type=column.type.run_end_type)
     if _is_list_view(column.type):
         return take(column, rows)
-    return take(column.cast(movable(column.type)), rows)
+    return take(column.cast(takeable_type(column.type)), rows)
 
 
 def nullify(array: pa.Array, missing: Array) -> pa.Array:
@@ -153,24 +153,24 @@ def nullify(array: pa.Array, missing: Array) -> pa.Array:
     return array.take(to_arrow(np.arange(len(array)), valid=~missing))
 
 
-def whole(column: pa.ChunkedArray) -> pa.Array:
+def combine_chunks(column: pa.ChunkedArray) -> pa.Array:
     """Combine a column's chunks into one array."""
     if column.num_chunks == 0:
         return pa.nulls(0, column.type)
     if column.num_chunks == 1:
         return column.chunk(0)
     if pa.types.is_dictionary(column.type):  # Together the chunks may have more values than their codes can count.
-        column = column.cast(movable(column.type))
+        column = column.cast(takeable_type(column.type))
     return pa.concat_arrays(column.chunks)
 
 
-def pieces(array: pa.Array, count: int) -> list[pa.Array]:
+def split_evenly(array: pa.Array, count: int) -> list[pa.Array]:
     """Split an array into `count` slices of equal length, such as columns that lie one after another."""
     size = len(array) // max(count, 1)
     return [array.slice(piece * size, size) for piece in range(count)]
 
 
-def narrow(count: int) -> type[np.signedinteger[Any]]:
+def smallest_int(count: int) -> type[np.signedinteger[Any]]:
     """Return the smallest signed type for the values -1..count."""
     if count < 1 << 7:
         return np.int8
@@ -181,20 +181,20 @@ def narrow(count: int) -> type[np.signedinteger[Any]]:
     return np.int64
 
 
-def shrunk(array: pa.Array) -> pa.Array:
+def downcast(array: pa.Array) -> pa.Array:
     """Downcast integers, or a dictionary's codes, to the smallest type that holds them."""
     if pa.types.is_dictionary(array.type):
-        codes = array.indices.cast(pa.from_numpy_dtype(narrow(len(array.dictionary))))
+        codes = array.indices.cast(pa.from_numpy_dtype(smallest_int(len(array.dictionary))))
         return pa.DictionaryArray.from_arrays(codes, array.dictionary, safe=False)
     if not pa.types.is_signed_integer(array.type):
         return array
     values = to_numpy(array)
     magnitude = max(int(values.max(initial=0)), -int(values.min(initial=0)))
-    return array.cast(pa.from_numpy_dtype(narrow(magnitude)))
+    return array.cast(pa.from_numpy_dtype(smallest_int(magnitude)))
 
 
 def chunked(chunks: list[pa.Array]) -> pa.ChunkedArray:
-    """Join chunks that were `shrunk` one by one into a chunked array, of the widest of their types."""
+    """Join chunks that were `downcast` one by one into a chunked array, of the widest of their types."""
     kinds = {chunk.type for chunk in chunks}
     if len(kinds) <= 1:
         column = pa.chunked_array(chunks, chunks[0].type)
@@ -230,7 +230,7 @@ def first_rows(codes: Array, count: int) -> Array:
     return first[:count]
 
 
-def marked(codes: Array, count: int) -> Array:
+def occurs(codes: Array, count: int) -> Array:
     """Return a mask of which of `count` codes occur."""
     seen = np.zeros(count + 1, bool)  # The spare slot takes the code -1.
     return scatter(seen, codes, np.broadcast_to(True, len(codes)))[:count]
@@ -253,7 +253,7 @@ def scatter(out: Array, places: Array, values: Array | None = None) -> Array:
     return out
 
 
-def tally(codes: Array, count: int) -> Array:
+def bincount(codes: Array, count: int) -> Array:
     """Count each code as np.bincount does, in slices."""
     # For a few one-byte codes, a comparison for each saves 15% on "fold_ids, 3,000,000 integer labels".
     if count <= _FEW_CODES and codes.dtype.itemsize == 1 and len(codes) > _MANY_ROWS:
@@ -267,7 +267,7 @@ def tally(codes: Array, count: int) -> Array:
 
 def recode(codes: Array, chosen: Array, count: int) -> Array:
     """Give the codes in `chosen` the numbers 0, 1, 2...; any other, and -1, becomes -1."""
-    table = np.full(count + 1, -1, narrow(len(chosen)))
+    table = np.full(count + 1, -1, smallest_int(len(chosen)))
     table[chosen] = np.arange(len(chosen))
     return lookup(table, codes)
 
@@ -291,17 +291,17 @@ def ranks(values: Array) -> tuple[Array, Array]:
     ordered = values[order]
     is_new = np.ones(len(values), bool)
     is_new[1:] = ordered[1:] != ordered[:-1]
-    codes = np.empty(len(values), narrow(int(is_new.sum())))
+    codes = np.empty(len(values), smallest_int(int(is_new.sum())))
     codes[order] = np.cumsum(is_new, dtype=codes.dtype) - 1
     return codes, ordered[is_new]
 
 
 def _ranks_by_table(values: Array, low: Any, span: int) -> tuple[Array, Array]:
     """Rank integers that lie close together, by a table with a slot for each. That is cheaper than a sort."""
-    codes = np.empty(len(values), narrow(span))
+    codes = np.empty(len(values), smallest_int(span))
     # The subtraction is done in 64 bits, since it may overflow the values' own type.
     np.subtract(values, low, out=codes, casting="unsafe", dtype=f"{values.dtype.kind}8")
-    seen = np.flatnonzero(marked(codes, span))
+    seen = np.flatnonzero(occurs(codes, span))
     if len(seen) < span:
         codes = recode(codes, seen, span)
     return codes, seen.astype(values.dtype) + low
@@ -310,7 +310,7 @@ def _ranks_by_table(values: Array, low: Any, span: int) -> tuple[Array, Array]:
 def pair_codes(left: Array, right: Array, width: int) -> Array:
     """Return left * width + right, in the smallest type that holds it."""
     bound = (int(left.max(initial=0)) + 2) * width
-    pairs = left.astype(narrow(bound))
+    pairs = left.astype(smallest_int(bound))
     pairs *= width
     pairs += right.astype(pairs.dtype, copy=False)
     return pairs
@@ -342,7 +342,7 @@ def run_positions(lengths: Array) -> Array:
     return np.arange(lengths.sum()) - np.repeat(run_starts, lengths)
 
 
-def connected(left: Array, right: Array, size: int) -> Array:
+def connected_components(left: Array, right: Array, size: int) -> Array:
     """Label each of `size` nodes with the least node of its connected component. Edges go from `left` to `right`.
 
     In each round every tree's root joins the least root that it has an edge to, and then the trees are flattened.

@@ -40,7 +40,7 @@ def coalesce(batches: Iterable[pa.Table], size: int) -> Iterator[pa.Table]:
         yield pa.concat_tables(waiting)
 
 
-def gathered(batch: pa.Table, picks: Array) -> pa.Table:
+def take_rows(batch: pa.Table, picks: Array) -> pa.Table:
     """Take the rows `picks` of a batch, without checking their bounds."""
     indices = to_arrow(picks)
     if not any(pa.types.is_list(kind) or pa.types.is_large_list(kind) for kind in batch.schema.types):

@@ -66,7 +66,7 @@ def _scrambled(words: Array) -> Array:
     return words
 
 
-def encoded(values: pa.Array) -> pa.DictionaryArray:
+def dictionary_encode(values: pa.Array) -> pa.DictionaryArray:
     """Dictionary-encode values. For many distinct ids, sorting hashes saves 25% on "make keyed.csv, --id uid"."""
     step = len(values) // _SAMPLE
     if step > 1 and not values.null_count:

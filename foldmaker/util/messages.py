@@ -30,12 +30,12 @@ class Log:
     guesses: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
-    def once_each(self) -> dict[str, Any]:
+    def deduplicated(self) -> dict[str, Any]:
         return {"guesses": list(dict.fromkeys(self.guesses)), "notes": list(dict.fromkeys(self.notes))}
 
 
 @contextmanager
-def speaking_flags() -> Iterator[None]:
+def using_cli_flags() -> Iterator[None]:
     """Make messages in the block name options as the command line does, and not as Python's keywords."""
     token = _speaks_flags.set(True)
     try:
@@ -50,7 +50,7 @@ def flag(name: str, value: Any = None) -> str:
     A switch has the value True: --replace or replace=True.
     """
     if value is not None:
-        return spelled(**{name: value})
+        return format_options(**{name: value})
     if not _speaks_flags.get():
         return f"{name}="
     if name in SHORT_FLAGS:
@@ -67,7 +67,7 @@ def with_flags(template: str) -> str:
     return re.sub(r"\{(\w+)\}", lambda match: flag(match[1]), template)
 
 
-def spelled(**options: Any) -> str:
+def format_options(**options: Any) -> str:
     """Return options with their values, as the caller would type them."""
     if _speaks_flags.get():
         return as_flags(options)

@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldmaker.util.arrays import Array, first_rows, take, tally, texts, to_arrow, to_numpy, used_bytes
-from foldmaker.util.hashing import encoded
+from foldmaker.util.arrays import Array, bincount, first_rows, take, texts, to_arrow, to_numpy, used_bytes
+from foldmaker.util.hashing import dictionary_encode
 from foldmaker.util.messages import quote
 from foldmaker.values.text import is_ascii
 
@@ -31,10 +31,10 @@ def case_variants(values: pa.Array) -> CaseVariants | None:
         folded = pc.replace_with_mask(folded, non_ascii, texts(map(str.casefold, values.filter(non_ascii).to_pylist())))
     elif any(np.array_equal(used_bytes(values), used_bytes(same)) for same in (folded, pc.ascii_upper(values))):
         return None
-    merged = encoded(folded)
+    merged = dictionary_encode(folded)
     size = len(merged.dictionary)
     if size == len(values):
         return None
     codes = to_numpy(merged.indices)
-    first, second = take(values, np.flatnonzero(codes == tally(codes, size).argmax())[:2]).to_pylist()
+    first, second = take(values, np.flatnonzero(codes == bincount(codes, size).argmax())[:2]).to_pylist()
     return CaseVariants(codes, take(values, first_rows(codes, size)), f"{quote(first)} and {quote(second)}")

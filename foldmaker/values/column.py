@@ -10,8 +10,19 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldmaker.util.arrays import Array, first_rows, narrow, nullify, plain, ranks, take, tally, to_arrow, to_numpy
-from foldmaker.util.hashing import encoded
+from foldmaker.util.arrays import (
+    Array,
+    bincount,
+    first_rows,
+    nullify,
+    plain,
+    ranks,
+    smallest_int,
+    take,
+    to_arrow,
+    to_numpy,
+)
+from foldmaker.util.hashing import dictionary_encode
 from foldmaker.util.messages import FoldError, Log, flag, quote
 from foldmaker.values import celltypes
 from foldmaker.values.celltypes import MISSING, NUMBER, all_match, cast, is_in, is_text
@@ -107,14 +118,14 @@ class Column:
         integers = celltypes.integers(self.pool, pa.int64())
         if integers is not None and integers.null_count < len(integers):
             return self.coded(integers)
-        exact = encoded(self.pool)
+        exact = dictionary_encode(self.pool)
         codes = to_numpy(exact.indices, -1)
         values = canonical(exact.dictionary)
         if not values.equals(exact.dictionary):
             merged = values.dictionary_encode()
             codes = translated(to_numpy(merged.indices, -1), codes)
             values = merged.dictionary
-        return Coded(self.per_row(codes.astype(narrow(len(values)))), values)
+        return Coded(self.per_row(codes.astype(smallest_int(len(values)))), values)
 
     def as_unique_ids(self) -> Coded:
         """Encode the column as ids. Raise if one is blank or repeated."""
@@ -125,7 +136,7 @@ class Column:
             row = int(ids.codes.argmin())
             problem = "is blank"
         else:
-            row = int((tally(ids.codes, len(ids.values))[ids.codes] > 1).argmax())
+            row = int((bincount(ids.codes, len(ids.values))[ids.codes] > 1).argmax())
             problem = f"repeats {quote(ids.name_at(row))}"
         raise FoldError(
             f"{flag('id')} must name each row once, but {quote(self.name)} of {self.origin.name} {problem} at "

@@ -12,7 +12,7 @@ from contextlib import suppress
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldmaker.util.arrays import chunked, nullify, plain, whole
+from foldmaker.util.arrays import chunked, combine_chunks, nullify, plain
 from foldmaker.util.messages import FoldError, quote
 from foldmaker.values.celltypes import MISSING, NUMBER, cast, is_in, is_text, matches
 from foldmaker.values.spelling import as_text
@@ -37,7 +37,7 @@ def joined(first: pa.ChunkedArray, second: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def _decoded(column: pa.ChunkedArray) -> pa.Array:
-    values = whole(plain(column))
+    values = combine_chunks(plain(column))
     if pa.types.is_dictionary(values.type):
         values = values.dictionary_decode()
     if getattr(values.type, "extension_name", "") == "arrow.uuid":

@@ -6,7 +6,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldmaker.util.arrays import Array, marked, narrow, nullify, plain, take, texts, to_arrow, to_numpy, whole
+from foldmaker.util.arrays import (
+    Array,
+    combine_chunks,
+    nullify,
+    occurs,
+    plain,
+    smallest_int,
+    take,
+    texts,
+    to_arrow,
+    to_numpy,
+)
 from foldmaker.util.hashing import hashed_spans
 from foldmaker.values.celltypes import is_text
 from foldmaker.values.coded import translated
@@ -27,7 +38,7 @@ def pooled(stored: pa.ChunkedArray) -> tuple[Array | None, pa.Array]:
     if pa.types.is_dictionary(stored.type):
         index, pool = _concatenated_dictionaries(stored)
         return index, _in_common_type(pool)
-    return None, _in_common_type(whole(stored))
+    return None, _in_common_type(combine_chunks(stored))
 
 
 def _without_views(values: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
@@ -36,7 +47,7 @@ def _without_views(values: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedA
 
 def _concatenated_dictionaries(stored: pa.ChunkedArray) -> tuple[Array, pa.Array]:
     """Join the chunks' dictionaries into one pool, without the values that no row uses."""
-    index = np.empty(len(stored), narrow(sum(len(chunk.dictionary) for chunk in stored.chunks)))
+    index = np.empty(len(stored), smallest_int(sum(len(chunk.dictionary) for chunk in stored.chunks)))
     pools = []
     row = 0
     pool_size = 0
@@ -45,7 +56,7 @@ def _concatenated_dictionaries(stored: pa.ChunkedArray) -> tuple[Array, pa.Array
         # Signed codes stay narrow, since one chunk may hold a whole column.
         is_signed = pa.types.is_signed_integer(chunk.indices.type)
         codes = to_numpy(chunk.indices if is_signed else chunk.indices.cast(pa.int32()), -1)
-        used = marked(codes, len(pool))
+        used = occurs(codes, len(pool))
         places = np.cumsum(used, dtype=index.dtype) + (pool_size - 1)
         index[row : row + len(codes)] = translated(places, codes)
         if not used.all():

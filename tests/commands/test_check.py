@@ -164,7 +164,7 @@ def test_earlier_folds_are_never_compared_as_data(run, first):
 def test_equal_rows_in_a_hold_out_are_a_fault_only_if_they_cannot_be_natural():
     frame = pd.DataFrame({"x": np.arange(40) // 2, "kfold": np.arange(40) // 2 % 2})
     few = fm.check(frame, holdout_file=pd.DataFrame({"x": [0, 50, 51, 52]}))
-    assert few.ok and "twins by nature" in few.notes[0]
+    assert few.ok and "equal by chance" in few.notes[0]
     assert not fm.check(frame, holdout_file=pd.DataFrame({"x": [0, 1, 2, 52]})).ok
 
 

@@ -185,7 +185,9 @@ def test_files_that_differ_in_any_byte_or_are_empty_are_not_copies(run):
 def test_a_file_of_a_size_of_its_own_is_not_opened(run, monkeypatch):
     write_tree("in", {f"{number}.jpg": bytes([number]) * max(number, 2) for number in range(1, 11)})
     opened, real = [], os.open
-    monkeypatch.setattr(os, "open", lambda path, *rest: opened.append(os.fsdecode(path)) or real(path, *rest))
+    monkeypatch.setattr(
+        os, "open", lambda path, *rest, **more: opened.append(os.fsdecode(path)) or real(path, *rest, **more)
+    )
     run("make in")
     assert sorted(path for path in opened if path.endswith(".jpg")) == ["in/1.jpg", "in/2.jpg"]
 

@@ -110,8 +110,10 @@ def test_our_own_outputs_need_no_option(run, option, rows):
     assert f"on {rows} rows" in run("check out")
 
 
-def test_a_fold_column_shows_the_header(run):
+def test_questions_or_a_fold_column_show_the_header(run):
     questions = "What do you like about the food here?,What would you change about the rooms here?"
     write("in.csv", "\n".join([questions, *(f"{sentence(row)},{sentence(row + 1)}" for row in range(40))]))
     run("make in.csv")
+    write("in.csv", "\n".join(f"{sentence(row)},{sentence(row + 1)}" for row in range(41)))
+    run("make in.csv --skip 0")
     assert "on 40 rows" in run("check in_folds.csv")

@@ -10,14 +10,13 @@ import pytest
 from helpers import filled, folds, notes, optional, read, save, write
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
+from scipy.sparse import coo_array, csgraph
 from sklearn import model_selection
 
 import foldmaker as fm
 from foldmaker.keys.bare import keys_of
 from foldmaker.schemes.allocator import Allocator
-from foldmaker.util.arrays import connected
+from foldmaker.util.arrays import connected_components
 
 pl = optional("polars")
 
@@ -259,8 +258,8 @@ def test_two_columns_can_name_the_same_things(left, right):
 @given(st.lists(st.tuples(st.integers(0, 30), st.integers(0, 30)), min_size=1, max_size=40))
 def test_linked_sets_are_those_that_scipy_finds(edges):
     left, right = np.array(edges).T
-    expected = connected_components(coo_array((np.ones(len(left)), (left, right)), (31, 31)), directed=False)[1]
-    assert (pd.factorize(connected(left, right, 31))[0] == expected).all()
+    expected = csgraph.connected_components(coo_array((np.ones(len(left)), (left, right)), (31, 31)), directed=False)[1]
+    assert (pd.factorize(connected_components(left, right, 31))[0] == expected).all()
 
 
 @pytest.mark.parametrize("pattern", [re.compile(r"[a-z]+\d", re.I), re.compile(r"[A-Z]+ \d  # the subject", re.X)])

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import foldmaker as fm
-from foldmaker.util.hashing import encoded, hashed, hashed_spans
+from foldmaker.util.hashing import dictionary_encode, hashed, hashed_spans
 
 
 @given(st.lists(st.binary(max_size=20) | st.binary(min_size=60, max_size=90) | st.just(b"\0" * 8), max_size=12))
@@ -35,7 +35,7 @@ def test_vectors_of_small_round_numbers_have_different_hashes(kind):
 @pytest.mark.parametrize("last", ["new", "id7"])
 def test_one_repeat_among_many_ids_is_found(last):
     values = pa.array([*(f"id{number}" for number in range(50_000)), last])
-    assert encoded(values).equals(values.dictionary_encode())
+    assert dictionary_encode(values).equals(values.dictionary_encode())
 
 
 def test_one_repeat_among_the_ids_of_a_file_is_refused(refused):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from foldmaker.keys import Keys
-from foldmaker.util.arrays import Array, combine, ranks, tally
+from foldmaker.util.arrays import Array, bincount, combine, ranks
 
 # Agreement counts only if chance would make this many rows disagree. With 20, that is ten coin tosses or more.
 LEAST_CHANCE = 20
@@ -31,7 +31,7 @@ class TargetValues:
         """Return the target as arrays that can be averaged: the ranks, or 0 and 1 for each common class."""
         if self.is_number:
             return [self.values]
-        totals = tally(self.values, int(self.values.max()) + 1)
+        totals = bincount(self.values, int(self.values.max()) + 1)
         return [(self.values == code).astype(float) for code in np.argsort(-totals, kind="stable")[:COMMONEST]]
 
 
@@ -46,7 +46,7 @@ def target_values(keys: Keys) -> list[TargetValues]:
                 TargetValues(target.name, mid_ranks[target.codes], is_number=True, is_ordinal=not target.is_number)
             )
     for labels in keys.labels:
-        totals = tally(labels.matrix.indices, len(labels.names))
+        totals = bincount(labels.matrix.indices, len(labels.names))
         # Powers of two give each set of the commonest labels a sum of its own, which serves as its class.
         weights = np.zeros(len(totals), np.int64)
         commonest = np.argsort(-totals, kind="stable")[:COMMONEST]
@@ -61,7 +61,7 @@ def distinct_count(values: Array) -> int:
 
 def _count_others(codes: Array) -> Array:
     """Count, for each row, the other rows that have its code."""
-    return tally(codes, int(codes.max(initial=0)) + 1)[codes] - 1
+    return bincount(codes, int(codes.max(initial=0)) + 1)[codes] - 1
 
 
 def explained(codes: Array, target: TargetValues) -> float:

@@ -15,7 +15,7 @@ from foldmaker.audit.hints.hint import Hint
 from foldmaker.audit.hints.sample import Sample, holds_dates
 from foldmaker.folds import Folds
 from foldmaker.keys.times import Times, parse_times
-from foldmaker.util.arrays import Array, combine, ranks, tally
+from foldmaker.util.arrays import Array, bincount, combine, ranks
 from foldmaker.util.messages import FoldError, count, quote
 from foldmaker.values.column import Column
 from foldmaker.values.dates import AmbiguousDates
@@ -131,7 +131,7 @@ def drift_hint(sample: Sample) -> list[Hint]:
 def _time_bins(times: Array, number: int) -> Array:
     """Cut the times into about this many bins with equally many rows. Equal times stay together."""
     codes, distinct = ranks(times)
-    totals = tally(codes, len(distinct))
+    totals = bincount(codes, len(distinct))
     earlier_rows = np.cumsum(totals) - totals
     bin_of_time, _ = ranks(earlier_rows * number // len(times))
     return bin_of_time[codes]

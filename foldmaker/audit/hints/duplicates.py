@@ -13,8 +13,8 @@ from foldmaker.audit.hints import names
 from foldmaker.audit.hints.hint import Hint
 from foldmaker.audit.hints.sample import Sample
 from foldmaker.keys.ties.duplicates import equal_rows, equal_rows_tie
-from foldmaker.util.arrays import Array, tally, to_numpy
-from foldmaker.util.messages import listing, quote, spelled
+from foldmaker.util.arrays import Array, bincount, to_numpy
+from foldmaker.util.messages import format_options, listing, quote
 from foldmaker.values.coded import Coded
 
 _JUDGED_COLUMNS = 30  # Equal rows in more columns than these are never chance.
@@ -53,7 +53,9 @@ def duplicate_hint(sample: Sample, note_chance: bool) -> list[Hint]:
     if are_beyond_chance:
         return [Hint("duplicate", None, fault.count, message, keywords)]
     if note_chance and row_id is None:
-        table.log.notes.append(f"{message} That may be chance. To keep them together, use {spelled(**keywords)}.")
+        table.log.notes.append(
+            f"{message} That may be chance. To keep them together, use {format_options(**keywords)}."
+        )
     return []
 
 
@@ -81,13 +83,13 @@ def _are_beyond_chance(sample: Sample, codes: Array, compared: list[int]) -> boo
     # Related columns make more equal rows than independent ones would, but only of common values, such as zeros.
     sets, firsts = np.unique(codes, return_index=True)
     examples = firsts[sets >= 0]  # one row of each set of equal rows
-    frequencies = [tally(column, rows + 1)[column[examples]] / rows for column in values]
+    frequencies = [bincount(column, rows + 1)[column[examples]] / rows for column in values]
     expected = rows * np.prod(frequencies, axis=0)
     return bool(_equal_pairs(codes[codes >= 0]) > _BEYOND_CHANCE * by_chance and np.median(expected) < _RARE)
 
 
 def _equal_pairs(codes: Array) -> float:
-    totals = tally(codes, int(codes.max()) + 1)
+    totals = bincount(codes, int(codes.max()) + 1)
     return float((totals * (totals - 1)).sum() / 2)
 
 

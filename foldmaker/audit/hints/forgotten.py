@@ -16,7 +16,7 @@ from foldmaker.folds import Folds
 from foldmaker.keys import KeyReader, Keys
 from foldmaker.keys.ties.duplicates import equal_rows
 from foldmaker.table.columns import read_columns
-from foldmaker.util.arrays import Array, combine, marked
+from foldmaker.util.arrays import Array, combine, occurs
 from foldmaker.util.messages import quote
 
 _MOST_HALVES = 10
@@ -80,4 +80,4 @@ def _is_at_risk(codes: Array, keys: Keys, places: Array) -> bool:
     """Return whether a new row shares a value with a row that no option ties it to."""
     size = int(codes.max()) + 1
     units = np.arange(keys.rows) if keys.groups is None else keys.groups
-    return bool((in_several_folds(codes, size, units) & marked(codes[places < 0], size)).any())
+    return bool((in_several_folds(codes, size, units) & occurs(codes[places < 0], size)).any())

@@ -16,7 +16,7 @@ from foldmaker.audit.hints.hint import Hint
 from foldmaker.audit.hints.sample import Sample, holds_dates
 from foldmaker.keys.ties.groups import concatenated, group_key
 from foldmaker.keys.ties.tie import merged_codes
-from foldmaker.util.arrays import Array, marked, tally
+from foldmaker.util.arrays import Array, bincount, occurs
 from foldmaker.util.messages import count, is_or_are, quote
 from foldmaker.values.column import Column
 
@@ -78,7 +78,7 @@ class _Search:
         """Return the candidate's hint, if it is a group that the folds split."""
         sample = self._sample
         rows = sample.one_row_per_unit(candidate.codes)
-        sizes = tally(candidate.codes[rows], candidate.distinct)
+        sizes = bincount(candidate.codes[rows], candidate.distinct)
         least = _LEAST_REPEATED if candidate.evidence > IdEvidence.BY_VALUES else _LEAST_REPEATED_UNNAMED
         if np.count_nonzero(sizes > 1) < least:
             return None
@@ -107,7 +107,7 @@ class _Search:
         if not self._sample.has_units:
             return True
         units = merged_codes([self._sample.units, candidate.codes])
-        largest = tally(units, len(units)).max()
+        largest = bincount(units, len(units)).max()
         return bool(largest <= len(units) / 2)
 
     def _is_second_choice(self, candidate: Candidate, can_combine: bool) -> bool:
@@ -168,7 +168,7 @@ def _shared_and_crossing(left: Column, right: Column, sample: Sample) -> int:
     is_numbered = not pa.types.is_string(both.values.type)
     if is_numbered and not names.are_two_sides(left.name, right.name):
         return 0
-    in_left, in_right = (marked(codes, len(both.values)) for codes in np.split(both.codes, 2))
+    in_left, in_right = (occurs(codes, len(both.values)) for codes in np.split(both.codes, 2))
     is_shared = in_left & in_right
     # With the columns end to end, every row comes twice, and so must its fold.
     rows_twice = np.tile(np.arange(left.rows), 2)

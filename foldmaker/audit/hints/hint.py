@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
-from foldmaker.util.messages import as_flags, spelled
+from foldmaker.util.messages import as_flags, format_options
 
 _ADVICE = {
     "group": "If the test set has other subjects than this table, keep each whole with",
@@ -34,7 +34,7 @@ class Hint:
 
     @property
     def cure(self) -> str:
-        return spelled(**self.keywords)
+        return format_options(**self.keywords)
 
     def __str__(self) -> str:
         return f"{self.message} {self.advice}: {self.cure}"

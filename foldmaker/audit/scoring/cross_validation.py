@@ -16,7 +16,7 @@ from foldmaker.folds import FoldColumn, each_split, split_count
 from foldmaker.keys.targets import Target
 from foldmaker.options import ModelOptions
 from foldmaker.util.arrays import Array, to_numpy
-from foldmaker.util.messages import FoldError, Log, count, flag, printable, quote, quoted, spelled
+from foldmaker.util.messages import FoldError, Log, count, flag, format_options, printable, quote, quoted
 from foldmaker.util.threads import progress
 
 MOST_PROBABILITIES = 100  # columns of the out-of-fold predictions
@@ -88,7 +88,7 @@ class CrossValidation:
             holdout_baseline=holdout_baseline,
             features=self.features.names,
             left_out=self.features.left_out,
-            **self.log.once_each(),
+            **self.log.deduplicated(),
         )
 
     def _note_target_leakage(self) -> None:
@@ -104,7 +104,7 @@ class CrossValidation:
             subject = quoted(leaking) if len(leaking) == 1 else f"Each of {quoted(leaking)}"
             self.log.notes.append(
                 f"These scores may be too high. {subject} alone fixes {quote(target.name)}. "
-                f"Leave out what is not known at prediction time, with: {spelled(drop=leaking[:8])}"
+                f"Leave out what is not known at prediction time, with: {format_options(drop=leaking[:8])}"
             )
 
     def _note_warnings(self, caught: list[warnings.WarningMessage]) -> None:

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldmaker.audit.hints.names import is_id_name
-from foldmaker.util.arrays import Array, combine, lookup, nullify, ranks, tally, to_numpy
+from foldmaker.util.arrays import Array, bincount, combine, lookup, nullify, ranks, to_numpy
 from foldmaker.util.messages import FoldError, quote, quoted
 from foldmaker.values.celltypes import NUMBER, matches
 from foldmaker.values.coded import Coded
@@ -119,7 +119,7 @@ def leaks_target(feature: Array, is_category: bool, target: Array, is_number: bo
     if rows < _LEAST_ROWS or len(classes) < 2 or len(distinct) < 2:
         return False
     # Errors are counted against the rows outside the commonest class, or a rare class would be determined by anything.
-    allowed = _ERROR_RATE * (rows - tally(targets, len(classes)).max())
+    allowed = _ERROR_RATE * (rows - bincount(targets, len(classes)).max())
     values_agree = _disagreeing_rows(values, len(distinct), targets) <= allowed
     if is_category or _ROWS_A_CATEGORY * len(distinct) <= rows:
         values_repeat = 2 * len(distinct) <= rows
@@ -136,7 +136,7 @@ def leaks_target(feature: Array, is_category: bool, target: Array, is_number: bo
 def _disagreeing_rows(values: Array, distinct: int, targets: Array) -> int:
     """Count the rows whose target is not the commonest one for their value."""
     pairs = combine(values, targets)
-    rows_alike = tally(pairs, int(pairs.max()) + 1)[pairs]
+    rows_alike = bincount(pairs, int(pairs.max()) + 1)[pairs]
     agreeing = np.zeros(distinct, np.int64)
     np.maximum.at(agreeing, values, rows_alike)
     return len(values) - int(agreeing.sum())

@@ -16,7 +16,7 @@ from foldmaker.formats.text.index import Block, merged
 from foldmaker.formats.text.scan import Records
 from foldmaker.formats.text.table import TextTable, is_utf8
 from foldmaker.table.names import distinct_names
-from foldmaker.util.arrays import pieces, texts
+from foldmaker.util.arrays import split_evenly, texts
 from foldmaker.util.messages import quote
 from foldmaker.values import celltypes
 
@@ -34,7 +34,7 @@ class _Group(NamedTuple):
 
     def by_column(self, values: pa.Array) -> dict[int, pa.Array]:
         """Cut the cells, or values made from them, into their columns."""
-        return dict(zip(self.columns, pieces(values, len(self.columns)), strict=True))
+        return dict(zip(self.columns, split_evenly(values, len(self.columns)), strict=True))
 
 
 class ColumnTypes:

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from foldmaker.formats.text.quoting import quoted_where_needed
 from foldmaker.formats.text.raw_rows import as_raw_rows
-from foldmaker.util.arrays import pieces, text, whole
+from foldmaker.util.arrays import combine_chunks, split_evenly, text
 from foldmaker.util.messages import FoldError, flag, quote
 from foldmaker.values.spelling import checked_text, in_declared_type
 
@@ -17,7 +17,7 @@ def as_records(batch: pa.Table, sep: str) -> pa.Table:
     """Format each row as a record, as `as_raw_rows` holds them."""
     cells: dict[int, pa.Array] = {}
     floats_by_type: dict[pa.DataType, dict[int, pa.Array]] = {}
-    for position, stored in enumerate(map(whole, batch.columns)):
+    for position, stored in enumerate(map(combine_chunks, batch.columns)):
         field = batch.field(position)
         try:
             column = in_declared_type(field, stored)
@@ -30,7 +30,7 @@ def as_records(batch: pa.Table, sep: str) -> pa.Table:
     # Formatting floats together saves 24% on "make wide.parquet to csv".
     for floats in floats_by_type.values():
         together = _cells("", pa.concat_arrays(floats.values()), sep)
-        cells.update(zip(floats, pieces(together, len(floats)), strict=True))
+        cells.update(zip(floats, split_evenly(together, len(floats)), strict=True))
     ordered = [cells[position] for position in range(len(cells))]
     lines = pc.binary_join_element_wise(*ordered, text(sep), null_handling="replace")
     return as_raw_rows(lines, np.zeros(len(batch), np.int8))

@@ -24,11 +24,13 @@ _MOST_COLUMNS = 200  # that are looked at, from either end
 _EXTENSION = re.compile(r"\.[A-Za-z]\w{1,4}$")
 _DIGIT = re.compile(r"\d")
 _PROSE = re.compile(r"(?:\S+\s+){3}\S")
+_FORMS = [re.compile(r"[/\\]"), _EXTENSION, re.compile(r"[.!]$")]
+_LONG_CODE = 10  # characters
 # A cell differs in kind from a column if it lacks one of these traits, and nearly all the values have it: a digit,
 # punctuation, a space, a capital first, no small letter, a letter beyond ASCII, four words.
 _TRAITS = [*map(re.compile, (r"\d", r"[^\w\s]", r"\s", r"^[A-Z]", r"^[^a-z]*$", r"[\x80-\xff]")), _PROSE]
 # Names often have one of these. A cell differs if it does, and no value does.
-_TRAITS_OF_NAMES = [*map(re.compile, (r"^[A-Z]", "_", r"\d$"))]
+_TRAITS_OF_NAMES = [*map(re.compile, (r"^[A-Z]", "_", r"\d$", r"\?$"))]
 
 
 class Votes(NamedTuple):
@@ -92,6 +94,8 @@ def count_votes(line: Record, rows: list[Record]) -> Votes:
             continue
         elif _is_like(cell, values):
             data += 1
+        elif _has_same_form(cell, values):
+            continue
         elif _share(is_number, values) >= _NEARLY_ALL or (not _DIGIT.search(cell) and all(map(_DIGIT.search, values))):
             strong += 1
         else:
@@ -110,7 +114,16 @@ def _is_like(cell: str, values: list[str]) -> bool:
         return True
     if extension := _EXTENSION.search(cell):
         return any(value.endswith(extension[0]) for value in values)
+    if cell.endswith("?") and not any(value.endswith("?") for value in values):  # as over the answers of a survey
+        return False
     return bool(_PROSE.match(cell)) and _share(_PROSE.match, values) > 0.5 and not _is_short(cell, values)
+
+
+def _has_same_form(cell: str, values: list[str]) -> bool:
+    """Return whether the cell is a path, a file, a sentence or a long code as most values are. A name could be too."""
+    if any(form.search(cell) and _share(form.search, values) > 0.5 for form in _FORMS):
+        return True
+    return len(cell) >= _LONG_CODE and {len(cell)} == set(map(len, values))
 
 
 def _without_digits(cell: str) -> str:

@@ -21,7 +21,7 @@ from foldmaker.formats.text.raw_rows import as_raw_rows
 from foldmaker.formats.text.syntax import ESCAPED, STANDARD, UNQUOTED
 from foldmaker.formats.text.table import ScannedChunk, TextTable, is_utf8
 from foldmaker.options import Reading
-from foldmaker.util.arrays import Array, pieces, text
+from foldmaker.util.arrays import Array, split_evenly, text
 from foldmaker.util.messages import FoldError, Log, count, flag
 from foldmaker.util.streams import Input
 
@@ -186,7 +186,7 @@ class CsvTable(TextTable):
 def _key_cells(records: scan.Records, columns: list[int], rows: slice | Array) -> list[pa.Array]:
     if not columns:
         return []
-    return [compact(cells) for cells in pieces(records.cells(columns, rows), len(columns))]
+    return [compact(cells) for cells in split_evenly(records.cells(columns, rows), len(columns))]
 
 
 def _runs(columns: Sequence[int]) -> list[range]:

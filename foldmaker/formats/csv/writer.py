@@ -42,7 +42,7 @@ class CsvWriter(TextWriter):
         self.syntax = Syntax(_SEPARATORS.get(FileName.of(path).format.lower(), ","))
         if isinstance(table, CsvTable):
             self.syntax = table.dialect.syntax
-        self._has_header = not isinstance(table, CsvTable) or table.dialect.header is not None
+        self.has_header = not isinstance(table, CsvTable) or table.dialect.header is not None
 
     def loading_code(self) -> list[str]:
         sep, quoting = self.syntax
@@ -59,7 +59,7 @@ class CsvWriter(TextWriter):
             arguments.append(r"escapechar='\\'")
         if self.table.decimal_comma:
             arguments.append("decimal=','")
-        if not self._has_header:
+        if not self.has_header:
             arguments.append("header=None")
         for column in self.folds:
             if isinstance(column, Parts) and any(map(_TYPED_NAMES.fullmatch, column.ids)):
@@ -82,7 +82,7 @@ class CsvWriter(TextWriter):
         return [*imports, f"df = pd.read_csv({', '.join([source, *arguments])})"]
 
     def label_of(self, folds: FoldColumn) -> str | int:
-        if self._has_header:
+        if self.has_header:
             return folds.name
         return len(self.columns) + [column.name for column in self.folds].index(folds.name)
 

@@ -15,7 +15,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldmaker.util.arrays import Array, take, tally, text, texts, to_numpy
+from foldmaker.util.arrays import Array, bincount, take, text, texts, to_numpy
 from foldmaker.util.messages import FoldError, count, listing, printable, quote, quoted
 from foldmaker.util.streams import link_chain
 from foldmaker.util.threads import progress
@@ -92,7 +92,7 @@ class Listing:
 
     def kinds(self, files: Array) -> str:
         """Count the files by extension for a message, such as "80 '.jpg' files, 3 '.txt' files"."""
-        totals = tally(self.extension_of[files], len(self.extensions))
+        totals = bincount(self.extension_of[files], len(self.extensions))
         nouns = [f"{quote(extension)} file" if extension else "extensionless file" for extension in self.extensions]
         return listing([count(totals[code], nouns[code]) for code in np.argsort(-totals) if totals[code]], 4)
 

@@ -10,7 +10,7 @@ import numpy as np
 from foldmaker.formats.folder import words
 from foldmaker.formats.folder.levels import Place, children_of
 from foldmaker.formats.folder.listing import Listing
-from foldmaker.util.arrays import Array, marked, tally
+from foldmaker.util.arrays import Array, bincount, occurs
 from foldmaker.values.celltypes import matches
 
 _MOST_PARALLEL = 4  # More folders than this beside images/ are classes.
@@ -60,7 +60,7 @@ class MaskEvidence:
         if self._under(words.mentions_images).any():
             return mentioned
         listing = self._listing
-        usual = marked(listing.extension_of[self.is_content & ~mentioned], len(listing.extensions))
+        usual = occurs(listing.extension_of[self.is_content & ~mentioned], len(listing.extensions))
         is_lossless_mask = self._under(words.is_kind) & ~listing.has_extension(words.JPEGS)
         has_sign = self._has_affix | ~usual[listing.extension_of] | is_lossless_mask
         return np.asarray(self.is_no_class | (mentioned & has_sign))
@@ -83,7 +83,7 @@ def _possible_samples(listing: Listing) -> Array:
     is_media = listing.has_extension(words.MEDIA)
     if is_media.any():
         return is_media
-    totals = tally(listing.extension_of, len(listing.extensions))
+    totals = bincount(listing.extension_of, len(listing.extensions))
     is_other = ~listing.has_extension(words.ANNOTATIONS)
     if 2 * np.count_nonzero(is_other) >= totals.max():
         return is_other

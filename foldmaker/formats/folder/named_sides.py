@@ -18,7 +18,7 @@ from foldmaker.formats.folder.yolo_config import find_side_paths
 from foldmaker.table.names import other_columns
 from foldmaker.table.sample_files import SampleFiles
 from foldmaker.table.table import InnerKey, Table
-from foldmaker.util.arrays import Array, marked, take, text, texts, to_numpy, whole
+from foldmaker.util.arrays import Array, combine_chunks, occurs, take, text, texts, to_numpy
 from foldmaker.util.messages import FoldError, count, printable, quote, quoted
 
 
@@ -31,8 +31,8 @@ def with_named_sides(table: FolderTable) -> Table:
     if not sides:
         return table
     # A sample that nothing names stays on its folder's side.
-    unnamed = ~marked(np.concatenate(list(sides.values())), len(table))
-    by_folder = whole(table.read(table.own_folds)[0]).cast(pa.string()) if table.own_folds else None
+    unnamed = ~occurs(np.concatenate(list(sides.values())), len(table))
+    by_folder = combine_chunks(table.read(table.own_folds)[0]).cast(pa.string()) if table.own_folds else None
     if by_folder is not None and _agree(sides, by_folder):
         return table
     rest = np.flatnonzero(unnamed)

@@ -17,7 +17,7 @@ from foldmaker.formats.folder import words
 from foldmaker.formats.folder.levels import Place
 from foldmaker.formats.folder.listing import Listing, as_text
 from foldmaker.formats.folder.masks import MaskEvidence
-from foldmaker.util.arrays import Array, combine, first_rows, marked, nullify, take, tally, text, to_arrow, to_numpy
+from foldmaker.util.arrays import Array, bincount, combine, first_rows, nullify, occurs, take, text, to_arrow, to_numpy
 from foldmaker.util.messages import FoldError, printable
 
 NO_OWNER = -1
@@ -156,7 +156,7 @@ class Pairer:
         for rule in self._rules(samples, others):
             is_unpaired = owners[others] == NO_OWNER
             if rule.is_loose:  # Once a kind of file pairs up by one rule, its remaining files are orphans.
-                is_unpaired &= ~marked(kinds[~is_unpaired], int(kinds.max()) + 1)[kinds]
+                is_unpaired &= ~occurs(kinds[~is_unpaired], int(kinds.max()) + 1)[kinds]
             if not is_unpaired.any() or (rule.is_loose and has_few_others):
                 break
             first, match_counts = _look_up(rule)
@@ -183,7 +183,7 @@ class Pairer:
     def _refuse_many_unmatched(self, samples: Array, sidecars: Array, unmatched: Array) -> None:
         """Raise if an unmatched kind of file is nearly as common as the samples. It may be the labels, or the data."""
         listing = self._listing
-        totals = tally(listing.extension_of[unmatched], len(listing.extensions))
+        totals = bincount(listing.extension_of[unmatched], len(listing.extensions))
         totals[listing.extension_of[sidecars]] = 0
         if totals.max() > _FEW_UNMATCHED and 2 * totals.max() >= len(samples):
             unpaired = unmatched[listing.extension_of[unmatched] == totals.argmax()]
@@ -216,4 +216,4 @@ def _look_up(rule: _Rule) -> tuple[Array, Array]:
     codes = to_numpy(coded.indices)
     distinct = len(coded.dictionary)
     found = to_numpy(pc.index_in(rule.sidecar_keys, coded.dictionary), -1)
-    return np.append(first_rows(codes, distinct), NO_OWNER)[found], np.append(tally(codes, distinct), 0)[found]
+    return np.append(first_rows(codes, distinct), NO_OWNER)[found], np.append(bincount(codes, distinct), 0)[found]

@@ -9,7 +9,7 @@ import numpy as np
 from foldmaker.formats.folder.levels import Folder, Place, shared_depth, side_role
 from foldmaker.formats.folder.listing import Listing
 from foldmaker.formats.folder.pairing import Pairing
-from foldmaker.util.arrays import Array, marked, tally
+from foldmaker.util.arrays import Array, bincount, occurs
 from foldmaker.util.messages import FoldError, Log, count, printable, quoted
 
 _NO_CLASS = re.compile(r"(?i)unknown|unlabell?ed")  # ImageFolder wants a folder even for an unlabelled test set.
@@ -38,13 +38,13 @@ def _in_labelled_sides(places: list[Place], folders: Array, pairing: Pairing, lo
     """Mark the samples whose side has labels. A competition's test set would pass for background, or for a class."""
     names, side_of_folder = np.unique([place.side for place in places], return_inverse=True)
     sides = side_of_folder[folders]
-    is_labelled = marked(pairing.owners[(pairing.is_label | pairing.is_mask)[pairing.sidecars]], len(folders))
+    is_labelled = occurs(pairing.owners[(pairing.is_label | pairing.is_mask)[pairing.sidecars]], len(folders))
     # Sidecars are the labels if most samples of some side have one. Otherwise the folders are.
-    if not (2 * tally(sides[is_labelled], len(names)) > tally(sides, len(names))).any():
+    if not (2 * bincount(sides[is_labelled], len(names)) > bincount(sides, len(names))).any():
         shared = shared_depth(_homes(places, folders))
         is_labelled = np.array([not all(map(_NO_CLASS.fullmatch, place.home[shared:])) for place in places])[folders]
     # To find anomalies, one trains on flawless samples, which have no masks.
-    is_usable = marked(sides[is_labelled], len(names)) | [not name or side_role(name) == "train" for name in names]
+    is_usable = occurs(sides[is_labelled], len(names)) | [not name or side_role(name) == "train" for name in names]
     if not is_labelled.any() or is_usable[sides].all():
         return np.ones(len(folders), bool)
     dropped = sides[~is_usable[sides]]
@@ -56,7 +56,7 @@ def _in_labelled_sides(places: list[Place], folders: Array, pairing: Pairing, lo
 
 
 def _homes(places: list[Place], folders: Array) -> list[Folder]:
-    return sorted({places[folder].home for folder in np.flatnonzero(marked(folders, len(places)))})
+    return sorted({places[folder].home for folder in np.flatnonzero(occurs(folders, len(places)))})
 
 
 def _above_subfolders(places: list[Place], folders: Array) -> Array:

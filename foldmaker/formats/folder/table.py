@@ -23,17 +23,17 @@ from foldmaker.table.sample_files import SampleFiles
 from foldmaker.table.table import InnerKey
 from foldmaker.util.arrays import (
     Array,
+    bincount,
+    combine_chunks,
     first_rows,
-    marked,
     nullify,
+    occurs,
     stable_order,
     take,
-    tally,
     text,
     texts,
     to_arrow,
     to_numpy,
-    whole,
 )
 from foldmaker.util.messages import FoldError, clip, count, flag, quoted
 from foldmaker.values.celltypes import matches
@@ -90,7 +90,7 @@ class FolderTable(TypedTable):
         """Yield the rows. For text, the classes are a JSON list, since a name may hold any separator."""
         for batch in super().batches(columns):
             cells = [
-                _as_json(whole(column)) if for_text and pa.types.is_list(column.type) else column
+                _as_json(combine_chunks(column)) if for_text and pa.types.is_list(column.type) else column
                 for column in batch.columns
             ]
             yield pa.Table.from_arrays(cells, batch.column_names)
@@ -109,7 +109,7 @@ class FolderTable(TypedTable):
         listing, samples, sidecars = self.listing, self.pairing.samples, self.pairing.sidecars
         with_sidecars = f", with {listing.kinds(sidecars)} as their sidecars" if len(sidecars) else ""
         self.log.guesses.insert(0, f"Took {listing.kinds(samples)} as the samples{with_sidecars}.")
-        bare = samples[~marked(self.pairing.owners, len(samples))]
+        bare = samples[~occurs(self.pairing.owners, len(samples))]
         if len(sidecars) and len(bare):
             reading = "Took as background" if self.config else "Found no sidecar for"
             self.log.guesses.append(f"{reading} {count(len(bare), 'sample')}: {listing.examples(bare)}.")
@@ -157,7 +157,7 @@ class FolderTable(TypedTable):
 
     @cached_property
     def _sample_places(self) -> list[Place]:
-        has_samples = marked(self.listing.folder_of[self.pairing.samples], len(self.places))
+        has_samples = occurs(self.listing.folder_of[self.pairing.samples], len(self.places))
         return [self.places[folder] for folder in np.flatnonzero(has_samples)]
 
     def _folder_names(self) -> list[str]:
@@ -196,7 +196,7 @@ class FolderTable(TypedTable):
             return
         self.config = config or Config("", [str(number) for number in range(boxes.classes.max() + 1)])
         rows = labelled[boxes.files]
-        offsets = np.append(0, np.cumsum(tally(rows, len(self)))).astype(np.int32)
+        offsets = np.append(0, np.cumsum(bincount(rows, len(self)))).astype(np.int32)
         classes = take(texts(self.config.names), boxes.classes[stable_order(rows)])
         self._columns["classes"] = pa.ListArray.from_arrays(to_arrow(offsets), classes)
         if len(boxes.classes):

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from foldmaker.formats.folder.listing import Listing
 from foldmaker.formats.folder.yolo_config import MAX_CLASSES, Config
 from foldmaker.table.sample_files import in_steps, read_spans
-from foldmaker.util.arrays import Array, nullify, run_positions, take, tally, texts, to_numpy
+from foldmaker.util.arrays import Array, bincount, nullify, run_positions, take, texts, to_numpy
 from foldmaker.util.messages import FoldError, count, quote
 from foldmaker.values.celltypes import cast, matches
 
@@ -101,11 +101,11 @@ def _parse_lines(lines: pa.Array, config: Config | None) -> tuple[Array, dict[st
         is_polygon = (lengths >= _LEAST_POLYGON_FIELDS) & (lengths % 2 == 1)
         fits = (lengths == _BOX_FIELDS) | is_polygon
     is_outside = is_coordinate & ((numbers < -_TOLERANCE) | (numbers > 1 + _TOLERANCE))
-    has_word = tally(line_of_field[~np.isfinite(numbers)], len(lines)) > 0
+    has_word = bincount(line_of_field[~np.isfinite(numbers)], len(lines)) > 0
     return classes, {
         "it must hold only numbers, with spaces between them": has_word,
         wanted: ~fits,
         "its class must be a whole number from 0 on": (classes < 0) | (classes != np.trunc(classes)),
         f"classes count from 0, and {known}": classes >= limit,
-        "its coordinates must be shares of the image, from 0 to 1": tally(line_of_field[is_outside], len(lines)) > 0,
+        "its coordinates must be shares of the image, from 0 to 1": bincount(line_of_field[is_outside], len(lines)) > 0,
     }

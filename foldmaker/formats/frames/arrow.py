@@ -10,7 +10,7 @@ import pyarrow as pa
 from foldmaker.folds import FoldColumn
 from foldmaker.formats.frames.frame import Frame
 from foldmaker.formats.writer import schema_with_folds
-from foldmaker.util.arrays import Array, gather, movable, plain
+from foldmaker.util.arrays import Array, gather, plain, takeable_type
 
 
 class ArrowFrame(Frame):
@@ -22,7 +22,7 @@ class ArrowFrame(Frame):
         part = self.frame.select(list(columns))
         arrays = [plain(column) for column in part.columns]
         # Rows of a view type cannot be gathered, and no file format tells it from the plain type.
-        arrays = [array.cast(movable(array.type)) if "_view" in str(array.type) else array for array in arrays]
+        arrays = [array.cast(takeable_type(array.type)) if "_view" in str(array.type) else array for array in arrays]
         fields = [field.with_type(array.type) for field, array in zip(part.schema, arrays, strict=True)]
         return pa.Table.from_arrays(arrays, schema=pa.schema(fields, part.schema.metadata))
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldmaker.formats.text.raw_rows import as_raw_rows
-from foldmaker.util.arrays import nullify, text, to_arrow, to_numpy, used_bytes, whole
+from foldmaker.util.arrays import combine_chunks, nullify, text, to_arrow, to_numpy, used_bytes
 from foldmaker.util.messages import FoldError, Log, flag, quote
 from foldmaker.values.spelling import as_text, checked_text, in_declared_type
 
@@ -22,7 +22,7 @@ def as_records(batch: pa.Table, log: Log) -> pa.Table:
     values = []
     for field, column in zip(batch.schema, batch.columns, strict=True):
         try:
-            values.append(as_json(in_declared_type(field, whole(column)), field.name, log))
+            values.append(as_json(in_declared_type(field, combine_chunks(column)), field.name, log))
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
             found = str(error) if isinstance(error, _Infinite) else f"of type {quote(field.type)}"
             raise FoldError(

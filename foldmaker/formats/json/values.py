@@ -13,7 +13,7 @@ import pyarrow.json
 from foldmaker.formats import nesting
 from foldmaker.formats.json.members import first_bytes
 from foldmaker.formats.text.syntax import QUOTE
-from foldmaker.util.arrays import Array, marked, nullify, text, texts, to_arrow, to_numpy, used_bytes, whole
+from foldmaker.util.arrays import Array, combine_chunks, nullify, occurs, text, texts, to_arrow, to_numpy, used_bytes
 from foldmaker.values import celltypes
 
 _MOST_FIELDS = 1000  # Objects with more keys between them use keys as data, and would make a mostly empty struct.
@@ -69,7 +69,7 @@ def _parsed(raw: pa.Array, kind: pa.DataType | None) -> pa.Array:
     data = used_bytes(lines)
     reading = pa.json.ReadOptions(use_threads=False, block_size=len(data) + 1)
     parsing = pa.json.ParseOptions(kind and pa.schema([("v", kind)]), newlines_in_values=True)
-    return whole(pa.json.read_json(pa.BufferReader(pa.py_buffer(data)), reading, parsing)["v"])
+    return combine_chunks(pa.json.read_json(pa.BufferReader(pa.py_buffer(data)), reading, parsing)["v"])
 
 
 class InferredType(NamedTuple):
@@ -121,7 +121,7 @@ class InferredType(NamedTuple):
 
 
 def _json_types(first: Array) -> frozenset[str]:
-    present = np.flatnonzero(marked(first, 256))
+    present = np.flatnonzero(occurs(first, 256))
     return frozenset(_JSON_TYPES.get(chr(byte), "number") for byte in present if byte)
 
 

@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 from foldmaker.formats import nesting
 from foldmaker.formats.parquet.footer import EncodedFile
 from foldmaker.formats.typed import TEXT
-from foldmaker.util.arrays import whole
+from foldmaker.util.arrays import combine_chunks
 from foldmaker.util.messages import FoldError, flag, quote
 
 # A leaf is judged on the first eighth of a batch, within these bounds on the rows.
@@ -35,7 +35,7 @@ def write_options(batch: pa.Table, codecs: dict[str, list[str]]) -> dict[str, An
     sample_rows = min(max(len(batch) // _SAMPLE_DIVISOR, _MIN_SAMPLE), _MAX_SAMPLE)
     for field, column in zip(batch.schema, batch.columns, strict=True):
         own_codecs = iter(codecs.get(field.name, []))
-        for path, sample in zip(_leaf_paths(field), _flattened(whole(column[:sample_rows])), strict=True):
+        for path, sample in zip(_leaf_paths(field), _flattened(combine_chunks(column[:sample_rows])), strict=True):
             compression[path] = next(own_codecs, usual)
             # Leaving the others plain saves 20% on "make wide.parquet".
             if _repeats(sample):

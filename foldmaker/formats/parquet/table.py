@@ -17,7 +17,7 @@ from foldmaker.formats.parquet.file import Part
 from foldmaker.formats.parquet.schemas import merged_schema
 from foldmaker.formats.typed import TypedTable
 from foldmaker.options import Reading
-from foldmaker.util.arrays import Array, movable
+from foldmaker.util.arrays import Array, takeable_type
 from foldmaker.util.messages import printable
 from foldmaker.util.streams import Input
 
@@ -106,7 +106,7 @@ class ParquetTable(TypedTable):
         [stored] = self.read([column])
         values = pa.chunked_array([chunk.dictionary for chunk in stored.chunks], field.type.value_type)
         if len(values.unique()) >= 2 ** (field.type.bit_width - 1):
-            self.whole_schema = self.whole_schema.set(column, field.with_type(movable(field.type)))
+            self.whole_schema = self.whole_schema.set(column, field.with_type(takeable_type(field.type)))
 
     def read_slabs(self, slabs: list[Sequence[int]]) -> Iterator[pa.Table]:
         """Yield all rows of one set of columns after another. The table must be one file with distinct names."""
@@ -133,7 +133,7 @@ class ParquetTable(TypedTable):
         fields = [self.whole_schema.field(column) for column in columns]
         coded = [field.name for field in fields if field.name in self._dictionaries.small]
         as_read = [
-            field.with_type(_CODED if field.name in self._dictionaries.small else movable(field.type))
+            field.with_type(_CODED if field.name in self._dictionaries.small else takeable_type(field.type))
             for field in fields
         ]
         return pa.schema(as_read), coded

@@ -21,7 +21,7 @@ from foldmaker.table.names import other_columns
 from foldmaker.table.table import Table
 from foldmaker.util import memory
 from foldmaker.util.arrays import Array
-from foldmaker.util.batches import gathered
+from foldmaker.util.batches import take_rows
 from foldmaker.util.streams import FileName, compressor
 from foldmaker.util.threads import in_threads, progress, threads
 
@@ -76,7 +76,7 @@ class ParquetWriter(TypedWriter):
 
         def encode(job: tuple[pa.Table, pa.Schema]) -> footer.EncodedFile:
             slab, slab_schema = job
-            batch = gathered(slab, order)
+            batch = take_rows(slab, order)
             return encode_batch(batch, slab_schema, self._options_for(batch))
 
         with self._joining(file, footer.JoinedColumns(self._empty_file(schema))) as write:

@@ -8,7 +8,7 @@ import numpy as np
 
 from foldmaker.formats.text import scan
 from foldmaker.formats.text.raw_rows import LINE_ENDS, RowBounds
-from foldmaker.util.arrays import Array, narrow
+from foldmaker.util.arrays import Array, smallest_int
 
 _MOST_MERGED = 4
 
@@ -65,7 +65,7 @@ class Block:
 
 
 def _narrowed(sizes: Array) -> Array:
-    return sizes.astype(narrow(sizes.max(initial=0)))
+    return sizes.astype(smallest_int(sizes.max(initial=0)))
 
 
 def trimmed(blocks: list[Block], rows: Array) -> list[Block]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pyarrow as pa
 
-from foldmaker.util.arrays import chunked, shrunk, texts, used_bytes
+from foldmaker.util.arrays import chunked, downcast, texts, used_bytes
 from foldmaker.values import celltypes
 
 # Cells are tried as integers only if there are more than this many, and they average more than this many bytes.
@@ -18,12 +18,12 @@ def compact(cells: pa.Array) -> pa.Array:
     if len(cells) > _FEW_CELLS and len(used_bytes(cells)) > _SHORT_CELL * len(cells):
         integers = celltypes.integers(cells, pa.int64())
         if integers is not None and not integers.null_count:
-            return shrunk(integers)
+            return downcast(integers)
     return _as_dictionary(cells)
 
 
 def _as_dictionary(cells: pa.Array) -> pa.Array:
-    return shrunk(cells.view(pa.binary()).dictionary_encode())
+    return downcast(cells.view(pa.binary()).dictionary_encode())
 
 
 def concat_keys(chunks: list[pa.Array]) -> pa.ChunkedArray:

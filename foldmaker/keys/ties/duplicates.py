@@ -17,7 +17,7 @@ from foldmaker.table.columns import origin_of, read_columns
 from foldmaker.table.sample_files import SampleFiles, equal_files
 from foldmaker.table.sampling import THOROUGH, rows_in, sample_rows
 from foldmaker.table.table import Table
-from foldmaker.util.arrays import Array, combine, marked, ranks, tally, to_numpy, used_bytes
+from foldmaker.util.arrays import Array, bincount, combine, occurs, ranks, to_numpy, used_bytes
 from foldmaker.util.hashing import are_distinct, hashed
 from foldmaker.util.messages import FoldError, count, flag, is_or_are, quoted
 from foldmaker.values.coded import translated
@@ -84,7 +84,7 @@ def equal_rows(table: Table, columns: list[int], rows: Array | None = None, pros
             affordable = max(min(cells // len(places), most_columns), 1)
             width = len(list(takewhile(lambda column: column not in prose, columns[:affordable])))
             codes = _refined(codes, read_columns(table, columns[:width], chosen))
-        has_duplicate = tally(codes, int(codes.max()) + 1)[codes] > 1
+        has_duplicate = bincount(codes, int(codes.max()) + 1)[codes] > 1
         places = places[has_duplicate]
         codes = codes[has_duplicate]
         columns = columns[width:]
@@ -140,7 +140,7 @@ def _file_ties(table: Table, files: SampleFiles) -> list[Tie]:
         )
     originals = files.originals.dictionary_encode()
     original_of = to_numpy(originals.indices, -1)
-    has_copies = tally(original_of[original_of >= 0], len(originals.dictionary)) > 1
+    has_copies = bincount(original_of[original_of >= 0], len(originals.dictionary)) > 1
     copies = translated(np.where(has_copies, np.arange(len(has_copies)), -1), original_of)
     found = {"equal files": equal, "Roboflow copies": copies}
     return [_file_tie(table, name, codes) for name, codes in found.items() if codes.max() >= 0]
@@ -152,7 +152,7 @@ def _file_tie(table: Table, name: str, codes: Array) -> Tie:
         members = np.flatnonzero(codes == codes[row])
         return f"{table.where(int(members[0]))} = {table.where(int(members[-1]))}"
 
-    sets = np.count_nonzero(marked(codes, int(codes.max()) + 1))
+    sets = np.count_nonzero(occurs(codes, int(codes.max()) + 1))
     if table.rows_once == len(table):  # Several splits hold the same files by design.
         table.log.guesses.append(f"Found {count(sets, 'set')} of {name}, such as {label(int(np.argmax(codes >= 0)))}.")
     return Tie("duplicate", name, codes, label, "set", f"of {name}")

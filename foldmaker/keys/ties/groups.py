@@ -12,7 +12,7 @@ from foldmaker.keys.ties.tie import Tie, TieInputs, TieKind, components
 from foldmaker.options import KeyOptions
 from foldmaker.table.names import find_column, matching_columns
 from foldmaker.table.table import Table
-from foldmaker.util.arrays import combine, tally
+from foldmaker.util.arrays import bincount, combine
 from foldmaker.util.messages import FoldError, count, flag, quote, quoted
 from foldmaker.values.case import case_variants
 from foldmaker.values.celltypes import merges_as_numbers
@@ -54,7 +54,7 @@ class ByGroups(TieKind):
                 self.table.log.notes.append(missing_note(tie.name, missing))
                 tied = tied[tied >= 0]
             size = int(tie.codes.max()) + 1
-            if len(tied) <= size and tally(tied, size).max(initial=0) <= 1:
+            if len(tied) <= size and bincount(tied, size).max(initial=0) <= 1:
                 self.table.log.notes.append(unique_note(tie.name))
         return ties
 

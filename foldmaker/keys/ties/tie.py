@@ -11,7 +11,7 @@ import numpy as np
 
 from foldmaker.options import KeyOptions
 from foldmaker.table.table import Table
-from foldmaker.util.arrays import Array, connected, first_rows, narrow, renumber
+from foldmaker.util.arrays import Array, connected_components, first_rows, renumber, smallest_int
 from foldmaker.values.column import Column
 
 
@@ -64,7 +64,7 @@ class TieKind(ABC):
 def components(members: Array, sets: Array, size: int) -> Array:
     """Number `size` things so that those which share a set, however indirectly, have one number."""
     first_members = members[first_rows(sets, int(sets.max(initial=-1)) + 1)[sets]]
-    return connected(members, first_members, size)
+    return connected_components(members, first_members, size)
 
 
 def merged_codes(ties: list[Array]) -> Array:
@@ -77,5 +77,5 @@ def merged_codes(ties: list[Array]) -> Array:
         size += int(untied.sum())
     for tie in ties[1:]:
         tied = tie >= 0
-        codes = components(codes[tied], tie[tied], size).astype(narrow(size))[codes]
+        codes = components(codes[tied], tie[tied], size).astype(smallest_int(size))[codes]
     return renumber(codes, size)[0]

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldmaker.util.arrays import Array, lookup, nullify, tally, texts, to_arrow, to_numpy
+from foldmaker.util.arrays import Array, bincount, lookup, nullify, texts, to_arrow, to_numpy
 from foldmaker.util.messages import FoldError, flag, quote
 from foldmaker.values.celltypes import NUMBER, is_in, is_text, matches
 from foldmaker.values.coded import Coded
@@ -89,7 +89,7 @@ def _of_entries(column: Column, owners: Array, keys: pa.Array, values: pa.Array)
 
 def _are_objects(column: Column, owners: Array, amounts_of_names: Array) -> bool:
     """Return whether each dict describes one label, as {"id": 7, "name": "oak"} does."""
-    filled_cells = np.count_nonzero(tally(owners, len(column.pool)))
+    filled_cells = np.count_nonzero(bincount(owners, len(column.pool)))
     return bool(len(amounts_of_names) == filled_cells and np.isnan(amounts_of_names).any())
 
 
@@ -112,7 +112,7 @@ def _amounts(values: pa.Array) -> Array:
 def _keys_that_are_on(column: Column, keyed: Tagged, amounts: Array) -> Tagged:
     """Take all keys as tags. If all cells have the same keys or the values are boolean, take those that are on."""
     name = quote(column.name)
-    keys_per_cell = tally(keyed.owners, len(column.pool))
+    keys_per_cell = bincount(keyed.owners, len(column.pool))
     has_same_keys = (keys_per_cell[keys_per_cell > 0] >= len(keyed.tags.values)).all()
     are_boolean = ((amounts == 0) | (amounts == 1)).all()
     if not has_same_keys and not are_boolean:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from foldmaker.util.arrays import Array, lookup, tally, to_arrow
+from foldmaker.util.arrays import Array, bincount, lookup, to_arrow
 from foldmaker.util.messages import FoldError, count, quote
 from foldmaker.values.celltypes import matches
 from foldmaker.values.coded import Coded
@@ -59,7 +59,7 @@ def by_position_if_one_hot(column: Column, tagged: Tagged) -> Tagged:
     if not matches(spellings, SWITCH).all():
         return tagged
     owners = tagged.owners
-    lengths = tally(owners, len(column.pool))
+    lengths = bincount(owners, len(column.pool))
     filled = owners[tagged.tags.codes >= 0]
     width = int(lengths[filled[0]])
     uneven = filled[lengths[filled] != width]
