@@ -31,12 +31,6 @@ class Mark(NamedTuple):
     inode: int | None = None  # of a hard link, which has its source's time, as many other files may
     checksum: int | None = None  # of a table, so that it is still known after a copy has changed its time
 
-    @classmethod
-    def of(cls, path: str | Path, with_checksum: bool = False) -> Mark:
-        status = os.lstat(path)
-        inode = status.st_ino if status.st_nlink > 1 else None
-        return cls(status.st_size, status.st_mtime_ns, inode, _checksum(path) if with_checksum else None)
-
     def fits(self, path: str | Path, status: os.stat_result) -> bool:
         """Return whether a file is still the one that was written."""
         if status.st_size != self.size or self.inode not in (None, status.st_ino) or stat.S_ISDIR(status.st_mode):
@@ -108,14 +102,19 @@ class Manifest:
         return json.dumps(entries).encode()
 
 
-def marks_of(place: Path, name: str) -> dict[str, Mark]:
+def marks_of(place: str, name: str) -> dict[str, Mark]:
     """Record the new file, or all files of the new folder, that will be called `name`."""
-    if not place.is_dir():
-        return {name: Mark.of(place, with_checksum=True)}
+    status = os.lstat(place)
+    if not stat.S_ISDIR(status.st_mode):
+        return {name: Mark(status.st_size, status.st_mtime_ns, checksum=_checksum(place))}
     marks: dict[str, Mark] = {}
-    for folder, _, files in os.walk(place):
-        inside = name + folder[len(str(place)) :].replace(os.sep, "/")
-        marks |= {f"{inside}/{file}": Mark.of(f"{folder}{os.sep}{file}") for file in files}
+    for inside in os.listdir(place):  # noqa: PTH208
+        status = os.lstat(f"{place}{os.sep}{inside}")
+        if stat.S_ISDIR(status.st_mode):
+            marks |= marks_of(f"{place}{os.sep}{inside}", f"{name}/{inside}")
+        else:
+            inode = status.st_ino if status.st_nlink > 1 else None
+            marks[f"{name}/{inside}"] = Mark(status.st_size, status.st_mtime_ns, inode)
     return marks
 
 

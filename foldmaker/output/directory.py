@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from foldmaker.formats.manifest import MANIFEST, Manifest, Originals, Ownership, marks_of, read_manifest
+from foldmaker.formats.manifest import MANIFEST, Manifest, Mark, Originals, Ownership, marks_of, read_manifest
 from foldmaker.formats.splits import named_like_sides
 from foldmaker.output.commit import locking
 from foldmaker.output.transaction import Outputs
@@ -79,7 +79,9 @@ class Directory:
 
     def finish(self, log: Log, holds: str = "tables", column: str = "0") -> None:
         """Record the written files for the manifest, and add a note about any others that look like sides."""
-        marks = {path: mark for name, place in self._staged.items() for path, mark in marks_of(place, name).items()}
+        marks: dict[str, Mark] = {}
+        for name, place in self._staged.items():
+            marks |= marks_of(str(place), name)
         self._new = Manifest(marks, holds, column)
         self._outputs.declare(str(self._manifest))
         if emptied := sorted(self._kept_folders - self._new.folders - {""}):

@@ -18,10 +18,11 @@ from foldmaker.formats.folder.yolo_config import YAML, Config
 from foldmaker.output.directory import Directory
 from foldmaker.output.transaction import Outputs
 from foldmaker.output.tree_paths import TreePaths, tree_paths
-from foldmaker.table.sample_files import in_steps
+from foldmaker.table.sample_files import FILES_A_STEP, in_steps
 from foldmaker.table.table import Table
 from foldmaker.util.arrays import Array, take
 from foldmaker.util.messages import FoldError, Log, flag, printable, quote
+from foldmaker.util.threads import threads
 
 _MOST_SENT = 1 << 30  # bytes in one call
 
@@ -84,6 +85,10 @@ def _originals(tree: TreePaths) -> dict[str, str]:
 
 def _place(tree: TreePaths, files: Array, staged: Path, shown: Path, how: str, place: Placer) -> None:
     root = os.fsencode(staged) + b"/"
+    # A folder gets one new entry at a time, so threads should work in different ones: each step of files is taken
+    # from another stretch of the sorted paths. That saves 15% on "split photos/ --files hardlink".
+    steps_a_stretch = len(files) // (FILES_A_STEP * threads()) + 1
+    files = files[np.argsort(np.arange(len(files)) // FILES_A_STEP % steps_a_stretch, kind="stable")]
     sources = take(tree.sources, files)
     paths = take(tree.paths, files)
 
