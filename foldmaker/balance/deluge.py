@@ -3,6 +3,7 @@
 Each step prices all moves and swaps between two parts. It makes a random one of those that keep the cost under a level,
 and the level falls from step to step. As in annealing, the large units so settle first and the small ones last, but no
 step is rejected and no floating point is needed. Where no swap stays under the level, the step makes the best one.
+A move is priced as a swap with one of the pool's empty units.
 """
 
 from __future__ import annotations
@@ -26,7 +27,7 @@ STEPS_PER_UNIT = 10
 FALL_DIVISOR = 8  # Each step lowers the level by a fraction: this over the number of steps.
 LONGEST_LOCK = 5  # A unit that has moved stays for at most this many steps.
 HEAVIEST_GAP = 16  # A missing class costs as much as the whole layout, times its rank up to this limit.
-STEP_WORK = 30_000  # This is what a step costs besides its table.
+STEP_WORK = 30_000  # Work is counted in cells of the table of prices. This is what a step costs besides.
 
 
 class SoftPool(Pool):
@@ -49,11 +50,12 @@ class SoftPool(Pool):
     def _prepare_costs(self, counts: Any, dense: Array, columns: Array) -> None:
         layout = self.layout
         weights = np.append(layout.units.weights[:-1], self.size_weight)
-        gradient = layout.gradient
+        gradient = layout.gradient  # This is a new array, so the layout keeps its own weight of sizes.
         gradient[:, -1] = self.size_weight * (layout.rows - layout.least_rows)
         products = counts @ (dense * weights[columns]).T
         slopes = counts @ gradient[:, columns].T
 
+        # All prices, and the cost that they are compared with, are scaled down alike.
         largest = max(int(products.max()), int(np.abs(slopes).max()), self.start_cost // max(self.part_weights))
         shift = max(largest.bit_length() - PRICE_BITS, 0)
         self.start_cost >>= shift
@@ -141,14 +143,14 @@ def run_deluge(pool: SoftPool, limits: Array, start_level: int, rng: RandomState
             continue
         lowest_cost = cost + int(table[choice]) * factor
 
-        # A new best is taken whenever one is a swap away.
+        # A new best is taken whenever one is a swap away, and its sizes are within their limits.
         better = np.zeros(0, np.intp)
-        if lowest_cost < best_cost and (gain := _allowed_gain(pool.part_rows.tolist(), bounds, first, second)):
+        if lowest_cost < best_cost and (extra := _allowed_rows(pool.part_rows.tolist(), bounds, first, second)):
             better = (table < (best_cost - cost) // factor).nonzero()[0]
             leaving, arriving = np.divmod(better, len(second_units))
-            gains = pool.unit_rows[second_units[arriving]] - pool.unit_rows[first_units[leaving]]
-            better = better[(gains >= gain.start) & (gains < gain.stop)]
-            pool.work += table.size // 2 + 8 * len(gains) + STEP_WORK // 3
+            rows_gained = pool.unit_rows[second_units[arriving]] - pool.unit_rows[first_units[leaving]]
+            better = better[(rows_gained >= extra.start) & (rows_gained < extra.stop)]
+            pool.work += table.size // 2 + 8 * len(rows_gained) + STEP_WORK // 3
         if len(better):
             choice = int(better[table[better].argmin()])
         elif lowest_cost < level:
@@ -168,7 +170,7 @@ def run_deluge(pool: SoftPool, limits: Array, start_level: int, rng: RandomState
     return best_parts[: pool.member_count]
 
 
-def _allowed_gain(rows: list[int], bounds: list[list[int]], first: int, second: int) -> range:
+def _allowed_rows(rows: list[int], bounds: list[list[int]], first: int, second: int) -> range:
     """Return the numbers of rows that `first` may gain from `second`, so that every part ends within its bounds."""
     margins = [(least - size, most - size) for size, (least, most) in zip(rows, bounds, strict=True)]
     if any(least > 0 or most < 0 for part, (least, most) in enumerate(margins) if part not in (first, second)):

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from foldmaker.formats.text.ranges import copy_ranges, skip_bytes
 from foldmaker.formats.text.syntax import QUOTE, without_escapes
-from foldmaker.util.arrays import Array, from_offsets, text, to_arrow, to_numpy, to_offsets, used_bytes
+from foldmaker.util.arrays import Array, text, to_arrow, to_numpy, to_offsets, used_bytes
 
 BLANKS = b" \t\r\n"
 OPEN = ord("{")
@@ -53,6 +53,7 @@ class Punctuation(NamedTuple):
             places = np.flatnonzero(is_found)
             chars = window[places]
             is_quote = chars == QUOTE
+            # Each quote flips between inside and outside a string. Escaped quotes were blanked out above.
             outside = np.flatnonzero((np.logical_xor.accumulate(is_quote) == starts_in_string) & ~is_quote)
             chars = chars[outside]
             as_braces = chars | _BRACKET_TO_BRACE
@@ -108,22 +109,22 @@ class Members:
         # One key can be written in several ways, with blanks around it or escapes inside it.
         raw = copy_ranges(data, self._starts, self._colons).view(pa.binary()).dictionary_encode()
         keys = [json.loads(key.decode(errors="surrogateescape")) for key in raw.dictionary.to_pylist()]
-        self._numbers = {key: number for number, key in enumerate(dict.fromkeys(keys))}
-        self._codes = np.array([self._numbers[key] for key in keys], np.int32)[to_numpy(raw.indices)]
+        self._code_of_key = {key: number for number, key in enumerate(dict.fromkeys(keys))}
+        self._codes = np.array([self._code_of_key[key] for key in keys], np.int32)[to_numpy(raw.indices)]
 
     @property
     def keys(self) -> list[str]:
         """The keys, in the order in which they first appear."""
-        return list(self._numbers)
+        return list(self._code_of_key)
 
     @property
     def are_complete(self) -> bool:
         """Whether every record has every key."""
-        return len(self._codes) == self.records * len(self._numbers)
+        return len(self._codes) == self.records * len(self._code_of_key)
 
     def values(self, key: str) -> pa.Array:
         """Return each record's value as raw JSON, or null if it lacks the key. Of duplicate keys, the last counts."""
-        chosen = np.flatnonzero(self._codes == self._numbers.get(key, -1))
+        chosen = np.flatnonzero(self._codes == self._code_of_key.get(key, -1))
         padded = copy_ranges(self._data, self._colons[chosen] + 1, self._ends[chosen])
         raw = pc.ascii_trim_whitespace(padded)
         places = np.full(self.records, -1, np.int32)
@@ -139,8 +140,8 @@ class Members:
 
     def records_with(self, keys: list[str], comma: str) -> pa.Array:
         """Return the records with only these keys. Their members keep their bytes and their order."""
-        is_wanted = np.zeros(len(self._numbers), bool)
-        is_wanted[[self._numbers[key] for key in keys if key in self._numbers]] = True
+        is_wanted = np.zeros(len(self._code_of_key), bool)
+        is_wanted[[self._code_of_key[key] for key in keys if key in self._code_of_key]] = True
         chosen = np.flatnonzero(is_wanted[self._codes])
         members = pc.ascii_trim_whitespace(copy_ranges(self._data, self._starts[chosen], self._ends[chosen]))
         bounds = np.searchsorted(self._record_of[chosen], np.arange(self.records + 1)).astype(np.int32)
@@ -162,6 +163,6 @@ def values_at_key(values: pa.Array, key: str) -> pa.Array:
     is_object = first_bytes(values) == OPEN
     data = used_bytes(values.filter(to_arrow(is_object))).tobytes()
     if not data:
-        return from_offsets(b"", np.zeros(2, np.int32)).take(to_arrow(np.zeros(len(values), np.int8), is_object))
+        return pa.nulls(len(values), pa.string())
     found = Members(data, Punctuation.of(data, len(data))).values(key)
     return found.take(to_arrow(np.cumsum(is_object) - 1, is_object))

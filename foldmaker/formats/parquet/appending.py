@@ -38,7 +38,9 @@ _KEY, _VALUE = 1, 2
 _METADATA, _OFFSET_INDEX, _OFFSET_INDEX_SIZE, _COLUMN_INDEX = 3, 4, 5, 6
 _CODEC = 4
 
-_PAGE_OFFSETS = {1: {1: True}}  # in OffsetIndex
+# In OffsetIndex, field 1 lists the pages, and field 1 of each is its offset.
+_PAGE_OFFSETS = {1: {1: True}}
+# Parquet's numbers for the codecs. The folds get Snappy for any other.
 _CODECS = {0: "NONE", 2: "GZIP", 4: "BROTLI", 5: "LZ4", 6: "ZSTD", 7: "LZ4"}
 
 Describe = Callable[[pa.Schema], pa.Schema]  # adds the folds' fields to a schema, and updates its metadata
@@ -73,27 +75,27 @@ def _new_bytes(
     part: Part, old_footer: bytes, start: int, folds: Sequence[FoldColumn], describe: Describe
 ) -> list[bytes]:
     """Return what follows the input's first `start` bytes: the folds' pages, and the new footer."""
-    whole = footer.parse(old_footer)
-    first_chunk = thrift.parse(whole[ROW_GROUPS][0][CHUNKS][0])
-    file = _fold_file(part, folds, first_chunk)
-    encoded = footer.EncodedFile(file)
-    shift = start - len(footer.MAGIC)
+    merged = footer.parse(old_footer)
+    first_chunk = thrift.parse(merged[ROW_GROUPS][0][CHUNKS][0])
+    fold_file = _fold_file(part, folds, first_chunk)
+    encoded = footer.EncodedFile(fold_file)
+    shift = start - len(footer.MAGIC)  # The folds' pages move from the start of their own file to `start`.
     added = footer.parse(encoded.shifted_footer(shift))
     pages = [encoded.pages]
     if _OFFSET_INDEX in first_chunk:
-        pages += _moved_page_indexes(added, file, shift, start + len(encoded.pages))
+        pages += _moved_page_indexes(added, fold_file, shift, start + len(encoded.pages))
 
-    footer.add_chunks(whole, added)
-    root = thrift.parse(whole[SCHEMA][0])
+    footer.add_chunks(merged, added)
+    root = thrift.parse(merged[SCHEMA][0])
     root[_CHILDREN] = root[_CHILDREN].plus(len(folds))
-    whole[SCHEMA] = [root, *whole[SCHEMA][1:], *added[SCHEMA][1:]]
-    whole[ROWS] = added[ROWS]
-    if COLUMN_ORDERS in whole:
-        whole[COLUMN_ORDERS] += added[COLUMN_ORDERS]
-    if KEY_VALUES in whole:
+    merged[SCHEMA] = [root, *merged[SCHEMA][1:], *added[SCHEMA][1:]]
+    merged[ROWS] = added[ROWS]
+    if COLUMN_ORDERS in merged:
+        merged[COLUMN_ORDERS] += added[COLUMN_ORDERS]
+    if KEY_VALUES in merged:
         entries = _key_values(part, describe).items()
-        whole[KEY_VALUES] = [{_KEY: thrift.binary(key), _VALUE: thrift.binary(value)} for key, value in entries]
-    return [*pages, footer.with_trailer(thrift.serialize(whole))]
+        merged[KEY_VALUES] = [{_KEY: thrift.binary(key), _VALUE: thrift.binary(value)} for key, value in entries]
+    return [*pages, footer.with_trailer(thrift.serialize(merged))]
 
 
 def read_footer(file: IO[bytes]) -> tuple[int, bytes]:
@@ -131,13 +133,13 @@ def _stored(column: FoldColumn, rows: slice) -> pa.Array:
     return compact if pa.types.is_dictionary(compact.type) else column.cells(rows)
 
 
-def _moved_page_indexes(added: Struct, file: pa.Buffer, shift: int, end: int) -> list[bytes]:
+def _moved_page_indexes(added: Struct, fold_file: pa.Buffer, shift: int, end: int) -> list[bytes]:
     """Return the folds' offset indexes with their pages shifted, and point `added` at them, from `end` on."""
     indexes = []
     for group in added[ROW_GROUPS]:
         group[CHUNKS] = list(map(thrift.parse, group[CHUNKS]))
         for chunk in group[CHUNKS]:
-            old = file.slice(chunk[_OFFSET_INDEX].number, chunk[_OFFSET_INDEX_SIZE].number).to_pybytes()
+            old = fold_file.slice(chunk[_OFFSET_INDEX].number, chunk[_OFFSET_INDEX_SIZE].number).to_pybytes()
             indexes.append(thrift.shifted(old, _PAGE_OFFSETS, shift))
             chunk[_OFFSET_INDEX] = chunk[_OFFSET_INDEX].with_number(end)
             chunk[_OFFSET_INDEX_SIZE] = chunk[_OFFSET_INDEX_SIZE].with_number(len(indexes[-1]))
