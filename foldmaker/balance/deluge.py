@@ -3,7 +3,7 @@
 Each step prices all moves and swaps between two parts. It makes a random one of those that keep the cost under a level,
 and the level falls from step to step. As in annealing, the large units so settle first and the small ones last, but no
 step is rejected and no floating point is needed. Where no swap stays under the level, the step makes the best one.
-A move is priced as a swap with one of the pool's empty units.
+A move is priced as a swap with one of the pool's blank units.
 """
 
 from __future__ import annotations

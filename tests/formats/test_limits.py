@@ -206,3 +206,10 @@ def test_a_well_known_format_is_named(refused, name, kind, make):
 def test_a_header_that_starts_like_a_signature_is_read(run, name):
     write("in.csv", f"{name},y\n1,2\n3,4\n")
     assert "2 rows" in run("make in.csv -k 2")
+
+
+@pytest.mark.parametrize("extension", ["csv", "parquet"])
+def test_half_of_a_character_in_a_frames_name_is_named(extension):
+    frame = pd.DataFrame([[1], [2]], columns=pd.Index(["\ud800"], dtype=object))
+    with pytest.raises(fm.FoldError, match="half of a character"):
+        fm.make_file(frame, f"out.{extension}", k=2)

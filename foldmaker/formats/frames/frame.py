@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -11,13 +12,17 @@ import pyarrow as pa
 from foldmaker.folds import FoldColumn
 from foldmaker.table.table import InnerKey, Table, inner_values
 from foldmaker.util.arrays import Array
-from foldmaker.util.messages import quote
+from foldmaker.util.messages import FoldError, quote
+
+_HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 
 
 class Frame(Table):
     def __init__(self, frame: Any, names: Sequence[object]) -> None:
         super().__init__("the frame", map(str, names))
         self.frame = frame
+        for name in filter(_HALF_CHARACTER.search, self.names):
+            self.write_error = FoldError(f"The name {quote(name)} has half of a character. Rename the column.")
         self._attached: dict[int, Frame] = {}  # frames of one column, which are read but never written
         self._converted: tuple[list[int], pa.Table] | None = None  # Writers ask for the same columns several times.
 
