@@ -96,7 +96,7 @@ class Parted(Table):
         return [found[column] if column in found else self._side_cells(column, rows) for column in columns]
 
     def inner_keys(self, column: int, wanted: str = "") -> list[tuple[str, ...]]:
-        return [] if column in self.own_folds else self._tables[0].inner_keys(self._positions[column][0])
+        return [] if column in self.own_folds else self._tables[0].inner_keys(self._positions[column][0], wanted)
 
     def _side_cells(self, column: int, rows: Array | None) -> pa.ChunkedArray:
         words, codes = np.unique(self._sides[self.names[column].lstrip("_")], return_inverse=True)

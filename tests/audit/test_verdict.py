@@ -1,5 +1,6 @@
 """Promise 6: each phrase of the verdict stands for a comparison, which data that breaks it fails."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -207,3 +208,11 @@ def test_ids_alone_do_not_show_that_tables_with_other_columns_are_apart(route, c
     report = route(posts(200), posts(20).assign(id=range(900, 920)).rename(columns={"text": "body"}), **options)
     assert claim not in report.checked and "too few columns in common" in report.not_checked[-1]
     assert any("'text'" in note for note in report.notes)
+
+
+def test_an_inner_key_that_only_late_records_have_is_compared_with_the_hold_out():
+    early = [{"meta": {"note": "x" * 500}, "kfold": row % 2} for row in range(400)]
+    write("folds.jsonl", "\n".join(map(json.dumps, [*early, {"meta": {"site": "a"}, "kfold": 0}])))
+    write("held.jsonl", json.dumps({"meta": {"site": "a"}}))
+    report = fm.check("folds.jsonl", group="meta.site", holdout_file="held.jsonl")
+    assert [(fault.kind, fault.examples) for fault in report.faults] == [("holdout", ["a"])]
