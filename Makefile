@@ -39,7 +39,7 @@ build:
 $(VENV)/pyvenv.cfg:
 	$(PYTHON) -m venv $(VENV)
 
-# One stamp for each extra of pyproject.toml. PINS names a file of version constraints.
+# One stamp for each extra of pyproject.toml.
 $(VENV)/has-%: pyproject.toml | $(VENV)/pyvenv.cfg
-	$(BIN)/python -m pip install -q $(if $(PINS),-c $(PINS)) -e ".$(if $(filter core,$*),,[$*])"
+	$(BIN)/python -m pip install -q -e ".$(if $(filter core,$*),,[$*])"
 	touch $@

@@ -1,7 +1,5 @@
 """The columns that say which rows train and which validate. They are `Folds`, `Roles` or `Parts`."""
 
-from __future__ import annotations
-
 import hashlib
 import re
 from abc import ABC, abstractmethod

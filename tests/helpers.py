@@ -31,7 +31,7 @@ def optional(package):
             # Under Wine, an import that goes on past this warning takes gigabytes of memory.
             warnings.filterwarnings("error", "Polars binary is missing")
             return import_module(package)
-    except (ModuleNotFoundError, UserWarning):
+    except ModuleNotFoundError, UserWarning:
         return _Missing(package)
 
 

@@ -1,11 +1,10 @@
 """Accepts arrays and Series that are given in place of a frame's columns."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+lazy import pandas as pd
 
 from foldmaker.formats.frames import as_frame, is_frame, is_lazy, library_of, series_as_frame
 from foldmaker.formats.frames.frame import Frame
@@ -72,8 +71,6 @@ def _name_for(option: str, values: Any, frame: Any, arrays: dict[str, Frame]) ->
         raise FoldError(f"{flag(option)} needs one value a row, not lists. For lists of tags, use {flag('labels')}.")
     own_name = getattr(values, "name" if stored is values else "column_name", None)
     if not hasattr(stored, "iloc") and not library_of(stored) & {"pyarrow", "polars"}:
-        import pandas as pd
-
         stored = pd.Series(stored).infer_objects()  # It was a NumPy array, or a pandas array or index.
     own = series_as_frame(stored, option)
     table = as_frame(frame)

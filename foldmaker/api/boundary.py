@@ -1,15 +1,14 @@
 """Checks the options of every public function on the way in, and passes on its errors and notes on the way out."""
 
-from __future__ import annotations
-
 import functools
 import inspect
 import os
 import warnings
+from annotationlib import Format
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import nullcontext
 from inspect import Parameter
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -24,11 +23,8 @@ from foldmaker.table.names import other_columns
 from foldmaker.util.memory import budgeted
 from foldmaker.util.messages import FoldError, FoldWarning, printable, quote, suggestion, with_flags
 
-P = ParamSpec("P")
-R = TypeVar("R")
 
-
-def public(function: Callable[P, R]) -> Callable[P, R]:
+def public[**P, R](function: Callable[P, R]) -> Callable[P, R]:
     """Spell out a function's options for `help()` and notebooks, and explain a wrong keyword or a system error."""
     signature = _with_options(function)
 
@@ -60,7 +56,7 @@ def _with_options(function: Callable[..., Any]) -> inspect.Signature:
 
     The function itself gets only what its caller passed: k=5 beside leave_out is an error, and leaving k out is none.
     """
-    signature = inspect.signature(function)
+    signature = inspect.signature(function, annotation_format=Format.STRING)
     *own, _ = signature.parameters.values()
     parameters = {parameter.name: parameter for parameter in own}
     types = KEYWORDS[function.__name__][0].__annotations__

@@ -1,7 +1,5 @@
 """The functions that make folds and parts."""
 
-from __future__ import annotations
-
 from typing import Any, Unpack
 
 import numpy as np
@@ -12,13 +10,15 @@ from foldmaker.commands import make_frame
 from foldmaker.commands.make import make
 from foldmaker.formats.frames import library_of
 from foldmaker.options import keywords as takes
-from foldmaker.options.types import Frame, FrameT, Moment, PathLike, Sizes, Source, Span
+from foldmaker.options.types import Frame, Moment, PathLike, Sizes, Source, Span
 from foldmaker.report.report import Report
 from foldmaker.schemes.sizes import DEFAULT_SIZES
+lazy from foldmaker.commands.make_dask_frame import fold_frame
+lazy from foldmaker.commands.make_on_cluster import fold_dataset
 
 
 @public
-def make_folds(
+def make_folds[FrameT: Frame](
     frame: FrameT,
     k: int | None = None,
     *,
@@ -37,8 +37,6 @@ def make_folds(
     """
     options = parse_options(frame, keywords, k=k)
     if library_of(frame) & {"dask", "dask_expr"}:
-        from foldmaker.commands.make_dask_frame import fold_frame
-
         outcome = fold_frame(frame, options)
     else:
         outcome = make_frame.make_folds(frame, options, keep_order)
@@ -67,7 +65,7 @@ def fold_ids(
 
 
 @public
-def split_holdout(
+def split_holdout[FrameT: Frame](
     frame: FrameT,
     fraction: Span | Moment,
     *,
@@ -115,15 +113,13 @@ def make_file(
     if options.output.scheduler is None:
         result = make(source, path, options)
     else:
-        from foldmaker.commands.make_on_cluster import fold_dataset
-
         result = fold_dataset(source, path, options)
     warn(result.notes, result.hints)
     return result
 
 
 @public
-def split_parts(
+def split_parts[FrameT: Frame](
     frame: FrameT,
     sizes: Sizes | None = None,
     *,

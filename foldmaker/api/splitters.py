@@ -1,7 +1,5 @@
 """Cross-validators for scikit-learn. Importing this module imports it."""
 
-from __future__ import annotations
-
 import copy
 import math
 from abc import abstractmethod
@@ -31,7 +29,6 @@ Seed = int | RandomState | Generator | None
 
 
 class _Splitter(BaseCrossValidator):
-    # scikit-learn 1.4 lets the class whose name sorts last decide this, so the name must follow BaseCrossValidator.
     __metadata_request__split: ClassVar[dict[str, bool]] = {"groups": True}
     n_splits: int
     random_state: Seed

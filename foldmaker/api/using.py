@@ -1,21 +1,19 @@
 """The functions that take a table which has folds."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack
+from typing import Unpack
 
 from foldmaker.api.boundary import output_path, parse_options, public, warn
 from foldmaker.formats.frames import as_frame
 from foldmaker.options import keywords as takes
 from foldmaker.options.types import Frame, PathLike, Source
 from foldmaker.report.report import Report
-
-# Each command is imported when it is called. `score` alone brings scikit-learn, which takes most of a second.
-if TYPE_CHECKING:
-    from foldmaker.commands.cv import Splits
-    from foldmaker.report.scores import Scores
+lazy from foldmaker.commands import check as checking
+lazy from foldmaker.commands import export as exporting
+lazy from foldmaker.commands import score as scoring
+lazy from foldmaker.commands.cv import Splits, splits_of
+lazy from foldmaker.report.scores import Scores
 
 
 @public
@@ -36,8 +34,6 @@ def splits(
         frame: A pandas, Polars or Arrow table, or a Hugging Face Dataset.
     """
     options = parse_options(frame, keywords)
-    from foldmaker.commands.cv import splits_of
-
     table = as_frame(frame)
     result = splits_of(table, options)
     warn(table.log.notes)
@@ -59,9 +55,7 @@ def check(
         source: A file, a directory of Parquet parts or a frame.
     """
     options = parse_options(source, keywords)
-    from foldmaker.commands import check as command
-
-    return command.check(source, options)
+    return checking.check(source, options)
 
 
 @public
@@ -81,9 +75,7 @@ def score(
         source: A file, a directory of Parquet parts or a frame.
     """
     options = parse_options(source, keywords, target=target)
-    from foldmaker.commands import score as command
-
-    scores = command.score(source, options)
+    scores = scoring.score(source, options)
     warn(scores.notes, scores.hints)
     return scores
 
@@ -106,8 +98,6 @@ def export(
         output: The directory to write to.
     """
     options = parse_options(source, keywords)
-    from foldmaker.commands import export as command
-
-    paths, log = command.export(source, Path(output_path(output)), options)
+    paths, log = exporting.export(source, Path(output_path(output)), options)
     warn(log.notes)
     return paths

@@ -1,7 +1,5 @@
 """Finds leaks and other faults. `make` looks for them in its own result, and `check` in anyone's."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 

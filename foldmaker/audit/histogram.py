@@ -1,7 +1,5 @@
 """Cuts a numeric target into bins of one width, at round numbers."""
 
-from __future__ import annotations
-
 import math
 from itertools import pairwise
 from typing import Any

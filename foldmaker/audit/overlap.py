@@ -1,7 +1,5 @@
 """Compares the tables of a split with each other: the files of its parts, or a hold-out and the folds."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, field, replace
 from typing import Any

@@ -1,7 +1,5 @@
 """Counts the rows, groups and classes of each split."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple

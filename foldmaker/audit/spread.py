@@ -1,11 +1,10 @@
 """Measures how a target's classes, deciles or labels fall over the validation rows of the splits."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
+lazy from statistics import NormalDist
 
 import numpy as np
 
@@ -222,8 +221,6 @@ class RowSpread(Spread):
 
     def _random_range(self, values: Array, known: Array) -> float:
         """Return the expected range of the fold means if whole groups were given to folds at random."""
-        from statistics import NormalDist
-
         k = len(self._listed[0].column)
         range_of_normals = 2 * NormalDist().inv_cdf((k - 0.375) / (k + 0.25))  # Blom's formula for the greatest of k
         deviations = np.where(known, values - values[known].mean(), 0)

@@ -7,8 +7,6 @@ second try if train lacks a class, and a search with soft sizes. docs/balancer.m
 All comparisons are between integers, and the search stops by counted work, never by the clock.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import partial
 

@@ -6,8 +6,6 @@ step is rejected and no floating point is needed. Where no swap stays under the 
 A move is priced as a swap with one of the pool's blank units.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -4,8 +4,6 @@ A subset is an integer whose bit i says whether it has member i. Rank and cost a
 the parts can be filled one after another, keeping only the cheapest assignment of each subset.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np

@@ -1,7 +1,5 @@
 """An assignment of units to parts, and what it costs."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -3,8 +3,6 @@
 The ranks here count only missing classes. Empty parts and required sizes are left to the search.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The third stage: picks one small pool of units after another, and runs a tabu search on each."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.random import RandomState
 

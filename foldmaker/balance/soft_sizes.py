@@ -7,8 +7,6 @@ layouts of any sizes. It keeps the best of those whose sizes are within limits.
 The search is a series of rounds, each of which is one run of `deluge.py` from the best layout so far.
 """
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.random import RandomState
 

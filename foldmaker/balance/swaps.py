@@ -1,7 +1,5 @@
 """Prices every swap within a small pool of units, and keeps the prices up to date as swaps are made."""
 
-from __future__ import annotations
-
 from functools import reduce
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The second stage: moves many units at once, for tables with more uneven cells than single swaps could mend."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.random import RandomState
 

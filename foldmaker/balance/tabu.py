@@ -4,8 +4,6 @@ Each step makes the best swap, even a harmful one, which lets the search climb o
 units are then locked for a few steps, so that the next step cannot simply undo it. The best state seen is kept.
 """
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.random import RandomState
 

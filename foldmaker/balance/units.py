@@ -1,7 +1,5 @@
 """What the balancer works on: units (groups, or else rows), each with a sparse vector of counts."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

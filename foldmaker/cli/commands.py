@@ -1,7 +1,5 @@
 """Declares the commands of the command line."""
 
-from __future__ import annotations
-
 import sys
 from typing import Any
 
@@ -11,6 +9,7 @@ import foldmaker
 from foldmaker.cli.parsing import JSON, QUIET, Program, SectionedCommand, output_option
 from foldmaker.cli.printing import FAULT_FOUND, echo, running
 from foldmaker.util.messages import FoldError, count, listing, printable
+lazy from foldmaker.util.streams import STDIO, stdio_or
 
 
 @click.group(cls=Program, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -38,8 +37,6 @@ def _print_result(result: Any, json: bool, quiet: bool, summary_to_stderr: bool 
 
 
 def _refuse_shared_stdout(*outputs: str | None) -> None:
-    from foldmaker.util.streams import STDIO, stdio_or
-
     if any(output and stdio_or(output) == STDIO for output in outputs):
         raise FoldError("--json and -o/--output - would both write to standard output. Use --report PATH.json.")
 

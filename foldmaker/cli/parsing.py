@@ -1,7 +1,5 @@
 """Makes Click's options and help from the declared options."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any

@@ -1,7 +1,5 @@
 """Prints, and turns failures into a message and an exit status."""
 
-from __future__ import annotations
-
 import os
 import sys
 import warnings

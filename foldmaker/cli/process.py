@@ -1,7 +1,5 @@
 """Sets the process up, runs the command line and exits."""
 
-from __future__ import annotations
-
 import errno
 import gc
 import io
@@ -12,6 +10,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+lazy import ctypes
 
 from foldmaker.cli.commands import cli
 from foldmaker.cli.printing import FAILED, echo
@@ -99,8 +98,6 @@ def _keep_freed_memory() -> None:
 
     Keeping them saves 20% on "make wide.csv to parquet".
     """
-    import ctypes
-
     with suppress(AttributeError):  # Another C library may lack the function.
         for setting, value in _MALLOC_SETTINGS.items():
             ctypes.CDLL(None).mallopt(setting, value)

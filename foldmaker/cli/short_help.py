@@ -1,7 +1,5 @@
 """Writes what -h shows: a command's common options, in few enough words for a screen of 24 lines by 80 columns."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 import click

@@ -1,12 +1,11 @@
 """Checks that an X or a y has its rows in the order of the frame that the folds came from."""
 
-from __future__ import annotations
-
 import hashlib
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+lazy from pandas.util import hash_pandas_object
 
 from foldmaker.formats.frames import as_frame, is_frame
 from foldmaker.formats.frames.frame import Frame
@@ -54,8 +53,6 @@ def _labels_digest(data: Any) -> bytes | None:
     """Hash a pandas object's index. Return None for any other object."""
     if not hasattr(data, "iloc"):
         return None
-    from pandas.util import hash_pandas_object
-
     return hashlib.sha256(hash_pandas_object(data.index).to_numpy().tobytes()).digest()
 
 

@@ -1,7 +1,5 @@
 """`check`: audits the fold columns of any table."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any
 

@@ -1,13 +1,12 @@
 """The `cv=` object for scikit-learn, LightGBM and XGBoost."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+lazy from sklearn.utils.metadata_routing import MetadataRequest
 
 from foldmaker.commands.alignment import RowOrder
 from foldmaker.folds import FoldColumn, Folds, Sides, each_split, split_count
@@ -63,8 +62,6 @@ class Splits(ABC):
 
     def get_metadata_routing(self) -> Any:
         """Request `groups`. With metadata routing on, scikit-learn refuses them unless something asks for them."""
-        from sklearn.utils.metadata_routing import MetadataRequest
-
         request = MetadataRequest(owner="Splits")
         request.split.add_request(param="groups", alias=True)
         return request

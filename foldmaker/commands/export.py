@@ -1,7 +1,5 @@
 """`export`: a train file and a valid file for each split."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any

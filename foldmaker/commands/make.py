@@ -1,7 +1,5 @@
 """`make` and `split` for files: into one table, or into a directory with a table or a folder for each side."""
 
-from __future__ import annotations
-
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Folds a Dask frame, lazily."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import Any
 
@@ -88,7 +86,7 @@ def _row_hashes(part: Any) -> Array:
     for position in range(part.shape[1]):
         try:
             hash_pandas_object(part.iloc[:, position], index=False, categorize=False)
-        except (TypeError, ValueError, NotImplementedError):
+        except TypeError, ValueError, NotImplementedError:
             coded = read_columns(table, [position])[0].as_values()
             hashable.isetitem(position, np.array([*coded.names(), ""], object)[coded.codes])
     return np.asarray(hash_pandas_object(hashable, index=False, categorize=False))

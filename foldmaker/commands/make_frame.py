@@ -1,7 +1,5 @@
 """`make` and `split` for frames."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

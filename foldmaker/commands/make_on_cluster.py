@@ -1,13 +1,12 @@
 """Folds a directory of Parquet parts into another, on a Dask cluster."""
 
-from __future__ import annotations
-
 import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy from distributed import Client
 
 from foldmaker.audit.hints import Hint
 from foldmaker.audit.sizes import size_entry
@@ -102,8 +101,6 @@ def _jobs(dataset: Dataset, staged: Path, options: Options) -> list[_Job]:
 
 
 def _connect(address: str) -> Any:
-    from distributed import Client
-
     try:
         return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

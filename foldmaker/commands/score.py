@@ -1,7 +1,5 @@
 """`score`: cross-validates a model on a table's own splits."""
 
-from __future__ import annotations
-
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any

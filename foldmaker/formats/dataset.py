@@ -1,7 +1,5 @@
 """A directory of parts, for workers that each read and write one of them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """Feather, which is Arrow's own file format (IPC). Arrow's stream format is read too, as `datasets` saves it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -19,7 +17,6 @@ from foldmaker.util.arrays import Array, combine_chunks, plain, takeable_type, t
 from foldmaker.util.messages import FoldError, printable, quote
 from foldmaker.util.streams import Input, compressing_file
 
-_CASTS_VIEWS = 18  # the first version of pyarrow that can
 _FILE_MAGIC = b"ARROW1"
 
 
@@ -32,10 +29,6 @@ class FeatherTable(TypedTable):
         self._source = source
         with self._reader([]) as reader:
             stored: pa.Schema = reader.schema
-        if "_view" in str(stored.types) and int(pa.__version__.partition(".")[0]) < _CASTS_VIEWS:
-            raise FoldError(
-                f"{source.name} holds text as Polars writes it, which takes pyarrow {_CASTS_VIEWS} or later."
-            )
         self._stored_columns = len(stored)
         self._rows = sum(len(batch) for batch in self._stored_batches([0]))
         schema, self._ranges = pandas_metadata.with_range_columns(stored, self._rows, alone=True)

@@ -1,7 +1,5 @@
 """Builds pieces of the printed code that loads an output."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

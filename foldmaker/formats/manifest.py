@@ -3,8 +3,6 @@
 A file is ours only if the list has its whole path and shows it unchanged. Nothing else is ever replaced or removed.
 """
 
-from __future__ import annotations
-
 import json
 import os
 import stat
@@ -14,7 +12,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
+lazy from isal.isal_zlib import crc32
+
 from foldmaker.util.messages import FoldError, printable
+lazy from foldmaker.formats.manifest_v1 import migrated
 
 MANIFEST = ".foldmaker.json"
 _VERSION = 2
@@ -41,8 +42,6 @@ class Mark(NamedTuple):
 
 
 def _checksum(path: str | Path) -> int:
-    from isal.isal_zlib import crc32
-
     checksum = 0
     with Path(path).open("rb", buffering=0) as file:
         while data := file.read(_READ_BYTES):
@@ -126,14 +125,12 @@ def read_manifest(directory: Path, name: str = MANIFEST, originals: Originals = 
     try:
         entries: dict[str, Any] = json.loads(path.read_bytes())
         if entries["version"] == 1:
-            from foldmaker.formats.manifest_v1 import migrated
-
             entries = migrated(entries, directory, originals())
         elif entries["version"] != _VERSION:
             raise ValueError
         marks = {file: Mark(*mark) for file, mark in entries["files"].items()}
         return Manifest(marks, entries["holds"], str(entries["column"]))
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+    except ValueError, LookupError, TypeError, AttributeError, RecursionError:
         raise FoldError(
             f"{printable(str(path))} is damaged, or from a later version of foldmaker.\n"
             "Remove it, and the files of the earlier run."

@@ -4,8 +4,6 @@ It has a size and a time for each table. Of a tree it has only the time at which
 occur within any of its sides.
 """
 
-from __future__ import annotations
-
 import filecmp
 import os
 import re

@@ -1,7 +1,5 @@
 """How deeply the lists and structs of a column may be nested."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 import pyarrow as pa

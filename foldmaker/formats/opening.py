@@ -1,13 +1,11 @@
 """Opens a path, standard input or a frame as a table."""
 
-from __future__ import annotations
-
 import os
 import re
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from foldmaker.formats import signatures
 from foldmaker.formats.frames import as_frame
@@ -16,9 +14,11 @@ from foldmaker.options import Reading
 from foldmaker.table.table import Table
 from foldmaker.util.messages import FoldError, flag, printable, suggestion
 from foldmaker.util.streams import STDIO, FileName, Input, open_decompressed, stdio_or
-
-if TYPE_CHECKING:
-    from foldmaker.formats.folder.listing import Listing
+lazy from foldmaker.formats.folder.listing import Listing, list_files
+lazy from foldmaker.formats.folder.table import FolderTable
+lazy from foldmaker.formats.folder.words import MEDIA
+lazy from foldmaker.formats.manifest import read_manifest
+lazy from foldmaker.formats.parquet.parts import open_dataset
 
 _UNSUPPORTED = {
     "Excel": (".xlsx", ".xls", ".xlsm", ".xlsb", ".ods"),
@@ -68,16 +68,10 @@ def _open(source: Any, options: Reading, to_split: bool) -> Table:
 
 
 def _open_directory(directory: Path, name: str, to_split: bool) -> Table:
-    from foldmaker.formats.folder.listing import list_files
-    from foldmaker.formats.folder.table import FolderTable
-    from foldmaker.formats.manifest import read_manifest
-
     place = directory.resolve() if directory.name in ("", "..") else directory
     listing = list_files(directory)
     table: Table
     if _is_parquet_dataset(listing):
-        from foldmaker.formats.parquet.parts import open_dataset
-
         table = open_dataset(directory, name)
         stem = place.stem if format_of(place.suffix) is PARQUET else place.name
         table.file_name = FileName(stem, PARQUET.extensions[0], "")
@@ -91,8 +85,6 @@ def _open_directory(directory: Path, name: str, to_split: bool) -> Table:
 
 def _is_parquet_dataset(listing: Listing) -> bool:
     """Return whether a directory is a Parquet dataset: whether it has at least as many parts as media files."""
-    from foldmaker.formats.folder.words import MEDIA
-
     media = listing.has_extension(MEDIA)
     parts = int(listing.has_extension(frozenset(PARQUET.extensions)).sum())
     if parts or media.any():

@@ -1,7 +1,5 @@
 """Keeps the `pandas` entry of a Parquet schema true when rows move and columns come and go."""
 
-from __future__ import annotations
-
 import json
 from contextlib import suppress
 from typing import Any

@@ -4,8 +4,6 @@ A format is a module with two names in it. `read(source, options)` opens a table
 the code that loads it. A module is imported only when a file of its format is met, which keeps start-up short.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from importlib import import_module
 

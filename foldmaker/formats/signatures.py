@@ -1,7 +1,5 @@
 """Knows other kinds of file by their first bytes, so that a misnamed one gets the right advice."""
 
-from __future__ import annotations
-
 import re
 
 from foldmaker.util.messages import FoldError, flag

@@ -1,7 +1,5 @@
 """Opens what `check` and `score` take: a table with folds, or the sides of a split as files or as a directory."""
 
-from __future__ import annotations
-
 import os
 import re
 from contextlib import ExitStack
@@ -18,6 +16,10 @@ from foldmaker.table.parted import Parted
 from foldmaker.table.table import Names, Table
 from foldmaker.util.messages import FoldError, listing, quote, quoted
 from foldmaker.util.streams import FileName
+lazy from foldmaker.formats.folder.listing import list_files
+lazy from foldmaker.formats.folder.named_sides import with_named_sides
+lazy from foldmaker.formats.folder.table import FolderTable
+lazy from foldmaker.formats.folder.words import MEDIA
 
 _EXPORTED = re.compile(r"(train|valid)_(\d+)\..+")
 # Each line is one value, whatever it holds. No text has the unit separator.
@@ -73,18 +75,12 @@ def _is_further_side(path: Path, sides: list[Path]) -> bool:
 
 
 def _open_folder(directory: Path, options: Reading) -> Table:
-    from foldmaker.formats.folder.named_sides import with_named_sides
-    from foldmaker.formats.folder.table import FolderTable
-
     table = open_table(directory, options, to_split=False)
     return with_named_sides(table) if isinstance(table, FolderTable) else table
 
 
 def _listed_samples(directory: Path, options: Reading) -> Table | None:
     """Return the folder's samples, if it has media and its lists or folders give their sides."""
-    from foldmaker.formats.folder.listing import list_files
-    from foldmaker.formats.folder.words import MEDIA
-
     if options.given or not list_files(directory).has_extension(MEDIA).any():
         return None
     table = _open_folder(directory, options)

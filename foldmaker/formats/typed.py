@@ -1,7 +1,5 @@
 """The common part of the tables whose files store Arrow's types."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 
@@ -9,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from foldmaker.formats import pandas_metadata
-from foldmaker.table.table import InnerKey, T, Table, inner_values
+from foldmaker.table.table import InnerKey, Table, inner_values
 from foldmaker.util.arrays import Array, chunked, downcast, take
 from foldmaker.util.threads import in_threads
 
@@ -49,7 +47,7 @@ class TypedTable(Table):
         }
         return [inner_values(joined[key.column], key.path) for key in keys]
 
-    def map_column(self, work: Callable[[pa.ChunkedArray], T], column: int, rows: Array | None) -> Iterator[T]:
+    def map_column[T](self, work: Callable[[pa.ChunkedArray], T], column: int, rows: Array | None) -> Iterator[T]:
         return in_threads(work, (batch.column(0) for batch in self._batches_of([column], rows)))
 
     def _batches_of(self, columns: list[int], rows: Array | None) -> Iterator[pa.Table]:

@@ -1,7 +1,5 @@
 """Writes one column as a plain list, with a value on each line and no header."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO
@@ -34,7 +32,7 @@ class ValueListWriter(Writer):
         for chunk in self.table.read([self.column])[0].chunks:
             try:
                 cells = checked_text(combine_chunks(plain(pa.chunked_array([chunk]))))
-            except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+            except pa.ArrowInvalid, pa.ArrowNotImplementedError:
                 raise FoldError(f"A list cannot hold the column {name}, of type {quote(chunk.type)}.") from None
             if matches(cells.view(pa.binary()), r"[\r\n]").any():
                 raise FoldError(f"A value of {name} has a line break, so it cannot be one line of a list.")

@@ -1,7 +1,5 @@
 """What a format's writer offers."""
 
-from __future__ import annotations
-
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
@@ -128,7 +126,7 @@ def _with_features(schema: pa.Schema, added: list[pa.Field]) -> pa.Schema:
     try:
         entry = json.loads(schema.metadata[_HUGGINGFACE])
         known = dict(entry["info"]["features"])
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         return schema
     for field in added:
         known[field.name] = {"dtype": str(field.type), "_type": "Value"}

@@ -1,12 +1,12 @@
 """Keys from bare arrays, as scikit-learn passes y and groups."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+lazy import pandas as pd
+lazy from scipy.sparse import csr_array
 
 from foldmaker.formats.frames import as_frame, is_frame, library_of, series_as_frame
 from foldmaker.formats.frames.frame import Frame
@@ -99,8 +99,6 @@ def _as_table(values: Any, name: str) -> Frame:
         return series_as_frame(values, name)
     if is_frame(values):
         return as_frame(values)
-    import pandas as pd
-
     return as_frame(pd.DataFrame(values).rename(columns=lambda place: f"{name}[{place}]" if place else name))
 
 
@@ -114,8 +112,6 @@ def _label_matrix(y: Any) -> list[Labels]:
         if is_sparse:
             raise FoldError("A sparse y must hold only 0 and 1. Pass other targets as a dense array.")
         return []
-    from scipy.sparse import csr_array
-
     matrix = csr_array((y if is_sparse else values) != 0)
     if not matrix.nnz:
         return []

@@ -1,7 +1,5 @@
 """Finds and reads the fold columns that a table already has."""
 
-from __future__ import annotations
-
 import re
 from collections import deque
 from collections.abc import Sequence

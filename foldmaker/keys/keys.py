@@ -1,7 +1,5 @@
 """All that folds depend on."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 from foldmaker.keys.labels import Labels

@@ -1,12 +1,11 @@
 """Multi-label columns: a column of tags, or a set of 0/1 columns."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+lazy from scipy.sparse import csc_array, csr_array
 
 from foldmaker.util.arrays import Array, lookup, to_numpy
 from foldmaker.util.messages import FoldError, count, flag, quote
@@ -15,6 +14,8 @@ from foldmaker.values.column import Column
 from foldmaker.values.items import FIRST_CELLS
 from foldmaker.values.numbers import as_numbers
 from foldmaker.values.tags.tagged import SWITCH, of_lists
+lazy from foldmaker.values.tags.nested import nested_tags
+lazy from foldmaker.values.tags.spelling import text_tags
 
 _BOOLEANS = {"0": False, "1": True, "false": False, "true": True}
 
@@ -96,8 +97,6 @@ def _indicator(column: Column) -> Array | None:
 
 def _of_indicators(indicators: list[tuple[str, Array]], rows: int) -> Labels:
     """Build labels from each label's name and the rows that have it."""
-    from scipy.sparse import csc_array
-
     names, marked = zip(*sorted(indicators, key=lambda indicator: indicator[0]), strict=True)
     bounds = np.cumsum([0, *map(len, marked)])
     matrix = csc_array((np.ones(bounds[-1], bool), np.concatenate(marked), bounds), (rows, len(names)))
@@ -106,11 +105,6 @@ def _of_indicators(indicators: list[tuple[str, Array]], rows: int) -> Labels:
 
 
 def _tags(column: Column, sep: str | None, counts_boxes: bool) -> Labels:
-    from scipy.sparse import csr_array
-
-    from foldmaker.values.tags.nested import nested_tags
-    from foldmaker.values.tags.spelling import text_tags
-
     if counts_boxes:  # Classes that are numbered 0 and 1 must not pass for booleans.
         tagged = of_lists(column, column.pool)
     elif column.is_nested:

@@ -1,7 +1,5 @@
 """Reads the columns of a table that the options name."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from foldmaker.formats.frames.frame import Frame

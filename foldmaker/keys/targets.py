@@ -1,7 +1,5 @@
 """A target column, read as classes or as numbers."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 

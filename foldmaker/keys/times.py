@@ -1,7 +1,5 @@
 """A time column, as instants or as plain numbers."""
 
-from __future__ import annotations
-
 import math
 import re
 from dataclasses import dataclass, replace
@@ -61,7 +59,7 @@ class Times:
             if self.unit is None:
                 return float(value) if self.values.dtype.kind == "f" else math.ceil(Fraction(str(value)))
             moment = datetime.fromisoformat(re.sub(r"^(\d{4}-\d\d)$", r"\1-01", str(value).strip()))
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             wanted = "dates, so give one such as 2024-10-01" if self.unit else "numbers, so give a number"
             raise FoldError(
                 f"{flag(option)} cannot be {quote(value)}: the time column {quote(self.name)} holds {wanted}."

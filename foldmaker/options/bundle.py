@@ -1,7 +1,5 @@
 """The options of one run. A command gets them all, and hands each layer below it only the group that it needs."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping

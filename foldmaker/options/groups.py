@@ -1,7 +1,5 @@
 """The options. Each is declared here with its check and its help. keywords.py says which functions take it."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace

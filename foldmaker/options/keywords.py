@@ -1,6 +1,6 @@
 """The keyword arguments of each public function, and their types. A command takes those of the function it calls."""
 
-from __future__ import annotations
+from __future__ import annotations  # A TypedDict evaluates any other annotations when it is defined.
 
 from typing import TYPE_CHECKING, TypedDict
 

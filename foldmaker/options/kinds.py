@@ -1,7 +1,5 @@
 """Defines how an option is declared, the kinds of value that options take, and how each is checked."""
 
-from __future__ import annotations
-
 import codecs
 import os
 import re
@@ -138,7 +136,7 @@ def one_of(*choices: str) -> Kind:
 def _encoding(value: Any) -> str:
     try:
         "".encode(value)
-    except (LookupError, TypeError):
+    except LookupError, TypeError:
         raise InvalidValue("the name of an encoding, such as cp1252 or utf-16") from None
     return codecs.lookup(value).name
 

@@ -1,7 +1,5 @@
 """Tells what to type in place of an option that scikit-learn names otherwise."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection
 

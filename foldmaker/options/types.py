@@ -1,11 +1,9 @@
 """The types in the public signatures."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterable, Mapping
 from datetime import date, timedelta
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -39,6 +37,5 @@ class Estimator(Protocol):
 
 
 Frame = ShapedFrame | LazyFrame
-FrameT = TypeVar("FrameT", bound=Frame)
 Source = PathLike | Frame
 Links = Source | Iterable[Iterable[Any]]

@@ -1,10 +1,9 @@
 """Holds the rows of a shuffle between its two steps, in memory or on disk."""
 
-from __future__ import annotations
-
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple
+lazy import tempfile
 
 import numpy as np
 import pyarrow as pa
@@ -71,8 +70,6 @@ class Buckets:
     def _spill(self) -> None:
         """Append the buffered rows to their buckets' files."""
         if not self._spills:
-            import tempfile
-
             directory = tempfile.TemporaryDirectory(suffix=".tmp", prefix=".foldmaker-", dir=self._folder)
             self._spill_directory = Path(self._stack.enter_context(directory))
         list(in_threads(self._spill_bucket, range(self._count)))

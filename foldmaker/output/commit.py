@@ -4,8 +4,6 @@ No system can rename several files at once. So all old files are first moved asi
 moved in. Whenever the process dies, the files that are in place come from one run.
 """
 
-from __future__ import annotations
-
 import os
 import signal
 import threading
@@ -13,6 +11,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+lazy import shutil
 
 from foldmaker.util.messages import FoldError, printable
 
@@ -28,8 +27,6 @@ def remove(path: Path) -> None:
     """Remove a temporary file or directory, if it is there."""
     with suppress(OSError):
         if path.is_dir():
-            import shutil
-
             shutil.rmtree(path)
         else:
             path.unlink()

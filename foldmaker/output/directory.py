@@ -1,7 +1,5 @@
 """A directory as an output. A run replaces the files of the run before it, and leaves all others where they are."""
 
-from __future__ import annotations
-
 import os
 import re
 import time

@@ -1,7 +1,5 @@
 """The names of outputs, where the user gives none."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 

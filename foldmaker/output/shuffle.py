@@ -5,8 +5,6 @@ bucket for each run, and those spill to disk only when memory is full. The rows 
 the runs of a text output.
 """
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack
@@ -53,7 +51,7 @@ class _Plan(NamedTuple):
 
 def reorder(
     batches: Iterable[pa.Table], order: Array, shape: Shape, encode: Encode, folder: Path | None
-) -> Generator[Any, None, None]:
+) -> Generator[Any]:
     """Yield `encode` of each run of the rows `order`. Any spill goes into `folder`."""
     batches = iter(batches)
     first = next(batches)

@@ -1,7 +1,5 @@
 """Writes each part, or the train and valid side of each split, into a directory: as tables, or as trees of files."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import islice
@@ -17,6 +15,7 @@ from foldmaker.output.write import write_masked
 from foldmaker.table.table import Table
 from foldmaker.util.arrays import Array
 from foldmaker.util.messages import FoldError, flag
+lazy from foldmaker.output.trees import write_trees
 
 MAX_SPLITS = 1000
 _FILES_PER_PASS = 20  # Each is open, and has a mask.
@@ -75,8 +74,6 @@ def writes_trees(table: Table, options: Options, into_directory: bool = True) ->
 def write_as_trees(
     table: Table, sides: list[Side], directory: Directory, outputs: Outputs, options: Options
 ) -> list[str]:
-    from foldmaker.output.trees import write_trees
-
     masks = {side.folder_name: side.mask for side in sides}
     written = write_trees(table, masks, directory, outputs, options.output.files)
     directory.finish(table.log, "trees")

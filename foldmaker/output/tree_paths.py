@@ -1,7 +1,5 @@
 """Where each file of a folder goes within a side of a new tree."""
 
-from __future__ import annotations
-
 import itertools
 import os
 from collections.abc import Iterable

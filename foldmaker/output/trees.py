@@ -1,7 +1,5 @@
 """Writes the files of a folder as a tree, with a folder for each side."""
 
-from __future__ import annotations
-
 import errno
 import os
 import shutil

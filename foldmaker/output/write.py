@@ -1,7 +1,5 @@
 """Writes chosen rows and columns of any table to a file of any format."""
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -22,13 +20,12 @@ from foldmaker.util.batches import coalesce, numbered
 from foldmaker.util.messages import FoldError, printable, quote
 from foldmaker.util.streams import FileName, archived
 from foldmaker.util.threads import in_threads, progress
+lazy from foldmaker.formats.value_list import ValueListWriter
 
 
 def writer_type(path: str, table: Table, format: str | None = None) -> type[Writer]:
     """Return the writer of the format that the path names. If it names none, write text of the table's own kind."""
     if format == "txt":  # Its extension does not tell it, since many a .txt file is a table.
-        from foldmaker.formats.value_list import ValueListWriter
-
         return ValueListWriter
     named = registered(FileName.of(path).format)
     own = format_of(table.file_name.format) if table.file_name else CSV
@@ -99,7 +96,7 @@ def _opened(writer: Writer, outputs: Outputs, path: str, rows: int) -> Iterator[
         yield sink
 
 
-def _reordered(writer: Writer, order: Array, encode: Callable[[pa.Table], Any]) -> Generator[Any, None, None]:
+def _reordered(writer: Writer, order: Array, encode: Callable[[pa.Table], Any]) -> Generator[Any]:
     """Return a generator of encoded runs of the rows `order`. Closing it removes any files that it has spilled."""
     table = writer.table
     folder = None if is_stream(writer.path) else Path(writer.path).resolve().parent

@@ -1,12 +1,11 @@
 """What the driver does: give the counted cells to folds."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 from numpy.random import RandomState
+lazy from scipy.sparse import csr_array
 
 from foldmaker.audit.spread import CountedSpread, Spread
 from foldmaker.folds import Folds
@@ -22,6 +21,7 @@ from foldmaker.schemes.kfold import fits_in_a_fold
 from foldmaker.util.arrays import Array, renumber, run_positions, smallest_int, stable_order
 from foldmaker.util.messages import FoldError
 from foldmaker.values.column import Column, Origin
+lazy from foldmaker.balance.units import Units
 
 
 @dataclass(frozen=True)
@@ -75,10 +75,6 @@ def _by_partition(quotas: Quotas, counted: list[Cells]) -> list[Quotas]:
 
 def _by_group(column: Column, classes: Array | None, sizes: Array, options: SchemeOptions) -> Quotas:
     """Balance the groups. A cell of rows with no group is cut into k quotas, which are placed as groups are."""
-    from scipy.sparse import csr_array
-
-    from foldmaker.balance.units import Units
-
     k = options.k
     ids = ignoring_case(column.as_ids(), column)
     groups = ids.codes

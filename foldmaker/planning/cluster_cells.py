@@ -3,8 +3,6 @@
 A cell is the rows of one partition that share a class and a group. Cells are all that reaches the driver.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import reduce
 from typing import NamedTuple

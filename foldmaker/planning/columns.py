@@ -1,7 +1,5 @@
 """Which of the input's columns are written beside the new folds."""
 
-from __future__ import annotations
-
 from foldmaker.folds import FoldColumn, Parts
 from foldmaker.formats.writer import Writer
 from foldmaker.keys import KeyReader, Keys

@@ -1,7 +1,5 @@
 """What a folder of files adds to the options, and which options it needs."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from foldmaker.options import Options

@@ -1,7 +1,5 @@
 """Estimates the memory that a run takes whatever it spills, since keys and folds have to stay in memory."""
 
-from __future__ import annotations
-
 import numpy as np
 import pyarrow as pa
 

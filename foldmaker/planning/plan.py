@@ -1,7 +1,5 @@
 """Decides everything about a run of `make` before anything is written."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property

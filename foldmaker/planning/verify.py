@@ -1,7 +1,5 @@
 """Checks the promises on the result itself, whatever made it, before anything is written."""
 
-from __future__ import annotations
-
 from foldmaker.audit.faults import leaks
 from foldmaker.folds import ALWAYS_TRAINED, FoldColumn, Folds
 from foldmaker.keys import Keys

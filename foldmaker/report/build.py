@@ -1,7 +1,5 @@
 """Puts a report together, whether the folds were made here, made on a cluster or only checked."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any

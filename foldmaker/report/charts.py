@@ -1,7 +1,5 @@
 """Lays out the timeline and the histograms as rectangles along an axis. The page and the figure both draw these."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from itertools import pairwise

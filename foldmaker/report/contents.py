@@ -1,7 +1,5 @@
 """Defines what a report holds. The text, the page, the figure and the JSON are made from this alone."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import Any
 

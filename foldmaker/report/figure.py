@@ -1,7 +1,5 @@
 """The report as a matplotlib figure."""
 
-from __future__ import annotations
-
 import io
 import math
 import textwrap

@@ -1,7 +1,5 @@
 """A report's contents as tables, shortened to fit. The text and the page share them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 from foldmaker.report.contents import Contents

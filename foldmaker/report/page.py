@@ -1,7 +1,5 @@
 """The report as HTML, for a file or a notebook."""
 
-from __future__ import annotations
-
 import jinja2
 
 from foldmaker.report.charts import COLOURS, distribution, timeline

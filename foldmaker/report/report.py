@@ -1,7 +1,5 @@
 """The one report of every command that makes or checks folds."""
 
-from __future__ import annotations
-
 import json
 from dataclasses import fields
 from typing import Any
@@ -9,6 +7,7 @@ from typing import Any
 from foldmaker.report import text
 from foldmaker.report.contents import Contents
 from foldmaker.util.messages import require
+lazy from foldmaker.report import figure, page
 
 FORMAT_VERSION = 1
 
@@ -33,15 +32,11 @@ class Report(Contents):
 
     def to_html(self) -> str:
         """Return a page that needs no other file."""
-        from foldmaker.report import page
-
         return page.render(self, whole_page=True)
 
     def plot(self) -> Any:
         """Draw a matplotlib figure of the findings, the rows by split, the splits in time and each target by fold."""
         require("matplotlib", "plot", "report.plot()")
-        from foldmaker.report import figure
-
         return figure.draw(self)
 
     def to_bytes(self, suffix: str) -> bytes:
@@ -55,6 +50,4 @@ class Report(Contents):
         return text.render(self)
 
     def _repr_html_(self) -> str:
-        from foldmaker.report import page
-
         return page.render(self, whole_page=False)

@@ -1,7 +1,5 @@
 """The rows that a report's tables and charts share: the first splits, and then the hold-out."""
 
-from __future__ import annotations
-
 import re
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """Saves a report as one of a run's outputs."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from foldmaker.output.transaction import Outputs

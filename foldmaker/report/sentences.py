@@ -1,7 +1,5 @@
 """Says in plain words how even the splits are."""
 
-from __future__ import annotations
-
 from foldmaker.report.contents import Contents
 from foldmaker.report.rows import Entry, is_one_column
 from foldmaker.report.values import duration, number, roughly

@@ -1,7 +1,5 @@
 """Writes the code with which a training script reads an output. That code runs as it stands."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from keyword import iskeyword

@@ -1,7 +1,5 @@
 """Formats numbers and lengths of time for a report."""
 
-from __future__ import annotations
-
 from foldmaker.util.messages import count
 
 _SECONDS = {"day": 86_400, "hour": 3_600, "minute": 60, "second": 1}

@@ -1,10 +1,8 @@
 """Gives rows to k folds, or picks a share of them: directly where that is exact, and otherwise by the balancer."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.random import RandomState
@@ -14,9 +12,9 @@ from foldmaker.keys import Keys
 from foldmaker.schemes import direct
 from foldmaker.util.arrays import Array, lookup, occurs, ranks, scatter, smallest_int
 from foldmaker.util.messages import FoldError, count, flag
-
-if TYPE_CHECKING:
-    from foldmaker.balance.units import Units
+lazy from foldmaker.balance.balance import balance
+lazy from foldmaker.balance.units import Units
+lazy from foldmaker.schemes.counting import units_of
 
 MAX_CELLS = 50_000_000  # This limits the balancer's table of parts by classes.
 ONLY_TRAINS = -2  # A row with this pin is in no fold.
@@ -33,8 +31,6 @@ def require_units(k: int, units: int, noun: str) -> None:
 
 def balanced(units: Units, shares: Sequence[int], rng: RandomState, pinned: Array | None, **options: Any) -> Array:
     """Return each unit's part, from the balancer. `options` are passed on to it."""
-    from foldmaker.balance.balance import balance
-
     if len(shares) * len(units.totals) > MAX_CELLS:
         raise FoldError(
             f"{len(shares):,} folds times {len(units.totals) - 1:,} classes and labels is over the limit of "
@@ -169,13 +165,9 @@ class Allocator:
 
     @cached_property
     def _units(self) -> Units:
-        from foldmaker.schemes.counting import units_of
-
         return units_of(self.keys, self.keys.groups)
 
     def _balanced(self, shares: list[int], draw: int, pinned: Array | None, **options: Any) -> Array:
-        from foldmaker.schemes.counting import units_of
-
         if pinned is None:
             unit_of = self.keys.groups
             parts = balanced(self._units, shares, self.rng(draw), None, **options)

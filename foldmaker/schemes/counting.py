@@ -1,7 +1,5 @@
 """Turns keys into what the balancer works on: for each group or row, its counts."""
 
-from __future__ import annotations
-
 from math import isqrt
 from typing import Any
 

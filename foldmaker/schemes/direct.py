@@ -4,8 +4,6 @@ Each function takes rows in their shuffled order. `plain` and `by_class` are KFo
 which tests hold them equal to: importing scikit-learn takes longer than a small job.
 """
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.random import RandomState
 

@@ -1,7 +1,5 @@
 """k-fold on a table that has grown: old rows keep their folds, and new rows restore the balance."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Splits by time, in which training rows always come before validation rows."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any

@@ -1,7 +1,5 @@
 """k-fold, in which each row validates once, and repeated k-fold, which has a column for each draw."""
 
-from __future__ import annotations
-
 from typing import ClassVar
 
 import numpy as np

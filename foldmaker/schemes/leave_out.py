@@ -1,7 +1,5 @@
 """Leave P out: every choice of P rows, or of P groups, validates once."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from itertools import combinations

@@ -1,7 +1,5 @@
 """Parts such as train, valid and test, which are balanced together or else follow each other in time."""
 
-from __future__ import annotations
-
 from typing import Any, ClassVar
 
 import numpy as np

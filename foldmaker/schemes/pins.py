@@ -1,7 +1,5 @@
 """Rows whose side is settled before the others are assigned."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """Lists the schemes, and picks the one that the options ask for."""
 
-from __future__ import annotations
-
 from foldmaker.options import Options
 from foldmaker.schemes.extend import Extend
 from foldmaker.schemes.forward import Forward, LatestHeldOut

@@ -1,7 +1,5 @@
 """The base class of the schemes, and the simplest of them: a hold-out with no folds."""
 
-from __future__ import annotations
-
 import math
 from abc import ABC, abstractmethod
 from pathlib import Path

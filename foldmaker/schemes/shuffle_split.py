@@ -1,7 +1,5 @@
 """Shuffle splits: each validates on its own random share of the rows."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The names and sizes of parts, as `sizes` gives them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Mapping
 from fractions import Fraction
@@ -27,7 +25,7 @@ def read_sizes(value: Any) -> Sizes:
         raise _sizes_error(value, "each size must have under 40 digits, and an exponent under 100")
     try:
         numbers = [None if amount == _REST else Fraction(amount.removesuffix("%")) for amount in amounts]
-    except (ValueError, ZeroDivisionError):
+    except ValueError, ZeroDivisionError:
         raise _sizes_error(value, "each size must be a number, or * for the rest") from None
     if any(number is not None and number <= 0 for number in numbers):
         problem = "each size must be above 0"

@@ -1,7 +1,5 @@
 """Runs a real scikit-learn splitter."""
 
-from __future__ import annotations
-
 import inspect
 import warnings
 from collections.abc import Iterable
@@ -9,6 +7,7 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
+lazy from sklearn import model_selection
 
 from foldmaker.folds import TRAIN, UNUSED, VALID, FoldColumn, Folds, Roles
 from foldmaker.keys import Keys
@@ -93,8 +92,6 @@ class BySplitter(Scheme):
 
 
 def _splitter_class(name: str) -> type:
-    from sklearn import model_selection
-
     kinds = {key: kind for key, kind in vars(model_selection).items() if _runs_without_arguments(kind)}
     if name not in kinds:
         cure = f" Use {flag('leave_out')}." if name.startswith("LeaveP") else suggestion(name, kinds)

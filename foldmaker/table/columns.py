@@ -1,7 +1,5 @@
 """Reads a table's columns as values."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from weakref import WeakKeyDictionary
 

@@ -1,7 +1,5 @@
 """Finds a table's columns by the names that users type."""
 
-from __future__ import annotations
-
 import fnmatch
 import unicodedata
 from collections import Counter

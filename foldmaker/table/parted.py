@@ -1,7 +1,5 @@
 """The files of a split, read as one table whose last columns say which side each row is on."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cached_property, reduce
 

@@ -1,22 +1,18 @@
 """The files that a table's rows stand for, and which of them have equal bytes."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from foldmaker.util.arrays import Array, bincount, combine, ranks, take
 from foldmaker.util.threads import in_threads, progress
-
-R = TypeVar("R")
 
 FILES_A_STEP = 500
 _OPEN_AT_ONCE = 25  # on each thread. macOS lets a process have 256.
@@ -43,7 +39,7 @@ def joined_files(parts: Sequence[SampleFiles | None]) -> SampleFiles | None:
     return SampleFiles(pa.concat_arrays(paths), np.concatenate(sizes), pa.concat_arrays(originals), shared_boxes)
 
 
-def in_steps(work: Callable[[slice], R], files: int, label: str) -> list[R]:
+def in_steps[R](work: Callable[[slice], R], files: int, label: str) -> list[R]:
     """Work on some hundreds of files at a time, on threads, with a progress bar."""
     steps = [slice(start, start + FILES_A_STEP) for start in range(0, files, FILES_A_STEP)]
     with closing(in_threads(work, steps)) as results:  # No thread may still be writing when a failed run cleans up.

@@ -1,7 +1,5 @@
 """Chooses the rows of a table that stand for all of it."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

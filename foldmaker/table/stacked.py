@@ -1,7 +1,5 @@
 """Two tables read as one, so that their keys can be compared."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,12 +1,10 @@
 """What every table offers. names.py, sampling.py and columns.py have the functions that take one."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import ClassVar, NamedTuple, Self, TypeVar
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -17,8 +15,6 @@ from foldmaker.util.messages import FoldError, Log
 from foldmaker.util.streams import FileName
 
 _FIRST_ROWS = 64  # in which the keys of a frame's dicts are looked for
-
-T = TypeVar("T")
 
 
 class Names(list[str]):
@@ -103,7 +99,7 @@ class Table(ABC):
         """
         yield pa.Table.from_arrays(self.read(columns), [self.names[column] for column in columns])
 
-    def map_column(self, work: Callable[[pa.ChunkedArray], T], column: int, rows: Array | None) -> Iterator[T]:
+    def map_column[T](self, work: Callable[[pa.ChunkedArray], T], column: int, rows: Array | None) -> Iterator[T]:
         """Apply a function to one piece of a column after another, so that it need never be held whole."""
         yield work(self.read([column], rows)[0])
 

@@ -4,14 +4,13 @@
 The conversions here go through buffers instead, which saves 36% on "make small.csv".
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
+lazy import pyarrow.compute as pc
 
 Array = NDArray[Any]
 
@@ -124,8 +123,6 @@ def _is_list_view(kind: pa.DataType) -> bool:
 def plain(column: Any) -> Any:
     """Decode an array or chunked array with run-end encoding or list views, which few Arrow functions accept."""
     if pa.types.is_run_end_encoded(column.type):
-        import pyarrow.compute as pc
-
         return pc.run_end_decode(column)
     if not _is_list_view(column.type):
         return column
@@ -138,8 +135,6 @@ def plain(column: Any) -> Any:
 def gather(column: Any, rows: Array) -> Any:
     """Take rows from an array or chunked array of any type. The result can be cast back to that type."""
     if pa.types.is_run_end_encoded(column.type):
-        import pyarrow.compute as pc
-
         return pc.run_end_encode(take(plain(column), rows), run_end_type=column.type.run_end_type)
     if _is_list_view(column.type):
         return take(column, rows)

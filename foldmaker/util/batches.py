@@ -1,7 +1,5 @@
 """Measures, joins, gathers and slices batches of rows, and stores them in temporary files."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from typing import Any
 

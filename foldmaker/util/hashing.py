@@ -1,7 +1,5 @@
 """Hashes of many texts at once, with NumPy. They are the same on every machine."""
 
-from __future__ import annotations
-
 import numpy as np
 import pyarrow as pa
 

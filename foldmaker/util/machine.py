@@ -1,13 +1,12 @@
 """How much memory and how many processors this process can have. It imports no library, so it can run before any."""
 
-from __future__ import annotations
-
 import math
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+lazy import ctypes
 
 _ASSUMED_MEMORY = 4 << 30  # where the system does not tell
 _CGROUPS = Path("/sys/fs/cgroup")
@@ -57,8 +56,6 @@ def _entry(path: Path, name: str, unit: int = 1) -> int | None:
 
 def _free_memory() -> int:
     if sys.platform == "win32":
-        import ctypes
-
         # MEMORYSTATUSEX as eight numbers: its own size, the whole of the physical memory, its free part, and others.
         status = (ctypes.c_uint64 * 8)(64)
         ctypes.windll.kernel32.GlobalMemoryStatusEx(status)

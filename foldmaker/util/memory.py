@@ -1,7 +1,5 @@
 """The memory that a run may take."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager

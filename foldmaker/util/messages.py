@@ -1,7 +1,5 @@
 """Errors, notes and the wording that they share."""
 
-from __future__ import annotations
-
 import re
 import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -10,6 +8,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 from typing import Any, SupportsIndex
+lazy from difflib import get_close_matches
 
 SHORT_FLAGS = {"k": "-k", "stratify": "-y", "target": "-y", "group": "-g", "output": "-o"}
 _speaks_flags = ContextVar("speaks_flags", default=False)
@@ -126,8 +125,6 @@ def is_or_are(number: int) -> str:
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:
-    from difflib import get_close_matches
-
     close = get_close_matches(word, list(choices), n=1)
     return f" Did you mean {quote(close[0])}?" if close else ""
 

@@ -1,7 +1,5 @@
 """File names, compression and encodings: from a path to plain bytes, and back."""
 
-from __future__ import annotations
-
 import codecs
 import errno
 import io
@@ -14,8 +12,13 @@ from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import IO, Any, NamedTuple
+lazy import lzma
+lazy import tempfile
+lazy import zipfile
+lazy import zlib
 
 import pyarrow as pa
+lazy from isal import isal_zlib
 
 from foldmaker.util import memory
 from foldmaker.util.messages import FoldError, flag, printable, quoted
@@ -82,8 +85,6 @@ def open_decompressed(path: str, name: FileName, extensions: list[str], stack: E
         return (file if file.seekable() else _spool(file, stack)), name.format
     with _explaining_damage(path, compression):
         if compression == ".zip":
-            import zipfile
-
             archive = stack.enter_context(zipfile.ZipFile(file))
             member = _only_table(archive.namelist(), extensions, path)
             return _spool(archive.open(member), stack), Path(member).suffix
@@ -95,12 +96,6 @@ def open_decompressed(path: str, name: FileName, extensions: list[str], stack: E
 @contextmanager
 def _explaining_damage(path: str, compression: str) -> Iterator[None]:
     """Turn the many errors of the decompressors into ours. Those of the system, such as a full disk, pass."""
-    import lzma
-    import zipfile
-    import zlib
-
-    from isal import isal_zlib
-
     damage: tuple[type[Exception], ...] = (OSError, EOFError, RuntimeError, UnicodeError)
     damage += (lzma.LZMAError, zipfile.BadZipFile, zlib.error, isal_zlib.error)
     try:
@@ -137,8 +132,6 @@ def _spool(source: Any, stack: ExitStack) -> IO[bytes]:
     file: IO[bytes] = io.BytesIO()
     while block := source.read(_BLOCK):
         if isinstance(file, io.BytesIO) and file.tell() + len(block) > most_held:
-            import tempfile
-
             held = file
             file = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
             file.write(held.getbuffer())
@@ -201,8 +194,6 @@ def archived(file: IO[bytes], path: str) -> Iterator[IO[bytes]]:
     if name.compression.lower() != ".zip":
         yield file
         return
-    import zipfile
-
     with (
         zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=_FASTEST) as archive,
         archive.open(name.zip_member, "w", force_zip64=True) as member,

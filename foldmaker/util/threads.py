@@ -1,7 +1,5 @@
 """Threads and progress bars for long work."""
 
-from __future__ import annotations
-
 import sys
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
@@ -9,13 +7,12 @@ from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
 from itertools import chain, islice
-from typing import TypeVar
+lazy from concurrent.futures import Future, ThreadPoolExecutor
+
+lazy from tqdm import tqdm
 
 from foldmaker.util.machine import processors
 from foldmaker.util.memory import budget
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 _MOST_THREADS = 8  # More would wait for the one thread that reads or writes the file.
 _THREAD_BYTES = 120_000_000  # of the budget, for each thread. It holds a few batches, and so does its allocator.
@@ -34,15 +31,13 @@ def is_out_of_memory(error: BaseException) -> bool:
     return isinstance(error, MemoryError) or any(sign in str(error) for sign in signs)
 
 
-def in_threads(function: Callable[[T], R], items: Iterable[T]) -> Generator[R, None, None]:
+def in_threads[T, R](function: Callable[[T], R], items: Iterable[T]) -> Generator[R]:
     """Map a function over items on threads, in order, reading only a few items ahead."""
     items = iter(items)
     head = deque(islice(items, 2))
     if len(head) < 2:  # A single item needs no pool. Not importing one saves 5% on "make small.csv".
         yield from map(function, head)
         return
-    from concurrent.futures import Future, ThreadPoolExecutor
-
     # Freeing one large block teaches glibc to keep batch-sized ones, and not to ask the system for each again.
     # That saves 20% on "check tall.csv".
     bytes(8 << 20)
@@ -58,28 +53,24 @@ def in_threads(function: Callable[[T], R], items: Iterable[T]) -> Generator[R, N
 
 
 @contextmanager
-def in_background(work: Callable[[], R]) -> Iterator[Callable[[], R]]:
+def in_background[R](work: Callable[[], R]) -> Iterator[Callable[[], R]]:
     """Run `work` on a thread during the block. Yield a function that waits for its result, and returns it once."""
-    from concurrent.futures import ThreadPoolExecutor
-
     with ThreadPoolExecutor(1) as pool:
         waiting = [pool.submit(copy_context().run, work)]
         yield lambda: waiting.pop().result()
 
 
-def drained(queue: deque[T]) -> Iterator[T]:
+def drained[T](queue: deque[T]) -> Iterator[T]:
     """Pop and yield the items of a queue, so that the memory of each can be freed."""
     while queue:
         yield queue.popleft()
 
 
-def progress(items: Iterable[T], label: str, total: int | None, size: Callable[[T], int]) -> Iterator[T]:
+def progress[T](items: Iterable[T], label: str, total: int | None, size: Callable[[T], int]) -> Iterator[T]:
     """Yield the items. On a terminal, show a progress bar if they take long."""
     if not (show_progress.get() and sys.stderr.isatty()):
         yield from items
         return
-    from tqdm import tqdm
-
     bar_format = "{desc}: {n:,}" if total is None else "{l_bar}{bar}| {remaining} left"
     with tqdm(desc=label, total=total, delay=PATIENCE, leave=False, bar_format=bar_format) as bar:
         for item in items:

@@ -1,7 +1,5 @@
 """Finds the values of a column that differ only in letter case."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Gives CSV cells a type, but only one that loses nothing."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple

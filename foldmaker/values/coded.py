@@ -1,7 +1,5 @@
 """A column as integer codes."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """A key column, which gives the same codes whether it comes from text, from typed values or from a frame."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property

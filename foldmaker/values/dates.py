@@ -1,12 +1,12 @@
 """Reads text as dates. A format is guessed only where a single reading fits every value."""
 
-from __future__ import annotations
-
 import re
 import warnings
 
 import pyarrow as pa
 import pyarrow.compute as pc
+lazy import pandas as pd
+lazy from pandas.tseries.api import guess_datetime_format
 
 from foldmaker.util.arrays import to_numpy
 from foldmaker.util.messages import FoldError, flag, quote
@@ -102,8 +102,6 @@ def _refuse_if_different(column: Column, readings: dict[str, pa.Array]) -> None:
 
 
 def _likely_formats(first: str) -> list[str]:
-    from pandas.tseries.api import guess_datetime_format
-
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # pandas warns when it cannot honour dayfirst.
         guesses = [guess_datetime_format(first, dayfirst=day_first) for day_first in (False, True)]
@@ -117,7 +115,8 @@ def _likely_formats(first: str) -> list[str]:
 
 
 def _to_timestamps(text: pa.Array, form: str) -> pa.Array:
-    import pandas as pd
-
+    if "%d" in form and not re.search("%[Yycx]", form):  # strptime takes no day without a year.
+        text = pc.utf8_replace_slice(text, 0, 0, "1900 ")
+        form = f"%Y {form}"
     instants = pd.to_datetime(text.to_pandas(), format=form, errors="coerce", utc=True)
     return pa.array(instants).cast(pa.timestamp("us", "UTC"), safe=False)

@@ -1,7 +1,5 @@
 """Splits text into lists of items."""
 
-from __future__ import annotations
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc

@@ -4,13 +4,12 @@ Each format spells a value its own way: 1.2345678901e+10 is 12345678901.0, and 1
 compared. Text is read as the other side's type, and only what cannot be read so stays text.
 """
 
-from __future__ import annotations
-
 import uuid
 from contextlib import suppress
 
 import pyarrow as pa
 import pyarrow.compute as pc
+lazy import pandas as pd
 
 from foldmaker.util.arrays import chunked, combine_chunks, nullify, plain
 from foldmaker.util.messages import FoldError, quote
@@ -75,7 +74,7 @@ def _spelled(values: pa.Array) -> pa.Array:
     """Return values as a CSV file would hold them."""
     try:
         return values if values.type == pa.binary() else as_text(values).view(pa.binary())
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+    except pa.ArrowInvalid, pa.ArrowNotImplementedError:
         raise FoldError(
             f"A column of type {quote(values.type)} has another type in the other table. Save both alike."
         ) from None
@@ -117,8 +116,6 @@ def _times(cells: pa.Array, kind: pa.DataType) -> pa.Array:
     with suppress(pa.ArrowNotImplementedError):
         if (values := cast(cells, kind)) is not None:
             return values
-    import pandas as pd
-
     if pa.types.is_duration(kind) or pa.types.is_time(kind):
         spans = pa.array(pd.to_timedelta(cells.to_pandas(), errors="coerce")).cast(pa.duration("ns"))
         return spans if pa.types.is_duration(kind) else spans.cast(pa.int64()).view(pa.time64("ns"))

@@ -1,7 +1,5 @@
 """Counts back by calendar months, on instants that are whole numbers of some unit."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from foldmaker.util.arrays import Array

@@ -1,7 +1,5 @@
 """Reads numbers, also as spreadsheets show them: 1,5 or 1,000.5 or (5) or $5 or 5%."""
 
-from __future__ import annotations
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc

@@ -1,7 +1,5 @@
 """Cuts the group out of an id, by a regular expression."""
 
-from __future__ import annotations
-
 import re
 from contextlib import suppress
 

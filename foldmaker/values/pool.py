@@ -1,7 +1,5 @@
 """Turns a stored column into a pool of values, in few types, and each row's index into it."""
 
-from __future__ import annotations
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc

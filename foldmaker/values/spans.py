@@ -1,7 +1,5 @@
 """Lengths of time, as an option gives them."""
 
-from __future__ import annotations
-
 import re
 from contextlib import suppress
 from fractions import Fraction

@@ -1,7 +1,5 @@
 """Spells typed values as text."""
 
-from __future__ import annotations
-
 from importlib import import_module
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Decides when two pieces of text are the same value."""
 
-from __future__ import annotations
-
 import hashlib
 import unicodedata
 from collections.abc import Iterable

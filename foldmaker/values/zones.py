@@ -1,8 +1,7 @@
 """Spells times that have a zone. For that Arrow needs the system's time-zone database, which Windows may lack."""
 
-from __future__ import annotations
-
 from datetime import UTC, datetime, timedelta, tzinfo
+lazy from zoneinfo import ZoneInfo
 
 import numpy as np
 import pyarrow as pa
@@ -36,11 +35,9 @@ def as_string(array: pa.Array) -> pa.Array:
 
 def _offsets(minutes: Array, zone_name: str) -> Array:
     """Return the zone's offset at each minute since 1970. Only on a day when it changes is each minute looked up."""
-    from zoneinfo import ZoneInfo
-
     try:
         zone = datetime.strptime(zone_name, "%z").tzinfo if zone_name.startswith(("+", "-")) else ZoneInfo(zone_name)
-    except (KeyError, OSError, ValueError):
+    except KeyError, OSError, ValueError:
         raise pa.ArrowInvalid(f"There is no time zone {zone_name}.") from None
     days, places = np.unique(minutes // _DAY, return_inverse=True)
     at_start, at_end = _looked_up(days * _DAY, zone), _looked_up((days + 1) * _DAY, zone)

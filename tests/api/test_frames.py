@@ -165,12 +165,10 @@ def test_odd_columns_that_are_not_keys_do_no_harm():
         fm.make_file(frame, "o.parquet", keep_order=True)
     assert read("o.parquet").path[0] == "caf\\udce9"
     views = pa.table({"s": pa.array(list("abcdefghij"), pa.string_view())})
-    if int(pa.__version__.partition(".")[0]) >= 18:  # Earlier versions cannot cast views.
-        fm.make_file(views, "o.parquet")
-        assert sorted(read("o.parquet").s) == list("abcdefghij")
+    fm.make_file(views, "o.parquet")
+    assert sorted(read("o.parquet").s) == list("abcdefghij")
 
 
-@pytest.mark.skipif(int(pa.__version__.partition(".")[0]) < 18, reason="This pyarrow does not notice the overflow.")
 def test_a_time_that_overflows_parquet_is_refused():
     with pytest.raises(fm.FoldError, match="Parquet cannot hold the column 't'"):
         fm.make_file(pa.table({"t": pa.array(2**62 + np.arange(10), pa.timestamp("s"))}), "o.parquet")

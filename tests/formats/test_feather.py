@@ -38,8 +38,7 @@ def test_any_format_gives_the_same_feather_file(run, source, scheme):
     frame = read("patients.csv")
     frame.to_csv("in.csv", index=False)
     frame.to_parquet("in.parquet", row_group_size=100)
-    casts_views = int(pa.__version__.partition(".")[0]) >= 18
-    pl.from_pandas(frame).write_ipc("in.feather", compat_level=None if casts_views else pl.CompatLevel.oldest())
+    pl.from_pandas(frame).write_ipc("in.feather")
     run(f"make {source} {scheme} -o out.feather")
     run(f"make in.feather {scheme} -o out.csv")
     assert load("out.feather").to_pylist() == pl.read_ipc("out.feather").to_dicts() == pl.read_csv("out.csv").to_dicts()

@@ -258,7 +258,7 @@ def test_a_name_that_is_not_utf8_survives_in_a_tree_and_is_named_for_a_table(run
     try:
         odd = os.fsdecode(b"caf\xe9")
         write_tree("in", dict(zip([*numbered("{}.jpg"), f"{odd}.jpg", f"{odd}.xml"], "abcdefghijkl", strict=True)))
-    except (OSError, UnicodeError):
+    except OSError, UnicodeError:
         pytest.skip("This file system has only UTF-8 names.")
     refused("make in", r"caf\xe9.jpg", "not UTF-8")
     run("split in")

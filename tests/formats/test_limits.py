@@ -92,7 +92,7 @@ def test_marks_do_not_depend_on_the_window(text, window):
     whole = members.Punctuation.of(text.encode(), len(text))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(members, "_WINDOW", window)
-        assert all(map(np.array_equal, members.Punctuation.of(text.encode(), len(text)), whole))
+        assert all(map(np.array_equal, members.Punctuation.of(text.encode(), len(text)), whole, strict=True))
 
 
 def test_long_runs_of_blanks_are_passed(run, refused):

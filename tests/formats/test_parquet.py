@@ -158,7 +158,6 @@ def test_parts_with_their_own_index_categories_and_widths_are_one_table(run):
     assert found.index.equals(expected.index) and found[["c", "n"]].values.tolist() == expected.values.tolist()
 
 
-@pytest.mark.skipif(int(pa.__version__.partition(".")[0]) < 21, reason="older pyarrow cannot write views")
 def test_view_types_are_kept(run):
     view = pa.string_view()
     table = pa.table(

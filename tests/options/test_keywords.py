@@ -1,6 +1,7 @@
 """Each option is declared once, and every reader of a signature sees it."""
 
 import inspect
+from typing import Unpack
 
 import pytest
 
@@ -13,7 +14,7 @@ from foldmaker.options.keywords import KEYWORDS
 def test_help_and_completion_see_the_keywords_that_type_checkers_do(name):
     function = getattr(fm, name)
     typed = KEYWORDS[name][0]
-    assert function.__wrapped__.__annotations__["keywords"] == f"Unpack[takes.{typed.__name__}]"
+    assert function.__wrapped__.__annotations__["keywords"] == Unpack[typed]
     for option in typed.__annotations__:
         assert option in inspect.signature(function).parameters
         assert f"\n    {option}: {DECLARED[option].help[:5]}" in function.__doc__

@@ -168,3 +168,10 @@ def test_a_column_with_a_blank_name_can_be_the_time(run, name):
 @pytest.mark.parametrize("option", ["--gap", "--horizon", "--window", "--holdout"])
 def test_a_lone_m_is_not_taken_for_minutes_among_days(refused, option):
     refused(f"make sales.csv --time date {option} 6m", "6mo for months")
+
+
+def test_a_time_format_may_have_no_year(run):
+    write("in.csv", "t\n01/03\n28/02\n15/01\n")
+    run("make in.csv -k2 --time t --time-format %d/%m")
+    roles = read("in_folds.csv").set_index("t").split_0.to_dict()
+    assert roles == {"15/01": "train", "28/02": "valid", "01/03": "unused"}

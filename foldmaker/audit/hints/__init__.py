@@ -4,8 +4,6 @@ They are hints and not faults, since only the user knows whether the test set ha
 future. A false hint costs trust too, so each kind asks for evidence that chance and ordinary features do not give.
 """
 
-from __future__ import annotations
-
 from foldmaker.audit.hints.drift import drift_hint, is_split_by_time
 from foldmaker.audit.hints.duplicates import duplicate_hint
 from foldmaker.audit.hints.groups import shared_value_hints, subject_hints

@@ -1,7 +1,5 @@
 """Measures how well the values of a column predict the target."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

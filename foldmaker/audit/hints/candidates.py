@@ -1,7 +1,5 @@
 """Lists what a user could name as a group: a column, or a part of an id."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Hints at a time: a column of times along which the target drifts, while the folds train on the future."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple

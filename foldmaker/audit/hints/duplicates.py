@@ -1,7 +1,5 @@
 """Hints at duplicate rows on both sides of a split."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

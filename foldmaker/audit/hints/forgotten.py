@@ -1,7 +1,5 @@
 """Finds a group that earlier folds kept whole, and that the options of this run leave out."""
 
-from __future__ import annotations
-
 import math
 from itertools import combinations
 from typing import Any, NamedTuple

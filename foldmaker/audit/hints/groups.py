@@ -1,7 +1,5 @@
 """Hints at groups: columns that look like ids or nearly determine the target, and pairs that share their values."""
 
-from __future__ import annotations
-
 from itertools import combinations
 from typing import Any
 

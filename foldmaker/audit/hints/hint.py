@@ -1,7 +1,5 @@
 """Defines a hint: a possible leak, and the options that would prevent it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Guesses from a column's name what it holds."""
 
-from __future__ import annotations
-
 import re
 
 

@@ -1,7 +1,5 @@
 """Samples the rows and columns that hints look at, so that hints cost little on a table of any size."""
 
-from __future__ import annotations
-
 from functools import cached_property
 
 import numpy as np

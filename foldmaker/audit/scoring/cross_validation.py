@@ -1,7 +1,5 @@
 """Fits and scores a model and a dummy on each split."""
 
-from __future__ import annotations
-
 import warnings
 from contextlib import suppress
 from typing import Any

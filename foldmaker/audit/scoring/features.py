@@ -1,7 +1,5 @@
 """Chooses the columns that a model may see, turns them into a matrix, and finds those that leak the target."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """The metrics of `score`, as scikit-learn scorers."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import Any
 

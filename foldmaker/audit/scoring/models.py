@@ -1,7 +1,5 @@
 """The models of `score`, as scikit-learn objects."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Builds the table of out-of-fold predictions, with one row for each row of the input, in its order."""
 
-from __future__ import annotations
-
 import numpy as np
 import pyarrow as pa
 

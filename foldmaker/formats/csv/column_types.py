@@ -4,8 +4,6 @@ The converters stand in a list that ends with text, and a column's choice is an 
 guess, and moves on through the list whenever some of its cells do not fit.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Finds a CSV file's separator and header from its first lines."""
 
-from __future__ import annotations
-
 import csv
 import re
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """Reads the first lines and records of a file, and refuses one that is plainly not CSV."""
 
-from __future__ import annotations
-
 import codecs
 import csv
 import re

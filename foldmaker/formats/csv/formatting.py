@@ -1,7 +1,5 @@
 """Formats typed values as lines of CSV."""
 
-from __future__ import annotations
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -41,7 +39,7 @@ def _cells(name: str, array: pa.Array, sep: str) -> pa.Array:
         array = array.dictionary_decode()
     try:
         cells = checked_text(array)
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+    except pa.ArrowInvalid, pa.ArrowNotImplementedError:
         raise _cannot_hold(name, array.type) from None
     if pa.types.is_primitive(array.type):
         return cells

@@ -1,7 +1,5 @@
 """Fits the header of a CSV file to the rows under it."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from foldmaker.formats.csv.first_lines import Record, usual_width

@@ -1,7 +1,5 @@
 """Refuses a first line unless something shows that it is the header, and not a sample."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Callable, Collection

@@ -1,7 +1,5 @@
 """A CSV file as a table. Its first pass also settles whether its quotes count."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """Guesses whether a title stands above the header of a CSV file."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from foldmaker.formats.csv.first_lines import Record, usual_width

@@ -1,7 +1,5 @@
 """Writes CSV: a CSV table's records as they are, any other table's values as text."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager

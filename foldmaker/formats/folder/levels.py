@@ -1,7 +1,5 @@
 """Finds the levels of a tree that say how it was split before, such as train/ and 0/valid/."""
 
-from __future__ import annotations
-
 import filecmp
 import os
 import re

@@ -1,7 +1,5 @@
 """Lists the files under a directory."""
 
-from __future__ import annotations
-
 import os
 import stat
 from collections.abc import Iterator

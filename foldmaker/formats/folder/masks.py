@@ -1,7 +1,5 @@
 """Finds the files that could be samples, and those among them that look like masks."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import cached_property
 

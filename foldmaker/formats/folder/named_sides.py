@@ -1,7 +1,5 @@
 """Reads the sides of a folder from the files that name them: a data.yaml, or lists such as train.txt and val.txt."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath

@@ -1,7 +1,5 @@
 """Tells the samples of a folder from their sidecars, which are labels and masks, and finds each sidecar's sample."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property

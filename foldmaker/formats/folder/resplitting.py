@@ -1,7 +1,5 @@
 """Readies a folder to be split: finds the samples that would spoil new sides."""
 
-from __future__ import annotations
-
 import re
 
 import numpy as np

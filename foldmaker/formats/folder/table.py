@@ -1,7 +1,5 @@
 """A folder as a table."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Collection, Iterator, Sequence

@@ -1,7 +1,5 @@
 """What the names of files and folders say about their contents."""
 
-from __future__ import annotations
-
 import re
 
 

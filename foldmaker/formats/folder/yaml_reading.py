@@ -1,7 +1,5 @@
 """Reads YAML within limits, since a few lines of it can stand for billions of values."""
 
-from __future__ import annotations
-
 from itertools import chain
 from typing import Any
 
@@ -51,7 +49,7 @@ class _Constructor(SafeConstructor):
         try:
             value = super().construct_object(node, deep)
             str(value)  # An integer can be too long for Python to write again.
-        except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
+        except ArithmeticError, AttributeError, LookupError, TypeError, ValueError:
             problem = f"the value on line {node.start_mark.line + 1} is not a valid {node.tag.rpartition(':')[2]}"
             raise yaml.YAMLError(problem) from None
         return value

@@ -1,17 +1,18 @@
 """Reads the class names of a YOLO data set, and writes its data.yaml."""
 
-from __future__ import annotations
-
 import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+lazy import yaml
+
 from foldmaker.formats.folder.listing import Listing
 from foldmaker.util.arrays import Array, take
 from foldmaker.util.messages import FoldError, printable
 from foldmaker.values.celltypes import matches
+lazy from foldmaker.formats.folder.yaml_reading import parse
 
 YAML = "data.yaml"
 MAX_CLASSES = 100_000  # if no file names them
@@ -30,8 +31,6 @@ class Config:
 
     def as_yaml(self, sides: dict[str, str]) -> bytes:
         """Return a data.yaml. It has no `path`, so Ultralytics starts from its folder and the tree can be moved."""
-        import yaml
-
         entries = {**sides, **self.others}
         entries.setdefault("names", dict(enumerate(self.names)))
         return str(yaml.safe_dump(entries, sort_keys=False, allow_unicode=True)).encode()
@@ -39,8 +38,6 @@ class Config:
 
 def find_side_paths(listing: Listing, unmatched: Array) -> tuple[Path, dict[str, list[str]]]:
     """Return the YAML file that says where the sides lie, and the folders or lists of each side."""
-    from foldmaker.formats.folder.yaml_reading import parse
-
     for path in _matching_paths(listing, unmatched, _YAML_FILE):
         if _of_yaml(path):
             entries, _ = parse(_text_of(path))
@@ -104,8 +101,6 @@ def _of_names(path: Path) -> Config | None:
 
 
 def _of_yaml(path: Path) -> Config | None:
-    from foldmaker.formats.folder.yaml_reading import parse
-
     source = printable(str(path))
     try:
         entries, spelled = parse(_text_of(path))  # As text, a class called no is not False.
@@ -122,7 +117,7 @@ def _of_yaml(path: Path) -> Config | None:
     try:
         names = _names(entries, spelled)
         points, fields_per_point = map(_count, others.get("kpt_shape", (0, 0)))
-    except (LookupError, OverflowError, TypeError, ValueError):
+    except LookupError, OverflowError, TypeError, ValueError:
         raise FoldError(
             f"{source} is not as Ultralytics reads it. Its names must be a list or be numbered from 0 on, nc must be "
             f"their number, up to the limit of {MAX_CLASSES:,}, and kpt_shape must be two numbers.\nMend it."

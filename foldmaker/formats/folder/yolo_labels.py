@@ -1,7 +1,5 @@
 """Reads YOLO label files. Each line is a class number, and then a box, a polygon, or a box with key points."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Tables in memory. A library's module is imported only when one of its frames is met."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import pyarrow as pa
@@ -9,6 +7,9 @@ import pyarrow as pa
 from foldmaker.formats.frames.arrow import ArrowFrame
 from foldmaker.formats.frames.frame import Frame
 from foldmaker.util.messages import FoldError, quote, quoted
+lazy from foldmaker.formats.frames.huggingface import DatasetFrame
+lazy from foldmaker.formats.frames.pandas import PandasFrame
+lazy from foldmaker.formats.frames.polars import LazyPolarsFrame, PolarsFrame
 
 # Many projects have a package of their own called datasets, so these classes are known by their whole names.
 _DATASET = "datasets.arrow_dataset.Dataset"
@@ -50,20 +51,12 @@ def as_frame(frame: Any) -> Frame:
     if isinstance(frame, pa.Table | pa.RecordBatch):
         return ArrowFrame(frame, frame.schema.names)
     if _is_eager(frame, "pandas"):
-        from foldmaker.formats.frames.pandas import PandasFrame
-
         return PandasFrame(frame)
     if is_lazy(frame):
-        from foldmaker.formats.frames.polars import LazyPolarsFrame
-
         return LazyPolarsFrame(frame)
     if _is_eager(frame, "polars"):
-        from foldmaker.formats.frames.polars import PolarsFrame
-
         return PolarsFrame(frame, frame.columns)
     if _DATASET in _classes_of(frame):
-        from foldmaker.formats.frames.huggingface import DatasetFrame
-
         return DatasetFrame(frame)
     raise _refusal(frame)
 

@@ -1,7 +1,5 @@
 """An Arrow table or record batch as a table."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

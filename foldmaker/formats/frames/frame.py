@@ -1,7 +1,5 @@
 """Tables in memory: read through Arrow, and handed back as the caller's own type."""
 
-from __future__ import annotations
-
 import re
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence

@@ -4,8 +4,6 @@ A Dataset is an Arrow table, often memory-mapped, and after `shuffle`, `select` 
 says which stored row each of its rows is. Both are read directly, so that no format, transform or decoder ever runs.
 """
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Iterator, Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """A pandas frame as a table."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Sequence
 from typing import Any
@@ -95,8 +93,7 @@ class PandasFrame(Frame):
         real = [position for position in columns if position not in self.index]
         part = self._part(real)
         if rows is None:
-            # From pandas 3, a shallow copy is safe: either side copies when it is written to.
-            part = part.copy(deep=pd.__version__ < "3")
+            part = part.copy(deep=False)  # Either side copies when it is written to.
         else:
             part = part.take(rows)
         if not folds:

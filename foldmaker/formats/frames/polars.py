@@ -1,7 +1,5 @@
 """A Polars DataFrame or LazyFrame as a table."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """Formats typed values as JSON."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Sequence
 

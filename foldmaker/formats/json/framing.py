@@ -1,7 +1,5 @@
 """Finds from the start of a JSON file whether it holds lines or an array, and how it is spaced."""
 
-from __future__ import annotations
-
 import codecs
 import json
 import re

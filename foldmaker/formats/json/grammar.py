@@ -5,8 +5,6 @@ No regular expression can match brackets, so the check has two halves. One patte
 which. Another looks at the punctuation of each object and array, once it is sorted to lie together.
 """
 
-from __future__ import annotations
-
 import numpy as np
 import pyarrow as pa
 

@@ -1,7 +1,5 @@
 """Finds the keys and values of JSON objects with NumPy, as ranges of bytes. It parses no value, so any type will do."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Finds and checks the records of a file of JSON lines, or of a JSON array."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Iterator

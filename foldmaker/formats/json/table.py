@@ -1,7 +1,5 @@
 """A file of JSON records as a table. Its columns are the keys that any record has."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -191,7 +189,7 @@ class JsonTable(TextTable):
 
         found: list[InferredType] = []
         for more in self.map_blocks(infer, blocks):
-            found = list(map(or_, found, more)) if found else more
+            found = list(map(or_, found, more, strict=True)) if found else more
         self._inferred.update(zip(columns, found, strict=True))
         self._log_absent_keys()
         untyped = [self.names[column] for column in columns if self._inferred[column].type is None]

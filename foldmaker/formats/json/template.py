@@ -4,8 +4,6 @@ One pattern then checks a whole block, and a value is whatever stands between tw
 read by `Members`. This saves 43% on "make records.jsonl".
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

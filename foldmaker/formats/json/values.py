@@ -1,7 +1,5 @@
 """Turns raw JSON values into text, or into the Arrow type that loses nothing of them."""
 
-from __future__ import annotations
-
 import json
 from typing import NamedTuple
 

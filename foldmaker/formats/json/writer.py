@@ -1,7 +1,5 @@
 """Writes JSON Lines, or an array of records. A JSON table's records keep their bytes, and gain the folds' keys."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager

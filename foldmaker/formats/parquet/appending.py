@@ -5,8 +5,6 @@ to its footer, where every offset in it stays true, and the folds' chunks follow
 filters, and types that pyarrow would change.
 """
 
-from __future__ import annotations
-
 import base64
 import os
 import sys

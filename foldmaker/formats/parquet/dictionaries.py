@@ -4,8 +4,6 @@ A column with a small dictionary is best read as one, which saves decoding each 
 values warns that rows are larger than their pages.
 """
 
-from __future__ import annotations
-
 from collections import Counter
 from typing import NamedTuple
 

@@ -3,8 +3,6 @@
 The codec and the encoding are chosen for each leaf. Parquet stores a flat column as one leaf, and a nested one as many.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import pyarrow as pa
@@ -85,11 +83,11 @@ def encode_batch(batch: pa.Table, schema: pa.Schema, options: dict[str, Any]) ->
     """Encode a batch. If that fails, try each column alone, so that the error can name one."""
     try:
         return _encode(batch, schema, options)
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+    except pa.ArrowInvalid, pa.ArrowNotImplementedError:
         for position, field in enumerate(schema):
             try:
                 _encode(batch.select([position]), pa.schema([field]), options)
-            except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+            except pa.ArrowInvalid, pa.ArrowNotImplementedError:
                 raise _cannot_hold(field) from None
         raise
 

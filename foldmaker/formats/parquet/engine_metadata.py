@@ -4,8 +4,6 @@ These readers trust their own description over the file's schema, so a column th
 An entry that cannot be understood raises no error.
 """
 
-from __future__ import annotations
-
 import json
 from contextlib import suppress
 from typing import Any

@@ -1,7 +1,5 @@
 """One Parquet file, which is a whole table or a part of one."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from functools import cached_property
@@ -17,9 +15,7 @@ from foldmaker.util.arrays import to_arrow
 from foldmaker.util.messages import FoldError, printable
 from foldmaker.util.threads import is_out_of_memory
 
-# Unbuffered, a reader holds a whole column chunk. But buffered reads can crash before pyarrow 19 (GH-43949).
-_CAN_BUFFER = int(pa.__version__.partition(".")[0]) >= 19
-_BUFFER = (1 << 16) if _CAN_BUFFER else 0
+_BUFFER = 1 << 16  # Unbuffered, a reader holds a whole column chunk.
 
 
 class Part:

@@ -6,8 +6,6 @@ those means moving the byte offsets in their footers, which pyarrow cannot do.
 A file is the magic bytes, the pages, the footer, the footer's size and the magic bytes again.
 """
 
-from __future__ import annotations
-
 import pyarrow as pa
 import pyarrow.parquet as pq
 

@@ -1,7 +1,5 @@
 """Finds the parts of a Parquet directory, and their partition values."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 from urllib.parse import unquote

@@ -4,8 +4,6 @@ A reader holds a page of each column, so a wide row group is read a slab of colu
 are joined afterwards. They wait in memory if there is room, and else in a temporary file.
 """
 
-from __future__ import annotations
-
 import tempfile
 from collections import deque
 from collections.abc import Callable, Iterator

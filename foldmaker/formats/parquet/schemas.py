@@ -1,7 +1,5 @@
 """Merges the schemas of the parts of a Parquet table."""
 
-from __future__ import annotations
-
 import pyarrow as pa
 
 from foldmaker.formats import pandas_metadata

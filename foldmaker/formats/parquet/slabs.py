@@ -4,8 +4,6 @@ Each column of each row group has a fixed cost, so a wide table is best shuffled
 group. That saves 25% on "make wide.parquet".
 """
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Iterator, Sequence
 

@@ -1,7 +1,5 @@
 """Reads a Parquet file, or a directory of parts, as one table."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Reads and changes Thrift structs in the compact protocol, which is how a Parquet footer is stored."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 # The protocol's type codes. A footer has no sets or maps.

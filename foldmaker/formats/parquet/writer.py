@@ -1,7 +1,5 @@
 """Writes Parquet, keeping a Parquet input's types, metadata and codec."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial

@@ -1,7 +1,5 @@
 """Remembers where the rows of a text file lie, block by block, so that later passes can go straight to them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Holds the key columns of a text file in a few bytes a row."""
 
-from __future__ import annotations
-
 import numpy as np
 import pyarrow as pa
 

@@ -1,7 +1,5 @@
 """The quoting rules of Python's csv module, and Spark's backslashes: which quotes count, and what they enclose."""
 
-from __future__ import annotations
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc

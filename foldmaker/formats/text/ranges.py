@@ -1,7 +1,5 @@
 """Copies and skips ranges of bytes, without a loop over them in Python."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

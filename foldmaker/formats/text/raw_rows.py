@@ -1,7 +1,5 @@
 """Holds rows as the unparsed bytes of their records, the form in which they are shuffled for a text output."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

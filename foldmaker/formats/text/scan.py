@@ -4,8 +4,6 @@
 header. With the syntax `LINES`, a record is simply a line.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import IO, NamedTuple

@@ -1,7 +1,5 @@
 """Inserts the text of the folds into records. Rows have few combinations of folds, so each is formatted once."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce

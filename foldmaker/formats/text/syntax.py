@@ -1,7 +1,5 @@
 """How a line is cut into cells."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,13 +1,11 @@
 """A text file whose rows are read in blocks: their key cells, or each record's own bytes."""
 
-from __future__ import annotations
-
 import io
 import os
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -27,8 +25,6 @@ BLOCK = 2 << 20  # in bytes
 _MOST_PRELOADED = 1_800_000_000  # bytes. Arrow's offsets reach 2 GiB.
 _BOUNDS_BYTES = 24  # for each row, while its bounds are worked out
 _FIRST_BYTES = 1 << 20
-
-T = TypeVar("T")
 
 
 class ScannedChunk(NamedTuple):
@@ -97,10 +93,10 @@ class TextTable(Table):
         found = {column: concat_keys([keys.pop() for keys in by_block]) for column in reversed(wanted)}
         return [found[column] for column in columns]
 
-    def map_column(self, work: Callable[[pa.ChunkedArray], T], column: int, rows: Array | None) -> Iterator[T]:
+    def map_column[T](self, work: Callable[[pa.ChunkedArray], T], column: int, rows: Array | None) -> Iterator[T]:
         return self._map_keys(lambda keys: work(concat_keys(keys)), [column], rows)
 
-    def _map_keys(self, work: Callable[[list[pa.Array]], T], columns: list[int], rows: Array | None) -> Iterator[T]:
+    def _map_keys[T](self, work: Callable[[list[pa.Array]], T], columns: list[int], rows: Array | None) -> Iterator[T]:
         """Call `work` on threads with each block's cells of these columns, for all rows or for ascending `rows`."""
 
         def work_on_block(block: Block, data: bytes) -> T:
@@ -127,13 +123,13 @@ class TextTable(Table):
         self._blocks = [chunk.block for chunk in scanned]
         return [[cells[: chunk.block.rows] for cells in chunk.keys] for chunk in scanned]
 
-    def _map_chunks(self, scan: Callable[[Chunk], T], chunks: Iterable[Chunk]) -> list[T]:
+    def _map_chunks[T](self, scan: Callable[[Chunk], T], chunks: Iterable[Chunk]) -> list[T]:
         return list(in_threads(scan, progress(chunks, "Reading", self.nbytes, lambda chunk: chunk.size)))
 
     def _malformed(self, error: Malformed) -> FoldError:
         return FoldError(f"In {self.name}, line {self._line_at(error.offset)} {error.problem}")
 
-    def map_blocks(self, function: Callable[[Block, bytes], T], blocks: list[Block]) -> Iterator[T]:
+    def map_blocks[T](self, function: Callable[[Block, bytes], T], blocks: list[Block]) -> Iterator[T]:
         """Call a function on threads with each block and its bytes. Only the calling thread reads the file."""
         loaded = ((block, self.load(block)) for block in blocks)
         return in_threads(lambda pair: function(*pair), loaded)
@@ -221,6 +217,6 @@ def is_utf8(value: str | pa.Array) -> bool:
             value.encode()
         else:
             value.validate(full=True)
-    except (UnicodeError, pa.ArrowInvalid):
+    except UnicodeError, pa.ArrowInvalid:
         return False
     return True

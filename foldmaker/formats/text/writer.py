@@ -1,7 +1,5 @@
 """The common part of the writers of text."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar

@@ -3,8 +3,6 @@
 Rows are compared without holding the table: long texts by a 64-bit hash, and all else exactly.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection
 from itertools import takewhile
 

@@ -1,7 +1,5 @@
 """Ties the rows that share a value."""
 
-from __future__ import annotations
-
 import re
 from functools import reduce
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Ties the rows whose ids are listed together."""
 
-from __future__ import annotations
-
 import codecs
 import math
 import os

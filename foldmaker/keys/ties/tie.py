@@ -1,7 +1,5 @@
 """A tie between rows, and the base class of the kinds of tie."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace

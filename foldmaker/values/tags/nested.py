@@ -1,7 +1,5 @@
 """Reads tags from typed cells: lists, lists of objects, and dicts, which Arrow holds as structs or as maps."""
 
-from __future__ import annotations
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc

@@ -1,7 +1,5 @@
 """Splits text into tags at a separator."""
 
-from __future__ import annotations
-
 import re
 
 import numpy as np

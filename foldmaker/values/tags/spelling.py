@@ -1,7 +1,5 @@
 """Tells how a column of text spells its tags, and reads it that way."""
 
-from __future__ import annotations
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc

@@ -1,7 +1,5 @@
 """Reads tags from text that spells dicts, objects or lists, by the rules for the typed cells that it stands for."""
 
-from __future__ import annotations
-
 import ast
 import json
 import re
@@ -89,7 +87,7 @@ def parsed_cells(cells: list[str | None]) -> tuple[list[Any], int | None]:
         for cell in cells:
             try:
                 values.append(None if cell is None else _parsed(cell, decoder))
-            except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            except ValueError, SyntaxError, TypeError, RecursionError, MemoryError:
                 return values, len(values)
     return values, None
 

@@ -1,7 +1,5 @@
 """The tags of a column, in the one form that every spelling of them is read into."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
