@@ -64,6 +64,7 @@ class Manifest:
     marks: dict[str, Mark] = field(default_factory=dict)  # by path within the directory, with /
     holds: str = "tables"  # or "headerless tables", "lists" of values, or "trees" of files
     column: str = "0"  # whose values the lists hold
+    templates: dict[str, str] = field(default_factory=dict)  # what each template of the input became within a side
 
     @property
     def entries(self) -> list[str]:
@@ -98,7 +99,7 @@ class Manifest:
 
     def to_bytes(self) -> bytes:
         entries = {"version": _VERSION, "holds": self.holds, "column": self.column, "files": self.marks}
-        return json.dumps(entries).encode()
+        return json.dumps(entries | {"templates": self.templates}).encode()
 
 
 def marks_of(place: str, name: str) -> dict[str, Mark]:
@@ -129,7 +130,8 @@ def read_manifest(directory: Path, name: str = MANIFEST, originals: Originals = 
         elif entries["version"] != _VERSION:
             raise ValueError
         marks = {file: Mark(*mark) for file, mark in entries["files"].items()}
-        return Manifest(marks, entries["holds"], str(entries["column"]))
+        templates = {old: str(new) for old, new in entries.get("templates", {}).items()}
+        return Manifest(marks, entries["holds"], str(entries["column"]), templates)
     except ValueError, LookupError, TypeError, AttributeError, RecursionError:
         raise FoldError(
             f"{printable(str(path))} is damaged, or from a later version of foldmaker.\n"

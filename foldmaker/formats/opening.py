@@ -42,7 +42,7 @@ def open_table(source: Any, options: Reading, to_split: bool = True) -> Table:
     """Open a file, a directory, standard input or a frame. Unless `to_split`, its old split is of interest."""
     table = _open(source, options, to_split)
     for name in options.given:
-        if name not in table.reading_options:
+        if name != "path" and name not in table.reading_options:
             table.resources.close()
             raise FoldError(f"{flag(name)} would do nothing for {table.name}, which is not CSV. Leave it out.")
     return table
@@ -60,14 +60,14 @@ def _open(source: Any, options: Reading, to_split: bool) -> Table:
     if path == STDIO:
         return _open_file(path, "standard input", options)
     if Path(path).is_dir():
-        return _open_directory(Path(path), printable(path), to_split)
+        return _open_directory(Path(path), printable(path), options, to_split)
     if Path(path).exists():
         return _open_file(path, printable(path), options)
     nearby = [str(other) for other in Path(path).parent.glob("*")]
     raise FoldError(f"There is no file {printable(path)}.{suggestion(path, nearby) or ' Check the path.'}")
 
 
-def _open_directory(directory: Path, name: str, to_split: bool) -> Table:
+def _open_directory(directory: Path, name: str, options: Reading, to_split: bool) -> Table:
     place = directory.resolve() if directory.name in ("", "..") else directory
     listing = list_files(directory)
     table: Table
@@ -76,8 +76,7 @@ def _open_directory(directory: Path, name: str, to_split: bool) -> Table:
         stem = place.stem if format_of(place.suffix) is PARQUET else place.name
         table.file_name = FileName(stem, PARQUET.extensions[0], "")
     else:
-        manifest = read_manifest(directory)
-        table = FolderTable(name, listing, manifest.folders.intersection(manifest.entries), to_split)
+        table = FolderTable(name, listing, read_manifest(directory), options, to_split)
         table.file_name = FileName(place.name, CSV.extensions[0], "")
     table.folder = place.parent
     return table

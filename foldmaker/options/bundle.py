@@ -49,7 +49,12 @@ class Options:
         for field, group in _GROUPS.items():
             own = {option.name: given[option.name] for option in group.declared() if option.name in given}
             groups[field] = group(tuple(own), **own)
-        groups["reading"] = groups["reading"].with_known_names(_column_names(given))
+        keys = groups["keys"]
+        groups["reading"] = replace(
+            groups["reading"].with_known_names(_column_names(given)),
+            folders_are_classes="folder" in (*keys.stratify, *keys.as_class, *keys.as_number),
+            has_groups=bool(keys.group_pattern or keys.links is not None or set(keys.group) - {"path"}),
+        )
         if arrays:
             groups["keys"] = replace(groups["keys"], arrays=dict(arrays))
         return cls(given, **groups)

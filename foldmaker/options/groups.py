@@ -28,7 +28,7 @@ SECTIONS = (
     FOLDS := "Fold columns",
     TIME := "Time",
     HOLDOUT := "Hold-out",
-    READING := "Reading text",
+    READING := "Reading",
     RESOURCES := "Memory and cluster",
     REPORTING := "Reporting",
 )
@@ -37,8 +37,13 @@ TARGETS = ("stratify", "as_class", "as_number", "labels")
 
 @dataclass(frozen=True)
 class Reading(OptionGroup):
-    """How to read a text file."""
+    """How to read a text file or a folder."""
 
+    path: tuple[str, ...] = option(
+        kinds.TEMPLATES,
+        READING,
+        "Where the files are, as in 'images/{{id}}.jpg': first the samples, and then any sidecars.",
+    )
     sep: str | None = option(
         kinds.SEPARATOR, READING, "The separator, if it is not found: any text, tab or whitespace."
     )
@@ -52,6 +57,8 @@ class Reading(OptionGroup):
     no_header: bool = option(SWITCH, READING, "The first line is data. Columns are named 0, 1, 2...")
     # A first line that has one of these, in any case, is a header.
     known_names: frozenset[str] = frozenset({"kfold", "kfold_0", "split_0"})
+    folders_are_classes: bool = False
+    has_groups: bool = False  # whether the options say which samples belong together
 
     def with_known_names(self, names: Iterable[str]) -> Reading:
         """Return these options with more `known_names`."""

@@ -104,7 +104,11 @@ class _Report(_Memory, total=False):
     report: PathLike | None
 
 
-class _Files(_Text, _Column, _Only, _Memory, total=False):
+class _Paths(TypedDict, total=False):
+    path: PathLike | Iterable[PathLike] | None
+
+
+class _Files(_Text, _Paths, _Column, _Only, _Memory, total=False):
     format: str | None
     files: str | None
 
@@ -141,7 +145,7 @@ class SplitFile(SplitParts, _Files, _Order, _Report, total=False):
 class Splits(_Ties, _LeaveOut, _Column): ...
 
 
-class Check(_Keys, _Audit, _Report): ...
+class Check(_Keys, _Audit, _Paths, _Report): ...
 
 
 class Score(_Readings, _Groups, _Seed, _Audit, total=False):

@@ -75,12 +75,14 @@ class Directory:
                     self._refuse_foreign_files(ownership)
                     self._kept_folders |= {other.rpartition("/")[0] for other in ownership.others}
 
-    def finish(self, log: Log, holds: str = "tables", column: str = "0") -> None:
+    def finish(
+        self, log: Log, holds: str = "tables", column: str = "0", templates: dict[str, str] | None = None
+    ) -> None:
         """Record the written files for the manifest, and add a note about any others that look like sides."""
         marks: dict[str, Mark] = {}
         for name, place in self._staged.items():
             marks |= marks_of(str(place), name)
-        self._new = Manifest(marks, holds, column)
+        self._new = Manifest(marks, holds, column, templates or {})
         self._outputs.declare(str(self._manifest))
         if emptied := sorted(self._kept_folders - self._new.folders - {""}):
             log.notes.append(

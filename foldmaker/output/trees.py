@@ -1,56 +1,20 @@
 """Writes the files of a folder as a tree, with a folder for each side."""
 
-import errno
-import os
-import shutil
-import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path, PurePosixPath
 
 import numpy as np
-import pyarrow.compute as pc
 
 from foldmaker.folds import role_of
 from foldmaker.formats.folder.table import FolderTable
 from foldmaker.formats.folder.yolo_config import YAML, Config
 from foldmaker.output.directory import Directory
+from foldmaker.output.placing import originals, place_files
 from foldmaker.output.transaction import Outputs
-from foldmaker.output.tree_paths import TreePaths, tree_paths
-from foldmaker.table.sample_files import FILES_A_STEP, in_steps
+from foldmaker.output.tree_paths import tree_paths
 from foldmaker.table.table import Table
 from foldmaker.util.arrays import Array, take
-from foldmaker.util.messages import FoldError, Log, flag, printable, quote
-from foldmaker.util.threads import threads
-
-_MOST_SENT = 1 << 30  # bytes in one call
-
-Placer = Callable[[bytes, bytes], object]
-
-
-def _sendfile_copy(source: bytes, target: bytes) -> None:
-    """Copy a file. Skipping the four stat calls of shutil.copyfile saves 40% on "split photos/"."""
-    original = os.open(source, os.O_RDONLY)
-    try:
-        copy = os.open(target, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
-        try:
-            while os.sendfile(copy, original, None, _MOST_SENT):
-                pass
-        finally:
-            os.close(copy)
-    finally:
-        os.close(original)
-
-
-def _link_target(source: bytes, target: bytes) -> None:
-    """Hard-link to the file that `source` leads to. A relative symbolic link would lead nowhere from its new place."""
-    os.link(os.path.realpath(source), target)
-
-
-_PLACERS: dict[str, Placer] = {
-    "copy": _sendfile_copy if sys.platform == "linux" else shutil.copyfile,
-    "hardlink": os.link,
-    "symlink": os.symlink,
-}
+from foldmaker.util.messages import Log, quote
 
 
 def write_trees(
@@ -63,54 +27,17 @@ def write_trees(
     assert isinstance(table, FolderTable)
     tree = tree_paths(table, absolute=how == "symlink")
     tops = dict.fromkeys(side.partition("/")[0] for side in sides)
-    staged = directory.declare_trees(tops, lambda: _originals(tree))
-    how = how or "copy"
-    place = _link_target if how == "hardlink" and table.listing.linked else _PLACERS[how]
+    staged = directory.declare_trees(tops, lambda: originals(tree))
     for side, mask in sides.items():
         top, _, below = side.partition("/")
         files = np.flatnonzero(mask()[tree.rows])
-        _place(tree, files, staged[top] / below, directory.path / side, how, place)
+        place_files(tree, files, staged[top] / below, directory.path / side, how, bool(table.listing.linked))
+        samples = files[files < len(table)]
+        table.write_annotations(staged[top] / below, samples, take(tree.paths, samples))
     written = [str(directory.path / side) for side in sides]
     if table.config:
         written += _write_configs(table.config, list(sides), directory, staged, outputs, table.log)
     return written
-
-
-def _originals(tree: TreePaths) -> dict[str, str]:
-    pairs = zip(tree.paths.to_pylist(), tree.sources.to_pylist(), strict=True)
-    return {os.fsdecode(path): os.fsdecode(source) for path, source in pairs}
-
-
-def _place(tree: TreePaths, files: Array, staged: Path, shown: Path, how: str, place: Placer) -> None:
-    root = os.fsencode(staged) + b"/"
-    # A folder gets one new entry at a time, so threads should work in different ones: each step of files is taken
-    # from another stretch of the sorted paths. That saves 15% on "split photos/ --files hardlink".
-    steps_a_stretch = len(files) // (FILES_A_STEP * threads()) + 1
-    files = files[np.argsort(np.arange(len(files)) // FILES_A_STEP % steps_a_stretch, kind="stable")]
-    sources = take(tree.sources, files)
-    paths = take(tree.paths, files)
-
-    def place_some(some: slice) -> None:
-        for source, path in zip(sources[some].to_pylist(), paths[some].to_pylist(), strict=True):
-            try:
-                place(source, root + path)
-            except OSError as error:
-                raise _failure(error, source, shown, how) from None
-
-    for folder in pc.unique(take(tree.folders, files)).to_pylist():
-        (staged / os.fsdecode(folder)).mkdir(parents=True, exist_ok=True)
-    in_steps(place_some, len(files), f"Writing {printable(str(shown))}")
-
-
-def _failure(error: OSError, source: bytes, side: Path, how: str) -> FoldError:
-    remedy = "Check the free space and the permissions."
-    if how != "copy" and error.errno in (errno.EXDEV, errno.EPERM, errno.EMLINK, errno.EOPNOTSUPP):
-        remedy = f"That disk cannot hold such a link: leave out {flag('files')} to copy."
-    name = printable(source.decode(errors="backslashreplace"))
-    return FoldError(
-        f"Cannot {'copy' if how == 'copy' else 'link'} {name} into {printable(str(side))}: {error.strerror or error}.\n"
-        f"No file was changed. {remedy}"
-    )
 
 
 def _write_configs(

@@ -62,8 +62,8 @@ def long_flag(name: str) -> str:
 
 
 def with_flags(template: str) -> str:
-    """Replace each {name} in a text of our own by that option."""
-    return re.sub(r"\{(\w+)\}", lambda match: flag(match[1]), template)
+    """Replace each {name} in a text of our own by that option. Doubled braces stand for themselves."""
+    return template.format_map({name: flag(name) for name in re.findall(r"\{(\w+)\}", template)})
 
 
 def format_options(**options: Any) -> str:

@@ -9,7 +9,7 @@ import pytest
 from helpers import ROOT, tree, write_tree
 
 import foldmaker as fm
-from foldmaker.output import trees
+from foldmaker.output import placing
 
 NAMES = [f"{kind}/{number}.jpg" for kind, size in (("cat", 24), ("dog", 13), ("owl", 3)) for number in range(size)]
 
@@ -119,14 +119,14 @@ def test_an_input_is_never_in_harms_way(run, refused, has_symbolic_links):
 def test_a_failure_leaves_the_old_tree_whole(run, monkeypatch, failure, status, words):
     run("split in -y folder -o out/")
     before = sorted(Path("out").rglob("*"))
-    copy = trees._PLACERS["copy"]
+    copy = placing._PLACERS["copy"]
 
     def failing(source, target):
         if source.endswith(b"dog/7.jpg"):
             raise failure
         copy(source, target)
 
-    monkeypatch.setitem(trees._PLACERS, "copy", failing)
+    monkeypatch.setitem(placing._PLACERS, "copy", failing)
     monkeypatch.setattr("foldmaker.table.sample_files.FILES_A_STEP", 2)
     assert words in run("split in -y folder -o out/ --seed 1", status)
     assert sorted(Path("out").rglob("*")) == before

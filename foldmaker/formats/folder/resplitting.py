@@ -23,16 +23,20 @@ def refuse_several_splits(listing: Listing, places: list[Place]) -> None:
         )
 
 
-def usable_samples(listing: Listing, places: list[Place], pairing: Pairing, log: Log) -> Pairing:
+def usable_samples(
+    listing: Listing, places: list[Place], pairing: Pairing, described: list[Array], log: Log
+) -> Pairing:
     """Drop the sides that have no labels, and a few files that lie above the subfolders."""
-    pairing = pairing.filter(_in_labelled_sides(places, listing.folder_of[pairing.samples], pairing, log))
+    pairing = pairing.filter(_in_labelled_sides(places, listing.folder_of[pairing.samples], pairing, described, log))
     is_above = _above_subfolders(places, listing.folder_of[pairing.samples])
     if len(above := pairing.samples[is_above]):
         log.notes.append(f"Left out {count(len(above), 'file')} above the subfolders: {listing.examples(above)}.")
     return pairing.filter(~is_above)
 
 
-def _in_labelled_sides(places: list[Place], folders: Array, pairing: Pairing, log: Log) -> Array:
+def _in_labelled_sides(
+    places: list[Place], folders: Array, pairing: Pairing, described: list[Array], log: Log
+) -> Array:
     """Mark the samples whose side has labels. A competition's test set would pass for background, or for a class."""
     names, side_of_folder = np.unique([place.side for place in places], return_inverse=True)
     sides = side_of_folder[folders]
@@ -41,6 +45,7 @@ def _in_labelled_sides(places: list[Place], folders: Array, pairing: Pairing, lo
     if not (2 * bincount(sides[is_labelled], len(names)) > bincount(sides, len(names))).any():
         shared = shared_depth(_homes(places, folders))
         is_labelled = np.array([not all(map(_NO_CLASS.fullmatch, place.home[shared:])) for place in places])[folders]
+    is_labelled = np.logical_or.reduce([is_labelled, *described])
     # To find anomalies, one trains on flawless samples, which have no masks.
     is_usable = occurs(sides[is_labelled], len(names)) | [not name or side_role(name) == "train" for name in names]
     if not is_labelled.any() or is_usable[sides].all():

@@ -2,21 +2,27 @@
 
 import json
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldmaker.formats.folder import words
+from foldmaker.formats.folder.annotations.annotations import Contents
+from foldmaker.formats.folder.annotations.registry import find_annotations
+from foldmaker.formats.folder.leftovers import note_unmatched
 from foldmaker.formats.folder.levels import Folder, Place, places_of, shared_depth, side_columns
 from foldmaker.formats.folder.listing import Listing, as_bytes, as_text
 from foldmaker.formats.folder.pairing import Pairer
 from foldmaker.formats.folder.resplitting import refuse_several_splits, usable_samples
-from foldmaker.formats.folder.yolo_config import Config, find_config, is_config
+from foldmaker.formats.folder.yolo_config import Config, find_config
 from foldmaker.formats.folder.yolo_labels import read_boxes
+from foldmaker.formats.manifest import Manifest
 from foldmaker.formats.typed import TypedTable
+from foldmaker.options import Reading
 from foldmaker.table.sample_files import SampleFiles
 from foldmaker.table.table import InnerKey
 from foldmaker.util.arrays import (
@@ -34,7 +40,6 @@ from foldmaker.util.arrays import (
     to_numpy,
 )
 from foldmaker.util.messages import FoldError, clip, count, flag, quoted
-from foldmaker.values.celltypes import matches
 
 _ROBOFLOW = r"(?P<original>^.+?)\.rf\.[0-9A-Za-z]+"
 
@@ -42,16 +47,20 @@ _ROBOFLOW = r"(?P<original>^.+?)\.rf\.[0-9A-Za-z]+"
 class FolderTable(TypedTable):
     """A row for each sample. The old sides are a column that options can name, but that is never written."""
 
-    def __init__(self, name: str, listing: Listing, known_sides: Collection[str], to_split: bool) -> None:
+    def __init__(self, name: str, listing: Listing, manifest: Manifest, options: Reading, to_split: bool) -> None:
         """Find the samples. With `to_split` they are to be split again, and otherwise their old sides are read."""
         super().__init__(name, pa.schema([]))
         self.listing = listing
-        self.places = places_of(listing, known_sides)
+        self.places = places_of(listing, manifest.folders.intersection(manifest.entries))
         if to_split:
             refuse_several_splits(listing, self.places)
-        self.pairing = Pairer(listing, self.places).pairing()
+        contents = Contents(listing, self.places, Pairer(listing, self.places).pairing(), options, to_split, self.log)
+        self.annotations, contents = find_annotations(contents)
+        self.pairing = contents.pairing
         if to_split:
-            self.pairing = usable_samples(listing, self.places, self.pairing, self.log)
+            described = [found.described for found in self.annotations]
+            self.pairing = usable_samples(listing, self.places, self.pairing, described, self.log)
+        self._annotated_rows = np.searchsorted(contents.pairing.samples, self.pairing.samples)
         self.config: Config | None = None  # of a YOLO set
         self._boxes: str | None = None
         self._columns = {"path": take(listing.paths, self.pairing.samples), "folder": self._cells(self._folder_names())}
@@ -60,6 +69,9 @@ class FolderTable(TypedTable):
             if files.max() >= 0:
                 self._columns[column] = listing.paths.take(to_arrow(files, files >= 0))
         self._add_classes()
+        for found in self.annotations:
+            self._columns |= {name: take(cells, self._annotated_rows) for name, cells in found.columns.items()}
+            self._boxes = found.boxes or self._boxes
         written = len(self._columns)
         for column, by_folder in side_columns(self.places, self._sample_places).items():
             self._columns[column] = self._cells(by_folder)
@@ -75,7 +87,7 @@ class FolderTable(TypedTable):
         if to_split and (sides := sorted({place.side for place in self._sample_places} - {""})):
             self.log.guesses.append(f"Took {quoted(sides)} as old sides, whose samples are split afresh.")
         self._note_samples()
-        self._note_unmatched(to_split)
+        note_unmatched(contents, self.config)
 
     def __len__(self) -> int:
         return len(self.pairing.samples)
@@ -92,6 +104,11 @@ class FolderTable(TypedTable):
                 for column in batch.columns
             ]
             yield pa.Table.from_arrays(cells, batch.column_names)
+
+    def write_annotations(self, side: Path, rows: Array, paths: pa.Array) -> None:
+        """Write a side's share of each annotation file into its folder, in which these rows now have these paths."""
+        for found in self.annotations:
+            found.write(side, self._annotated_rows[rows], paths)
 
     def where(self, row: int) -> str:
         return clip(self._columns["path"][row].as_py(), 200)
@@ -113,21 +130,6 @@ class FolderTable(TypedTable):
             self.log.guesses.append(f"{reading} {count(len(bare), 'sample')}: {listing.examples(bare)}.")
         if len(empty := samples[listing.sizes[samples] == 0]):
             self.log.notes.append(f"Found {count(len(empty), 'empty sample')}: {listing.examples(empty)}.")
-
-    def _note_unmatched(self, to_split: bool) -> None:
-        listing, files = self.listing, self.pairing.unmatched
-        if not to_split:  # They are read, as the lists of the sides.
-            files = files[~matches(take(listing.paths, files), r"(?i)^(?:train|val|valid|test)\w*\.txt$")]
-        if self.config:
-            files = files[~is_config(listing, files)]
-        is_orphan = np.isin(listing.extension_of[files], listing.extension_of[self.pairing.sidecars])
-        is_orphan &= ~matches(take(listing.stems, files), "(?i)^(?:readme|licen[cs]e)")
-        if len(orphans := files[is_orphan]):
-            examples = listing.examples(orphans, 5)
-            self.log.notes.append(f"Left out {count(len(orphans), 'orphan')}, whose sample is missing: {examples}.")
-        if len(others := files[~is_orphan]):
-            examples = listing.examples(others, 5)
-            self.log.notes.append(f"Left out {count(len(others), 'file')} that no one sample owns: {examples}.")
 
     def _sample_files(self) -> SampleFiles:
         samples = self.pairing.samples
