@@ -64,7 +64,8 @@ def only_columns(table: Table, options: Options, dropped: list[int], column: str
     if column in names and not options.scheme.no_folds:
         names.remove(column)  # It is natural to list it, and it comes last in any case.
     written = list(dict.fromkeys(position for name in names for position in glob_columns(table, name)))
-    if inner_keys := [table.names[position] for position in written if position in table.inner]:
+    inner = [position for position in written if position in table.inner]
+    if inner_keys := [table.names[at] for at in inner if table.inner[at].path or at in table.own_folds]:
         raise FoldError(f"{flag('only')} takes whole columns, and {quoted(inner_keys)} is a key within one.")
     if stale := [table.names[position] for position in written if position in dropped]:
         raise FoldError(f"{flag('only')} names {quoted(stale)}, which holds earlier folds. Leave it out.")

@@ -3,10 +3,17 @@
 import os
 import re
 import unicodedata
-from collections.abc import Collection, Iterable
-from typing import Literal, NamedTuple
+from collections.abc import Collection, Iterable, Sequence
+from itertools import compress
+from operator import itemgetter
+from typing import Any, Literal, NamedTuple
 
-from foldmaker.util.messages import FoldError, flag
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from foldmaker.util.arrays import Array, take, texts
+from foldmaker.util.messages import FoldError, Log, count, flag, quote
 
 _PIECE = re.compile(r"\{\{|\}\}|\{[^{}/]*\}|(?<![^/])\*\*/|\*|[{}]|[^{}*]+")
 _MAX_WILDCARDS = 12  # Matching tries every way to cut a name among them.
@@ -43,29 +50,98 @@ class Template:
             return Piece("*", "")
         return Piece("**/", "") if found == "**/" else Piece("text", found)
 
+    @property
+    def spelled_out(self) -> int:
+        """The fewest characters of a matching path that are not left to a field or a star."""
+        choices = [min(value.split(","), key=len) for kind, value in self.pieces if kind == "choice"]
+        return sum(map(len, [*choices, *(value for kind, value in self.pieces if kind == "text")]))
+
     def pattern(self, greedy: bool = False, numbers: Collection[str] = ()) -> re.Pattern[str]:
-        """Return the regular expression for paths in Unicode NFC, with a group for each field.
+        """Return the regular expression for paths in Unicode NFC. It has a group for each piece.
 
         A field takes as little as it can, or with `greedy` as much. The fields called `numbers` take only digits.
         """
-        groups: dict[str, str] = {}
         parts = []
-        for kind, value in self.pieces:
+        for place, (kind, value) in enumerate(self.pieces):
             spelled = unicodedata.normalize("NFC", value)
             if kind == "text":
-                parts.append(re.escape(spelled))
+                part = re.escape(spelled)
             elif kind == "choice":
-                choices = sorted(spelled.split(","), key=len, reverse=True)
-                parts.append(f"(?:{'|'.join(map(re.escape, choices))})")
-            elif kind == "field" and value in groups:
-                parts.append(f"(?P={groups[value]})")
+                part = "|".join(map(re.escape, sorted(spelled.split(","), key=len, reverse=True)))
+            elif kind == "field" and self._group(value) <= place:
+                part = f"(?P=piece{self._group(value)})"
             elif kind == "field":
-                groups[value] = f"field{len(groups)}"
-                letters = r"\d" if value in numbers else "[^/]"
-                parts.append(f"(?P<{groups[value]}>{letters}+{'' if greedy else '?'})")
+                part = (r"\d+" if value in numbers else "[^/]+") + ("" if greedy else "?")
             else:
-                parts.append("[^/]*" if kind == "*" else "(?:[^/]+/)*")
+                part = "[^/]*" if kind == "*" else "(?:[^/]+/)*"
+            parts.append(f"(?P<piece{place + 1}>{part})")
         return re.compile("".join(parts))
+
+    def _group(self, field: str) -> int:
+        return self.pieces.index(Piece("field", field)) + 1
+
+    def _each_match(self, paths: pa.Array, greedy: bool = False, numbers: Collection[str] = ()) -> list[Any]:
+        # macOS stores accents apart from their letters, and other systems do not.
+        return list(map(self.pattern(greedy, numbers).fullmatch, pc.utf8_normalize(paths, "NFC").to_pylist()))
+
+    def _fields_of(self, found: list[re.Match[str]]) -> dict[str, pa.Array]:
+        return {field: texts(map(itemgetter(self._group(field)), found)) for field in self.fields}
+
+    def matches(self, paths: pa.Array) -> Array:
+        return np.fromiter(map(bool, self._each_match(paths)), bool)
+
+    def read(self, paths: pa.Array, greedy: bool = False) -> tuple[Array, dict[str, pa.Array]]:
+        """Return a mask of the paths that match, and each field's values in those."""
+        found = self._each_match(paths, greedy)
+        return np.fromiter(map(bool, found), bool), self._fields_of(list(filter(None, found)))
+
+    def read_fields(self, paths: pa.Array, log: Log) -> dict[str, pa.Array]:
+        """Return the fields of paths that all match.
+
+        {breed}_{id} can cut great_dane_12 in two ways. If a field is a number in all paths that have only one cut, it
+        is one in the others too. Where that does not decide, the first fields are the shortest, and a note says so.
+        """
+        found = self._each_match(paths)
+        if len(self.fields) < 2:
+            return self._fields_of(found)
+        both_cuts = zip(found, self._each_match(paths, greedy=True), strict=True)
+        is_sure = [shortest.groups() == longest.groups() for shortest, longest in both_cuts]
+        sure = self._fields_of(list(compress(found, is_sure)))
+        numbers = [field for field, cells in sure.items() if pc.all(pc.ascii_is_decimal(cells)).as_py()]
+        doubtful = np.flatnonzero(np.logical_not(is_sure))
+        cuts = (self._each_match(take(paths, doubtful), greedy, numbers) for greedy in (False, True))
+        undecided = []
+        for row, shortest, longest in zip(doubtful, *cuts, strict=True):
+            found[row] = shortest or found[row]
+            if not shortest or shortest.groups() != longest.groups():
+                undecided.append(found[row])
+        if undecided:
+            values = ", ".join(f"{quote(undecided[0][self._group(field)])} as {quote(field)}" for field in self.fields)
+            log.notes.append(
+                f"{flag('path', self.text)} can cut {count(len(undecided), 'path')} in several ways. "
+                f"In {quote(undecided[0][0])} it took {values}."
+            )
+        return self._fields_of(found)
+
+    def tails(self, path: str, piece: Piece, value: str | None) -> tuple[str | None, list[str]]:
+        """Return a piece's value in a path, and what follows it each time. The cut that gives it `value` is meant."""
+        groups = [place + 1 for place, own in enumerate(self.pieces) if own == piece]
+        for greedy in (False, True) if groups else ():
+            found = self.pattern(greedy).fullmatch(unicodedata.normalize("NFC", path))
+            if found and value in (None, found[groups[-1]]):
+                chosen = groups if piece.kind == "field" else groups[-1:]
+                return found[groups[-1]], [found.string[found.end(group) :] for group in chosen]
+        return value, []
+
+    def moved(self, old: Sequence[str], new: Sequence[str]) -> str:
+        """Return the template for files that went from the folder `old` to `new`, which lacks some of its levels."""
+        *levels, name = self.text.split("/")
+        if "**" in levels:
+            kept = [level for level in levels if level == "**" or any(map(Template(level).pattern().fullmatch, new))]
+        else:
+            level_of = dict(zip(old, levels, strict=False))
+            kept = [level_of.get(folder, literal(folder)) for folder in new]
+        return "/".join([*kept, name])
 
 
 def literal(text: str) -> str:
@@ -83,3 +159,11 @@ def any_of(choices: Iterable[str], most: int = 8) -> str:
     if len(distinct) > most or re.search("[{},]", "".join(distinct)):
         return literal(start) + "*"
     return literal(start) + "{" + ",".join(choice[len(start) :] for choice in distinct) + "}"
+
+
+def any_folder_of(folders: Sequence[Sequence[str]]) -> str:
+    """Return a template that matches each of these folders, which are given as their names, with a final slash."""
+    if len(set(map(len, folders))) == 1:
+        return "".join(f"{any_of(names, most=3)}/" for names in zip(*folders, strict=True))
+    common = [name for name in folders[0] if all(name in folder for folder in folders)]
+    return "**/" + "".join(f"{literal(name)}/**/" for name in common)

@@ -32,6 +32,11 @@ class Place(NamedTuple):
         """What the parallel folders of samples and sidecars have in common."""
         return tuple(name for name in self.rest if not words.is_kind(name))
 
+    @property
+    def side_key(self) -> tuple[str, str]:
+        """A key for the side, by which images/val goes with labels/valid."""
+        return self.split, role_of(self.side) or self.side.lower()
+
 
 def places_of(listing: Listing, known_sides: Collection[str]) -> list[Place]:
     """Return a place for each of the listing's folders. `known_sides` are top folders that foldmaker wrote."""

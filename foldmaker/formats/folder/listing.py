@@ -54,8 +54,17 @@ class Listing:
         return as_text(self.raw_paths)
 
     @cached_property
+    def names(self) -> pa.Array:
+        return as_text(self.raw_names)
+
+    @cached_property
     def _cut_names(self) -> list[pa.Array]:
-        return list(pc.extract_regex(as_text(self.raw_names), _EXTENSION).flatten())
+        return list(pc.extract_regex(self.names, _EXTENSION).flatten())
+
+    @property
+    def suffixes(self) -> pa.Array:
+        """The extensions as they are spelled."""
+        return self._cut_names[1]
 
     @property
     def stems(self) -> pa.Array:
@@ -63,7 +72,7 @@ class Listing:
 
     @cached_property
     def _extensions(self) -> pa.DictionaryArray:
-        return pc.ascii_lower(self._cut_names[1]).dictionary_encode()
+        return pc.ascii_lower(self.suffixes).dictionary_encode()
 
     @cached_property
     def extensions(self) -> list[str]:
@@ -105,6 +114,11 @@ def as_text(names: pa.Array) -> pa.Array:
 
 def as_bytes(names: list[bytes]) -> pa.Array:
     return texts(names).view(pa.binary())
+
+
+def folder_texts(names: list[str]) -> pa.Array:
+    """Return names that came from the system as text, with escapes for invalid bytes."""
+    return as_text(as_bytes(list(map(os.fsencode, names))))
 
 
 def list_files(root: Path) -> Listing:

@@ -4,11 +4,13 @@ from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from foldmaker.formats.folder import words
 from foldmaker.formats.folder.levels import Place, children_of
 from foldmaker.formats.folder.listing import Listing
-from foldmaker.util.arrays import Array, bincount, occurs
+from foldmaker.util.arrays import Array, bincount, occurs, to_arrow, to_numpy
 from foldmaker.values.celltypes import matches
 
 _MOST_PARALLEL = 4  # More folders than this beside images/ are classes.
@@ -20,7 +22,7 @@ class MaskEvidence:
     def __init__(self, listing: Listing, places: list[Place]) -> None:
         self._listing = listing
         self._places = places
-        self._has_affix = matches(listing.stems, words.MASK_AFFIX)
+        self._has_affix = matches(listing.stems, rf"(?i){words.MASK_SUFFIX}$|^{words.MASK_PREFIX}")
         self.is_content = _possible_samples(listing)
 
     def by_reason(self) -> list[Array]:
@@ -37,9 +39,21 @@ class MaskEvidence:
 
     @cached_property
     def is_channel(self) -> Array:
-        if not self._under(words.names_images).any():
-            return np.zeros(len(self._listing), bool)
-        return matches(self._listing.paths, words.CHANNEL_PATH)
+        """nnU-Net's channels after the first: 7_0001 beside 7_0000, unless such a name has a label of its own."""
+        listing, in_images = self._listing, self._under(words.names_images)
+        if not in_images.any() or not (is_first := in_images & matches(listing.stems, "_0000$")).any():
+            return np.zeros(len(listing), bool)
+        cases = pc.replace_substring_regex(listing.stems, r"_\d{4}$", "")
+        is_later = in_images & ~is_first & matches(listing.stems, r"_\d{4}$")
+        has_first = _is_among(cases, cases, is_first)[is_later]
+        if 2 * has_first.sum() <= len(has_first) or _is_among(listing.stems, listing.stems, ~in_images)[is_later].any():
+            return np.zeros(len(listing), bool)
+        has_masks = _is_among(cases, listing.stems, self.is_content & self.is_no_class)[is_later].any()
+        return np.asarray(is_later & (has_masks | matches(listing.paths, "(?:^|/)images(?:Tr|Ts|Val)/")))
+
+    @cached_property
+    def in_parallel_folder(self) -> Array:
+        return np.asarray(self.in_sidecar_folder | self.beside_images)
 
     @cached_property
     def is_no_class(self) -> Array:
@@ -76,9 +90,17 @@ class MaskEvidence:
         return is_below & ~self._under(words.names_images)
 
 
+def _is_among(values: pa.Array, others: pa.Array, selected: Array) -> Array:
+    return to_numpy(pc.is_in(values, others.filter(to_arrow(selected))))
+
+
 def _possible_samples(listing: Listing) -> Array:
     """Mark the files that could be samples: media, or else anything but annotations, or else the commonest kind."""
     is_media = listing.has_extension(words.MEDIA)
+    is_array = listing.has_extension(frozenset({".npy"}))
+    if is_array.any():  # Ultralytics caches 1.jpg as 1.npy.
+        stems = pc.replace_substring_regex(listing.paths, r"\.[^.]*$", "")
+        is_media &= ~(is_array & _is_among(stems, stems, listing.has_extension(words.IMAGES)))
     if is_media.any():
         return is_media
     totals = bincount(listing.extension_of, len(listing.extensions))

@@ -10,8 +10,9 @@ import pyarrow.compute as pc
 
 from foldmaker.folds import role_of
 from foldmaker.formats.folder.levels import side_role
-from foldmaker.formats.folder.listing import as_bytes, as_text
+from foldmaker.formats.folder.listing import as_bytes, as_text, folder_texts
 from foldmaker.formats.folder.table import FolderTable
+from foldmaker.formats.folder.words import MEDIA
 from foldmaker.formats.folder.yolo_config import find_side_paths
 from foldmaker.table.names import other_columns
 from foldmaker.table.sample_files import SampleFiles
@@ -27,7 +28,7 @@ def with_named_sides(table: FolderTable) -> Table:
     finder = _Finder(table)
     sides = finder.sides()
     if not sides:
-        return table
+        return _with_stray_sidecars(table)
     # A sample that nothing names stays on its folder's side.
     unnamed = ~occurs(np.concatenate(list(sides.values())), len(table))
     by_folder = combine_chunks(table.read(table.own_folds)[0]).cast(pa.string()) if table.own_folds else None
@@ -43,6 +44,24 @@ def with_named_sides(table: FolderTable) -> Table:
     table.log.guesses.append(f"{finder.source} gave the samples their sides.")
     named = take(texts(sides), np.repeat(np.arange(len(sides)), [len(rows) for rows in sides.values()]))
     return NamedSides(table, np.concatenate([*sides.values(), rest]), pa.concat_arrays([named, others]))
+
+
+def _with_stray_sidecars(table: FolderTable) -> Table:
+    """Put a sample on each side that holds one of its files, so that a pair which was parted shows as a leak."""
+    pairing = table.pairing
+    sides = table.matcher.numbered(lambda place: place.side_key)
+    has_side = np.array([bool(place.side) for place in table.places])[table.listing.folder_of]
+    owners = pairing.samples[pairing.owners]
+    is_stray = (sides[pairing.sidecars] != sides[owners]) & has_side[pairing.sidecars] & has_side[owners]
+    is_stray &= table.listing.has_extension(MEDIA)[pairing.sidecars]
+    if not is_stray.any():
+        return table
+    strays = pairing.sidecars[is_stray]
+    table.log.notes.append(f"{table.listing.examples(strays)} and the samples of those names are on different sides.")
+    files = np.concatenate([pairing.samples, strays])
+    names = folder_texts([side_role(place.side) or place.side or "unused" for place in table.places])
+    rows = np.concatenate([np.arange(len(table)), pairing.owners[is_stray]])
+    return NamedSides(table, rows, take(names, table.listing.folder_of[files]))
 
 
 def _agree(sides: dict[str, Array], by_folder: pa.Array) -> bool:

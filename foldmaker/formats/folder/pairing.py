@@ -1,8 +1,8 @@
-"""Tells the samples of a folder from their sidecars, which are labels and masks, and finds each sidecar's sample."""
+"""Matches a folder's files with templates, and gives each sidecar to the nearest sample that has its fields."""
 
-from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from itertools import product
 from typing import NamedTuple
 
@@ -10,208 +10,185 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldmaker.folds import role_of
 from foldmaker.formats.folder import words
 from foldmaker.formats.folder.levels import Place
-from foldmaker.formats.folder.listing import Listing, as_text
-from foldmaker.formats.folder.masks import MaskEvidence
-from foldmaker.util.arrays import Array, bincount, combine, first_rows, nullify, occurs, take, text, to_arrow, to_numpy
-from foldmaker.util.messages import FoldError, printable
+from foldmaker.formats.folder.listing import Listing, folder_texts
+from foldmaker.util.arrays import Array, bincount, run_positions, stable_order, take, text, to_arrow, to_numpy
+from foldmaker.util.messages import FoldError, Log, flag, printable
+from foldmaker.values.templates import Template
 
-NO_OWNER = -1
-_FEW_UNMATCHED = 3  # So few files of one kind are a README and its like, however small the data set.
-_RARE = 100  # With this many samples to each other file, those are no sidecars.
-_MANY_PICTURES = 10  # Beside images/, other pictures are samples if there is one for this many.
-_HOW_TO_PAIR = (
-    "Give each label or mask the stem of its sample, in a folder called labels or masks, or with a suffix such as "
-    "_mask. Or name the subfolder that holds only the samples."
-)
+# An area is a key that the folders of a sidecar and of its sample share.
+type Area = Callable[[Place], Hashable]
+NEAR: list[Area] = [lambda place: (place.side_key, place.rest), lambda place: (place.side_key, place.home)]
+_FAR: list[Area] = [lambda place: place.side_key, lambda place: (place.split, place.home), lambda place: place.split]
+
+
+class Matches(NamedTuple):
+    """The files that a template matches, by their positions in the listing, and the fields of each."""
+
+    template: Template
+    files: Array
+    fields: dict[str, pa.Array]
+
+
+class Links(NamedTuple):
+    """Pairs of a sidecar and its sample, as positions in the listing. A sidecar of several samples is repeated."""
+
+    template: Template
+    sidecars: Array
+    samples: Array
+
+    def filter(self, selected: Array) -> Links:
+        return Links(self.template, self.sidecars[selected], self.samples[selected])
+
+    def unshared(self) -> Links:
+        """Drop the links of sidecars that fit several samples."""
+        _, places, totals = np.unique(self.sidecars, return_inverse=True, return_counts=True)
+        return self.filter(totals[places] == 1)
 
 
 @dataclass(frozen=True)
 class Pairing:
+    template: Template  # of the samples
     samples: Array  # positions in the listing, in ascending order
-    sidecars: Array  # likewise
-    owners: Array  # for each sidecar, its sample's place in `samples`
+    links: list[Links]
     unmatched: Array  # the files that belong to no sample
     is_label: Array  # for each file of the listing, what it would be as a sidecar
     is_mask: Array
+    is_stated: bool = False  # whether the templates say more than the paths in a new tree would
+    fields: dict[str, pa.Array] = field(default_factory=dict)  # of each sample, if templates were given
+
+    @classmethod
+    def of(cls, template: Template, samples: Array, links: list[Links], is_label: Array, is_mask: Array) -> Pairing:
+        links = [found for found in links if len(found.sidecars)]
+        is_unmatched = np.ones(len(is_label), bool)
+        is_unmatched[np.concatenate([samples, *(found.sidecars for found in links)])] = False
+        return cls(template, samples, links, np.flatnonzero(is_unmatched), is_label, is_mask)
+
+    @property
+    def templates(self) -> list[str]:
+        return list(dict.fromkeys([self.template.text, *(found.template.text for found in self.links)]))
+
+    @cached_property
+    def _pairs(self) -> Array:
+        pairs = np.hstack([np.zeros((2, 0), np.intp), *(np.stack(found[1:]) for found in self.links)])
+        return pairs[:, np.argsort(pairs[0], kind="stable")]
+
+    @property
+    def sidecars(self) -> Array:
+        return np.asarray(self._pairs[0])
+
+    @property
+    def shared(self) -> Array:
+        """The places in `sidecars` of those that repeat the one before, for a further sample."""
+        return np.flatnonzero(np.diff(self.sidecars) == 0) + 1
+
+    @cached_property
+    def owners(self) -> Array:
+        """For each sidecar, its sample's place in `samples`."""
+        return np.searchsorted(self.samples, self._pairs[1])
 
     def filter(self, selected: Array) -> Pairing:
         """Return the pairing of only the selected samples."""
-        remains = selected[self.owners]
-        owners = (np.cumsum(selected) - 1)[self.owners[remains]]
-        return replace(self, samples=self.samples[selected], sidecars=self.sidecars[remains], owners=owners)
+        samples = self.samples[selected]
+        links = [found.filter(np.isin(found.samples, samples)) for found in self.links]
+        fields = {name: cells.filter(to_arrow(selected)) for name, cells in self.fields.items()}
+        return replace(self, samples=samples, links=links, fields=fields)
 
 
-class _Rule(NamedTuple):
-    """A sidecar belongs to the sample that has its key."""
-
-    sample_keys: pa.Array
-    sidecar_keys: pa.Array
-    is_loose: bool  # A loose rule could match by chance.
-
-
-class Pairer:
+class Matcher:
     def __init__(self, listing: Listing, places: list[Place]) -> None:
-        self._listing = listing
-        self._places = places
-        self._evidence = MaskEvidence(listing, places)
-
-    def pairing(self) -> Pairing:
-        candidates = self._evidence.by_reason()
-        is_content = self._evidence.is_content
-        is_sample = is_content & ~np.logical_or.reduce(candidates)
-        if not is_sample.any():
-            is_sample = is_content
-        owners = self._owners(is_sample)
-        # Files that look like masks are samples after all if they do not pair up, as in a class called mask.
-        cleared = [group & ~is_sample for group in candidates if self._are_samples(group, is_sample, owners)]
-        if cleared:
-            is_sample = is_sample | (np.logical_or.reduce(cleared) & (owners == NO_OWNER))
-            owners = self._owners(is_sample)
-        samples = np.flatnonzero(is_sample)
-        sidecars = np.flatnonzero(owners != NO_OWNER)
-        unmatched = np.flatnonzero(~is_sample & (owners == NO_OWNER))
-        self._refuse_shared_stems(samples)
-        self._refuse_many_unmatched(samples, sidecars, unmatched)
-        is_mask = is_content & ~self._evidence.is_channel
-        places = np.searchsorted(samples, owners[sidecars])
-        return Pairing(samples, sidecars, places, unmatched, is_label=~is_content, is_mask=is_mask)
-
-    def _are_samples(self, group: Array, is_sample: Array, owners: Array) -> bool:
-        """Return whether a group of files that look like masks are samples, since too few of them pair up."""
-        candidates = np.count_nonzero(group & ~is_sample)
-        paired = np.count_nonzero(group & (owners != NO_OWNER))
-        samples = np.count_nonzero(is_sample)
-        if 2 * paired >= min(candidates, samples) or self._evidence.is_no_class[group].all():
-            return False
-        if not self._evidence.beside_images[group].all():
-            return True
-        # Beside images/, mask/ is never a class, and a few other pictures are illustrations.
-        return bool(not self._evidence.in_sidecar_folder[group].any() and _MANY_PICTURES * candidates > samples)
+        self.listing = listing
+        self.places = places
 
     @cached_property
-    def _stems(self) -> pa.Array:
-        """The stems in Unicode NFD, since macOS stores accents apart from their letters and other systems do not."""
-        return pc.utf8_normalize(self._listing.stems, "NFD")
+    def inner_paths(self) -> pa.Array:
+        """The paths without their old sides."""
+        folders = folder_texts(["".join(f"{name}/" for name in place.rest) for place in self.places])
+        return pc.binary_join_element_wise(take(folders, self.listing.folder_of), self.listing.names, text(""))
 
-    def _numbered(self, key: Callable[[Place], Hashable]) -> Array:
+    @cached_property
+    def areas(self) -> list[Area]:
+        """From near to far. In between are those that share top folders, as cat/A and cat/B do, or bottom ones."""
+        depths = range(max(len(place.rest) for place in self.places) - 1, 0, -1)
+        cuts = [cut for depth in depths for cut in (slice(depth), slice(-depth, None))]
+        return [*NEAR, *(partial(lambda cut, place: (place.side_key, place.rest[cut]), cut) for cut in cuts), *_FAR]
+
+    def numbered(self, key: Area) -> Array:
         """Return a number for each file, which it shares with those whose folders have the same key."""
         numbers: dict[Hashable, int] = {}
-        return np.array([numbers.setdefault(key(at), len(numbers)) for at in self._places])[self._listing.folder_of]
+        return np.array([numbers.setdefault(key(at), len(numbers)) for at in self.places])[self.listing.folder_of]
 
-    @cached_property
-    def _homes(self) -> Array:
-        return self._numbered(lambda place: (_side_key(place), place.home))
+    def paths_for(self, template: Template, files: Array) -> pa.Array:
+        """Return each file's path without its old side if the template matches that, and otherwise its whole path."""
+        inner = take(self.inner_paths, files)
+        if not any(place.side for place in self.places):
+            return inner
+        return pc.if_else(to_arrow(template.matches(inner)), inner, take(self.listing.paths, files))
 
-    def _rules(self, samples: Array, others: Array) -> Iterator[_Rule]:
-        """Yield the rules from the surest to the loosest, so that each is computed only if it is needed."""
+    def match(self, template: Template, files: Array, greedy: bool = False) -> Matches:
+        is_matched, fields = template.read(self.paths_for(template, files), greedy)
+        return Matches(template, files[is_matched], fields)
 
-        def within(areas: Array, own: pa.Array, theirs: pa.Array, is_loose: bool) -> _Rule:
-            return _Rule(_keys(areas[samples], own), _keys(areas[others], theirs), is_loose)
-
-        own = take(self._stems, samples)
-        theirs = take(self._stems, others)
-        yield within(self._homes, own, theirs, is_loose=False)
-        bare = _replaced(theirs, words.MASK_AFFIX)  # 12_mask.png
-        yield within(self._homes, own, bare, is_loose=False)
-        whole_names = as_text(take(self._listing.raw_names, samples))  # 12.jpg.json
-        yield within(self._homes, whole_names, theirs, is_loose=False)
-        yield within(self._homes, own, _replaced(theirs, words.CHANNEL, "_0000"), is_loose=False)
-        yield within(self._homes, _replaced(own, words.SAMPLE_AFFIX), bare, is_loose=True)  # img_12.png, mask_12.png
-
-        # For a text, or a file in a parallel folder, any suffix will do, and so will a sample ever further away.
-        evidence = self._evidence
-        is_parallel = (evidence.in_sidecar_folder | evidence.beside_images | ~evidence.is_content)[others]
-        shorter = _replaced(theirs, words.LAST_WORD)
-        their_forms = [theirs, bare, shorter, _replaced(shorter, words.LAST_WORD)]
-        on_any_side = self._numbered(lambda place: place.home)
-        anywhere = self._numbered(lambda place: place.split)
-        for area in (self._homes, self._numbered(_side_key), on_any_side, anywhere):
-            for own_form, their_form in product([own, _replaced(own, words.LAST_WORD)], their_forms):
-                yield within(area, own_form, nullify(their_form, ~is_parallel), is_loose=True)
-
-        # A folder with one sample is all about that sample.
-        has_home = evidence.in_folders(lambda place: bool(place.home))[others]
-        yield _Rule(to_arrow(self._homes[samples]), to_arrow(self._homes[others], has_home), is_loose=True)
-
-    def _kinds(self, files: Array) -> Array:
-        """Return a code for each file's kind: its extension, and which folder beside images/ it is in."""
-        tops = np.where(self._evidence.beside_images, self._numbered(lambda place: place.rest[:1]) + 1, 0)
-        tops[self._evidence.is_channel] = -1
-        return combine(self._listing.extension_of[files], tops[files])
-
-    def _owners(self, is_sample: Array) -> Array:
-        """Return the sample that each file belongs to, or NO_OWNER."""
-        owners = np.full(len(is_sample), NO_OWNER)
-        samples = np.flatnonzero(is_sample)
-        others = np.flatnonzero(~is_sample)
-        if not len(others):
-            return owners
-        has_few_others = _RARE * len(others) < len(samples)  # Then only the sure rules are worth their time.
-        kinds = self._kinds(others)
-        for rule in self._rules(samples, others):
-            is_unpaired = owners[others] == NO_OWNER
-            if rule.is_loose:  # Once a kind of file pairs up by one rule, its remaining files are orphans.
-                is_unpaired &= ~occurs(kinds[~is_unpaired], int(kinds.max()) + 1)[kinds]
-            if not is_unpaired.any() or (rule.is_loose and has_few_others):
-                break
-            first, match_counts = _look_up(rule)
-            if not rule.is_loose and (is_ambiguous := is_unpaired & (match_counts > 1)).any():
-                place = int(is_ambiguous.argmax())
-                sidecar = self._listing.examples(others[place : place + 1])
-                matching = samples[to_numpy(pc.equal(rule.sample_keys, rule.sidecar_keys[place]))]
-                raise self._unclear(f"{sidecar} could belong to any of {self._listing.examples(matching)}")
-            is_found = is_unpaired & (match_counts == 1)
-            owners[others[is_found]] = samples[first[is_found]]
-        return owners
-
-    def _refuse_shared_stems(self, samples: Array) -> None:
-        """Raise if most samples share a stem with another, since each stem is then one sample in several files."""
-        listing = self._listing
-        if np.ptp(listing.extension_of[samples]) == 0:
-            return
-        keys = _keys(self._homes[samples], take(self._stems, samples))
-        first, match_counts = _look_up(_Rule(keys, keys, is_loose=False))
-        if 2 * np.count_nonzero(match_counts > 1) > len(samples):
-            example = listing.examples(samples[first == first[match_counts.argmax()]])
-            raise self._unclear(f"it has {listing.kinds(samples)} that share their stems, such as {example}")
-
-    def _refuse_many_unmatched(self, samples: Array, sidecars: Array, unmatched: Array) -> None:
-        """Raise if an unmatched kind of file is nearly as common as the samples. It may be the labels, or the data."""
-        listing = self._listing
-        totals = bincount(listing.extension_of[unmatched], len(listing.extensions))
-        totals[listing.extension_of[sidecars]] = 0
-        if totals.max() > _FEW_UNMATCHED and 2 * totals.max() >= len(samples):
-            unpaired = unmatched[listing.extension_of[unmatched] == totals.argmax()]
-            raise self._unclear(
-                f"it has {listing.kinds(samples)} ({listing.examples(samples, 2)}), and {listing.kinds(unpaired)} "
-                f"that match none of those ({listing.examples(unpaired, 2)})"
+    def link(self, samples: Matches, sidecars: Matches, area: Area) -> Links:
+        """Pair each sidecar with all samples of its area that have the same values in the fields of both."""
+        areas = self.numbered(area)
+        shared = [name for name in samples.fields if name in sidecars.fields]
+        own, theirs = (
+            pc.binary_join_element_wise(
+                to_arrow(areas[found.files]).cast(pa.string()), *(found.fields[name] for name in shared), text("/")
             )
+            for found in (samples, sidecars)
+        )
+        keys = own.dictionary_encode()
+        codes = to_numpy(keys.indices)
+        totals = bincount(codes, len(keys.dictionary) + 1)  # The last is that of a key which no sample has.
+        wanted = to_numpy(pc.index_in(theirs, keys.dictionary), -1)
+        places = np.repeat((np.cumsum(totals) - totals)[wanted], totals[wanted]) + run_positions(totals[wanted])
+        owners = samples.files[stable_order(codes)[places]]
+        return Links(sidecars.template, np.repeat(sidecars.files, totals[wanted]), owners)
 
-    def _unclear(self, found: str) -> FoldError:
-        root = printable(str(self._listing.root))
-        return FoldError(f"It is unclear which files of {root} are the samples: {found}.\n{_HOW_TO_PAIR}")
+    def follow(self, texts: Sequence[str], log: Log) -> Pairing:
+        """Pair the files as the templates say. A file that several match goes to the one that spells out most of it."""
+        templates = [Template(text) for text in dict.fromkeys(texts)]
+        files = np.arange(len(self.listing))
+        matches = {}
+        for template in sorted(templates, key=lambda template: -template.spelled_out):
+            matches[template] = self.match(template, files)
+            if not len(matches[template].files):
+                root = printable(str(self.listing.root))
+                examples = self.listing.examples(np.arange(len(self.listing)))
+                raise FoldError(f"{flag('path', template.text)} matches no file of {root}, which has {examples}.")
+            files = np.setdiff1d(files, matches[template].files, assume_unique=True)
+        samples, *others = (matches[template] for template in templates)
+        fields = samples.template.read_fields(self.paths_for(samples.template, samples.files), log)
+        links = [found for sidecars in others for found in self._nearest(samples._replace(fields=fields), sidecars)]
 
+        is_media = self.listing.has_extension(words.MEDIA)
+        is_named = np.zeros(len(is_media), bool)
+        for sidecars in others:
+            is_named[sidecars.files] = words.mentions_sidecars(sidecars.template.text)
+        is_mask = is_media & is_named if (is_media & is_named).any() else is_media
+        pairing = Pairing.of(samples.template, samples.files, links, ~is_media, is_mask)
+        return replace(pairing, is_stated=True, fields=fields)
 
-def _side_key(place: Place) -> tuple[str, str]:
-    """Return a key for a place's side, by which images/val goes with labels/valid."""
-    return place.split, role_of(place.side) or place.side.lower()
-
-
-def _keys(areas: Array, stems: pa.Array) -> pa.Array:
-    return pc.binary_join_element_wise(to_arrow(areas).cast(pa.string()), stems, text("/"))
-
-
-def _replaced(stems: pa.Array, affix: str, new: str = "") -> pa.Array:
-    return pc.replace_substring_regex(stems, affix, new, max_replacements=1)
-
-
-def _look_up(rule: _Rule) -> tuple[Array, Array]:
-    """Return for each sidecar the first sample that has its key, and how many have it."""
-    coded = rule.sample_keys.dictionary_encode()
-    codes = to_numpy(coded.indices)
-    distinct = len(coded.dictionary)
-    found = to_numpy(pc.index_in(rule.sidecar_keys, coded.dictionary), -1)
-    return np.append(first_rows(codes, distinct), NO_OWNER)[found], np.append(bincount(codes, distinct), 0)[found]
+    def _nearest(self, samples: Matches, sidecars: Matches) -> Iterator[Links]:
+        """Yield links to the nearest sample that alone has a sidecar's fields, or else to the nearest that do."""
+        template, files, _ = sidecars
+        areas = self.areas if samples.fields.keys() & sidecars.fields.keys() else NEAR
+        # In a_b_mask.png, {id}_* could mean a_b or a.
+        for may_share, area, greedy in product((False, True), areas, (True, False)):
+            if not len(files):
+                return
+            links = self.link(samples, self.match(template, files, greedy), area)
+            if may_share and bincount(links.sidecars, len(self.listing)).max() == len(samples.files):
+                break
+            links = links if may_share else links.unshared()
+            files = np.setdiff1d(files, links.sidecars)
+            yield links
+        if len(files) == len(sidecars.files):
+            raise FoldError(
+                f"Nothing tells which sample a file of {flag('path', template.text)} belongs to: it matches "
+                f"{self.listing.examples(files)}, and the samples are {self.listing.examples(samples.files)}.\n"
+                "Give both templates a field of the same name, for the part that their paths share."
+            )

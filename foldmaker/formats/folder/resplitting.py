@@ -28,7 +28,8 @@ def usable_samples(
 ) -> Pairing:
     """Drop the sides that have no labels, and a few files that lie above the subfolders."""
     pairing = pairing.filter(_in_labelled_sides(places, listing.folder_of[pairing.samples], pairing, described, log))
-    is_above = _above_subfolders(places, listing.folder_of[pairing.samples])
+    paths = [place.rest if pairing.is_stated else place.home for place in places]
+    is_above = _above_subfolders(paths, listing.folder_of[pairing.samples])
     if len(above := pairing.samples[is_above]):
         log.notes.append(f"Left out {count(len(above), 'file')} above the subfolders: {listing.examples(above)}.")
     return pairing.filter(~is_above)
@@ -43,7 +44,7 @@ def _in_labelled_sides(
     is_labelled = occurs(pairing.owners[(pairing.is_label | pairing.is_mask)[pairing.sidecars]], len(folders))
     # Sidecars are the labels if most samples of some side have one. Otherwise the folders are.
     if not (2 * bincount(sides[is_labelled], len(names)) > bincount(sides, len(names))).any():
-        shared = shared_depth(_homes(places, folders))
+        shared = shared_depth(_used([place.home for place in places], folders))
         is_labelled = np.array([not all(map(_NO_CLASS.fullmatch, place.home[shared:])) for place in places])[folders]
     is_labelled = np.logical_or.reduce([is_labelled, *described])
     # To find anomalies, one trains on flawless samples, which have no masks.
@@ -58,14 +59,14 @@ def _in_labelled_sides(
     return np.asarray(is_usable[sides])
 
 
-def _homes(places: list[Place], folders: Array) -> list[Folder]:
-    return sorted({places[folder].home for folder in np.flatnonzero(occurs(folders, len(places)))})
+def _used(paths: list[Folder], folders: Array) -> list[Folder]:
+    return sorted({paths[folder] for folder in np.flatnonzero(occurs(folders, len(paths)))})
 
 
-def _above_subfolders(places: list[Place], folders: Array) -> Array:
+def _above_subfolders(paths: list[Folder], folders: Array) -> Array:
     """Mark a few files that lie above several folders of samples, as a preview does. They have no class."""
-    homes = _homes(places, folders)
+    homes = _used(paths, folders)
     top, *others = homes
-    is_on_top = np.array([place.home == top for place in places])[folders]
+    is_on_top = np.array([path == top for path in paths])[folders]
     is_above_all = len(others) > 1 and shared_depth(homes) == len(top)
     return is_on_top & (is_above_all and (_MIN_RATIO + 1) * np.count_nonzero(is_on_top) <= len(folders))

@@ -1,8 +1,8 @@
 """A folder as a table."""
 
 import json
-import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -13,10 +13,12 @@ import pyarrow.compute as pc
 from foldmaker.formats.folder import words
 from foldmaker.formats.folder.annotations.annotations import Contents
 from foldmaker.formats.folder.annotations.registry import find_annotations
+from foldmaker.formats.folder.doubts import note_subfolders, refuse_loose_ends, twins_error
+from foldmaker.formats.folder.layouts import usual_pairing
 from foldmaker.formats.folder.leftovers import note_unmatched
 from foldmaker.formats.folder.levels import Folder, Place, places_of, shared_depth, side_columns
-from foldmaker.formats.folder.listing import Listing, as_bytes, as_text
-from foldmaker.formats.folder.pairing import Pairer
+from foldmaker.formats.folder.listing import Listing, folder_texts
+from foldmaker.formats.folder.pairing import Matcher, Pairing
 from foldmaker.formats.folder.resplitting import refuse_several_splits, usable_samples
 from foldmaker.formats.folder.yolo_config import Config, find_config
 from foldmaker.formats.folder.yolo_labels import read_boxes
@@ -39,7 +41,8 @@ from foldmaker.util.arrays import (
     to_arrow,
     to_numpy,
 )
-from foldmaker.util.messages import FoldError, clip, count, flag, quoted
+from foldmaker.util.messages import FoldError, clip, count, flag, format_options, quoted
+from foldmaker.values.templates import Template
 
 _ROBOFLOW = r"(?P<original>^.+?)\.rf\.[0-9A-Za-z]+"
 
@@ -51,10 +54,13 @@ class FolderTable(TypedTable):
         """Find the samples. With `to_split` they are to be split again, and otherwise their old sides are read."""
         super().__init__(name, pa.schema([]))
         self.listing = listing
+        self.options = options
+        self.manifest = manifest
         self.places = places_of(listing, manifest.folders.intersection(manifest.entries))
         if to_split:
             refuse_several_splits(listing, self.places)
-        contents = Contents(listing, self.places, Pairer(listing, self.places).pairing(), options, to_split, self.log)
+        self.matcher = Matcher(listing, self.places)
+        contents = Contents(listing, self.places, self._paired(to_split), options, to_split, self.log)
         self.annotations, contents = find_annotations(contents)
         self.pairing = contents.pairing
         if to_split:
@@ -68,26 +74,50 @@ class FolderTable(TypedTable):
         for column, files in (("label_path", labels), ("mask_path", self._first_sidecars(self.pairing.is_mask))):
             if files.max() >= 0:
                 self._columns[column] = listing.paths.take(to_arrow(files, files >= 0))
+        self._columns |= {name: cells for name, cells in self.pairing.fields.items() if name != "path"}
         self._add_classes()
         for found in self.annotations:
             self._columns |= {name: take(cells, self._annotated_rows) for name, cells in found.columns.items()}
             self._boxes = found.boxes or self._boxes
-        written = len(self._columns)
-        for column, by_folder in side_columns(self.places, self._sample_places).items():
-            self._columns[column] = self._cells(by_folder)
+        sides = side_columns(self.places, self._sample_places)
+        unwritten = {} if "stem" in self._columns else {"stem": take(listing.stems, self.pairing.samples)}
+        unwritten |= {column: self._cells(by_folder) for column, by_folder in sides.items()}
+        self._columns = {column: cells for column, cells in self._columns.items() if column not in sides} | unwritten
 
         self.whole_schema = pa.schema([(name, cells.type) for name, cells in self._columns.items()])
         self.names.extend(self._columns)
-        self.own_folds = list(range(written, len(self.names)))
-        self.inner = {position: InnerKey(position) for position in self.own_folds}
+        self.own_folds = list(map(self.names.index, sides))
+        self.inner = {position: InnerKey(position) for position in map(self.names.index, unwritten)}
         self.nbytes = sum(cells.nbytes for cells in self._columns.values())
         self.files = [listing.root, *listing.linked]
         self.sample_files = self._sample_files()
         self.write_error = self._unwritable_names()
-        if to_split and (sides := sorted({place.side for place in self._sample_places} - {""})):
-            self.log.guesses.append(f"Took {quoted(sides)} as old sides, whose samples are split afresh.")
+        if to_split and (old := sorted({place.side for place in self._sample_places} - {""})):
+            self.log.guesses.append(f"Took {quoted(old)} as old sides, whose samples are split afresh.")
+        if to_split and options.folders_are_classes and not (options.has_groups or self.pairing.fields):
+            note_subfolders(self.matcher, self.pairing, self.log)
         self._note_samples()
         note_unmatched(contents, self.config)
+
+    def _paired(self, to_split: bool) -> Pairing:
+        """Pair the files by the given templates, by those that a tree of ours was written with, or as is usual."""
+        options, manifest, matcher = self.options, self.manifest, self.matcher
+        if options.path:  # The templates of a tree's source serve for the tree too.
+            return matcher.follow(
+                [manifest.templates.get(Template(text).text, text) for text in options.path], self.log
+            )
+        with suppress(FoldError):  # Files may have been added or removed since.
+            if manifest.templates:
+                pairing = matcher.follow(list(manifest.templates.values()), self.log)
+                if not self.listing.has_extension(words.MEDIA)[pairing.unmatched].any():
+                    return pairing
+        pairing = usual_pairing(matcher, options.folders_are_classes)
+        refuse_loose_ends(matcher, pairing, options.has_groups)
+        if not options.has_groups and (error := twins_error(matcher, pairing, to_split)):
+            if not manifest.marks:
+                raise error
+            self.log.notes.append(str(error))  # Merging old sides can bring such names together by chance.
+        return pairing
 
     def __len__(self) -> int:
         return len(self.pairing.samples)
@@ -121,9 +151,10 @@ class FolderTable(TypedTable):
         return int(np.count_nonzero(is_in_first[folders]))
 
     def _note_samples(self) -> None:
-        listing, samples, sidecars = self.listing, self.pairing.samples, self.pairing.sidecars
+        listing, samples, sidecars = self.listing, self.pairing.samples, np.unique(self.pairing.sidecars)
         with_sidecars = f", with {listing.kinds(sidecars)} as their sidecars" if len(sidecars) else ""
-        self.log.guesses.insert(0, f"Took {listing.kinds(samples)} as the samples{with_sidecars}.")
+        templates = "" if self.options.path else f": {format_options(path=self.pairing.templates)}"
+        self.log.guesses.insert(0, f"Took {listing.kinds(samples)} as the samples{with_sidecars}{templates or '.'}")
         bare = samples[~occurs(self.pairing.owners, len(samples))]
         if len(sidecars) and len(bare):
             reading = "Took as background" if self.config else "Found no sidecar for"
@@ -151,7 +182,7 @@ class FolderTable(TypedTable):
 
     def _cells(self, by_folder: list[str]) -> pa.Array:
         """Expand a text for each folder to one for each sample. A blank becomes null."""
-        values = as_text(as_bytes(list(map(os.fsencode, by_folder))))
+        values = folder_texts(by_folder)
         values = nullify(values, np.array([not value for value in by_folder]))
         return take(values, self.listing.folder_of[self.pairing.samples])
 
@@ -166,6 +197,7 @@ class FolderTable(TypedTable):
         A deeper level would part one patient's visits, and ImageFolder too takes the class from the top.
         """
         is_kind_level = all(any(map(words.names_samples, place.rest)) for place in self._sample_places)
+        is_kind_level &= not self.pairing.is_stated or len({place.rest for place in self._sample_places}) == 1
 
         def levels(place: Place) -> Folder:
             return tuple(name for name in place.rest if not (is_kind_level and words.names_samples(name)))

@@ -23,13 +23,11 @@ _MASKS = r"masks?|labels?|gts?|ground[-_ ]?truths?|segs?|segmentations?|annotati
 _SIDECARS = rf"{_MASKS}|(?-i:anns?)|segmentation(?:class|object)|trimaps?|captions?|transcripts?"
 _MARK = "[-_. ]"
 
-# These are for Arrow, and match the end or the start of a stem: 12_mask, 12_mask_2, mask_12, 12_sat.
-MASK_AFFIX = rf"(?i){_MARK}(?:{_MASKS})(?:_\d)?$|^(?:{_MASKS})(?:{_MARK}|$)"
-SAMPLE_AFFIX = rf"(?i)(?:^|{_MARK})(?:{_SAMPLES}|sat)$|^(?:{_SAMPLES}){_MARK}"
-LAST_WORD = rf"{_MARK}[A-Za-z][A-Za-z0-9]*$|_0000$"
-# nnU-Net keeps each channel of a scan in a file of its own, and numbers them from 0000.
-CHANNEL_PATH = r"(?:^|/)images(?:Tr|Ts|Val)/[^/]*_000[1-9]\.[^/]*$"
-CHANNEL = r"_000[1-9]$"
+# These are for Arrow, and match the end or the start of a stem: 12_mask, 12_mask_2, mask_12, img_12.
+MASK_SUFFIX = rf"{_MARK}(?:{_MASKS})(?:_\d)?"
+MASK_PREFIX = rf"(?:{_MASKS})(?:{_MARK}|$)"
+SAMPLE_PREFIX = rf"(?i)^(?P<before>(?:{_SAMPLES}){_MARK})"
+WORD = r"\d*[A-Za-z][A-Za-z0-9]*"
 
 _KIND = re.compile(rf"(?i)(?<![a-z])(?:{_SAMPLES}|{_SIDECARS})(?![a-z])")
 _DECATHLON = {"Tr": "_train", "Ts": "_test", "Val": "_valid"}
