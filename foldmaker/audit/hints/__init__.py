@@ -8,18 +8,33 @@ from foldmaker.audit.hints.drift import drift_hint, is_split_by_time
 from foldmaker.audit.hints.duplicates import duplicate_hint
 from foldmaker.audit.hints.groups import shared_value_hints, subject_hints
 from foldmaker.audit.hints.hint import Hint
+from foldmaker.audit.hints.neighbours import Neighbours
+from foldmaker.audit.hints.order import order_hint
 from foldmaker.audit.hints.sample import Sample
 from foldmaker.folds import FoldColumn
 from foldmaker.keys import KeyReader, Keys
 
-__all__ = ["Hint", "find_hints"]
+__all__ = ["Hint", "find_hints", "suspects"]
 
 
 def find_hints(reader: KeyReader, keys: Keys, folds: list[FoldColumn], thorough: bool = False) -> list[Hint]:
     """Return the hints for these folds. `thorough` takes a larger sample, and notes duplicates that chance explains."""
-    sample = Sample(reader, keys, folds, thorough)
+    return _search(Sample(reader, keys, folds, thorough), note_chance=thorough, weak=False)
+
+
+def suspects(reader: KeyReader, keys: Keys, folds: list[FoldColumn]) -> list[Hint]:
+    """Return the hints, and then the groups and the order for which the evidence is too weak for a hint."""
+    found = _search(Sample(reader, keys, folds, thorough=True), note_chance=False, weak=True)
+    return sorted(found, key=lambda hint: not hint.is_certain)
+
+
+def _search(sample: Sample, note_chance: bool, weak: bool) -> list[Hint]:
     # Each search adds what it finds to `sample.units`, so that a later one does not report the same leak again.
-    duplicates = duplicate_hint(sample, note_chance=thorough)
-    if keys.times or is_split_by_time(sample):
+    duplicates = duplicate_hint(sample, note_chance)
+    if sample.keys.times or is_split_by_time(sample):
         return duplicates  # In a forecast, the same stores and users are meant to be on both sides.
-    return [*shared_value_hints(sample), *subject_hints(sample), *drift_hint(sample), *duplicates]
+    near = Neighbours(sample)
+    found = [*shared_value_hints(sample), *subject_hints(sample, near, weak), *drift_hint(sample)]
+    if not any(hint.is_certain for hint in found):
+        found += order_hint(sample, near, weak)
+    return [*found, *duplicates]

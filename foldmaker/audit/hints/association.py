@@ -25,6 +25,14 @@ class TargetValues:
     def take(self, rows: Array) -> TargetValues:
         return replace(self, values=self.values[rows])
 
+    def differences(self, lag: int) -> Array:
+        """Return how much each row differs from that `lag` rows on. For rows taken at random, the mean is 1."""
+        values = self.values
+        if self.is_number:
+            return (values[lag:] - values[:-lag]) ** 2 / (2 * values.var() or 1)
+        by_chance = 1 - _count_others(values).mean() / (len(values) - 1)
+        return np.asarray((values[lag:] != values[:-lag]) / (by_chance or 1))
+
     def signals(self) -> list[Array]:
         """Return the target as arrays that can be averaged: the ranks, or 0 and 1 for each common class."""
         if self.is_number:
@@ -98,12 +106,12 @@ def is_copy(codes: Array, target: TargetValues) -> bool:
     return bool(runs == bins and 2 * bins < distinct_count(target.values))
 
 
-def is_smooth(codes: Array, target: TargetValues) -> bool:
-    """Return whether neighbouring codes agree on the target, as a numeric feature's do. Ids have no neighbours."""
+def smoothness(codes: Array, target: TargetValues) -> float:
+    """Return what `explained` would for rows of neighbouring codes. It is high for a quantity, and 0 for an id."""
     one_each = target.values[np.unique(codes, return_index=True)[1]]
-    steps = np.diff(one_each)
-    # Between unrelated values, the mean squared step is twice the variance.
     if target.is_number:
-        return bool((steps**2).mean() < one_each.var())
+        means = (np.bincount(codes, target.values) / np.maximum(np.bincount(codes), 1))[np.unique(codes)]
+        deviations = means - means.mean()
+        return float((deviations[1:] * deviations[:-1]).mean() / (target.values.var() or 1))
     differ_by_chance = 1 - _count_others(one_each).mean() / (len(one_each) - 1)
-    return bool((steps != 0).mean() < differ_by_chance / 2)
+    return float(1 - (np.diff(one_each) != 0).mean() / differ_by_chance) if differ_by_chance else 1.0

@@ -7,10 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from foldmaker.audit.faults import future_leak
-from foldmaker.audit.hints import names
 from foldmaker.audit.hints.association import distinct_count, target_values
 from foldmaker.audit.hints.hint import Hint
-from foldmaker.audit.hints.sample import Sample, holds_dates
+from foldmaker.audit.hints.sample import Sample, holds_dates, holds_timestamps, holds_years
 from foldmaker.folds import Folds
 from foldmaker.keys.times import Times, parse_times
 from foldmaker.util.arrays import Array, bincount, combine, ranks
@@ -18,10 +17,9 @@ from foldmaker.util.messages import FoldError, count, quote
 from foldmaker.values.column import Column
 from foldmaker.values.dates import AmbiguousDates
 
-_LEAST_TIMES = 8  # Five forward splits need six.
-_WEEKS = 53  # A number with no more values than this may be a day of the month or a week of the year.
-_LEAST_TIMESTAMP = 1e7  # Seconds since 1970 and dates such as 20240131 are above this, and durations are not.
-_FIRST_YEAR = 1800
+_LEAST_TIMES = 6  # Five forward splits need so many.
+_LEAST_YEARS = 3  # if their months are known
+_MONTHS = sorted(map(str, range(1, 13)))
 _MOSTLY_RISING = 0.85  # the share of steps from row to row that do not go back
 # Usual spellings of dates that `time` reads only with a `time_format`, mostly since their year has two digits.
 _UNGUESSED_FORMATS = (
@@ -42,24 +40,42 @@ _LEAST_Z_SCORE = 5.5  # standard deviations above what chance gives
 _LEAST_SHARE = 0.03  # of the target's variation
 
 
-class _TimeColumn(NamedTuple):
+class TimeColumn(NamedTuple):
     times: Times  # of the rows that have one
     rows: Array
     keywords: dict[str, Any]
+    moments: Array  # the times, or finer ones where other columns add to them
 
 
-def _time_columns(sample: Sample) -> Iterator[_TimeColumn]:
-    """Yield the columns of dates, and then those of numbers whose name and values say that they count time."""
-    columns = [sample.columns[position] for position in sample.time_positions]
-    for column in sorted(columns, key=lambda column: not holds_dates(column)):
+def time_columns(sample: Sample) -> Iterator[TimeColumn]:
+    """Yield the columns of dates, and then those of numbers whose values or order say that they count time."""
+    for position in sorted(sample.time_positions, key=lambda position: not holds_dates(sample.heads[position])):
+        column = sample.columns[position]
         if column.is_text and not holds_dates(column) and not column.holds_numbers:
             continue
-        parsed = _parsed(column)
-        if parsed and _counts_time(column, parsed.times.values):
+        if not (parsed := _parsed(column)):
+            continue
+        distinct = distinct_count(parsed.times.values)
+        months = _months_beside(sample, position) if holds_years(column) else None
+        if months is not None and distinct >= _LEAST_YEARS:
+            fewer_splits = {"k": distinct - 1} if distinct < _LEAST_TIMES else {}
+            moments = parsed.times.values * 12.0 + months[parsed.rows]
+            yield parsed._replace(keywords=parsed.keywords | fewer_splits, moments=moments)
+        elif distinct >= _LEAST_TIMES and _counts_time(column, parsed.times.values):
             yield parsed
 
 
-def _parsed(column: Column) -> _TimeColumn | None:
+def _months_beside(sample: Sample, position: int) -> Array | None:
+    """Return the months, if a column next to that of the years has the numbers 1 to 12."""
+    for beside in (position + 1, position - 1):
+        if beside in sample.columns and beside not in sample.measurements:
+            coded = sample.ids(beside)
+            if len(coded.values) == 12 and sorted(name.lstrip("0") for name in coded.names()) == _MONTHS:
+                return np.array([*map(int, coded.names()), 0])[coded.codes]
+    return None
+
+
+def _parsed(column: Column) -> TimeColumn | None:
     """Parse the column as `time` would, with a `time_format` if it needs one. Return None if that fails."""
     formats: list[str | None] = [None]
     if column.is_text and holds_dates(column):
@@ -74,32 +90,30 @@ def _parsed(column: Column) -> _TimeColumn | None:
         else:
             rows = np.flatnonzero(~missing)
             keywords = {"time": column.name, "time_format": time_format} if time_format else {"time": column.name}
-            return _TimeColumn(times.take(rows), rows, keywords)
+            return TimeColumn(times.take(rows), rows, keywords, times.values[rows])
     return None
 
 
 def _counts_time(column: Column, values: Array) -> bool:
-    distinct = distinct_count(values)
-    if distinct < _LEAST_TIMES:
-        return False
-    if holds_dates(column) or names.is_timestamp_name(column.name) or values.min() > _LEAST_TIMESTAMP:
+    """Return whether these are the times of the rows.
+
+    A year may be a vintage, and a day a duration. It is a clock if the table was written in its order. Years may start
+    again for each country, but other numbers that do so are seasons, or the time since a unit's own start.
+    """
+    if holds_dates(column) or holds_timestamps(column):
         return True
-    if names.is_period_name(column.name) and distinct > _WEEKS and not (values % 1).any():
-        return True
-    # A year may be a vintage, and a time a lap time. It is a clock if the table was written in its order. Years may
-    # start again for each country, but other numbers that do so are seasons, or the time since a unit's own start.
     rising = (values[1:] >= values[:-1]).mean()
-    return bool(rising == 1 or (rising > _MOSTLY_RISING and values.min() > _FIRST_YEAR))
+    return bool(rising > _MOSTLY_RISING if holds_years(column) else rising == 1)
 
 
 def is_split_by_time(sample: Sample) -> bool:
     """Return whether the splits follow some time column, although no option says so."""
     if any(isinstance(column, Folds) for column in sample.folds):
         return False
-    return any(_late_rows(sample, column) == 0 for column in _time_columns(sample))
+    return any(_late_rows(sample, column) == 0 for column in time_columns(sample))
 
 
-def _late_rows(sample: Sample, column: _TimeColumn) -> int:
+def _late_rows(sample: Sample, column: TimeColumn) -> int:
     fault = future_leak(column.times, [folds.take(column.rows) for folds in sample.folds])
     return fault.count if fault else 0
 
@@ -108,10 +122,10 @@ def drift_hint(sample: Sample) -> list[Hint]:
     targets = target_values(sample.keys)
     if not targets:
         return []
-    for column in _time_columns(sample):
+    for column in time_columns(sample):
         units = sample.units[column.rows]
         bin_counts = (2, _LONG_BINS, len(units) // _SHORT_BIN_ROWS)
-        binnings = [_time_bins(column.times.values, number) for number in bin_counts]
+        binnings = [_time_bins(column.moments, number) for number in bin_counts]
         for target in targets:
             signals = target.take(column.rows).signals()
             drifts = any(_differs(signal, bins, units) for signal in signals for bins in binnings)

@@ -8,13 +8,18 @@ import pyarrow.compute as pc
 
 from foldmaker.audit.faults import split_tie
 from foldmaker.audit.hints import names
+from foldmaker.audit.hints.association import target_values
 from foldmaker.audit.hints.hint import Hint
 from foldmaker.audit.hints.sample import Sample
 from foldmaker.keys.ties.duplicates import equal_rows, equal_rows_tie
-from foldmaker.util.arrays import Array, bincount, to_numpy
+from foldmaker.util.arrays import Array, bincount, ranks, stable_order, to_numpy
 from foldmaker.util.messages import format_options, listing, quote
+from foldmaker.values.celltypes import matches
 from foldmaker.values.coded import Coded
 
+_LEAST_SETS = 6
+_LEAST_SHARE = 0.005  # of the rows. Fewer copies cannot move a score, but a sample shows only some of them.
+_MOST_DISAGREEMENT = 0.25  # as a share of that among any rows
 _JUDGED_COLUMNS = 30  # Equal rows in more columns than these are never chance.
 _RARE = 0.02  # A row is rare if independent columns would give fewer than this many like it.
 _LONG_VALUE_CHARACTERS = 12
@@ -41,7 +46,7 @@ def duplicate_hint(sample: Sample, note_chance: bool) -> list[Hint]:
     if row_id is not None:
         name = f"rows equal in all but {quote(table.names[row_id])}"
         keywords["id"] = table.names[row_id]
-    are_beyond_chance = _are_beyond_chance(sample, codes, compared)
+    are_beyond_chance = _share_their_target(sample, codes) and _are_beyond_chance(sample, codes, compared)
     if are_beyond_chance:
         sample.tie(codes)
     tie = equal_rows_tie(codes, lambda row: table.where(int(sample.rows[row])), name)
@@ -59,11 +64,33 @@ def duplicate_hint(sample: Sample, note_chance: bool) -> list[Hint]:
 
 def _row_id(sample: Sample) -> int | None:
     """Find a column that only names or counts the rows, and so hides that two of them are duplicates."""
-    for position, column in sample.columns.items():
-        is_named = names.is_id_name(column.name) or names.words(column.name) in ([], ["unnamed"], ["index"], ["row"])
-        if is_named and position not in sample.table.index and len(column.as_ids().values) == column.rows:
+    for position in sorted(sample.columns, key=lambda position: not names.is_id_name(sample.table.names[position])):
+        head = sample.heads[position]
+        if position in sample.measurements or position in sample.table.index or position in sample.time_positions:
+            continue
+        is_prose = head.is_text and matches(head.pool, r"\S\s+\S").any()
+        if not is_prose and len(sample.ids(position).values) == len(sample.rows):
             return position
     return None
+
+
+def _share_their_target(sample: Sample, codes: Array) -> bool:
+    """Return whether there are several sets of equal rows, which agree on the target as copies do.
+
+    Rows that are equal by nature agree only as far as their features predict it.
+    """
+    order = stable_order(codes + 1)
+    order = order[codes[order] >= 0]
+    starts = np.flatnonzero(np.diff(codes[order], prepend=-1))
+    first, second = order[starts], order[starts + 1]
+    if len(starts) < max(_LEAST_SETS, sample.is_whole * _LEAST_SHARE * len(codes)):
+        return False
+    for target in target_values(sample.keys):
+        values = ranks(target.values)[0]
+        by_chance = (1 - bincount(values, len(values))[values[first]] / len(values)).sum()
+        if np.count_nonzero(values[first] != values[second]) > _MOST_DISAGREEMENT * by_chance:
+            return False
+    return True
 
 
 def _are_beyond_chance(sample: Sample, codes: Array, compared: list[int]) -> bool:

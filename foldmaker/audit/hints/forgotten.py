@@ -37,7 +37,9 @@ def forgotten_group(reader: KeyReader, keys: Keys, places: Array, k: int) -> For
     # Any column can have been a group, even a coordinate.
     found = [each for column in sample.read(sample.flat_positions).values() for each in candidates(column)]
     unbroken = [candidate for candidate in found if _was_kept_whole(candidate.codes, sample, k)]
-    for candidate in sorted(unbroken, key=lambda candidate: (-candidate.evidence, candidate.distinct)):
+    for candidate in sorted(
+        unbroken, key=lambda candidate: (-candidate.rank, not candidate.looks_like_id, candidate.distinct)
+    ):
         if _is_at_risk(_of_all_rows(candidate, sample), keys, places):
             return Forgotten(candidate.title, candidate.keywords)
     if not reader.options.duplicates and (compared := reader.compared()):
@@ -46,7 +48,7 @@ def forgotten_group(reader: KeyReader, keys: Keys, places: Array, k: int) -> For
             return Forgotten("Each set of equal rows", {"duplicates": True})
     # Each half of a key such as site+subject repeats far more than the key.
     halves = [each for each in found if each.pattern is None and _ROWS_A_HALF * each.distinct <= len(sample.rows)]
-    halves.sort(key=lambda candidate: -candidate.evidence)
+    halves.sort(key=lambda candidate: -candidate.rank)
     for pair in combinations(halves[:_MOST_HALVES], 2):
         if not _was_kept_whole(combine(pair[0].codes, pair[1].codes), sample, k):
             continue

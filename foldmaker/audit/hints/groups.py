@@ -1,4 +1,4 @@
-"""Hints at groups: columns that look like ids or nearly determine the target, and pairs that share their values."""
+"""Hints at groups: columns whose values name subjects, and pairs that share their values."""
 
 from itertools import combinations
 from typing import Any
@@ -8,134 +8,91 @@ import pyarrow as pa
 
 from foldmaker.audit.faults import codes_on_both_sides
 from foldmaker.audit.hints import names
-from foldmaker.audit.hints.association import TargetValues, explained, is_copy, is_smooth, target_values
-from foldmaker.audit.hints.candidates import Candidate, IdEvidence, candidates, evidence_of_name
-from foldmaker.audit.hints.hint import Hint
+from foldmaker.audit.hints.association import TargetValues, is_copy, target_values
+from foldmaker.audit.hints.candidates import Candidate, candidates
+from foldmaker.audit.hints.drift import time_columns
+from foldmaker.audit.hints.evidence import Evidence
+from foldmaker.audit.hints.hint import Hint, Suspect
+from foldmaker.audit.hints.neighbours import Neighbours
 from foldmaker.audit.hints.sample import Sample, holds_dates
 from foldmaker.keys.ties.groups import concatenated, group_key
 from foldmaker.keys.ties.tie import merged_codes
-from foldmaker.util.arrays import Array, bincount, occurs
+from foldmaker.util.arrays import bincount, occurs
 from foldmaker.util.messages import count, is_or_are, quote
 from foldmaker.values.column import Column
 
-# The share of the target's variation that the values must explain. A part of an id is no feature, so it needs less.
-_LEAST_EXPLAINED = 0.7
-_LEAST_EXPLAINED_BY_PART = 0.5
-_LEAST_GROUPS = 16  # A column that determines the target with fewer values is only a strong category.
-# With fewer values than this, looks alone do not count, since lookup tables have ids too.
-_LEAST_VALUES = {IdEvidence.SUBJECT: 5, IdEvidence.SOURCE: 12, IdEvidence.BY_SUFFIX: 25, IdEvidence.BY_VALUES: 30}
-_LEAST_REPEATED = 3  # One or two repeated ids are placeholders, such as "unknown" and -1.
-_LEAST_REPEATED_UNNAMED = 10
-_FAR_WIDER = 4  # times as many known groups as a candidate has values
-_DOMINANT = 0.25  # A value with more than this share of the rows dominates its column.
+_MOST_SUSPECTS = 4
+_MANY_VALUES = 100
+_SAME_RANGE = 0.05
 
 
-def subject_hints(sample: Sample) -> list[Hint]:
-    search = _Search(sample)
-    found = []
-    for position, column in sample.columns.items():
-        if position in sample.measurements or holds_dates(column) or names.is_timestamp_name(column.name):
+def subject_hints(sample: Sample, near: Neighbours, weak: bool) -> list[Hint]:
+    """Return a hint for each group that the folds split. With `weak`, add the suspects that those do not explain."""
+    targets = target_values(sample.keys)
+    clocks = {column.times.name for column in time_columns(sample)}
+    found = [
+        Evidence(candidate, sample, near, targets)
+        for position, column in sample.columns.items()
+        if position not in sample.measurements and column.name not in clocks and not holds_dates(column)
+        for candidate in candidates(column, position, sample.ids(position))
+    ]
+    hints = []
+    has_new_units = False
+    for evidence in sorted((evidence for evidence in found if evidence.reasons), key=_precedence):
+        candidate = evidence.candidate
+        if has_new_units:  # What a subject explains, such as its age, is no further group.
+            evidence = Evidence(candidate, sample, near, targets)
+        least = 2 if has_new_units and candidate.distinct < _MANY_VALUES else 1  # A country's region is a category.
+        if len(evidence.reasons) < least or _restates_target(candidate, targets):
             continue
-        for candidate in candidates(column):
-            could_be_group = _looks_like_id(candidate) or candidate.distinct >= _LEAST_GROUPS
-            if could_be_group and not search.restates_target(candidate):
-                found.append(candidate)
-    hints = [search.judge(candidate) for candidate in sorted(found, key=_precedence)]
-    return [hint for hint in hints if hint]
-
-
-def _looks_like_id(candidate: Candidate) -> bool:
-    return bool(candidate.evidence) and candidate.distinct >= _LEAST_VALUES[candidate.evidence]
-
-
-def _precedence(candidate: Candidate) -> tuple[int, bool, int]:
-    """Sort by evidence, then by group size, so that patient is tried before lesion, and before age."""
-    could_be_feature = candidate.is_numeric and not candidate.evidence
-    return -candidate.evidence, could_be_feature, candidate.distinct
-
-
-class _Search:
-    """Judges candidates one after another. Each group that it finds becomes part of the sample's units."""
-
-    def __init__(self, sample: Sample) -> None:
-        self._sample = sample
-        self._targets = target_values(sample.keys)
-        # What the user declared counts as at least a source, however it is named.
-        declared = [evidence_of_name(sample.table.names[position]) for position in sample.reader.grouped]
-        self._declared = max([IdEvidence.SOURCE, *declared]) if sample.keys.groups is not None else IdEvidence.NONE
-        self._found = IdEvidence.NONE
-
-    def restates_target(self, candidate: Candidate) -> bool:
-        if candidate.pattern is None and names.is_category_name(candidate.column):
-            return True
-        known = candidate.codes >= 0
-        targets = (target for target in self._targets if not target.is_ordinal)
-        return any(is_copy(candidate.codes[known], target.take(known)) for target in targets)
-
-    def judge(self, candidate: Candidate) -> Hint | None:
-        """Return the candidate's hint, if it is a group that the folds split."""
-        sample = self._sample
-        rows = sample.one_row_per_unit(candidate.codes)
-        sizes = bincount(candidate.codes[rows], candidate.distinct)
-        least = _LEAST_REPEATED if candidate.evidence > IdEvidence.BY_VALUES else _LEAST_REPEATED_UNNAMED
-        if np.count_nonzero(sizes > 1) < least:
-            return None
-        determined = next(
-            (target.name for target in self._targets if _determines(candidate, rows, sizes, target)), None
-        )
-        if determined is None and not _looks_like_id(candidate):
-            return None
-        can_combine = self._can_combine(candidate)
-        if determined is None and self._is_second_choice(candidate, can_combine):
-            return None
-        keywords = self._suggested_options(candidate, can_combine)
-        self._found = max(self._found, candidate.evidence)
+        can_combine = _can_combine(candidate, sample)
+        declared = [names.id_rank(sample.table.names[position]) for position in sample.reader.grouped]
+        if can_combine or (not has_new_units and candidate.rank == names.SUBJECT > max(declared, default=0)):
+            hints += _hint(Hint, candidate, evidence.reasons[0], sample, _options(candidate, sample, can_combine))
         if can_combine:
             sample.tie(candidate.codes)
-        crossed = len(codes_on_both_sides(candidate.codes, sample.folds))
-        if not crossed:
-            return None
-        reason = "looks like an id" if determined is None else f"nearly fixes {quote(determined)}"
-        place = f"{count(crossed, 'value')} of it {is_or_are(crossed)} on both sides of a split"
-        message = f"{candidate.title} {reason}, and {place}{sample.sentence_end}"
-        return Hint("group", candidate.column, crossed, message, keywords, candidate.pattern)
-
-    def _can_combine(self, candidate: Candidate) -> bool:
-        """Return False if the candidate and the known groups would chain most rows into one, as users and items do."""
-        if not self._sample.has_units:
-            return True
-        units = merged_codes([self._sample.units, candidate.codes])
-        largest = bincount(units, len(units)).max()
-        return bool(largest <= len(units) / 2)
-
-    def _is_second_choice(self, candidate: Candidate, can_combine: bool) -> bool:
-        """Return whether a group at least as likely is known, beside which this one is a mere category."""
-        if not can_combine:
-            return candidate.evidence <= self._declared or candidate.evidence < self._found
-        is_far_wider = _FAR_WIDER * candidate.distinct < self._sample.keys.units
-        return bool(self._declared) and is_far_wider and candidate.evidence < IdEvidence.SUBJECT
-
-    def _suggested_options(self, candidate: Candidate, can_combine: bool) -> dict[str, Any]:
-        """Return the candidate's options, after the declared groups if those are still needed and can be combined."""
-        sample = self._sample
-        options = sample.reader.options
-        if not options.group or options.group_pattern or candidate.pattern or not can_combine:
-            return candidate.keywords
-        covers_groups = len(sample.one_row_per_unit(candidate.codes)) == sample.units.max() + 1
-        return candidate.keywords if covers_groups else {"group": [*options.group, candidate.column]}
+            has_new_units = True
+    if weak and not has_new_units:
+        doubtful = [evidence for evidence in found if evidence.weak_reason]
+        for evidence in sorted(doubtful, key=_precedence)[:_MOST_SUSPECTS]:
+            if not _restates_target(evidence.candidate, targets):
+                hints += _hint(Suspect, evidence.candidate, evidence.weak_reason, sample, evidence.candidate.keywords)
+    return hints
 
 
-def _determines(candidate: Candidate, rows: Array, sizes: Array, target: TargetValues) -> bool:
-    """Return whether the candidate nearly determines the target in these rows, as an id of subjects would."""
-    codes = candidate.codes[rows]
-    target = target.take(rows)
-    if not _looks_like_id(candidate):
-        # A feature with one dominant value, such as a count that is mostly 0, cannot be spread over folds.
-        if np.count_nonzero(sizes > 1) < _LEAST_GROUPS or sizes.max() > _DOMINANT * len(rows):
-            return False
-        if candidate.is_numeric and not candidate.evidence and is_smooth(codes, target):
-            return False
-    return explained(codes, target) >= (_LEAST_EXPLAINED_BY_PART if candidate.pattern else _LEAST_EXPLAINED)
+def _precedence(evidence: Evidence) -> tuple[int, int, bool, int]:
+    """Sort by name, by the number of signs and then by group size, so that patient is tried before lesion and age."""
+    candidate = evidence.candidate
+    return -candidate.rank, -len(evidence.reasons), candidate.is_numeric and not candidate.is_serial, candidate.distinct
+
+
+def _restates_target(candidate: Candidate, targets: list[TargetValues]) -> bool:
+    known = candidate.codes >= 0
+    return any(is_copy(candidate.codes[known], target.take(known)) for target in targets if not target.is_ordinal)
+
+
+def _can_combine(candidate: Candidate, sample: Sample) -> bool:
+    """Return False if the candidate and the known groups would chain most rows into one, as users and items do."""
+    if not sample.has_units:
+        return True
+    units = merged_codes([sample.units, candidate.codes])
+    return bool(bincount(units, len(units)).max() <= len(units) / 2)
+
+
+def _options(candidate: Candidate, sample: Sample, can_combine: bool) -> dict[str, Any]:
+    """Return the candidate's options, after the declared groups if those are still needed and can be combined."""
+    options = sample.reader.options
+    if not options.group or options.group_pattern or candidate.pattern or not can_combine:
+        return candidate.keywords
+    covers_groups = len(sample.one_row_per_unit(candidate.codes)) == sample.units.max() + 1
+    return candidate.keywords if covers_groups else {"group": [*options.group, candidate.column]}
+
+
+def _hint(kind: type[Hint], candidate: Candidate, why: str | None, sample: Sample, cure: dict[str, Any]) -> list[Hint]:
+    crossed = len(codes_on_both_sides(candidate.codes, sample.folds))
+    place = f"{count(crossed, 'value')} of it {is_or_are(crossed)} on both sides of a split"
+    message = f"{candidate.title} {why}, and {place}{sample.sentence_end}"
+    return [kind("group", candidate.column, crossed, message, cure, candidate.pattern)] if crossed else []
 
 
 def shared_value_hints(sample: Sample) -> list[Hint]:
@@ -162,11 +119,11 @@ def shared_value_hints(sample: Sample) -> list[Hint]:
 def _shared_and_crossing(left: Column, right: Column, sample: Sample) -> int:
     """Count the values that are in both columns, and on both sides of a split."""
     both = concatenated([left, right]).as_ids()
-    # Two lists that are each numbered from 1 share numbers without sharing anything.
-    is_numbered = not pa.types.is_string(both.values.type)
-    if is_numbered and not names.are_two_sides(left.name, right.name):
-        return 0
     in_left, in_right = (occurs(codes, len(both.values)) for codes in np.split(both.codes, 2))
+    # Two lists that are each numbered from 1 share numbers without sharing anything, but seldom end alike.
+    ends = [np.flatnonzero(is_in).max(initial=0) for is_in in (in_left, in_right)]
+    if not pa.types.is_string(both.values.type) and np.ptp(ends) > _SAME_RANGE * max(ends):
+        return 0
     is_shared = in_left & in_right
     # With the columns end to end, every row comes twice, and so must its fold.
     rows_twice = np.tile(np.arange(left.rows), 2)

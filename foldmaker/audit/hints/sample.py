@@ -13,15 +13,17 @@ from foldmaker.keys.ties.tie import merged_codes
 from foldmaker.table.columns import read_columns
 from foldmaker.table.names import dotted_names, matching_columns, other_columns
 from foldmaker.table.sampling import QUICK, THOROUGH, rows_in, sample_rows
-from foldmaker.util.arrays import Array, combine, first_rows, to_numpy
+from foldmaker.util.arrays import Array, combine, first_rows, to_arrow, to_numpy
 from foldmaker.util.messages import Log
 from foldmaker.values.celltypes import matches
+from foldmaker.values.coded import Coded
 from foldmaker.values.column import Column
 
 # The columns of a wide table that are looked at:
 FIRST_COLUMNS = 100
 LAST_COLUMNS = 20
 NAMED_COLUMNS = 30
+_MEASUREMENTS = 20  # the columns of fractions by which rows are compared
 # The first rows tell what each column holds. They are as many as fit in `_HEAD_BYTES`, within these limits:
 HEAD_ROWS = 200
 _LEAST_HEAD_ROWS = 32
@@ -40,6 +42,11 @@ _DAYS = (
 )
 _MONTHS = (r"(?:19|20)\d\d-[01]\d", rf"{_MONTH}[ -]\d{{2,4}}")
 _DATE = rf"^\s*(?:(?:{'|'.join(_DAYS)})(?:[ T]\d.*)?|{'|'.join(_MONTHS)})\s*$"
+_YEAR = r"^(?:1[89]|20)\d\d(?:\.\d+)?$"
+# Seconds since 1970, from 1998 on, perhaps in thousandths or less; or a date such as 20240131.
+_TIMESTAMP = r"^(?:9|1\d)\d{8}(?:\d{3}){0,3}(?:\.\d+)?$|^(?:19|20)\d\d[01]\d[0-3]\d(?:\d\d){0,3}$"
+_NUMBERS_TRIED = 32
+_NEARLY_ALL = 0.9
 
 
 class Sample:
@@ -48,6 +55,7 @@ class Sample:
     def __init__(self, reader: KeyReader, keys: Keys, folds: list[FoldColumn], thorough: bool) -> None:
         self.reader = reader
         self.table = reader.table
+        self._ids: dict[int, Coded] = {}
         positions = self._positions()
         self.heads = dict(zip(positions, self._read(positions, self._head_rows), strict=True))
         inner_keys = self._inner_key_positions()
@@ -78,14 +86,14 @@ class Sample:
         others = other_columns(table, [*self._declared, *all_folds(table, self.reader.fold_column)])
         others = [position for position in others if len(table.names.positions(table.names[position])) == 1]
         middle = others[FIRST_COLUMNS:-LAST_COLUMNS]
-        named = [position for position in middle if names.could_be_key(table.names[position])]
+        named = [position for position in middle if _is_named_like_a_key(table.names[position])]
         return sorted({*others[:FIRST_COLUMNS], *named[:NAMED_COLUMNS], *others[-LAST_COLUMNS:]})
 
     def _inner_key_positions(self) -> list[int]:
-        """Return the inner keys that are named like ids or times, such as meta.patient_id."""
+        """Return the inner keys, such as meta.patient_id. Those that are named like ids or times come first."""
         parents = [position for position, head in self.heads.items() if _could_hold_objects(head)]
         dotted = [name for position in parents for name in dotted_names(self.table, position)]
-        named = [name for name in dotted if names.could_be_key(name.rpartition(".")[2])]
+        named = sorted(dotted, key=lambda name: not _is_named_like_a_key(name.rpartition(".")[2]))
         found = [position for name in named[:NAMED_COLUMNS] for position in matching_columns(self.table, name)]
         return [position for position in found if position not in self._declared]
 
@@ -108,8 +116,14 @@ class Sample:
 
     @cached_property
     def columns(self) -> dict[int, Column]:
-        """The columns of single values that are not measurements, and those that may be times."""
-        return self.read([at for at in self.flat_positions if at not in self.measurements or at in self.time_positions])
+        """The columns of single values. Of many measurements, only the first and those that may be times are read."""
+        unread = set(sorted(self.measurements)[_MEASUREMENTS:]).difference(self.time_positions)
+        return self.read([position for position in self.flat_positions if position not in unread])
+
+    def ids(self, position: int) -> Coded:
+        if position not in self._ids:
+            self._ids[position] = self.columns[position].as_ids()
+        return self._ids[position]
 
     @property
     def has_units(self) -> bool:
@@ -153,7 +167,29 @@ def holds_dates(column: Column) -> bool:
     return bool(matches(first, _DATE).sum() > len(first) / 2)
 
 
+def _is_named_like_a_key(name: str) -> bool:
+    return names.is_id_name(name) or names.is_time_name(name)
+
+
+def holds_years(column: Column) -> bool:
+    return _starts_like(column, _YEAR)
+
+
+def holds_timestamps(column: Column) -> bool:
+    return _starts_like(column, _TIMESTAMP)
+
+
+def _starts_like(column: Column, pattern: str) -> bool:
+    first = column.pool[:_NUMBERS_TRIED]
+    if pa.types.is_floating(first.type):
+        first = to_arrow(np.nan_to_num(to_numpy(first)).clip(-1e18, 9e18).astype(np.int64), to_numpy(first.is_valid()))
+    if not column.is_text and not pa.types.is_integer(first.type):
+        return False
+    return bool(matches(first.cast(pa.string()), pattern).sum() > _NEARLY_ALL * len(first))
+
+
 def _could_be_time(head: Column) -> bool:
-    name = head.name
-    is_named = names.is_timestamp_name(name) or names.is_period_name(name) or names.is_clock_name(name)
-    return not head.is_nested and (is_named or holds_dates(head)) and names.is_event_name(name)
+    """A name is no evidence, but can say that a column by which the rows are sorted counts time."""
+    if head.is_nested:
+        return False
+    return holds_dates(head) or _starts_like(head, f"{_YEAR}|{_TIMESTAMP}") or names.is_time_name(head.name)

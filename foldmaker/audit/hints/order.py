@@ -1,0 +1,75 @@
+"""Hints at the order of the rows: neighbouring ones are alike, as in a recording, and the folds part them."""
+
+import numpy as np
+
+from foldmaker.audit.faults import codes_on_both_sides
+from foldmaker.audit.hints.association import TargetValues, target_values
+from foldmaker.audit.hints.hint import Hint, Suspect
+from foldmaker.audit.hints.neighbours import Neighbours
+from foldmaker.audit.hints.sample import Sample
+from foldmaker.util.arrays import Array
+from foldmaker.util.messages import count, quote
+
+_LEAST_ROWS = 50
+_ADJACENT = 2  # rows away
+_NEARBY = 12
+_FAR = 30
+_LEAST_SHARE = 0.25  # of the rows, whose nearest neighbour is adjacent
+_SORTED = 0.9  # the share of a sorted column's changes that go one way
+
+
+def order_hint(sample: Sample, near: Neighbours, weak: bool = False) -> list[Hint]:
+    """Return a hint if the rows are a series. With `weak`, less evidence gives a suspect."""
+    if len(sample.rows) < _LEAST_ROWS or sample.table.sample_files:
+        return []
+    rows = np.append(0, np.flatnonzero(np.diff(sample.units)) + 1)  # A unit's own rows are known to be alike.
+    targets = [target.take(rows) for target in target_values(sample.keys)] if len(rows) >= _LEAST_ROWS else []
+    if sample.keys.targets and all(target.differences(1).mean() > 0.7 for target in targets):
+        return []
+    reason = next(
+        (f"{quote(target.name)} changes little from row to row" for target in targets if _wanders(target)), ""
+    )
+    share = 0.0 if reason else _share_adjacent(near)
+    if not reason and share < _LEAST_SHARE / (2 if weak else 1):
+        return []
+    reason = reason or f"For {share:.0%} of the rows, the most similar one is next to it"
+    pairs = len(sample.rows) // 2
+    parted = len(codes_on_both_sides(np.arange(len(sample.rows)) // 2, sample.folds))
+    if 8 * parted < pairs:
+        return []
+    message = f"{reason}, and the splits part {count(parted, 'pair')} of neighbouring rows{sample.sentence_end}"
+    kind = Hint if share >= _LEAST_SHARE or not share else Suspect
+    return [kind("order", None, parted, message, {"no_shuffle": True})]
+
+
+def _wanders(target: TargetValues) -> bool:
+    """Return whether the target goes up and down in small steps.
+
+    In a table that is sorted by the target it goes one way, and in one sorted by a feature all steps are alike.
+    """
+    values = target.values
+    changes = np.count_nonzero(np.diff(values))
+    if (target.is_number and _is_sorted(values)) or changes < 2 * _NEARBY + (
+        0 if target.is_number else 3 * values.max()
+    ):
+        return False
+    return 4 * target.differences(1).mean() < max(target.differences(lag).mean() for lag in (_NEARBY, _FAR))
+
+
+def _is_sorted(values: Array) -> bool:
+    steps = np.diff(values)
+    ups, downs = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
+    return bool(max(ups, downs) >= _SORTED * (ups + downs))
+
+
+def _share_adjacent(near: Neighbours) -> float:
+    """Return the share of rows whose nearest neighbour is adjacent, or 0 if rows a little further off are as near.
+
+    Columns by which the table is sorted, and counters, would make adjacent rows alike in any table.
+    """
+    rows, nearest = near.nearest([place for place, codes in enumerate(near.codes.T) if _is_sorted(codes)])
+    gaps = np.abs(nearest - rows)
+    adjacent = np.count_nonzero(gaps <= _ADJACENT)
+    nearby = (np.count_nonzero(gaps <= _NEARBY) - adjacent) * _ADJACENT / (_NEARBY - _ADJACENT)
+    by_chance = len(rows) * 2 * _ADJACENT / len(near.rows)
+    return adjacent / len(rows) if adjacent > max(3 * nearby, 5 * by_chance, _NEARBY) else 0.0
