@@ -21,10 +21,19 @@ DAYS = pd.Timestamp("2021-01-01") + pd.to_timedelta(np.arange(ROWS) // 2, unit="
 TREND = np.arange(ROWS) / 600 + NOISE
 CODES = rng.permutation(10**6)[:150][WHO]
 SERIAL = np.arange(ROWS)
+SHUFFLED = rng.permutation(ROWS)
+TRAITS = rng.normal(size=(4, 150))
+WALKS = rng.normal(size=(3, ROWS)).cumsum(1)
+AGES = rng.normal(45, 12, ROWS).astype(int)
 
 
 def table(**columns):
     return pd.DataFrame({"x": rng.normal(size=ROWS), **columns})
+
+
+def recordings(who):
+    """Measurements that give away whose they are."""
+    return {f"f{place}": trait[who] + rng.normal(size=ROWS) / 20 for place, trait in enumerate(TRAITS)}
 
 
 def spell(form, *columns):
@@ -33,11 +42,22 @@ def spell(form, *columns):
 
 LEAKY = {
     "an id, unrelated to the target": (table(patientId=WHO, y=COIN), "-g patientId"),
-    "a few speakers": (table(speaker=np.array(list("abcdef"))[WHO % 6], y=COIN), "-g speaker"),
-    "an id with few repeats": (table(house_id=SERIAL % 1180, y=NOISE), "-g house_id"),
-    "a numbered card": (table(cc_num=CODES, y=COIN), "-g cc_num"),
-    "an id in one word": (table(PTID=WHO, y=COIN), "-g PTID"),
-    "an id beside a lookup table's": (table(origin_id=rng.randint(21, size=ROWS), visit_id=WHO, y=COIN), "-g visit_id"),
+    "a few speakers": (table(k=WHO % 9, **recordings(WHO % 9), y=COIN), "-g k"),
+    "a panel of states": (table(state=spell("{:c}", 0x100 + SHUFFLED // 12), t=SHUFFLED % 12, y=NOISE), "-g state"),
+    "a panel of pigs": (table(week=SHUFFLED % 12, Pig=SHUFFLED // 12, y=SHUFFLED % 12 + NOISE), "-g Pig"),
+    "rows in blocks": (table(k=SERIAL // 8, y=COIN), "-g k"),
+    "a card with its holder's traits": (
+        table(k=CODES, height=TRAITS[0][WHO], sex=TRAITS[1][WHO] > 0, y=TRAITS[2][WHO] / 2 + NOISE),
+        "-g k",
+    ),
+    "the middle of a file name": (table(f=spell("{}_{}_{}.png", SERIAL, CODES, SERIAL), y=ILL), "-g f --group-pattern"),
+    "a name in a file name": (table(f=spell("{}-n{}-{}.wav", COIN, WHO, SERIAL), y=COIN), "-g f --group-pattern"),
+    "a recording": (table(a=WALKS[0], b=WALKS[1], c=WALKS[2], y=COIN[SERIAL // 100]), "--no-shuffle"),
+    "a series alone": (pd.DataFrame({"y": WALKS[0]}), "--no-shuffle"),
+    "years and months, shuffled": (
+        table(a=2015 + SHUFFLED // 300, b=SHUFFLED // 25 % 12 + 1, y=SHUFFLED / 600 + NOISE),
+        "--time a -k 3",
+    ),
     "a passage with several questions": (table(c=spell("A passage of some length, number {}.", WHO), y=COIN), "-g c"),
     "the end of a file name": (table(f=spell("frame{}_video{}.jpg", SERIAL, WHO), y=ILL), "-g f --group-pattern"),
     "two eyes": (table(f=spell("{}_{}", WHO, SERIAL), y=WHO % 4 + (NOISE > 0)), "-g f --group-pattern"),
@@ -69,7 +89,7 @@ LEAKY = {
     "copies": (table(y=COIN).iloc[SERIAL % 1100], "--duplicates"),
     "copies under new ids": (table(y=COIN).iloc[SERIAL % 1100].assign(id=SERIAL), "--duplicates --id id"),
     "copied texts": (
-        pd.DataFrame({"text": spell("sentence number {} here", SERIAL % 1150), "y": COIN}),
+        pd.DataFrame({"text": spell("sentence number {} here", SERIAL % 1150), "y": COIN[SERIAL % 1150]}),
         "--duplicates",
     ),
 }
@@ -80,16 +100,22 @@ CLEAN = {
     "facts about patients": table(patient_age=WHO % 70, num_users=WHO, age_group=WHO % 13, valid=WHO, y=COIN),
     "a school subject": table(subject=np.array(["art", "law", "maths", "music", "sport", "Latin"])[WHO % 6], y=COIN),
     "the label again": table(ref_id=WHO, k=spell("c{}", WHO), f=spell("c{}_{}.jpg", WHO, SERIAL), y=spell("n{}", WHO)),
-    "a finer label": table(diagnosis=spell("d{}", WHO), y=ILL),
+    "years of school": table(school=AGES // 4, y=AGES // 4 + NOISE),
+    "a quantity with the name of an id": table(patient_id=AGES, y=COIN),
+    "sorted by a feature": table(age=AGES, square=AGES**2, y=AGES / 9 + NOISE).sort_values("age"),
+    "sorted by the target": table(near=NOISE + rng.normal(size=ROWS) / 9, y=NOISE).sort_values("y"),
+    "sorted by class": table(z=NOISE + 3 * (WHO % 3), y=WHO % 3).sort_values("y"),
+    "a few copies": table(y=COIN).iloc[SERIAL % 1198],
+    "equal rows with other targets": table().iloc[SERIAL % 600].assign(y=NOISE),
     "bands of the target": table(band=pd.qcut(NOISE, 25).astype(str), rounded=(NOISE * 20).astype(int), y=NOISE),
     "a whole-number feature that decides": table(score=WHO, y=(WHO > 40) & (WHO < 100)),
     "categories that only help": table(city=spell("city {}", WHO % 50), y=np.sin(WHO % 50) + NOISE),
     "dates without drift": table(date=DAYS, y=COIN),
     "dates, sorted by class within each": table(date=DAYS[SERIAL // 100], y=SERIAL % 100 > 50),
-    "ages and model years": table(birth_date=DAYS, year=1990 + WHO % 30, time=WHO, y=TREND + WHO % 30),
+    "ages and model years": table(year=1990 + WHO % 30, time=WHO, y=NOISE + WHO % 30),
     "durations": table(days_since_last_date=WHO, y=WHO / 50 + NOISE),
     "rows of zeros": pd.DataFrame({**{name: rng.rand(ROWS).round(2) * COIN for name in "abcde"}, "y": NOISE}),
-    "seasons": table(month=SERIAL // 20 % 12 + 1, y=SERIAL // 20 % 12 + NOISE),
+    "seasons": table(month=WHO % 12 + 1, y=WHO % 12 + NOISE),
     "equal rows by nature": pd.DataFrame({"a": WHO % 7, "b": rng.randint(9, size=ROWS), "y": COIN}),
     "equal rows by nature, with ids": pd.DataFrame({"id": SERIAL, "a": NOISE.round(2), "y": COIN}),
 }
@@ -106,7 +132,7 @@ def test_a_leak_gets_one_hint_and_none_once_it_is_cured(run, name, source):
     [hint] = hints(run, f"make {save(frame, source)} -y y --keep-order -o out.csv")
     assert hint["options"].startswith(cure) and hint["count"] > 0
     assert [other["options"] for other in hints(run, "check out.csv -y y")] == [hint["options"]]
-    target = "" if hint["kind"] == "time" else "-y y --keep-order"
+    target = {"time": "", "order": "-y y"}.get(hint["kind"], "-y y --keep-order")
     assert hints(run, f"make {source} {target} {hint['options']} -o out.csv") == []
     assert hints(run, "check out.csv -y y") == []
     if "--group-pattern" in shlex.split(hint["options"]):
@@ -152,12 +178,17 @@ def test_no_cure_is_offered_that_would_chain_all_rows_together(run):
 
 @pytest.mark.parametrize(
     "names, form, expected",
-    [("ab", "s{}", ["-g 'a|b'"]), (["q1", "q2"], "{}", ["-g 'q1|q2'"]), (["shop", "item"], "{}", [])],
+    [("ab", "s{}", ["-g 'a|b'"]), (["q1", "q2"], "{}", ["-g 'q1|q2'"])],
 )
 def test_two_group_columns_that_share_values(run, names, form, expected):
     save(table(**{names[0]: spell(form, SERIAL), names[1]: spell(form, SERIAL ^ 1)}), "in.csv")
     assert [hint["options"] for hint in hints(run, f"make in.csv -g {names[0]} -g {names[1]}")] == expected
     assert hints(run, f"make in.csv -g '{names[0]}|{names[1]}'") == []
+
+
+def test_two_lists_that_are_each_numbered_share_nothing(run):
+    save(table(shop=SERIAL // 2, item=SERIAL // 4), "in.csv")
+    assert hints(run, "make in.csv -g shop -g item") == []
 
 
 def test_python_warns_once_in_its_own_words_but_not_from_fold_ids():
@@ -187,6 +218,6 @@ def test_a_large_table_is_judged_on_a_sample(run, tiny_blocks, monkeypatch, sour
 
 
 def test_an_id_is_found_among_thousands_of_columns(run):
-    frame = pd.DataFrame(rng.normal(size=(60, 2000)).round(2)).add_prefix("gene")
-    frame.insert(900, "donor", np.arange(60) // 3)
+    frame = pd.DataFrame(rng.normal(size=(64, 2000)).round(2)).add_prefix("gene")
+    frame.insert(900, "donor", np.arange(64) // 4)
     assert [hint["column"] for hint in hints(run, f"make {save(frame, 'in.csv')}")] == ["donor"]

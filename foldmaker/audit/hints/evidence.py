@@ -8,7 +8,7 @@ import numpy as np
 from foldmaker.audit.hints.association import TargetValues, explained, smoothness
 from foldmaker.audit.hints.candidates import Candidate
 from foldmaker.audit.hints.names import SUBJECT
-from foldmaker.audit.hints.neighbours import Neighbours, chance_of_equal
+from foldmaker.audit.hints.neighbours import Agreement, Neighbours, chance_of_equal
 from foldmaker.audit.hints.sample import Sample
 from foldmaker.util.arrays import Array, bincount
 from foldmaker.util.messages import quote, quoted
@@ -125,14 +125,14 @@ class Evidence:
         return codes[self._near.rows]
 
     @cached_property
-    def _agreement(self) -> tuple[Array, int]:
+    def _agreement(self) -> Agreement:
         return self._near.agreement(self._near_codes)
 
     @cached_property
     def _constants(self) -> Array:
         """The places of the columns that are constant for each value, though not throughout."""
-        shares, pairs = self._agreement
-        return np.flatnonzero((shares >= 0.98) & (pairs * (1 - self._near.chance) >= _LEAST_PAIRS))
+        pairs, shares, chance = self._agreement
+        return np.flatnonzero((shares >= 0.98) & (pairs * (1 - chance) >= _LEAST_PAIRS))
 
     @cached_property
     def _aliases(self) -> list[int]:
@@ -145,7 +145,8 @@ class Evidence:
     @cached_property
     def _own_attributes(self) -> list[int]:
         """The constants that no formula gives, as a person's sex and age are, and an age's square or band is not."""
-        places = [place for place in self._constants.tolist() if place not in self._aliases]
+        renamings = [place for place in self._aliases if self._near.positions[place] not in self._sample.measurements]
+        places = [place for place in self._constants.tolist() if place not in renamings]
         if self.candidate.is_numeric:
             return [place for place in places if not self._near.is_step_function(place, self._near_codes)]
         return places
@@ -163,15 +164,15 @@ class Evidence:
     def _panel(self) -> str | None:
         """Look for a column whose values each subject has once, as it has each year or visit of a panel."""
         candidate, near = self.candidate, self._near
-        shares, pairs = self._agreement
-        [axes] = np.nonzero((shares == 0) & (pairs * near.chance >= _LEAST_PAIRS))
+        pairs, shares, chance = self._agreement
+        [axes] = np.nonzero((shares == 0) & (pairs * chance >= _LEAST_PAIRS))
         if not len(axes):
             return None
         # The years of a panel have each subject once, too. But they are numbers, in a cycle or fewer than the subjects.
         is_cycle = candidate.distinct <= _MOST_IN_CYCLE and (np.diff(self._codes) == 1).mean() > 0.5
         outnumbers = candidate.distinct > near.distinct[axes].min() and not is_cycle
         if not candidate.is_numeric or self._is_in_blocks or self._own_attributes or outnumbers:
-            return f"has one row for each {self._names([int(axes[near.chance[axes].argmax()])])}"
+            return f"has one row for each {self._names([int(axes[chance[axes].argmax()])])}"
         return None
 
     def _likeness(self) -> str | None:

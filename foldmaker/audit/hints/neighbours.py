@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +15,14 @@ _MOST_CELLS = 60_000
 _RUNS = 8
 _QUERIES = 120  # rows whose nearest neighbour is sought
 _MOST_CATEGORIES = 12  # Text with more values is no feature.
+_NEARLY_ALL = 0.95
 _EQUAL = 1e-3  # the squared distance below which rounding cannot tell two rows apart
+
+
+class Agreement(NamedTuple):
+    pairs: int
+    shares: Array  # for each column, of the pairs that are equal in it
+    chance: Array  # the same for any two rows
 
 
 class Neighbours:
@@ -40,16 +48,21 @@ class Neighbours:
             self.is_number[place] = not pa.types.is_string(coded.values.type)
         self._totals = [bincount(codes, int(codes.max()) + 1) for codes in self.codes.T]
         self.distinct = np.array([len(totals) for totals in self._totals], int)
-        self.chance = np.array([chance_of_equal(totals) for totals in self._totals])
+        self._chance = np.array([chance_of_equal(totals) for totals in self._totals])
         self._shuffled = np.random.RandomState(0).permutation(len(self.rows))
 
-    def agreement(self, codes: Array) -> tuple[Array, int]:
-        """Draw pairs of rows that share a code. Return the share that is equal in each column, and their number."""
+    def agreement(self, codes: Array) -> Agreement:
+        """Draw pairs of rows that share a code, and compare them in each column."""
         order = self._shuffled[stable_order(codes[self._shuffled] + 1)]
         first, second = np.append(order[:-1], order[:-2]), np.append(order[1:], order[2:])
         is_pair = (codes[first] == codes[second]) & (codes[first] >= 0)
         pairs = int(is_pair.sum())
-        return (self.codes[first[is_pair]] == self.codes[second[is_pair]]).sum(0) / max(pairs, 1), pairs
+        shares = (self.codes[first[is_pair]] == self.codes[second[is_pair]]).sum(0) / max(pairs, 1)
+        if (codes >= 0).mean() > _NEARLY_ALL:
+            return Agreement(pairs, shares, self._chance)
+        # Columns are often missing together, and the rows without a code would make such a column seem constant.
+        chance = [chance_of_equal(np.bincount(column)) for column in self.codes[codes >= 0].T]
+        return Agreement(pairs, shares, np.array(chance))
 
     def is_step_function(self, place: int, codes: Array) -> bool:
         """Return whether a column changes seldom or one way along the sorted codes, as a band or a square does."""
