@@ -132,7 +132,7 @@ def test_a_leak_gets_one_hint_and_none_once_it_is_cured(run, name, source):
     [hint] = hints(run, f"make {save(frame, source)} -y y --keep-order -o out.csv")
     assert hint["options"].startswith(cure) and hint["count"] > 0
     assert [other["options"] for other in hints(run, "check out.csv -y y")] == [hint["options"]]
-    target = {"time": "", "order": "-y y"}.get(hint["kind"], "-y y --keep-order")
+    target = "" if hint["kind"] in ("time", "order") else "-y y --keep-order"
     assert hints(run, f"make {source} {target} {hint['options']} -o out.csv") == []
     assert hints(run, "check out.csv -y y") == []
     if "--group-pattern" in shlex.split(hint["options"]):

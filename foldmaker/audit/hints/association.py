@@ -108,10 +108,10 @@ def is_copy(codes: Array, target: TargetValues) -> bool:
 
 def smoothness(codes: Array, target: TargetValues) -> float:
     """Return what `explained` would for rows of neighbouring codes. It is high for a quantity, and 0 for an id."""
-    one_each = target.values[np.unique(codes, return_index=True)[1]]
-    if target.is_number:
-        means = (np.bincount(codes, target.values) / np.maximum(np.bincount(codes), 1))[np.unique(codes)]
+    sizes = np.bincount(codes)
+    shares = []
+    for signal in target.signals():
+        means = np.bincount(codes, signal)[sizes > 0] / sizes[sizes > 0]
         deviations = means - means.mean()
-        return float((deviations[1:] * deviations[:-1]).mean() / (target.values.var() or 1))
-    differ_by_chance = 1 - _count_others(one_each).mean() / (len(one_each) - 1)
-    return float(1 - (np.diff(one_each) != 0).mean() / differ_by_chance) if differ_by_chance else 1.0
+        shares.append((deviations[1:] * deviations[:-1]).mean() / (signal.var() or 1))
+    return float(max(shares))

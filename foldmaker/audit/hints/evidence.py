@@ -40,7 +40,7 @@ class Evidence:
         """The signs that ordinary features do not show, each as the end of a sentence. The plainest comes first."""
         candidate = self.candidate
         found = []
-        if candidate.looks_like_id and self._repeated >= _FEW:
+        if candidate.looks_like_id and self._repeated >= min(max(candidate.distinct, _FEW), 2 * _FEW):
             found.append("looks like an id")
         if self._could_be_subject and not self._cuts_a_series:
             found = [*filter(None, [self._fixed_target(), self._panel(), self._attributes(), self._likeness()]), *found]
@@ -114,7 +114,8 @@ class Evidence:
         share, name = self._effect
         if share >= (0.5 if self.candidate.pattern else 0.7):  # A part of an id is no feature, so it needs less.
             return f"nearly fixes {quote(name)}"
-        if (share >= 0.12 and self._is_in_blocks) or (share >= 0.3 and self._repeated >= 100):
+        is_nominal = self.candidate.is_serial or not self.candidate.is_numeric  # Round prices are each a little alike.
+        if (share >= 0.12 and self._is_in_blocks) or (share >= (0.3 if is_nominal else 0.5) and self._repeated >= 100):
             return f"explains {share:.0%} of {quote(name)}"
         return None
 

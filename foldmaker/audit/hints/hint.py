@@ -9,7 +9,7 @@ _ADVICE = {
     "group": "If the test set has other subjects than this table, keep each whole with",
     "shared": "If both columns name the same things, tie them with",
     "time": "If the model is to predict the future, split by time alone, with",
-    "order": "If the test set is another stretch of the series, cut the rows into blocks with",
+    "order": "If the test set is another stretch of the series, split by order alone, in blocks, with",
     "duplicate": "To keep them together, use",
 }
 

@@ -48,10 +48,7 @@ def _wanders(target: TargetValues) -> bool:
     In a table that is sorted by the target it goes one way, and in one sorted by a feature all steps are alike.
     """
     values = target.values
-    changes = np.count_nonzero(np.diff(values))
-    if (target.is_number and _is_sorted(values)) or changes < 2 * _NEARBY + (
-        0 if target.is_number else 3 * values.max()
-    ):
+    if not target.is_number or _is_sorted(values) or 2 * np.count_nonzero(np.diff(values)) < len(values):
         return False
     return 4 * target.differences(1).mean() < max(target.differences(lag).mean() for lag in (_NEARBY, _FAR))
 
