@@ -9,6 +9,8 @@ from foldmaker.table.columns import read_columns
 from foldmaker.table.names import find_column
 from foldmaker.table.table import Table
 from foldmaker.util.messages import FoldError, count, flag, quoted
+lazy from foldmaker.formats.folder.doubts import joining_options
+lazy from foldmaker.formats.folder.table import FolderTable
 
 
 def with_folder_defaults(table: Table, options: Options, scheme: Scheme | None = None) -> Options:
@@ -32,9 +34,11 @@ def require_meaning_of_folders(table: Table, options: Options) -> None:
     [folders] = read_columns(table, [find_column(table, "folder")])
     ids = folders.as_ids()
     if len(ids.values) > 1:
+        joined = joining_options(table.matcher, table.pairing) if isinstance(table, FolderTable) else ""
         raise FoldError(
             f"{table.name} has its samples in {count(len(ids.values), 'folder')}: "
             f"{quoted(ids.names(range(min(len(ids.values), 5))), 5, len(ids.values))}. Are those classes or subjects?\n"
             f"Pass {flag('stratify', 'folder')} to balance them as classes, or {flag('group', 'folder')} to keep each "
             "whole, as a patient must be."
+            + (joined and f"\nIf they are neither, and the files of one name are one sample, pass {joined}")
         )
