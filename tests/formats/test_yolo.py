@@ -128,3 +128,61 @@ def test_captions_are_no_yolo_labels(run):
     write_tree("in", {name: f"a photo of {name}" for name in data_set("{n}.jpg", "{n}.txt")})
     run("split in -o out/")
     assert len(tree("out")) == 120 and not Path("out/train/images").exists()
+
+
+POSE = "kpt_shape: [2, 3]\nnc: 3"
+POINTS = " 0.1 0.1 2 0.2 0.2 1"
+
+
+@pytest.mark.parametrize(
+    ("config", "label", "words"),
+    [
+        ("nc: 3", "0 1.01 -0.01 0 1.01", None),
+        ("nc: 3", "0 0.5 0.5 -0.001 0.2", "from 0 to 1"),
+        ("nc: 3", "0 1.02 0.5 0.2 0.2", "from 0 to 1"),
+        ("nc: 3", "0 1e39 0.5 0.2 0.2", "only numbers"),
+        ("nc: '3.0'", "0\u00a00.5 0.5 0.2 0.2\f1" + BOX, None),
+        ("nc: 3", "0 0.5 -0.2 1.03 0.5 0.5 0.6", None),
+        ("nc: 3", "0 0 0.1 1.03 0.5 0.5 0.6", "from 0 to 1"),
+        ("nc: 3", "0 10 10 90 10 50 90", "from 0 to 1"),
+        ("nc: 3", f"0{POLYGON}", None),
+        ("nc: 3", f"0{POLYGON}\n1 0.5 0.5", None),
+        ("nc: 3", "1 0.5 0.5", "5 numbers"),
+        ("nc: 3", f"0{POLYGON}\n1{BOX}", "only one kind"),
+        (POSE, "0 1.05 0.5 0.2 0.2" + POINTS, None),
+        (POSE, "0 -0.05 0.5 0.2 0.2" + POINTS, "from 0 to 1"),
+        (POSE, f"0{BOX} 120 80 2 0.2 0.2 1", "from 0 to 1"),
+        (POSE, f"0{BOX} -1 -1 1 0.2 0.2 1", "from 0 to 1"),
+        (POSE, f"0{BOX} -1 640 0 0.2 0.2 1", None),
+        (POSE, f"0{BOX}", "11 numbers"),
+        ("kpt_shape: [3, 2]\nnc: 3", f"0{BOX} 0 0 0.1 0.1 2 0", "from 0 to 1"),
+        ("kpt_shape: [1, 6]\nnc: 3", f"0{BOX}{POINTS}", "2 or 3"),
+        ("nc: 3.5", f"0{BOX}", "nc must be"),
+    ],
+)
+def test_a_label_passes_just_where_ultralytics_takes_it(run, refused, config, label, words):
+    shape = BOX + " 0.1" * 6 if "kpt" in config else BOX
+    write_tree("in", data_set(shape=shape, images=12) | {"data.yaml": config, "labels/4.txt": label})
+    if words:
+        refused("split in", words)
+    else:
+        run("split in")
+
+
+def test_boxes_among_polygons_are_not_taken_for_captions(refused):
+    files = data_set()
+    write_tree("in", files | {name: f"{lines}0{POLYGON}" for name, lines in files.items() if name.endswith(".txt")})
+    refused("split in", "only one kind")
+
+
+@pytest.mark.parametrize(
+    ("files", "words"),
+    [
+        ({"images/x.jfif": "x", "labels/x.txt": f"0{BOX}"}, "images/x.jfif"),
+        ({"labels/3.txt": f"\ufeff0{BOX}"}, "3.txt"),
+    ],
+)
+def test_what_ultralytics_would_skip_stops_a_tree_but_not_a_table(run, refused, files, words):
+    write_tree("in", data_set() | files)
+    refused("split in -o out/", "would skip", words)
+    run("split in -o parts.csv")

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+import numpy as np
 lazy import yaml
 
 from foldmaker.formats.folder.listing import Listing
@@ -27,20 +28,21 @@ class Config:
     source: str  # the file that it came from
     names: list[str]
     others: dict[Any, Any] = field(default_factory=dict)  # what a new data.yaml keeps
-    point_fields: int = 0  # the numbers that a line has for key points
+    key_points: tuple[int, int] | None = None  # of a pose: how many, and the numbers that each has
 
     def as_yaml(self, sides: dict[str, str]) -> bytes:
         """Return a data.yaml. It has no `path`, so Ultralytics starts from its folder and the tree can be moved."""
         entries = {**sides, **self.others}
-        entries.setdefault("names", dict(enumerate(self.names)))
+        if self.names:
+            entries.setdefault("names", dict(enumerate(self.names)))
         return str(yaml.safe_dump(entries, sort_keys=False, allow_unicode=True)).encode()
 
 
 def find_side_paths(listing: Listing, unmatched: Array) -> tuple[Path, dict[str, list[str]]]:
     """Return the YAML file that says where the sides lie, and the folders or lists of each side."""
     for path in _matching_paths(listing, unmatched, _YAML_FILE):
-        if _of_yaml(path):
-            entries, _ = parse(_text_of(path))
+        entries, _ = _read_yaml(path)
+        if _has_classes(entries):
             root = entries["path"] if isinstance(entries.get("path"), str) else ""
             if not (path.parent / root).is_dir():  # It was written on another machine.
                 root = ""
@@ -68,6 +70,27 @@ def find_config(listing: Listing, unmatched: Array) -> Config | None:
         if configs:
             return configs[0]
     return None
+
+
+def find_plain_config(listing: Listing, files: Array) -> tuple[Config | None, Array]:
+    """Return the YAML file of a set without YOLO labels, such as one of masks, and all such files, with it first.
+
+    Such a file names classes or sides. Its classes need not suit Ultralytics, since nothing reads labels by them.
+    """
+    configs = {}
+    files = files[matches(take(listing.paths, files), _YAML_FILE)]
+    for file, raw_path in zip(files, listing.full_paths(files).to_pylist(), strict=True):
+        path = Path(os.fsdecode(raw_path))
+        entries, spelled = _read_yaml(path)
+        if _has_classes(entries) or isinstance(entries.get("train"), str | list):
+            kept = _kept_entries(path, entries)
+            if isinstance(names := kept.get("names"), dict) and len(names) == len(spelled.get("names", ())):
+                kept["names"] = dict(zip(names, spelled["names"].values(), strict=True))
+            elif isinstance(names, list):
+                kept["names"] = spelled.get("names", names)
+            configs[file] = Config(listing.shown(file), [], kept)
+    ranked = sorted(configs, key=lambda file: Path(configs[file].source).name != YAML)
+    return configs[ranked[0]] if ranked else None, np.array(ranked, np.intp)
 
 
 def _matching_paths(listing: Listing, files: Array, pattern: str) -> list[Path]:
@@ -100,31 +123,54 @@ def _of_names(path: Path) -> Config | None:
     return Config(printable(str(path)), names)
 
 
-def _of_yaml(path: Path) -> Config | None:
-    source = printable(str(path))
+def _read_yaml(path: Path) -> tuple[dict[Any, Any], dict[str, Any]]:
+    """Return the entries with typed values, and with all as text, in which a class called no is not False."""
     try:
-        entries, spelled = parse(_text_of(path))  # As text, a class called no is not False.
+        entries, spelled = parse(_text_of(path))
     except ValueError as error:
         with path.open("rb") as file:
             if path.name != YAML and not re.search(rb"\bnames\b", file.read(_MAX_BYTES)):
-                return None
+                return {}, {}
         if isinstance(error, FoldError):
             raise
-        raise FoldError(f"{source} is not YAML that can be read: {printable(str(error))}.\nMend it.") from None
-    if not isinstance(entries, dict) or (entries.get("names") is None and "nc" not in entries):
+        raise FoldError(
+            f"{printable(str(path))} is not YAML that can be read: {printable(str(error))}.\nMend it."
+        ) from None
+    return (entries, spelled) if isinstance(entries, dict) else ({}, {})
+
+
+def _has_classes(entries: dict[Any, Any]) -> bool:
+    return entries.get("names") is not None or "nc" in entries
+
+
+def _kept_entries(path: Path, entries: dict[Any, Any]) -> dict[Any, Any]:
+    """Return the entries that still hold for a new tree."""
+    kept = {key: value for key, value in entries.items() if key not in _PATH_KEYS and value is not None}
+    if (path.parent / "masks").is_dir():  # Ultralytics finds that folder unaided only beside the YAML file.
+        kept.setdefault("masks_dir", "masks")
+    return kept
+
+
+def _of_yaml(path: Path) -> Config | None:
+    source = printable(str(path))
+    entries, spelled = _read_yaml(path)
+    if not _has_classes(entries):
         return None
-    others = {key: value for key, value in entries.items() if key not in _PATH_KEYS and value is not None}
+    others = _kept_entries(path, entries)
     try:
         names = _names(entries, spelled)
-        points, fields_per_point = map(_count, others.get("kpt_shape", (0, 0)))
+        points, dimensions = map(_count, others.get("kpt_shape", (0, 0)))
+        if points and dimensions not in (2, 3):
+            raise ValueError
     except LookupError, OverflowError, TypeError, ValueError:
         raise FoldError(
             f"{source} is not as Ultralytics reads it. Its names must be a list or be numbered from 0 on, nc must be "
-            f"their number, up to the limit of {MAX_CLASSES:,}, and kpt_shape must be two numbers.\nMend it."
+            f"their number, up to the limit of {MAX_CLASSES:,}, and kpt_shape must be the number of points and then "
+            "2 or 3.\nMend it."
         ) from None
     if "names" in others:
         others["names"] = names if isinstance(entries["names"], list) else dict(enumerate(names))
-    return Config(source, names, others, points * fields_per_point)
+    return Config(source, names, others, (points, dimensions) if points else None)
 
 
 def _names(entries: dict[Any, Any], spelled: dict[str, Any]) -> list[str]:
@@ -134,12 +180,13 @@ def _names(entries: dict[Any, Any], spelled: dict[str, Any]) -> list[str]:
     if isinstance(names, dict):
         names = [names[str(number)] for number in range(len(names))]
     is_text = isinstance(names, list) and all(isinstance(name, str) for name in names)
-    if not is_text or int(entries.get("nc") or len(names)) != len(names):
+    if not is_text or (entries.get("nc") is not None and _count(entries["nc"]) != len(names)):
         raise ValueError
     return list(names)
 
 
 def _count(value: Any) -> int:
-    if not 0 <= int(value) <= MAX_CLASSES:
+    number = float(value)
+    if not number.is_integer() or not 0 <= number <= MAX_CLASSES:
         raise ValueError
-    return int(value)
+    return int(number)
