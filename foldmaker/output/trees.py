@@ -10,10 +10,10 @@ import numpy as np
 import pyarrow.compute as pc
 
 from foldmaker.folds import role_of
+from foldmaker.formats.folder.annotations.yolo_config import YAML, Config, find_plain_config
+from foldmaker.formats.folder.annotations.yolo_labels import refuse_unloadable
 from foldmaker.formats.folder.levels import shared_depth
 from foldmaker.formats.folder.table import FolderTable
-from foldmaker.formats.folder.yolo_config import YAML, Config, find_plain_config
-from foldmaker.formats.folder.yolo_labels import refuse_unloadable
 from foldmaker.output.directory import Directory
 from foldmaker.output.imagefolder import warn_of_split_words
 from foldmaker.output.placing import originals, place_files

@@ -3,7 +3,7 @@
 import numpy as np
 
 from foldmaker.formats.folder.annotations.annotations import Contents
-from foldmaker.formats.folder.yolo_config import Config, is_config
+from foldmaker.formats.folder.annotations.yolo_config import Config, is_config
 from foldmaker.util.arrays import Array, take
 from foldmaker.util.messages import count
 from foldmaker.values.celltypes import matches

@@ -13,7 +13,7 @@ from foldmaker.formats.folder.listing import Listing
 from foldmaker.util.arrays import Array, take
 from foldmaker.util.messages import FoldError, printable
 from foldmaker.values.celltypes import matches
-lazy from foldmaker.formats.folder.yaml_reading import parse
+lazy from foldmaker.formats.folder.annotations.yaml_reading import parse
 
 YAML = "data.yaml"
 MAX_CLASSES = 100_000  # if no file names them

@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from foldmaker.formats.folder.annotations.yolo_config import MAX_CLASSES, Config
 from foldmaker.formats.folder.listing import Listing
-from foldmaker.formats.folder.yolo_config import MAX_CLASSES, Config
 from foldmaker.table.sample_files import in_steps, read_spans
 from foldmaker.util.arrays import Array, nullify, occurs, run_positions, take, texts, to_numpy
 from foldmaker.util.messages import FoldError, count, quote
