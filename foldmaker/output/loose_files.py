@@ -22,9 +22,8 @@ from foldmaker.formats.folder.table import FolderTable
 from foldmaker.output.mentions import Mentions, find_mentions
 from foldmaker.output.tree_paths import TreePaths
 from foldmaker.util.arrays import Array, bincount, occurs, stable_order, take, to_numpy
-from foldmaker.util.messages import FoldError, count, flag
+from foldmaker.util.messages import FoldError, count, flag, format_options
 from foldmaker.values.celltypes import matches
-from foldmaker.values.templates import any_of
 
 _MOST_COPIED = 1 << 20  # bytes of a file at the top
 _MOST_OF_A_KIND = 20  # More files of one kind are data, and no description of the set.
@@ -43,7 +42,7 @@ class LooseFiles:
         self._listing = table.listing
         self._tree = tree
         self._sample_folders = table.listing.folder_of[table.pairing.samples]
-        self._names = as_text(take(table.listing.raw_names, table.pairing.samples))
+        self._names = take(table.listing.names, table.pairing.samples)
 
     @cached_property
     def _top_depth(self) -> int:
@@ -166,14 +165,12 @@ class LooseFiles:
 
     def _loss(self, found: str, is_in_subfolder: bool) -> FoldError:
         keep_whole = f"Keep each folder whole with {flag('group', 'folder')}, and its files go with it. Or write"
-        extensions = pc.unique(pc.replace_substring_regex(self._names, r"(?s)^.*?(\.[^.]*)?$", r"\1")).to_pylist()
-        template = "**/*" + any_of(extensions, most=len(extensions))
         return FoldError(
             f"{found}. Such a file cannot be cut into sides, and the samples of {self._table.name} have no other "
             f"labels.\n{keep_whole if is_in_subfolder else 'Write'} a table of the paths instead of a tree, "
             f"with {flag('output', 'sides.csv')}. If the labels are a table, pass that as the input, with "
             f"{flag('path')} to say where its files are. To write the tree without the labels, pass "
-            f"{flag('path', template)}."
+            f"{format_options(path=self._table.pairing.templates)}"
         )
 
     def _without_readmes(self, files: Array) -> Array:

@@ -9,11 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldmaker.folds import role_of
+from foldmaker.formats.folder.annotations.yolo_config import find_side_paths
 from foldmaker.formats.folder.levels import side_role
 from foldmaker.formats.folder.listing import as_bytes, as_text, folder_texts
 from foldmaker.formats.folder.table import FolderTable
 from foldmaker.formats.folder.words import MEDIA
-from foldmaker.formats.folder.yolo_config import find_side_paths
 from foldmaker.table.names import other_columns
 from foldmaker.table.sample_files import SampleFiles
 from foldmaker.table.table import InnerKey, Table

@@ -13,15 +13,15 @@ import pyarrow.compute as pc
 from foldmaker.formats.folder import words
 from foldmaker.formats.folder.annotations.annotations import Contents
 from foldmaker.formats.folder.annotations.registry import find_annotations
+from foldmaker.formats.folder.annotations.yolo_config import Config, find_config
+from foldmaker.formats.folder.annotations.yolo_labels import read_boxes
 from foldmaker.formats.folder.doubts import note_subfolders, refuse_loose_ends, twins_error
 from foldmaker.formats.folder.layouts import usual_pairing
-from foldmaker.formats.folder.leftovers import note_unmatched
+from foldmaker.formats.folder.leftovers import Leftovers
 from foldmaker.formats.folder.levels import Folder, Place, places_of, shared_depth, side_columns
 from foldmaker.formats.folder.listing import Listing, folder_texts
 from foldmaker.formats.folder.pairing import Matcher, Pairing
 from foldmaker.formats.folder.resplitting import refuse_several_splits, usable_samples
-from foldmaker.formats.folder.yolo_config import Config, find_config
-from foldmaker.formats.folder.yolo_labels import read_boxes
 from foldmaker.formats.manifest import Manifest
 from foldmaker.formats.typed import TypedTable
 from foldmaker.options import Reading
@@ -97,7 +97,7 @@ class FolderTable(TypedTable):
         if to_split and options.folders_are_classes and not (options.has_groups or self.pairing.fields):
             note_subfolders(self.matcher, self.pairing, self.log)
         self._note_samples()
-        note_unmatched(contents, self.config)
+        self.leftovers = Leftovers(contents, self.config)
 
     def _paired(self, to_split: bool) -> Pairing:
         """Pair the files by the given templates, by those that a tree of ours was written with, or as is usual."""
