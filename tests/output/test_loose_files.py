@@ -44,10 +44,10 @@ def test_a_transcript_goes_with_its_folder(run, how):
 def test_a_transcript_whose_folder_is_cut_stops_the_run(run, refused):
     write_tree("in", speech())
     by_number = r"split in -g path --group-pattern '(\d)\.flac' -o"
-    refused(f"{by_number} out/", ".trans.txt", "-g folder", "--path '**/*.flac'")
+    refused(f"{by_number} out/", ".trans.txt", "-g folder", "--path '*/{1,2}/{id}.flac'")
     refused("split in -g path -o out/", ".trans.txt")
     assert "Left out 20 files" in run(f"{by_number} sides.csv")
-    assert "Left out 20 files" in run(f"{by_number} out/ --path '**/*.flac'")
+    assert "Left out 20 files" in run(f"{by_number} out/ --path '*/{1, 2}/{id}.flac'")
 
 
 def test_namesakes_from_two_old_sides_are_both_kept(run):
