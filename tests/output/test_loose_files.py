@@ -47,7 +47,7 @@ def test_a_transcript_whose_folder_is_cut_stops_the_run(run, refused):
     refused(f"{by_number} out/", ".trans.txt", "-g folder", "--path '*/{1,2}/{id}.flac'")
     refused("split in -g path -o out/", ".trans.txt")
     assert "Left out 20 files" in run(f"{by_number} sides.csv")
-    assert "Left out 20 files" in run(f"{by_number} out/ --path '*/{1, 2}/{id}.flac'")
+    assert "Left out 20 files" in run(f"{by_number} out/ --path '*/{{1,2}}/{{id}}.flac'")
 
 
 def test_namesakes_from_two_old_sides_are_both_kept(run):
