@@ -71,6 +71,13 @@ class Writer(ABC):
         return folds.name
 
 
+class HasOwnWriter:
+    """A table whose file holds more than its rows, as COCO does. Only its own writer keeps the rest."""
+
+    own_writer: type[Writer]
+    own_extension = ".json"
+
+
 class TypedWriter(Writer):
     """The common part of the formats that store Arrow's types."""
 

@@ -6,6 +6,7 @@ from foldmaker.formats.frames.frame import Frame
 from foldmaker.keys.fold_columns import all_folds
 from foldmaker.keys.keys import Keys
 from foldmaker.keys.labels import read_labels
+from foldmaker.keys.named_files import same_file_ties
 from foldmaker.keys.targets import read_target, sorted_as_stored
 from foldmaker.keys.ties.registry import TIE_KINDS
 from foldmaker.keys.ties.tie import TieInputs, merged_codes
@@ -74,7 +75,7 @@ class KeyReader:
                 target = read_target(columns[position], stated)
                 targets.append(sorted_as_stored(target, columns[position]) if as_stored else target)
         label_columns = [columns[position] for position in self.labels if position in columns]
-        boxes = self.table.sample_files.boxes if self.table.sample_files else None
+        boxes = self.table.boxes
         labels = read_labels(label_columns, self._globbed, options.label_sep, boxes) if label_columns else []
         times = None
         if self.time:
@@ -82,7 +83,7 @@ class KeyReader:
             times = read_times(time, options.time_format, options.gap, *label_end)
         ids = columns[self.id[0]] if self.id else None
         inputs = TieInputs(columns, ids, lambda: self.compared(ignored), as_stored, is_partial)
-        ties = [tie for kind in self._tie_kinds for tie in kind.ties(inputs)]
+        ties = [tie for kind in self._tie_kinds for tie in kind.ties(inputs)] + same_file_ties(self.table)
         groups = merged_codes([tie.codes for tie in ties]) if ties else None
         return Keys(len(self.table), targets, labels, ties, groups, times)
 

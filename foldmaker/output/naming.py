@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from foldmaker.formats.registry import CSV, PARQUET, registered
+from foldmaker.formats.writer import HasOwnWriter
 from foldmaker.table.table import Table
 from foldmaker.util.messages import FoldError, flag
 from foldmaker.util.streams import STDIO, FileName
@@ -31,6 +32,8 @@ def default_extension(table: Table, format: str | None = None) -> str:
     name = table.file_name
     if name is None:
         return PARQUET.extensions[0]
+    if isinstance(table, HasOwnWriter):
+        return table.own_extension + name.compression
     return (name.format if registered(name.format) else CSV.extensions[0]) + name.compression
 
 

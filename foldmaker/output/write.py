@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from foldmaker.folds import FoldColumn
 from foldmaker.formats.registry import CSV, FORMATS, format_of, registered
-from foldmaker.formats.writer import Sink, Writer
+from foldmaker.formats.writer import HasOwnWriter, Sink, Writer
 from foldmaker.output.shuffle import Shape, reorder
 from foldmaker.output.transaction import Outputs, is_stream
 from foldmaker.table.table import Retyped, Table
@@ -27,7 +27,10 @@ def writer_type(path: str, table: Table, format: str | None = None) -> type[Writ
     """Return the writer of the format that the path names. If it names none, write text of the table's own kind."""
     if format == "txt":  # Its extension does not tell it, since many a .txt file is a table.
         return ValueListWriter
-    named = registered(FileName.of(path).format)
+    extension = FileName.of(path).format.lower()
+    named = registered(extension)
+    if isinstance(table, HasOwnWriter) and (named is None or extension == table.own_extension):
+        return table.own_writer
     own = format_of(table.file_name.format) if table.file_name else CSV
     return (named or (own if own.is_text else CSV)).writer
 

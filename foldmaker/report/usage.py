@@ -57,7 +57,9 @@ def _script(lines: list[str]) -> str:
     """Join the lines, with their imports gathered at the top."""
     imports = [line.strip() for line in lines if line.strip().startswith("import ")]
     body = [line for line in lines if line.strip() not in imports]
-    return "\n".join([*dict.fromkeys([*imports, "import pandas as pd"]), *body])
+    if any("pd." in line for line in body):
+        imports.append("import pandas as pd")
+    return "\n".join([*dict.fromkeys(imports), *body])
 
 
 def _indented(lines: list[str]) -> list[str]:

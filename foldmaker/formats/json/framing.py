@@ -13,7 +13,7 @@ from foldmaker.util.messages import FoldError, quoted
 
 _HEAD = 1 << 16  # bytes
 _FIRST_MEMBER = re.compile(rb'\{(?P<indent>\s*)"(?:[^"\\]|\\.)*"\s*:(?P<gap>[ \t]*)')
-_WANTED = "foldmaker reads JSON Lines, or an array of records."
+_WANTED = "foldmaker reads JSON Lines, an array of records, or COCO."
 
 
 class Framing(NamedTuple):
@@ -46,6 +46,22 @@ def sniff(file: IO[bytes], name: str, is_named_json: bool) -> Framing:
     if is_named_json:
         _refuse_unless_lines(file, offset, name)
     return Framing(False, len(bom), bom, line_end, comma, colon)
+
+
+def holds_one_object(file: IO[bytes]) -> bool:
+    """Return whether a file starts with an object, and has no second one on the next line, as JSON Lines would."""
+    file.seek(0)
+    head = file.read(_HEAD)
+    content = head.removeprefix(codecs.BOM_UTF8).lstrip()
+    if not content.startswith(b"{"):
+        return False
+    file.seek(len(head) - len(content))
+    line_end = b""
+    while piece := file.readline(_HEAD):
+        line_end = piece.rstrip() or line_end
+        if piece.endswith(b"\n"):
+            break
+    return not (line_end.endswith(b"}") and file.read(_HEAD).lstrip().startswith(b"{"))
 
 
 def _style(content: bytes) -> tuple[str, str]:

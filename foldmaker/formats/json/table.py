@@ -110,10 +110,7 @@ class JsonTable(TextTable):
                 return bool(found.null_count < len(found))
 
             return [path] if any(self.map_blocks(has_it, self.blocks)) else []
-        raw = self._head.values(self.names[column])
-        objects = take(raw, np.flatnonzero(first_bytes(raw) == OPEN)).view(pa.binary()).to_pylist()
-        parsed = (json.loads(value.decode(errors="replace"), parse_int=float) for value in objects)
-        return list(dict.fromkeys(path for value in parsed for path in _paths(value)))
+        return inner_paths(self._head.values(self.names[column]))
 
     def _members(self, block: Block, data: bytes) -> AnyMembers:
         if self._template and self._all_fit_template:
@@ -226,6 +223,13 @@ def _at_path(members: AnyMembers, key: str, path: tuple[str, ...]) -> pa.Array:
     for inner_key in path:
         raw = values_at_key(raw, inner_key)
     return raw
+
+
+def inner_paths(raw: pa.Array) -> list[tuple[str, ...]]:
+    """List the paths to the keys within the objects among some raw values."""
+    objects = take(raw, np.flatnonzero(first_bytes(raw) == OPEN)).view(pa.binary()).to_pylist()
+    parsed = (json.loads(value.decode(errors="replace"), parse_int=float) for value in objects)
+    return list(dict.fromkeys(path for value in parsed for path in _paths(value)))
 
 
 def _paths(value: dict[str, object], outer: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
