@@ -10,8 +10,8 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument(
     "suites",
     nargs="*",
-    default=["files", "folders", "functions", "parts"],
-    help="files, folders, functions, parts, scale",
+    default=["files", "folders", "coco", "functions", "parts"],
+    help="files, folders, coco, functions, parts, scale",
 )
 parser.add_argument("--match", type=re.compile, default="", help="only the cases whose title matches this pattern")
 parser.add_argument("--runs", type=int, default=5)
@@ -27,6 +27,8 @@ with tempfile.TemporaryDirectory() as temporary:
         import_module("files").main(folder, options.scale, options.runs, options.match, options.without)
     if "folders" in options.suites:
         import_module("folders").main(folder, options.scale, options.runs)
+    if "coco" in options.suites:
+        import_module("coco").main(folder, options.scale, options.runs)
     if "functions" in options.suites:
         import_module("functions").main(options.scale, options.runs, options.match)
     if "parts" in options.suites:
