@@ -75,7 +75,7 @@ def main(folder, scale, runs):
         if not path.exists():
             write_instances(path, int(120_000 * scale), int(900_000 * scale), with_polygons=kind == "polygons")
         commands = [
-            [sys.executable, "-m", "foldmaker", "split", path, "--sizes", "80/10/10", "-o", "out/"],
+            [sys.executable, "-m", "foldmaker", "split", path, "--sizes", "80/10/10", "-o", "out/", "-q"],
             [sys.executable, "-c", PEER, path],
         ]
         own, peer = (median_after_first(partial(measured, timed, command), runs) for command in commands)

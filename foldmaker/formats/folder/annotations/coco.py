@@ -28,7 +28,7 @@ _PLAIN_NAME = "annotations.json"
 
 class _Source(NamedTuple):
     file: int  # its position in the listing
-    document: ParsedDocument
+    document: "ParsedDocument"  # noqa: UP037 (Without quotes, each folder would import the parser.)
     rows: Array  # for each of its images, the sample
 
 
