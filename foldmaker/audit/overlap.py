@@ -99,7 +99,7 @@ def compare_rows(
     """
     table = reader.table
     assert isinstance(table, Parted)
-    if table.sample_files:  # Their bytes are always compared.
+    if table.sample_files or table.file_column:  # The files, or their names, are always compared.
         return Overlap()
     if split_ids:  # Those faults already report the duplicates.
         return Overlap(has_duplicates=True)

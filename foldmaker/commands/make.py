@@ -144,9 +144,9 @@ def _fill_with_trees(table: Table, path: str, scheme: Scheme, options: Options, 
             "Map each side's class names to one list."
         )
     parts = [side.name for side in sides if side.split is None]
-    has_boxes = bool(table.sample_files and table.sample_files.boxes)
+    is_yolo = any(Path(path).name == "data.yaml" for path in report.outputs)
     report.usage = usage_of_trees(
-        directory.path, parts, 0 if report.command == "split" else report.split_count, has_boxes
+        directory.path, parts, 0 if report.command == "split" else report.split_count, is_yolo
     )
     return report
 

@@ -53,6 +53,7 @@ class Options:
         groups["reading"] = replace(
             groups["reading"].with_known_names(_column_names(given)),
             folders_are_classes="folder" in (*keys.stratify, *keys.as_class, *keys.as_number),
+            label_columns=keys.labels,
             has_groups=bool(keys.group_pattern or keys.links is not None or set(keys.group) - {"path"}),
         )
         if arrays:

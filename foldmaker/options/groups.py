@@ -58,6 +58,7 @@ class Reading(OptionGroup):
     # A first line that has one of these, in any case, is a header.
     known_names: frozenset[str] = frozenset({"kfold", "kfold_0", "split_0"})
     folders_are_classes: bool = False
+    label_columns: tuple[str, ...] = ()  # the names and globs of `labels`
     has_groups: bool = False  # whether the options say which samples belong together
 
     def with_known_names(self, names: Iterable[str]) -> Reading:

@@ -12,14 +12,14 @@ from foldmaker.util.messages import FoldError, count, flag, quoted
 
 
 def with_folder_defaults(table: Table, options: Options, scheme: Scheme | None = None) -> Options:
-    """Add a folder's defaults: copies of a file stay together, and YOLO boxes are balanced if the scheme can."""
-    if table.sample_files is None:
-        return options
-    keys = replace(options.keys, duplicates=True, of_files=True, given=(*options.keys.given, "duplicates"))
-    if "folder" in keys.stratify and "folder" not in keys.as_number:  # Classes are often numbered.
-        keys = replace(keys, as_class=(*keys.as_class, "folder"))
+    """Add a folder's defaults: copies of a file stay together, and boxes are balanced if the scheme can."""
+    keys = options.keys
+    if table.sample_files is not None:
+        keys = replace(keys, duplicates=True, of_files=True, given=(*keys.given, "duplicates"))
+        if "folder" in keys.stratify and "folder" not in keys.as_number:  # Classes are often numbered.
+            keys = replace(keys, as_class=(*keys.as_class, "folder"))
     can_balance = scheme is None or ("labels" in scheme.accepts() and not scheme.options.no_shuffle)
-    boxes = table.sample_files.boxes
+    boxes = table.boxes
     if boxes and not keys.labels and can_balance:
         keys = replace(keys, labels=(boxes,))
     return replace(options, keys=keys)

@@ -36,6 +36,8 @@ class Parted(Table):
         self.files = [path for table in self._tables for path in table.files]
         self.nbytes = sum(table.nbytes for table in tables)
         self.sample_files = joined_files([table.sample_files for table in self._tables])
+        self.boxes = next((table.boxes for table in tables if table.boxes in self.names), None)
+        self.file_column = tables[0].file_column if tables[0].file_column in self.names else None
 
     def _find_columns(self, ignored: Sequence[int]) -> None:
         """Record where each table has each common column, and note the columns that some table lacks."""

@@ -26,7 +26,6 @@ class SampleFiles(NamedTuple):
     paths: pa.Array  # bytes, as the system takes them
     sizes: Array
     originals: pa.Array  # for a copy that Roboflow made, the name of its original; else null
-    boxes: str | None = None  # in a YOLO set, the column that lists each box's class
 
 
 def joined_files(parts: Sequence[SampleFiles | None]) -> SampleFiles | None:
@@ -34,9 +33,8 @@ def joined_files(parts: Sequence[SampleFiles | None]) -> SampleFiles | None:
     present = [part for part in parts if part is not None]
     if len(present) < len(parts):
         return None
-    paths, sizes, originals, boxes = zip(*present, strict=True)
-    shared_boxes = boxes[0] if all(boxes) else None
-    return SampleFiles(pa.concat_arrays(paths), np.concatenate(sizes), pa.concat_arrays(originals), shared_boxes)
+    paths, sizes, originals = zip(*present, strict=True)
+    return SampleFiles(pa.concat_arrays(paths), np.concatenate(sizes), pa.concat_arrays(originals))
 
 
 def in_steps[R](work: Callable[[slice], R], files: int, label: str) -> list[R]:

@@ -68,6 +68,8 @@ class Table(ABC):
         self.file_name: FileName | None = None  # None for a frame
         self.folder: Path | None = None  # where the file lies, or None for a frame or a stream
         self.sample_files: SampleFiles | None = None  # if each row stands for a file
+        self.boxes: str | None = None  # the column that lists the class of each box, which is balanced by default
+        self.file_column: str | None = None  # the column that names each row's file. Rows with one file stay together.
         self.write_error: FoldError | None = None  # why no table can be written from this one
 
     def __enter__(self) -> Self:

@@ -25,7 +25,7 @@ def duplicate_hint(sample: Sample, note_chance: bool) -> list[Hint]:
     """Return a hint if duplicates cross a split. Those that a few coarse columns give by chance get a note at most."""
     reader = sample.reader
     table = sample.table
-    row_id = None if reader.id or table.sample_files else _row_id(sample)
+    row_id = None if reader.id or table.sample_files or table.file_column else _row_id(sample)
     if reader.options.duplicates and row_id is None:
         return []
     compared = reader.compared([] if row_id is None else [row_id])

@@ -40,7 +40,7 @@ def places_of(listing: Listing, known_sides: Collection[str]) -> list[Place]:
     sides = {parent: _sides_among(names) for parent, names in children.items()}
     if parts := {name for name in known_sides if not name.isdecimal() and name != "holdout"}:
         sides[()] = sides.get((), set()) | parts
-    elif not any(side_role(name) == "train" for names in sides.values() for name in names):
+    elif not any("train" in (roles := set(map(side_role, names))) or len(roles) > 1 for names in sides.values()):
         return [Place("", "", folder) for folder in folders]
     places = [_without_side(folder, sides, children) for folder in folders]
     if _has_a_folder_for_each_split(listing, folders, places):

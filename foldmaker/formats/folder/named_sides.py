@@ -152,8 +152,9 @@ class NamedSides(Table):
         self.files = folder.files
         self.nbytes = folder.nbytes
         assert folder.sample_files is not None
-        paths, sizes, originals, boxes = folder.sample_files
-        self.sample_files = SampleFiles(take(paths, samples), sizes[samples], take(originals, samples), boxes)
+        paths, sizes, originals = folder.sample_files
+        self.sample_files = SampleFiles(take(paths, samples), sizes[samples], take(originals, samples))
+        self.boxes = folder.boxes
 
     def __len__(self) -> int:
         return len(self._samples)

@@ -62,7 +62,6 @@ class FolderTable(TypedTable):
             self.pairing = usable_samples(listing, self.places, self.pairing, described, self.log)
         self._annotated_rows = np.searchsorted(contents.pairing.samples, self.pairing.samples)
         self.config: Config | None = None  # of a YOLO set
-        self._boxes: str | None = None
         self._columns = {"path": take(listing.paths, self.pairing.samples), "folder": self._cells(self._folder_names())}
         labels = np.where(self.text_labels >= 0, self.text_labels, self._first_sidecars(self.pairing.is_label))
         for column, files in (("label_path", labels), ("mask_path", self._first_sidecars(self.pairing.is_mask))):
@@ -70,8 +69,10 @@ class FolderTable(TypedTable):
                 self._columns[column] = listing.paths.take(to_arrow(files, files >= 0))
         self._add_classes()
         for found in self.annotations:
+            if found.boxes and self.config:  # YOLO's labels come first.
+                continue
             self._columns |= {name: take(cells, self._annotated_rows) for name, cells in found.columns.items()}
-            self._boxes = found.boxes or self._boxes
+            self.boxes = found.boxes or self.boxes
         written = len(self._columns)
         for column, by_folder in side_columns(self.places, self._sample_places).items():
             self._columns[column] = self._cells(by_folder)
@@ -136,7 +137,7 @@ class FolderTable(TypedTable):
         found = pc.extract_regex(take(self.listing.stems, samples), _ROBOFLOW).flatten()[0]
         # Each class may have had a 1.jpg of its own.
         originals = pc.binary_join_element_wise(pc.fill_null(self._columns["folder"], text("")), found, text("/"))
-        return SampleFiles(self.listing.full_paths(samples), self.listing.sizes[samples], originals, self._boxes)
+        return SampleFiles(self.listing.full_paths(samples), self.listing.sizes[samples], originals)
 
     def _unwritable_names(self) -> FoldError | None:
         paths = self.listing.paths.view(pa.binary())
@@ -200,7 +201,7 @@ class FolderTable(TypedTable):
         classes = take(texts(self.config.names), boxes.classes[stable_order(rows)])
         self._columns["classes"] = pa.ListArray.from_arrays(to_arrow(offsets), classes)
         if len(boxes.classes):
-            self._boxes = "classes"
+            self.boxes = "classes"
         named = f"named from {config.source}" if config else "numbered, since there is no data.yaml or classes.txt"
         self.log.guesses.append(f"Read {count(len(boxes.classes), 'YOLO box')}, with classes {named}.")
 
