@@ -15,7 +15,6 @@ from foldmaker.output.write import write_masked
 from foldmaker.table.table import Table
 from foldmaker.util.arrays import Array
 from foldmaker.util.messages import FoldError, flag
-lazy from foldmaker.output.tree_paths import templates_within
 lazy from foldmaker.output.trees import write_trees
 
 MAX_SPLITS = 1000
@@ -76,9 +75,7 @@ def write_as_trees(
     table: Table, sides: list[Side], directory: Directory, outputs: Outputs, options: Options
 ) -> list[str]:
     masks = {side.folder_name: side.mask for side in sides}
-    written = write_trees(table, masks, directory, outputs, options.output.files)
-    directory.finish(table.log, "trees", templates=templates_within(table))
-    return written
+    return write_trees(table, masks, directory, outputs, options.output.files)
 
 
 def write_as_tables(

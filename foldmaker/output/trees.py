@@ -18,7 +18,7 @@ from foldmaker.output.directory import Directory
 from foldmaker.output.imagefolder import warn_of_split_words
 from foldmaker.output.placing import originals, place_files
 from foldmaker.output.transaction import Outputs
-from foldmaker.output.tree_paths import TreePaths, tree_paths
+from foldmaker.output.tree_paths import TreePaths, templates_within, tree_paths
 from foldmaker.table.table import Table
 from foldmaker.util.arrays import Array, take
 from foldmaker.util.messages import Log, count, quote
@@ -66,7 +66,9 @@ def write_trees(
         own = ["train", "valid", *(f"../{side}" for side in sides if "/" not in side)] if splits else list(sides)
         below = "/images" if table.config else _samples_folder(table, tree)
         contents[YAML] = kept.config.as_yaml({key: side + below for key, side in _yaml_sides(own, table.log).items()})
-    return written + _write_beside_sides(contents, list(splits), directory, staged, outputs)
+    written += _write_beside_sides(contents, list(splits), directory, staged, outputs)
+    directory.finish(table.log, "trees", templates=templates_within(table))
+    return written
 
 
 def _kept_files(table: FolderTable, tree: TreePaths, sides: dict[str, Callable[[], Array]]) -> _Kept:

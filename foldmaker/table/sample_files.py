@@ -26,6 +26,7 @@ class SampleFiles(NamedTuple):
     paths: pa.Array  # bytes, as the system takes them
     sizes: Array
     originals: pa.Array  # for a copy that Roboflow made, the name of its original; else null
+    siblings: Array | None = None  # a code for samples that share a sidecar or may be parts of one, and else -1
 
 
 def joined_files(parts: Sequence[SampleFiles | None]) -> SampleFiles | None:
@@ -33,7 +34,7 @@ def joined_files(parts: Sequence[SampleFiles | None]) -> SampleFiles | None:
     present = [part for part in parts if part is not None]
     if len(present) < len(parts):
         return None
-    paths, sizes, originals = zip(*present, strict=True)
+    paths, sizes, originals, _ = zip(*present, strict=True)
     return SampleFiles(pa.concat_arrays(paths), np.concatenate(sizes), pa.concat_arrays(originals))
 
 

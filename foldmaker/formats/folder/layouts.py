@@ -51,7 +51,7 @@ def usual_pairing(matcher: Matcher, folders_are_classes: bool) -> Pairing:
         return pairing
     level = shared_depth([matcher.places[at].rest for at in np.unique(matcher.listing.folder_of[in_leaf])])
     unnamed = [at._replace(rest=at.rest[:level] + at.rest[level + 1 :]) for at in matcher.places]
-    return replace(Layout(matcher, MaskEvidence(matcher.listing, unnamed)).pairing(), is_stated=True)
+    return replace(Layout(matcher, MaskEvidence(matcher.listing, unnamed)).pairing(), is_stated=True, may_be_parts=True)
 
 
 class Layout:

@@ -171,7 +171,7 @@ class NamedSides(Table):
         self.files = folder.files
         self.nbytes = folder.nbytes
         assert folder.sample_files is not None
-        paths, sizes, originals = folder.sample_files
+        paths, sizes, originals, _ = folder.sample_files
         self.sample_files = SampleFiles(take(paths, samples), sizes[samples], take(originals, samples))
         self.boxes = folder.boxes
 

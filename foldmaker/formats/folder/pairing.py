@@ -56,6 +56,7 @@ class Pairing:
     is_label: Array  # for each file of the listing, what it would be as a sidecar
     is_mask: Array
     is_stated: bool = False  # whether the templates say more than the paths in a new tree would
+    may_be_parts: bool = False  # whether its classes could be the parts of samples, as A, B and label could
     fields: dict[str, pa.Array] = field(default_factory=dict)  # of each sample, if templates were given
 
     @classmethod

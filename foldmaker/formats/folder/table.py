@@ -31,6 +31,7 @@ from foldmaker.util.arrays import (
     Array,
     bincount,
     combine_chunks,
+    connected_components,
     first_rows,
     nullify,
     occurs,
@@ -91,7 +92,7 @@ class FolderTable(TypedTable):
         self.inner = {position: InnerKey(position) for position in map(self.names.index, unwritten)}
         self.nbytes = sum(cells.nbytes for cells in self._columns.values())
         self.files = [listing.root, *listing.linked]
-        self.sample_files = self._sample_files()
+        self.sample_files = self._sample_files()._replace(siblings=self._siblings() if to_split else None)
         self.write_error = self._unwritable_names()
         if to_split and (old := sorted({place.side for place in self._sample_places} - {""})):
             self.log.guesses.append(f"Took {quoted(old)} as old sides, whose samples are split afresh.")
@@ -169,6 +170,18 @@ class FolderTable(TypedTable):
         # Each class may have had a 1.jpg of its own.
         originals = pc.binary_join_element_wise(pc.fill_null(self._columns["folder"], text("")), found, text("/"))
         return SampleFiles(self.listing.full_paths(samples), self.listing.sizes[samples], originals)
+
+    def _siblings(self) -> Array | None:
+        """Return a code for samples that share a sidecar, or that have one stem in classes which may be no classes."""
+        pairing = self.pairing
+        left, right = pairing.owners[pairing.shared], pairing.owners[pairing.shared - 1]
+        if pairing.may_be_parts:
+            stems = to_numpy(take(self.listing.stems, pairing.samples).dictionary_encode().indices)
+            left, right = np.append(left, np.arange(len(self))), np.append(right, first_rows(stems, len(self))[stems])
+        if not len(left):
+            return None
+        sets = connected_components(left, right, len(self))
+        return np.where(bincount(sets, len(self))[sets] > 1, sets, -1)
 
     def _unwritable_names(self) -> FoldError | None:
         paths = self.listing.paths.view(pa.binary())

@@ -141,6 +141,8 @@ def _file_ties(table: Table, files: SampleFiles) -> list[Tie]:
     has_copies = bincount(original_of[original_of >= 0], len(originals.dictionary)) > 1
     copies = translated(np.where(has_copies, np.arange(len(has_copies)), -1), original_of)
     found = {"equal files": equal, "Roboflow copies": copies}
+    if files.siblings is not None:
+        found["files with one name or sidecar"] = files.siblings
     return [_file_tie(table, name, codes) for name, codes in found.items() if codes.max() >= 0]
 
 
