@@ -11,7 +11,7 @@ from foldmaker.audit.hints import find_hints
 from foldmaker.audit.overlap import Overlap, compare_rows, holdout_overlap, without_lacking_targets
 from foldmaker.audit.spread import spreads
 from foldmaker.folds import ALWAYS_TRAINED, FoldColumn, Folds, Parts, split_count
-from foldmaker.formats.opening import open_companion, paths_among
+from foldmaker.formats.opening import attach_named_files, open_companion, paths_among
 from foldmaker.formats.splits import open_splits
 from foldmaker.keys import KeyReader, Keys
 from foldmaker.keys.fold_columns import as_parts, find_folds, read_folds
@@ -23,6 +23,7 @@ from foldmaker.report.build import Measures, build_report
 from foldmaker.report.report import Report
 from foldmaker.report.saving import declare_report, write_report
 from foldmaker.table.columns import read_columns
+from foldmaker.table.named_files import files_at_risk
 from foldmaker.table.parted import Parted
 from foldmaker.table.table import Table
 from foldmaker.util.messages import FoldError, Log, count, flag, quote, quoted
@@ -33,6 +34,7 @@ _MOST_LOOPED = 1000  # Nobody writes a loop by hand over more folds than this.
 def check(source: Any, options: Options) -> Report:
     with Outputs() as outputs, open_splits(source, options.reading) as table:
         outputs.watch([*table.files, *paths_among(options.keys.links, options.folds.holdout_file)])
+        outputs.watch(files_at_risk(table.named_files, [options.output.report]))
         declare_report(outputs, options.output.report)
         report = _audit(table, with_folder_defaults(table, options))
         write_report(report, outputs, options.output.report)
@@ -57,6 +59,7 @@ def _audit(table: Table, options: Options) -> Report:
     held = None
     if has_holdout:
         with open_companion(options.folds.holdout_file, options.reading.with_known_names(table.names)) as holdout:
+            attach_named_files(holdout, options.reading)
             held = holdout_overlap(reader, holdout, positions)
 
     shown = _as_shown(table, positions, folds)

@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from foldmaker.audit.faults import split_tie
 from foldmaker.folds import FoldColumn, Folds, Split, each_split, split_count
 from foldmaker.formats.opening import open_table
 from foldmaker.keys import KeyReader
 from foldmaker.keys.fold_columns import load_folds
+from foldmaker.keys.ties.files import shared_file_ties
 from foldmaker.options import Options
 from foldmaker.output.directory import Directory
 from foldmaker.output.naming import default_extension
@@ -23,13 +25,15 @@ from foldmaker.output.transaction import Outputs
 from foldmaker.output.write import writer_type
 from foldmaker.planning.columns import only_columns
 from foldmaker.planning.memory_estimate import refuse_unless_it_fits
+from foldmaker.table.named_files import files_at_risk
 from foldmaker.table.names import other_columns
+from foldmaker.table.table import Table
 from foldmaker.util.messages import FoldError, Log, count, flag, listing
 
 
 def export(source: Any, path: Path, options: Options) -> tuple[list[Path], Log]:
     with Outputs() as outputs, open_table(source, options.reading, to_split=False) as table:
-        outputs.watch(table.files)
+        outputs.watch([*table.files, *files_at_risk(table.named_files, [str(path)])])
         # Splits are often exported one at a time, into one directory.
         directory = Directory(outputs, path, keep_earlier=options.folds.split is not None)
         as_trees = writes_trees(table, options)
@@ -38,12 +42,13 @@ def export(source: Any, path: Path, options: Options) -> tuple[list[Path], Log]:
         refuse_unless_it_fits(KeyReader(table, options.keys), 1)
         positions, folds = load_folds(table, options.folds)
         sides = sides_of_splits(_chosen(folds, options.folds.split))
+        _refuse_split_files(table, folds)
+        selected = other_columns(table, positions)
+        if options.output.only:
+            selected = only_columns(table, options, positions, options.folds.column)
         if as_trees:
-            paths = write_as_trees(table, sides, directory, outputs, options)
+            paths = write_as_trees(table, sides, directory, outputs, options, selected)
         else:
-            selected = other_columns(table, positions)
-            if options.output.only:
-                selected = only_columns(table, options, positions, options.folds.column)
             if not selected:
                 raise FoldError(f"{table.name} has no column besides its folds, so there is nothing to export.")
             extension = default_extension(table, options.output.format)
@@ -52,6 +57,15 @@ def export(source: Any, path: Path, options: Options) -> tuple[list[Path], Log]:
             write_as_tables(writer, paths, sides, outputs)
             finish_tables(directory, writer)
     return list(map(Path, paths)), table.log
+
+
+def _refuse_split_files(table: Table, folds: list[FoldColumn]) -> None:
+    for tie in shared_file_ties(table):
+        if fault := split_tie(tie, folds):
+            raise FoldError(
+                f"In {table.name}, {fault.message} ({listing(fault.examples, 3, fault.count)}).\n"
+                f"Make the folds again with {flag('path')}, which keeps the rows of one file together."
+            )
 
 
 def _own_numbers(folds: list[FoldColumn]) -> list[int] | None:

@@ -24,7 +24,7 @@ from foldmaker.output.sides import (
 )
 from foldmaker.output.transaction import Outputs, is_stream
 from foldmaker.output.write import declare_table, write_rows, writer_type
-from foldmaker.planning.columns import plan_to_write, refuse_name_clash
+from foldmaker.planning.columns import plan_to_write, refuse_name_clash, written_columns
 from foldmaker.planning.folder_options import require_meaning_of_folders, with_folder_defaults
 from foldmaker.planning.plan import Plan, make_plan
 from foldmaker.report.report import Report
@@ -33,10 +33,12 @@ from foldmaker.report.usage import usage, usage_of_sides, usage_of_trees
 from foldmaker.schemes.parts import InParts
 from foldmaker.schemes.registry import choose_scheme
 from foldmaker.schemes.scheme import Scheme
+from foldmaker.table.named_files import files_at_risk
 from foldmaker.table.table import Table
 from foldmaker.util.arrays import Array, lookup
 from foldmaker.util.messages import FoldError, flag, printable
 from foldmaker.util.streams import STDIO, stdio_or
+from foldmaker.values.coded import Coded
 
 
 class Paths(NamedTuple):
@@ -50,12 +52,13 @@ def make(source: object, output: str | None, options: Options) -> Report:
         outputs.watch([*table.files, *paths_among(options.keys.links)])
         if not output and isinstance(scheme, InParts):
             output = default_directory(table, "_split")
+        outputs.watch(files_at_risk(table.named_files, [options.output.report]))
         into_directory = bool(output and names_directory(output))
         as_trees = writes_trees(table, options, into_directory)
         require_meaning_of_folders(table, options)
         options = with_folder_defaults(table, options, scheme)
         if output and into_directory:
-            outputs.watch(chain(*scheme.predecessors()))
+            outputs.watch(chain(*scheme.predecessors(), files_at_risk(table.named_files, [output])))
             fill = _fill_with_trees if as_trees else _fill_with_tables
             report = fill(table, output, scheme, options, outputs)
             declare_report(outputs, options.output.report)
@@ -71,6 +74,7 @@ def _write_table(table: Table, paths: Paths, scheme: Scheme, options: Options, o
     predecessors = scheme.predecessors()
     outputs.watch(predecessors.folds, successor=paths.main)
     outputs.watch(predecessors.holdout, successor=paths.holdout)
+    outputs.watch(files_at_risk(table.named_files, paths))
     for path in filter(None, paths):
         declare_table(outputs, path, table)
     declare_report(outputs, options.output.report)
@@ -133,12 +137,17 @@ def _fill_with_tables(table: Table, path: str, scheme: Scheme, options: Options,
 def _fill_with_trees(table: Table, path: str, scheme: Scheme, options: Options, outputs: Outputs) -> Report:
     _refuse_single_file_options(options)
     directory = Directory(outputs, Path(path))
-    plan = make_plan(KeyReader(table, options.keys, options.folds.column), scheme)
+    reader = KeyReader(table, options.keys, options.folds.column)
+    table.complete_names()
+    columns = written_columns(reader, options, scheme) if table.named_files else []
+    plan = make_plan(reader, scheme)
     report = plan.report(options)
     report.shuffled = False
     sides = _sides(plan) + _held_out(plan)
-    report.outputs = write_as_trees(table, sides, directory, outputs, options)
-    if any(0 in row for target in report.targets if target["column"] == "folder" for row in target["counts"]):
+    classes = _classes(plan) if table.named_files else None
+    report.outputs = write_as_trees(table, sides, directory, outputs, options, columns, classes)
+    class_column = classes[0] if classes else "folder"
+    if any(0 in row for target in report.targets if target["column"] == class_column for row in target["counts"]):
         table.log.notes.append(
             "Some sides lack a class folder, so ImageFolder would number their classes differently. "
             "Map each side's class names to one list."
@@ -149,6 +158,15 @@ def _fill_with_trees(table: Table, path: str, scheme: Scheme, options: Options, 
         directory.path, parts, 0 if report.command == "split" else report.split_count, has_boxes
     )
     return report
+
+
+def _classes(plan: Plan) -> tuple[str, Coded] | None:
+    """Return the target's name and each input row's class, if there is one target and it has classes."""
+    targets = (plan.holdout or plan).keys.targets
+    if len(targets) != 1 or targets[0].is_number:
+        return None
+    [target] = targets
+    return target.name, Coded(np.where(target.known, target.codes, -1), target.values)
 
 
 def _refuse_single_file_options(options: Options) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 
 from foldmaker.folds import USUAL_PARTS, role_of
 from foldmaker.formats.manifest import Manifest, read_manifest
-from foldmaker.formats.opening import is_path, open_table
+from foldmaker.formats.opening import attach_named_files, is_path, open_table
 from foldmaker.formats.registry import registered
 from foldmaker.options import Reading
 from foldmaker.table.parted import Parted
@@ -81,7 +81,7 @@ def _open_folder(directory: Path, options: Reading) -> Table:
 
 def _listed_samples(directory: Path, options: Reading) -> Table | None:
     """Return the folder's samples, if it has media and its lists or folders give their sides."""
-    if options.given or not list_files(directory).has_extension(MEDIA).any():
+    if set(options.given) - {"path"} or not list_files(directory).has_extension(MEDIA).any():
         return None
     table = _open_folder(directory, options)
     return table if table.own_folds else None
@@ -112,6 +112,7 @@ def _open_side(source: Any, options: Reading) -> Table:
     if manifest.holds == "lists" and Path(source).suffix == ".txt":
         table = open_table(source, _AS_VALUES, to_split=False)
         table.names = Names([manifest.column])
+        attach_named_files(table, options)
         return table
     if manifest.holds in ("tables", "headerless tables"):
         options = replace(options, skip=0, no_header=manifest.holds != "tables")

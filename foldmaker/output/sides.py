@@ -1,6 +1,6 @@
 """Writes each part, or the train and valid side of each split, into a directory: as tables, or as trees of files."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from itertools import islice
 from typing import NamedTuple
@@ -15,6 +15,8 @@ from foldmaker.output.write import write_masked
 from foldmaker.table.table import Table
 from foldmaker.util.arrays import Array
 from foldmaker.util.messages import FoldError, flag
+from foldmaker.values.coded import Coded
+lazy from foldmaker.output.named_trees import write_named_trees
 lazy from foldmaker.output.trees import write_trees
 
 MAX_SPLITS = 1000
@@ -54,8 +56,9 @@ def refuse_too_many_splits(total: int, remedy: str) -> None:
 
 def writes_trees(table: Table, options: Options, into_directory: bool = True) -> bool:
     """Return whether the output is the samples' own files. Raise if an option is for the other kind of output."""
-    if into_directory and table.sample_files is not None and options.output.format is None:
-        for name in ("only", "keep_order"):
+    if into_directory and (table.sample_files or table.named_files) and options.output.format is None:
+        # Rows that name files go with them, in input order, so `only` and `keep_order` hold for those.
+        for name in () if table.named_files else ("only", "keep_order"):
             if name in options.given:
                 raise FoldError(
                     f"{flag(name)} would do nothing, since the directory gets the files of {table.name} and no table."
@@ -65,16 +68,26 @@ def writes_trees(table: Table, options: Options, into_directory: bool = True) ->
     if options.output.files is not None:
         raise FoldError(
             f"{flag('files')} would do nothing, since this run writes tables.\n"
-            f"It needs a folder of files as the input, a directory as {flag('output')}, and no {flag('format')}. "
-            f"To use saved folds, pass them to make as {flag('extend')}, with {flag('id', 'path')}."
+            f"It needs a folder of files or a table with {flag('path')} as the input, a directory as {flag('output')}, "
+            f"and no {flag('format')}. To use a folder's saved folds, pass them to make as {flag('extend')}, with "
+            f"{flag('id', 'path')}."
         )
     return False
 
 
 def write_as_trees(
-    table: Table, sides: list[Side], directory: Directory, outputs: Outputs, options: Options
+    table: Table,
+    sides: list[Side],
+    directory: Directory,
+    outputs: Outputs,
+    options: Options,
+    columns: Sequence[int] = (),
+    target: tuple[str, Coded] | None = None,
 ) -> list[str]:
+    """Write each side's files. A table that names them also gives these columns, and class folders for a target."""
     masks = {side.folder_name: side.mask for side in sides}
+    if table.named_files:
+        return write_named_trees(table, columns, target, masks, directory, options)
     written = write_trees(table, masks, directory, outputs, options.output.files)
     directory.finish(table.log, "trees")
     return written

@@ -1,4 +1,4 @@
-"""What a folder of files adds to the options, and which options it needs."""
+"""What a folder, or a table that names files, adds to the options, and which options it needs."""
 
 from dataclasses import replace
 
@@ -12,7 +12,9 @@ from foldmaker.util.messages import FoldError, count, flag, quoted
 
 
 def with_folder_defaults(table: Table, options: Options, scheme: Scheme | None = None) -> Options:
-    """Add a folder's defaults: copies of a file stay together, and YOLO boxes are balanced if the scheme can."""
+    """Add the defaults for files: copies stay together, and a folder's boxes are balanced if the scheme can."""
+    if table.named_files:
+        return replace(options, keys=replace(options.keys, given=(*options.keys.given, "path")))
     if table.sample_files is None:
         return options
     keys = replace(options.keys, duplicates=True, of_files=True, given=(*options.keys.given, "duplicates"))

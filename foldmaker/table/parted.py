@@ -6,6 +6,7 @@ from functools import cached_property, reduce
 import numpy as np
 import pyarrow as pa
 
+from foldmaker.table.named_files import joined_named_files
 from foldmaker.table.names import find_column, glob_columns, other_columns, same_column
 from foldmaker.table.sample_files import joined_files
 from foldmaker.table.table import Table
@@ -36,6 +37,8 @@ class Parted(Table):
         self.files = [path for table in self._tables for path in table.files]
         self.nbytes = sum(table.nbytes for table in tables)
         self.sample_files = joined_files([table.sample_files for table in self._tables])
+        if all(table.named_files for table in tables):
+            self.named_files = joined_named_files([table.named_files for table in tables], self._starts[:-1])
 
     def _find_columns(self, ignored: Sequence[int]) -> None:
         """Record where each table has each common column, and note the columns that some table lacks."""

@@ -9,6 +9,7 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 import pyarrow as pa
 
+from foldmaker.table.named_files import NamedFiles
 from foldmaker.table.sample_files import SampleFiles
 from foldmaker.util.arrays import Array
 from foldmaker.util.messages import FoldError, Log
@@ -68,6 +69,7 @@ class Table(ABC):
         self.file_name: FileName | None = None  # None for a frame
         self.folder: Path | None = None  # where the file lies, or None for a frame or a stream
         self.sample_files: SampleFiles | None = None  # if each row stands for a file
+        self.named_files: list[NamedFiles] = []  # for each template by which the rows name files
         self.write_error: FoldError | None = None  # why no table can be written from this one
 
     def __enter__(self) -> Self:

@@ -12,6 +12,7 @@ import pyarrow as pa
 from foldmaker.keys.ties.tie import Tie, TieInputs, TieKind
 from foldmaker.options import KeyOptions
 from foldmaker.table.columns import origin_of, read_columns
+from foldmaker.table.named_files import first_equal
 from foldmaker.table.sample_files import SampleFiles, equal_files
 from foldmaker.table.sampling import THOROUGH, rows_in, sample_rows
 from foldmaker.table.table import Table
@@ -40,7 +41,7 @@ class ByDuplicates(TieKind):
 
     def ties(self, inputs: TieInputs) -> list[Tie]:
         if self.table.sample_files:
-            return _file_ties(self.table, self.table.sample_files)
+            return file_ties(self.table, self.table.sample_files)
         compared = inputs.compared()
         if not compared:
             raise FoldError(
@@ -128,9 +129,12 @@ def _by_cardinality(table: Table, columns: list[int]) -> tuple[list[int], list[i
     return ranked, [position for position in ranked if distinct[position] == len(rows)], prose
 
 
-def _file_ties(table: Table, files: SampleFiles) -> list[Tie]:
+def file_ties(table: Table, files: SampleFiles) -> list[Tie]:
     """Tie the files that are copies of each other. With no copies there is no tie, and rows are dealt directly."""
-    equal = equal_files(files)
+    # Several rows may name one file, which is no copy of itself.
+    firsts = first_equal(files.paths) if table.named_files else np.arange(len(table))
+    is_first = firsts == np.arange(len(table))
+    equal = equal_files(files._replace(sizes=files.sizes * is_first))[firsts]
     if len(equal) > 1 and equal.min() == equal.max() >= 0:
         raise FoldError(
             f"All {len(equal):,} samples of {table.name} have the same bytes, so any split would leak.\n"
