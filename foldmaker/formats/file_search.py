@@ -28,7 +28,7 @@ lazy from foldmaker.formats.folder.listing import list_files
 _LEADS_OUTSIDE = r"^/|^[A-Za-z]:/|(?:^|/)\.\.(?:/|$)|[\\\x00]"
 _NEEDLESS = r"(^|/)(?:\.?/)+"  # as in ./a and a//b
 
-Run = pa.Array | Piece  # each row's text up to the next wildcard, or that wildcard
+type Run = pa.Array | Piece  # each row's text up to the next wildcard, or that wildcard
 
 
 def find_named_files(table: Table, templates: Sequence[str]) -> list[NamedFiles]:

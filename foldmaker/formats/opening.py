@@ -34,8 +34,10 @@ def open_table(source: Any, options: Reading, to_split: bool = True) -> Table:
     table = _open(source, options, to_split)
     with ExitStack() as on_error:
         on_error.enter_context(table)
+        # In a folder, they are for the tables that describe its samples.
+        has_annotations = table.sample_files and isinstance(table, FolderTable) and table.annotations
         for name in options.given:
-            if name != "path" and name not in table.reading_options:
+            if name != "path" and name not in table.reading_options and not has_annotations:
                 raise FoldError(f"{flag(name)} would do nothing for {table.name}, which is not CSV. Leave it out.")
         attach_named_files(table, options)
         on_error.pop_all()
@@ -79,6 +81,7 @@ def _open_directory(directory: Path, name: str, options: Reading, to_split: bool
     else:
         table = FolderTable(name, listing, manifest, options, to_split)
         table.file_name = FileName(place.name, CSV.extensions[0], "")
+        table.name_hint += "".join(f"\n{note}" for note in table.log.notes)  # A file that was left out may have had it.
     table.folder = place.parent
     return table
 

@@ -49,7 +49,7 @@ def class_folders(table: Table, column: str, classes: Coded) -> Coded | None:
     if classes.codes.min() < 0:
         raise refused(int(classes.codes.argmin()), "it is blank")
     seen: dict[str, str] = {}
-    for name, row in zip(names, firsts, strict=True):
+    for row, name in sorted(zip(firsts, names, strict=True)):
         is_reserved = name == METADATA or (os.name == "nt" and ntpath.isreserved(name))
         if is_reserved or _NO_FOLDER_NAME.search(name) or len(name.encode()) > _LONGEST_NAME:
             raise refused(row, f"{quote(name)} is not the plain name of one folder")
