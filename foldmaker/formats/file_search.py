@@ -139,11 +139,11 @@ class _Search:
             return list(list_files(self._folder).paths.to_pylist())
         depths = pc.unique(pc.count_substring(_spelled(runs), "/")).to_pylist()
         found = (path for depth in depths for path in glob.iglob("*/" * depth + "*", root_dir=self._root))  # noqa: PTH207
-        return sorted(path.replace(os.sep, "/") for path in found)
+        return sorted(os.fsencode(path.replace(os.sep, "/")).decode(errors="replace") for path in found)
 
     def _existing(self, rows: Array, names: pa.Array) -> NamedFiles:
         """Return those of the rows' paths that are files."""
-        paths = pc.binary_join_element_wise(text(self._root), names, text(""))
+        paths = pc.binary_join_element_wise(text(os.fsencode(self._root)), names, text("")).view(pa.binary())
         distinct = paths.dictionary_encode()
         sizes = []
         links = []
@@ -152,7 +152,7 @@ class _Search:
                 status = os.lstat(path)
                 if stat.S_ISLNK(status.st_mode):
                     status = os.stat(path)  # noqa: PTH116
-                    links.append(path)
+                    links.append(os.fsdecode(path))
             except PermissionError:
                 raise
             except OSError:

@@ -25,8 +25,8 @@ class StoredRows(ABC):
     layout: object  # Tables whose layouts are equal can be written as one.
 
     @abstractmethod
-    def write(self, file: IO[bytes], cells: pa.Table, column: str, replacements: pa.Array) -> None:
-        """Write rows of this table or its like. Each replacement that is not null becomes its row's `column`."""
+    def write(self, file: IO[bytes], cells: pa.Table, columns: list[str], replacements: pa.Array) -> None:
+        """Write rows of this table or its like. Each replacement that is not null goes into its row's `columns`."""
 
 
 def stored_rows(table: Table) -> StoredRows:
@@ -41,11 +41,12 @@ def column_names(table: Table) -> list[str]:
     return distinct_names([name.strip() for name in table.names])
 
 
-def _replaced(cells: pa.Table, column: str, replacements: pa.Array) -> pa.Table:
-    if replacements.null_count == len(replacements):
-        return cells
-    values = pc.coalesce(replacements, cells[column].cast(pa.string()))
-    return cells.set_column(cells.column_names.index(column), column, values)
+def _replaced(cells: pa.Table, columns: list[str], replacements: pa.Array) -> pa.Table:
+    if replacements.null_count < len(replacements):
+        for name in columns:
+            values = pc.coalesce(replacements, cells[name].cast(pa.string()))
+            cells = cells.set_column(cells.column_names.index(name), name, values)
+    return cells
 
 
 class _CsvRows(StoredRows):
@@ -62,7 +63,7 @@ class _CsvRows(StoredRows):
 
         self.cells = pa.concat_tables(table.map_blocks(raw_cells, table.blocks))
 
-    def write(self, file: IO[bytes], cells: pa.Table, column: str, replacements: pa.Array) -> None:
+    def write(self, file: IO[bytes], cells: pa.Table, columns: list[str], replacements: pa.Array) -> None:
         dialect = self._dialect
         sep = dialect.syntax.joiner
         file.write(dialect.bom)
@@ -70,7 +71,7 @@ class _CsvRows(StoredRows):
             names = cells.column_names[1:] if dialect.row_names else cells.column_names
             spelled = quoted_where_needed(texts(names), sep).view(pa.binary()).to_pylist()
             file.write(sep.encode().join(map(self._header.get, names, spelled, strict=True)) + dialect.line_end)
-        cells = _replaced(cells, column, quoted_where_needed(replacements, sep))
+        cells = _replaced(cells, columns, quoted_where_needed(replacements, sep))
         records = pc.binary_join_element_wise(*cells.columns, text(sep), null_handling="replace")
         lines = pc.binary_join_element_wise(combine_chunks(records), text(""), text(dialect.line_end))
         file.write(used_bytes(lines).data)
@@ -82,7 +83,7 @@ class _JsonRows(StoredRows):
         self._line_end = table.framing.line_end
         self.cells = pa.concat_tables(table.raw_rows(other_columns(table))).select(["record", "padding"])
 
-    def write(self, file: IO[bytes], cells: pa.Table, column: str, replacements: pa.Array) -> None:
+    def write(self, file: IO[bytes], cells: pa.Table, columns: list[str], replacements: pa.Array) -> None:
         paddings = to_numpy(combine_chunks(cells["padding"])).tolist()
         records = [
             record[: len(record) - padding]
@@ -90,7 +91,7 @@ class _JsonRows(StoredRows):
         ]
         for row in np.flatnonzero(to_numpy(replacements.is_valid())).tolist():
             members: dict[str, Any] = json.loads(records[row].decode(errors="surrogateescape"))
-            members |= {key: replacements[row].as_py() for key in members if key.strip() == column}
+            members |= {key: replacements[row].as_py() for key in members if key.strip() in columns}
             records[row] = json.dumps(members).encode()
         end = self._line_end
         if self._is_array:
@@ -108,7 +109,7 @@ class _ParquetRows(StoredRows):
         self._metadata = cells.schema.metadata
         self.cells = cells.cast(pa.schema(fields)).rename_columns(list(self._names))
 
-    def write(self, file: IO[bytes], cells: pa.Table, column: str, replacements: pa.Array) -> None:
-        cells = _replaced(cells, column, replacements)
+    def write(self, file: IO[bytes], cells: pa.Table, columns: list[str], replacements: pa.Array) -> None:
+        cells = _replaced(cells, columns, replacements)
         cells = cells.rename_columns([self._names.get(name, name) for name in cells.column_names])
         pq.write_table(cells.replace_schema_metadata(self._metadata), file)

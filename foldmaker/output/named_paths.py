@@ -108,7 +108,7 @@ def _template_below(files: NamedFiles, below: pa.Array, named: list[NamedFiles])
     folders = "*/" * depths[0] if len(depths) == 1 else "**/"
     if all(_works_among_files(other.template, samples.template) for other in named):
         return folders + rest.rpartition("/")[2] if has_slashes else rest
-    stems = pc.replace_substring_regex(_names(take(samples.paths, files.rows)), r"(?i)(?:\.nii)?\.[^.]*$", "")
+    stems = pc.replace_substring_regex(_names(take(samples.names, files.rows)), r"(?i)(?:\.nii)?\.[^.]*$", "")
     pairs = list(zip(_names(below).to_pylist(), stems.to_pylist(), strict=True))
     if all(name.startswith(stem) for name, stem in pairs):
         return folders + "{sample}" + any_of(name.removeprefix(stem) for name, stem in pairs)
@@ -126,9 +126,11 @@ def _refuse_clashes(table: Table, paths: pa.Array) -> None:
     is_wrong = (others >= 0) | matches(paths, f"^{re.escape(METADATA)}(?:/|$)")
     if is_wrong.any():
         file = int(is_wrong.argmax())
-        other = printable(sources[int(others[file])].as_py()) if others[file] >= 0 else "the side's rows"
+        source, other = (printable(os.fsdecode(sources[int(at)].as_py())) for at in (file, others[file]))
+        if others[file] < 0:
+            other = "the side's rows"
         raise FoldError(
-            f"{printable(sources[file].as_py())}, which is named at {table.where(int(rows[file]))} of {table.name}, "
+            f"{source}, which is named at {table.where(int(rows[file]))} of {table.name}, "
             f"and {other} would both become {quote(paths[file].as_py())}.\nRename the file."
         )
 

@@ -36,7 +36,7 @@ def write_named_trees(
     paths = pa.concat_arrays(new.paths)
     tree = TreePaths(
         rows=np.concatenate([files.rows for files in named]),
-        sources=pa.concat_arrays([files.paths for files in named]).view(pa.binary()),
+        sources=pa.concat_arrays([files.paths for files in named]),
         folders=pc.replace_substring_regex(paths, "[^/]+$", "").view(pa.binary()),
         paths=paths.view(pa.binary()),
     )

@@ -19,7 +19,7 @@ class NamedFiles(NamedTuple):
 
     template: Template
     rows: Array  # ascending. This and the next three have a value for each time that a row names a file.
-    paths: pa.Array  # absolute
+    paths: pa.Array  # absolute, and as bytes
     names: pa.Array  # the paths from the template's fixed folder on
     sizes: Array
     links: list[str]  # those of the paths that are symbolic links
@@ -62,7 +62,7 @@ def files_at_risk(named: list[NamedFiles], outputs: Iterable[str | None]) -> lis
     found = {}
     for files in named if existing else ():
         links = set(files.links)
-        for path in files.paths.to_pylist():
+        for path in map(os.fsdecode, files.paths.to_pylist()):
             for step in link_chain(path) if path in links else [path]:
                 folder, name = os.path.split(step)
                 place = f"{real_folder(folder)}{os.sep}{name}{os.sep}"

@@ -145,6 +145,16 @@ def test_sidecars_follow_and_equal_names_keep_their_folders(run):
     assert list(templates().values()) == ["*/{case}/scan.png", "*/masks/{case}/*.png"]
 
 
+def test_a_tree_is_checked_and_split_again_by_its_rows(run):
+    make_input(file=[f"images/{number:03}.jpg" for number in range(40)])
+    run("split in/meta.csv --path '{file}' -o first/")
+    run("check first/ -g lesion", 1)
+    run("split first/ -y dx -g lesion -o out/")
+    run("check out/ -g lesion")
+    assert_rows_match_files("images/{id}.jpg")
+    assert list(rows_of().file) == list(rows_of().file_name)
+
+
 def test_a_frame_starts_from_the_current_directory():
     frame = make_input()
     with notes():

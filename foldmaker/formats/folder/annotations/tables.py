@@ -81,7 +81,15 @@ class _Merged:
         replacements = nullify(new, to_numpy(pc.equal(new, pc.utf8_trim_whitespace(old))))
         side.mkdir(parents=True, exist_ok=True)
         with self._new_file(side).open("xb") as file:
-            first.stored.write(file, take(self.cells, rows), naming.column, replacements)
+            first.stored.write(file, take(self.cells, rows), self._naming_columns(), replacements)
+
+    def _naming_columns(self) -> list[str]:
+        """Return the naming column, and any copy of it."""
+        return [
+            name
+            for name in self.names
+            if all(self._cells_of(table, name).equals(table.values[table.naming.column]) for table in self.tables)
+        ]
 
     def _new_file(self, side: Path) -> Path:
         """Return a free path. It has the table's own name, unless that names an old side, as train.csv does."""
