@@ -71,13 +71,16 @@ class NameFinder:
             cells = columns[name]
             is_number = bool(matches(cells.drop_null(), r"^\s*\d*\s*$").all())
             is_row_number = is_number and _counts_rows(cells)
+            distinct = len(cells.drop_null().unique())
             for order, (naming, within_reach) in enumerate(self._ways(name, _normalized(cells), folders, path)):
                 named = np.count_nonzero(occurs(naming.samples, len(self._paths)))
                 names_most_samples = 2 * named > within_reach
                 # Any counts or row numbers meet some of 1.jpg, 2.jpg and so on by chance.
-                fits_most_rows = not is_number and 2 * named > len(cells.drop_null().unique())
+                fits_most_rows = not is_number and 2 * named > distinct
                 if names_most_samples or fits_most_rows:
                     ranked.append(((named, naming.has_extension, not is_row_number, -order), naming))
+                    if named == distinct:  # No later way can name more.
+                        break
         return max(ranked, key=lambda pair: pair[0])[1] if ranked else None
 
     def _ways(self, column: str, cells: pa.Array, folders: list[pa.Array], path: str) -> Iterator[tuple[Naming, int]]:
@@ -140,7 +143,10 @@ def _without_extension(paths: pa.Array) -> pa.Array:
 
 
 def _last_names(paths: pa.Array, count: int) -> pa.Array:
-    return pc.replace_substring_regex(paths, rf"(?s)^.*/((?:[^/]*/){{{count - 1}}}[^/]*)$", r"\1")
+    """Return the last few names of each path. Slashes in front give a short path as many as a long one."""
+    padded = pc.binary_join_element_wise(text("/" * count), paths, text(""))
+    names = pc.list_slice(pc.split_pattern(padded, "/", max_splits=count, reverse=True), 1)
+    return pc.utf8_ltrim(pc.binary_join(names, text("/")), "/")
 
 
 def _look_up(cells: pa.Array, keys: pa.Array) -> Array:
