@@ -1,4 +1,4 @@
-"""What a folder of files adds to the options, and which options it needs."""
+"""What a folder, or a table that names files, adds to the options, and which options it needs."""
 
 from dataclasses import replace
 
@@ -14,8 +14,10 @@ lazy from foldmaker.formats.folder.table import FolderTable
 
 
 def with_folder_defaults(table: Table, options: Options, scheme: Scheme | None = None) -> Options:
-    """Add a folder's defaults: copies of a file stay together, and boxes are balanced if the scheme can."""
+    """Add the defaults for files: copies stay together, and boxes are balanced if the scheme can."""
     keys = options.keys
+    if table.named_files:
+        keys = replace(keys, given=(*keys.given, "path"))
     if table.sample_files is not None:
         keys = replace(keys, duplicates=True, of_files=True, given=(*keys.given, "duplicates"))
         if "folder" in keys.stratify and "folder" not in keys.as_number:  # Classes are often numbered.

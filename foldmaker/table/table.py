@@ -9,6 +9,7 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 import pyarrow as pa
 
+from foldmaker.table.named_files import NamedFiles
 from foldmaker.table.sample_files import SampleFiles
 from foldmaker.util.arrays import Array
 from foldmaker.util.messages import FoldError, Log
@@ -70,6 +71,7 @@ class Table(ABC):
         self.sample_files: SampleFiles | None = None  # if each row stands for a file
         self.boxes: str | None = None  # the column that lists the class of each box, which is balanced by default
         self.file_column: str | None = None  # the column that names each row's file. Rows with one file stay together.
+        self.named_files: list[NamedFiles] = []  # for each template by which the rows name files
         self.write_error: FoldError | None = None  # why no table can be written from this one
 
     def __enter__(self) -> Self:
