@@ -9,12 +9,14 @@ import pyarrow.compute as pc
 from foldmaker.formats.metadata import Metadata
 from foldmaker.options import Options
 from foldmaker.output.directory import Directory
+from foldmaker.output.imagefolder import warn_of_split_words
 from foldmaker.output.named_paths import class_folders, new_paths
 from foldmaker.output.placing import originals, place_files
 from foldmaker.output.tree_paths import TreePaths
 from foldmaker.table.table import Table
 from foldmaker.util.arrays import Array, to_numpy
 from foldmaker.values.coded import Coded
+from foldmaker.values.templates import Template
 
 
 def write_named_trees(
@@ -40,6 +42,7 @@ def write_named_trees(
         folders=pc.replace_substring_regex(paths, "[^/]+$", "").view(pa.binary()),
         paths=paths.view(pa.binary()),
     )
+    warn_of_split_words(new.paths[0], sides, table.log)
     path_codes = to_numpy(paths.dictionary_encode().indices)
     has_links = any(files.links for files in named)
     tops = dict.fromkeys(side.partition("/")[0] for side in sides)
@@ -53,5 +56,6 @@ def write_named_trees(
         _, once = np.unique(path_codes[files], return_index=True)
         place_files(tree, files[once], folder, directory.path / side, options.output.files, has_links)
         metadata.write(folder, np.flatnonzero(mask))
-    directory.finish(table.log, "trees", templates=dict(zip(options.reading.path, new.templates, strict=True)))
+    given = [Template(text).text for text in options.reading.path]
+    directory.finish(table.log, "trees", templates=dict(zip(given, new.templates, strict=True)))
     return [str(directory.path / side) for side in sides]
