@@ -13,15 +13,15 @@ import pyarrow.compute as pc
 from foldmaker.formats.folder import words
 from foldmaker.formats.folder.annotations.annotations import Contents
 from foldmaker.formats.folder.annotations.registry import find_annotations
+from foldmaker.formats.folder.annotations.yolo_config import Config, find_config
+from foldmaker.formats.folder.annotations.yolo_labels import read_boxes
 from foldmaker.formats.folder.doubts import note_subfolders, refuse_loose_ends, twins_error
 from foldmaker.formats.folder.layouts import usual_pairing
-from foldmaker.formats.folder.leftovers import note_unmatched
+from foldmaker.formats.folder.leftovers import Leftovers
 from foldmaker.formats.folder.levels import Folder, Place, places_of, shared_depth, side_columns
 from foldmaker.formats.folder.listing import Listing, folder_texts
 from foldmaker.formats.folder.pairing import Matcher, Pairing
 from foldmaker.formats.folder.resplitting import refuse_several_splits, usable_samples
-from foldmaker.formats.folder.yolo_config import Config, find_config
-from foldmaker.formats.folder.yolo_labels import read_boxes
 from foldmaker.formats.manifest import Manifest
 from foldmaker.formats.typed import TypedTable
 from foldmaker.options import Reading
@@ -31,6 +31,7 @@ from foldmaker.util.arrays import (
     Array,
     bincount,
     combine_chunks,
+    connected_components,
     first_rows,
     nullify,
     occurs,
@@ -68,7 +69,6 @@ class FolderTable(TypedTable):
             self.pairing = usable_samples(listing, self.places, self.pairing, described, self.log)
         self._annotated_rows = np.searchsorted(contents.pairing.samples, self.pairing.samples)
         self.config: Config | None = None  # of a YOLO set
-        self._boxes: str | None = None
         self._columns = {"path": take(listing.paths, self.pairing.samples), "folder": self._cells(self._folder_names())}
         labels = np.where(self.text_labels >= 0, self.text_labels, self._first_sidecars(self.pairing.is_label))
         for column, files in (("label_path", labels), ("mask_path", self._first_sidecars(self.pairing.is_mask))):
@@ -77,8 +77,10 @@ class FolderTable(TypedTable):
         self._columns |= {name: cells for name, cells in self.pairing.fields.items() if name != "path"}
         self._add_classes()
         for found in self.annotations:
+            if found.boxes and self.config:  # YOLO's labels come first.
+                continue
             self._columns |= {name: take(cells, self._annotated_rows) for name, cells in found.columns.items()}
-            self._boxes = found.boxes or self._boxes
+            self.boxes = found.boxes or self.boxes
         sides = side_columns(self.places, self._sample_places)
         unwritten = {} if "stem" in self._columns else {"stem": take(listing.stems, self.pairing.samples)}
         unwritten |= {column: self._cells(by_folder) for column, by_folder in sides.items()}
@@ -90,14 +92,14 @@ class FolderTable(TypedTable):
         self.inner = {position: InnerKey(position) for position in map(self.names.index, unwritten)}
         self.nbytes = sum(cells.nbytes for cells in self._columns.values())
         self.files = [listing.root, *listing.linked]
-        self.sample_files = self._sample_files()
+        self.sample_files = self._sample_files()._replace(siblings=self._siblings() if to_split else None)
         self.write_error = self._unwritable_names()
         if to_split and (old := sorted({place.side for place in self._sample_places} - {""})):
             self.log.guesses.append(f"Took {quoted(old)} as old sides, whose samples are split afresh.")
         if to_split and options.folders_are_classes and not (options.has_groups or self.pairing.fields):
             note_subfolders(self.matcher, self.pairing, self.log)
         self._note_samples()
-        note_unmatched(contents, self.config)
+        self.leftovers = Leftovers(contents, self.config)
 
     def _paired(self, to_split: bool) -> Pairing:
         """Pair the files by the given templates, by those that a tree of ours was written with, or as is usual."""
@@ -167,7 +169,19 @@ class FolderTable(TypedTable):
         found = pc.extract_regex(take(self.listing.stems, samples), _ROBOFLOW).flatten()[0]
         # Each class may have had a 1.jpg of its own.
         originals = pc.binary_join_element_wise(pc.fill_null(self._columns["folder"], text("")), found, text("/"))
-        return SampleFiles(self.listing.full_paths(samples), self.listing.sizes[samples], originals, self._boxes)
+        return SampleFiles(self.listing.full_paths(samples), self.listing.sizes[samples], originals)
+
+    def _siblings(self) -> Array | None:
+        """Return a code for samples that share a sidecar, or that have one stem in classes which may be no classes."""
+        pairing = self.pairing
+        left, right = pairing.owners[pairing.shared], pairing.owners[pairing.shared - 1]
+        if pairing.may_be_parts:
+            stems = to_numpy(take(self.listing.stems, pairing.samples).dictionary_encode().indices)
+            left, right = np.append(left, np.arange(len(self))), np.append(right, first_rows(stems, len(self))[stems])
+        if not len(left):
+            return None
+        sets = connected_components(left, right, len(self))
+        return np.where(bincount(sets, len(self))[sets] > 1, sets, -1)
 
     def _unwritable_names(self) -> FoldError | None:
         paths = self.listing.paths.view(pa.binary())
@@ -232,7 +246,7 @@ class FolderTable(TypedTable):
         classes = take(texts(self.config.names), boxes.classes[stable_order(rows)])
         self._columns["classes"] = pa.ListArray.from_arrays(to_arrow(offsets), classes)
         if len(boxes.classes):
-            self._boxes = "classes"
+            self.boxes = "classes"
         named = f"named from {config.source}" if config else "numbered, since there is no data.yaml or classes.txt"
         self.log.guesses.append(f"Read {count(len(boxes.classes), 'YOLO box')}, with classes {named}.")
 
