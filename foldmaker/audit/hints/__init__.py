@@ -4,7 +4,7 @@ They are hints and not faults, since only the user knows whether the test set ha
 future. A false hint costs trust too, so each kind asks for evidence that chance and ordinary features do not give.
 """
 
-from foldmaker.audit.hints.drift import drift_hint, is_split_by_time
+from foldmaker.audit.hints.drift import drift_hint, is_split_by_time, time_columns
 from foldmaker.audit.hints.duplicates import duplicate_hint
 from foldmaker.audit.hints.groups import shared_value_hints, subject_hints
 from foldmaker.audit.hints.hint import Hint
@@ -34,7 +34,8 @@ def _search(sample: Sample, note_chance: bool, weak: bool) -> list[Hint]:
     if sample.keys.times or is_split_by_time(sample):
         return duplicates  # In a forecast, the same stores and users are meant to be on both sides.
     near = Neighbours(sample)
-    found = [*shared_value_hints(sample), *subject_hints(sample, near, weak), *drift_hint(sample)]
+    clocks = list(time_columns(sample))
+    found = [*shared_value_hints(sample), *subject_hints(sample, near, clocks, weak), *drift_hint(sample, clocks)]
     if not any(hint.is_certain for hint in found):
         found += order_hint(sample, near, weak)
     return [*found, *duplicates]

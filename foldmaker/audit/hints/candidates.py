@@ -28,6 +28,7 @@ _LEAST_SERIALS = 30  # Lookup tables have ids too.
 _LEAST_NAMES = 6
 _MOST_GRADES = 100  # Text with more values is not sorted to see whether it is a scale.
 _MOST_FIELDS = 8
+_MOST_DIGITS = 20
 
 _SUBJECT_WORD = (
     r"(?i:patient|subject|subj|sub|case|user|speaker|spk|person|participant|video|vid|scene|session|slide|seq|clip|rec)"
@@ -86,14 +87,21 @@ def candidates(column: Column, position: int = -1, coded: Coded | None = None) -
     distinct = len(coded.values)
     is_text = pa.types.is_string(coded.values.type)
     if 1 < distinct < np.count_nonzero(coded.codes >= 0):
-        if is_text:
-            is_serial = bool(matches(coded.values[:_FIRST_VALUES], r"^\pL+[-_]?\d+$").all())
+        if is_text and distinct > _LEAST_IDS and _NEARLY_ALL < matches(coded.values, r"^\d+$").mean() < 1:
+            # A stray word such as #REF! leaves the numbers a quantity.
+            yield Candidate(column.name, position, None, _by_number(coded).codes, distinct, False, is_numeric=True)
+        elif is_text:
+            is_serial = bool(matches(coded.values[:_FIRST_VALUES], r"^\pL*[-_]?\d+$").all())
             codes = coded.in_order().codes if distinct <= _MOST_GRADES else coded.codes
             yield Candidate(column.name, position, None, codes, distinct, _looks_like_ids(coded), False, is_serial)
         else:
             yield Candidate(column.name, position, None, coded.codes, distinct, False, True, _count_up(coded))
-    if is_text and not column.holds_numbers and _could_have_parts(coded.values):
+    if is_text and _could_have_parts(coded.values) and not column.holds_numbers:
         yield from _parts(column.name, position, coded)
+
+
+def _by_number(coded: Coded) -> Coded:
+    return coded.in_order_of(pc.utf8_lpad(coded.values, _MOST_DIGITS, "0"))
 
 
 def _count_up(coded: Coded) -> bool:
@@ -153,6 +161,6 @@ def _parts(name: str, position: int, coded: Coded) -> Iterator[Candidate]:
         is_name = are_files and len(part.values) >= _LEAST_NAMES and matches(first_parts, _NAME).all()
         is_numeric = bool(matches(first_parts, r"^\d+$").all())
         if is_numeric:
-            part = part.in_order_of(pc.utf8_lpad(part.values, _LONGEST_ID, "0"))
+            part = _by_number(part)
         looks_like_id = bool(is_name or _are_named_subjects(first_parts))
         yield Candidate(name, position, pattern, part.codes, len(part.values), looks_like_id, is_numeric, is_numeric)

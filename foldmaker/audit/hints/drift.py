@@ -9,7 +9,7 @@ import numpy as np
 from foldmaker.audit.faults import future_leak
 from foldmaker.audit.hints.association import distinct_count, target_values
 from foldmaker.audit.hints.hint import Hint
-from foldmaker.audit.hints.sample import Sample, holds_dates, holds_timestamps, holds_years
+from foldmaker.audit.hints.sample import Sample
 from foldmaker.folds import Folds
 from foldmaker.keys.times import Times, parse_times
 from foldmaker.util.arrays import Array, bincount, combine, ranks
@@ -49,19 +49,20 @@ class TimeColumn(NamedTuple):
 
 def time_columns(sample: Sample) -> Iterator[TimeColumn]:
     """Yield the columns of dates, and then those of numbers whose values or order say that they count time."""
-    for position in sorted(sample.time_positions, key=lambda position: not holds_dates(sample.heads[position])):
+    for position in sorted(sample.time_positions, key=lambda position: position not in sample.dates):
         column = sample.columns[position]
-        if column.is_text and not holds_dates(column) and not column.holds_numbers:
+        is_dated = position in sample.dates
+        if column.is_text and not is_dated and not column.holds_numbers:
             continue
-        if not (parsed := _parsed(column)):
+        if not (parsed := _parsed(column, is_dated)):
             continue
         distinct = distinct_count(parsed.times.values)
-        months = _months_beside(sample, position) if holds_years(column) else None
+        months = _months_beside(sample, position) if position in sample.years else None
         if months is not None and distinct >= _LEAST_YEARS:
             fewer_splits = {"k": distinct - 1} if distinct < _LEAST_TIMES else {}
             moments = parsed.times.values * 12.0 + months[parsed.rows]
             yield parsed._replace(keywords=parsed.keywords | fewer_splits, moments=moments)
-        elif distinct >= _LEAST_TIMES and _counts_time(column, parsed.times.values):
+        elif distinct >= _LEAST_TIMES and _counts_time(sample, position, parsed.times.values):
             yield parsed
 
 
@@ -75,10 +76,10 @@ def _months_beside(sample: Sample, position: int) -> Array | None:
     return None
 
 
-def _parsed(column: Column) -> TimeColumn | None:
+def _parsed(column: Column, is_dated: bool) -> TimeColumn | None:
     """Parse the column as `time` would, with a `time_format` if it needs one. Return None if that fails."""
     formats: list[str | None] = [None]
-    if column.is_text and holds_dates(column):
+    if column.is_text and is_dated:
         formats += _UNGUESSED_FORMATS
     for time_format in formats:
         try:
@@ -94,16 +95,16 @@ def _parsed(column: Column) -> TimeColumn | None:
     return None
 
 
-def _counts_time(column: Column, values: Array) -> bool:
+def _counts_time(sample: Sample, position: int, values: Array) -> bool:
     """Return whether these are the times of the rows.
 
     A year may be a vintage, and a day a duration. It is a clock if the table was written in its order. Years may start
     again for each country, but other numbers that do so are seasons, or the time since a unit's own start.
     """
-    if holds_dates(column) or holds_timestamps(column):
+    if position in sample.dates | sample.timestamps:
         return True
     rising = (values[1:] >= values[:-1]).mean()
-    return bool(rising > _MOSTLY_RISING if holds_years(column) else rising == 1)
+    return bool(rising > _MOSTLY_RISING if position in sample.years else rising == 1)
 
 
 def is_split_by_time(sample: Sample) -> bool:
@@ -118,11 +119,11 @@ def _late_rows(sample: Sample, column: TimeColumn) -> int:
     return fault.count if fault else 0
 
 
-def drift_hint(sample: Sample) -> list[Hint]:
+def drift_hint(sample: Sample, clocks: list[TimeColumn]) -> list[Hint]:
     targets = target_values(sample.keys)
     if not targets:
         return []
-    for column in time_columns(sample):
+    for column in clocks:
         units = sample.units[column.rows]
         bin_counts = (2, _LONG_BINS, len(units) // _SHORT_BIN_ROWS)
         binnings = [_time_bins(column.moments, number) for number in bin_counts]

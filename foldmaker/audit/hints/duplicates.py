@@ -12,7 +12,7 @@ from foldmaker.audit.hints.association import target_values
 from foldmaker.audit.hints.hint import Hint
 from foldmaker.audit.hints.sample import Sample
 from foldmaker.keys.ties.duplicates import equal_rows, equal_rows_tie
-from foldmaker.util.arrays import Array, bincount, ranks, stable_order, to_numpy
+from foldmaker.util.arrays import Array, bincount, combine, ranks, stable_order, to_numpy
 from foldmaker.util.messages import format_options, listing, quote
 from foldmaker.values.celltypes import matches
 from foldmaker.values.coded import Coded
@@ -36,9 +36,7 @@ def duplicate_hint(sample: Sample, note_chance: bool) -> list[Hint]:
     compared = reader.compared([] if row_id is None else [row_id])
     if not compared:
         return []
-    # Measurements tell rows apart soonest, so that the other columns need not be read.
-    compared.sort(key=lambda position: position not in sample.measurements)
-    codes = equal_rows(table, compared, sample.rows)
+    codes = _equal_rows(sample, compared)
     if codes.max() < 0:
         return []
     name = "equal rows"
@@ -62,14 +60,36 @@ def duplicate_hint(sample: Sample, note_chance: bool) -> list[Hint]:
     return []
 
 
+def _equal_rows(sample: Sample, compared: list[int]) -> Array:
+    """Return one code for each set of equal rows, and else -1. The columns that are already read come first."""
+    codes = np.zeros(len(sample.rows), np.int32)
+    # Measurements tell rows apart soonest, so that the other columns need not be looked at.
+    for position in sorted(set(compared) & sample.columns.keys(), key=lambda at: (at not in sample.measurements, at)):
+        if position in sample.measurements:
+            column = sample.columns[position]
+            codes = combine(codes, column.per_row(to_numpy(column.pool.dictionary_encode().indices, -1)))
+        else:
+            codes = combine(codes, sample.ids(position).codes)
+        if int(codes.max()) + 1 == len(codes):
+            break
+    rows = np.flatnonzero(bincount(codes, len(codes))[codes] > 1)
+    result = np.full(len(codes), -1, np.int32)
+    if len(rows):
+        unread = [position for position in compared if position not in sample.columns]
+        others = equal_rows(sample.table, unread, sample.rows[rows]) if unread else np.zeros(len(rows), np.int32)
+        sets = combine(codes[rows], others)
+        result[rows] = np.where((others >= 0) & (bincount(sets, len(sets))[sets] > 1), sets, -1)
+    return result
+
+
 def _row_id(sample: Sample) -> int | None:
     """Find a column that only names or counts the rows, and so hides that two of them are duplicates."""
     for position in sorted(sample.columns, key=lambda position: not names.is_id_name(sample.table.names[position])):
         head = sample.heads[position]
         if position in sample.measurements or position in sample.table.index or position in sample.time_positions:
             continue
-        is_prose = head.is_text and matches(head.pool, r"\S\s+\S").any()
-        if not is_prose and len(sample.ids(position).values) == len(sample.rows):
+        is_unique = len(sample.ids(position).values) == len(sample.rows)
+        if is_unique and not (head.is_text and matches(head.pool, r"\S\s+\S").any()):  # Prose is no id.
             return position
     return None
 
@@ -97,7 +117,8 @@ def _are_beyond_chance(sample: Sample, codes: Array, compared: list[int]) -> boo
     """Return whether rows are equal more often than independent columns would make them, and in rare values."""
     if len(compared) > _JUDGED_COLUMNS:
         return True
-    coded = [column.as_values() for column in sample.read(compared).values()]
+    columns = sample.read([position for position in compared if position not in sample.columns]) | sample.columns
+    coded = [columns[position].as_values() for position in compared]
     # A lone column has no others to be judged against, but long texts and long numbers do not meet by chance.
     if any(map(_is_long_and_varied, coded)):
         return True

@@ -78,7 +78,7 @@ class Evidence:
         """Whether a target runs on from one block into the next, as it does with months. Between subjects it jumps."""
         if not self.candidate.is_numeric or self.candidate.distinct > _MOST_IN_CYCLE or not self._is_in_blocks:
             return False
-        if self._own_attributes:
+        if len(self._own_attributes) > 1:  # One could be the year.
             return False
         is_border = self._codes[1:] != self._codes[:-1]
         for target in self._targets:
@@ -156,9 +156,14 @@ class Evidence:
         return quoted([self._sample.table.names[self._near.positions[place]] for place in places], 2)
 
     def _attributes(self) -> str | None:
-        """One constant alone may be a wider category, as a state's region is."""
+        """One constant alone may be a wider category, as a state's region is, unless it is a measurement."""
         attributes = self._own_attributes
-        if self._repeated >= _MANY and len(attributes) >= 2 and (self._is_in_blocks or self._effect[0] >= 0.1):
+        has_measurement = any(self._near.positions[place] in self._sample.measurements for place in attributes)
+        if (
+            self._repeated >= _MANY
+            and len(attributes) + has_measurement >= 2
+            and (self._is_in_blocks or self._effect[0] >= 0.1)
+        ):
             return f"fixes {self._names(attributes)}"
         return None
 

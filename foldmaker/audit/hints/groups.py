@@ -10,11 +10,11 @@ from foldmaker.audit.faults import codes_on_both_sides
 from foldmaker.audit.hints import names
 from foldmaker.audit.hints.association import TargetValues, is_copy, target_values
 from foldmaker.audit.hints.candidates import Candidate, candidates
-from foldmaker.audit.hints.drift import time_columns
+from foldmaker.audit.hints.drift import TimeColumn
 from foldmaker.audit.hints.evidence import Evidence
 from foldmaker.audit.hints.hint import Hint, Suspect
 from foldmaker.audit.hints.neighbours import Neighbours
-from foldmaker.audit.hints.sample import Sample, holds_dates
+from foldmaker.audit.hints.sample import Sample
 from foldmaker.keys.ties.groups import concatenated, group_key
 from foldmaker.keys.ties.tie import merged_codes
 from foldmaker.util.arrays import bincount, occurs
@@ -26,14 +26,14 @@ _MANY_VALUES = 100
 _SAME_RANGE = 0.05
 
 
-def subject_hints(sample: Sample, near: Neighbours, weak: bool) -> list[Hint]:
+def subject_hints(sample: Sample, near: Neighbours, clocks: list[TimeColumn], weak: bool) -> list[Hint]:
     """Return a hint for each group that the folds split. With `weak`, add the suspects that those do not explain."""
     targets = target_values(sample.keys)
-    clocks = {column.times.name for column in time_columns(sample)}
+    clock_names = {clock.times.name for clock in clocks}
     found = [
         Evidence(candidate, sample, near, targets)
         for position, column in sample.columns.items()
-        if position not in sample.measurements and column.name not in clocks and not holds_dates(column)
+        if position not in sample.measurements and position not in sample.dates and column.name not in clock_names
         for candidate in candidates(column, position, sample.ids(position))
     ]
     hints = []

@@ -13,7 +13,10 @@ _ID = _set("id uid uuid guid mrn msno isbn asin vin ssn")
 _NUMBERED = _set("no nr nbr num number")
 _SUFFIXES = _ID | _NUMBERED | _set("name code key index idx hash identifier")
 # Words that end in "id" and are none. Those in -oid are caught by their ending.
-_NOT_IDS = _set("acid aid bid covid fluid grid humid hybrid kid lipid liquid mid paid rapid solid unpaid valid")
+_NOT_IDS = _set(
+    "acid aid bid covid fluid grid humid hybrid invalid kid lid lipid liquid madrid mid morbid orchid paid prepaid "
+    "pyramid rapid rigid said skid solid unpaid valid"
+)
 _SUBJECTS = _set("patient subject participant person donor speaker author user customer client member student")
 _TIMES = _set("date datetime timestamp ts dt time day week period step era")
 

@@ -8,12 +8,14 @@ import numpy as np
 import pyarrow as pa
 
 from foldmaker.audit.hints.sample import Sample
-from foldmaker.util.arrays import Array, bincount, first_rows, ranks, stable_order, take
+from foldmaker.util.arrays import Array, bincount, combine_chunks, first_rows, ranks, stable_order, take, to_numpy
+from foldmaker.values.celltypes import cast
+from foldmaker.values.column import Column
 
 _MOST_ROWS = 4000
 _MOST_CELLS = 60_000
 _RUNS = 8
-_QUERIES = 120  # rows whose nearest neighbour is sought
+_QUERIES = 160  # rows whose nearest neighbour is sought
 _MOST_CATEGORIES = 12  # Text with more values is no feature.
 _NEARLY_ALL = 0.95
 _EQUAL = 1e-3  # the squared distance below which rounding cannot tell two rows apart
@@ -39,13 +41,11 @@ class Neighbours:
         self.is_number = np.empty(len(self.positions), bool)
         for place, (position, column) in enumerate(sample.columns.items()):
             if position in sample.measurements:
-                coded = column.with_values(take(column.in_full(), self.rows)).as_values()
-                codes = coded.codes
+                values = _numbers(column, self.rows)
             else:
-                coded = sample.ids(position)
-                codes = coded.codes[self.rows]
-            self.codes[:, place] = ranks(codes)[0]  # A missing value counts as the least.
-            self.is_number[place] = not pa.types.is_string(coded.values.type)
+                values = sample.ids(position).codes[self.rows]
+            self.codes[:, place] = ranks(values)[0]  # A missing value counts as the least.
+            self.is_number[place] = values.dtype.kind == "f" or sample.ids(position).values.type != pa.string()
         self._totals = [bincount(codes, int(codes.max()) + 1) for codes in self.codes.T]
         self.distinct = np.array([len(totals) for totals in self._totals], int)
         self._chance = np.array([chance_of_equal(totals) for totals in self._totals])
@@ -109,6 +109,15 @@ class Neighbours:
     @cached_property
     def nearest_in_all(self) -> tuple[Array, Array]:
         return self.nearest()
+
+
+def _numbers(column: Column, rows: Array) -> Array:
+    """Return a measurement in these rows, or else its ranks where the cells are not all plain numbers."""
+    cells = take(column.in_full(), rows)
+    numbers = cast(combine_chunks(cells), pa.float64())
+    if numbers is None:
+        return column.with_values(cells).as_values().codes.astype(float)
+    return np.nan_to_num(to_numpy(numbers, np.nan), nan=-np.inf)
 
 
 def chance_of_equal(totals: Array) -> float:

@@ -1,9 +1,11 @@
 """Samples the rows and columns that hints look at, so that hints cost little on a table of any size."""
 
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from foldmaker.audit.hints import names
 from foldmaker.folds import FoldColumn
@@ -13,9 +15,9 @@ from foldmaker.keys.ties.tie import merged_codes
 from foldmaker.table.columns import read_columns
 from foldmaker.table.names import dotted_names, matching_columns, other_columns
 from foldmaker.table.sampling import QUICK, THOROUGH, rows_in, sample_rows
-from foldmaker.util.arrays import Array, combine, first_rows, to_arrow, to_numpy
+from foldmaker.util.arrays import Array, bincount, combine, first_rows, texts, to_arrow, to_numpy
 from foldmaker.util.messages import Log
-from foldmaker.values.celltypes import matches
+from foldmaker.values.celltypes import cast, matches
 from foldmaker.values.coded import Coded
 from foldmaker.values.column import Column
 
@@ -29,7 +31,6 @@ HEAD_ROWS = 200
 _LEAST_HEAD_ROWS = 32
 _HEAD_BYTES = 1 << 20
 _FRACTION_SHARE = 0.2  # Text is a measurement if more of its values than this are fractions.
-_DATES_TRIED = 8  # Text is dates if most of this many values are.
 _FRACTION = r"^\s*[+-]?\d*[.,]\d*[1-9]\d*(?:[eE][+-]?\d+)?\s*$|^\s*[+-]?\d[eE]-\d+\s*$"
 _MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DAYS = (
@@ -45,8 +46,8 @@ _DATE = rf"^\s*(?:(?:{'|'.join(_DAYS)})(?:[ T]\d.*)?|{'|'.join(_MONTHS)})\s*$"
 _YEAR = r"^(?:1[89]|20)\d\d(?:\.\d+)?$"
 # Seconds since 1970, from 1998 on, perhaps in thousandths or less; or a date such as 20240131.
 _TIMESTAMP = r"^(?:9|1\d)\d{8}(?:\d{3}){0,3}(?:\.\d+)?$|^(?:19|20)\d\d[01]\d[0-3]\d(?:\d\d){0,3}$"
-_NUMBERS_TRIED = 32
-_NEARLY_ALL = 0.9
+_VALUES_TRIED = 32
+_NEARLY_ALL = 0.8
 
 
 class Sample:
@@ -60,7 +61,12 @@ class Sample:
         self.heads = dict(zip(positions, self._read(positions, self._head_rows), strict=True))
         inner_keys = self._inner_key_positions()
         self.heads.update(zip(inner_keys, self._read(inner_keys, self._head_rows), strict=True))
-        self.time_positions = [position for position, head in self.heads.items() if _could_be_time(head)]
+        self.dates = self._spelled_like(_DATE) | {at for at, head in self.heads.items() if _has_date_type(head)}
+        self.years = self._spelled_like(_YEAR)
+        self.timestamps = self._spelled_like(_TIMESTAMP)
+        # A name is no evidence, but can say that a column by which the rows are sorted counts time.
+        named = {position for position in self.flat_positions if names.is_time_name(self.table.names[position])}
+        self.time_positions = sorted(self.dates | self.years | self.timestamps | named)
         # Slow drift shows only across the whole table, so it is worth reading rows that are costly to reach.
         from_whole_table = thorough or bool(self.time_positions and (keys.targets or keys.labels))
         self.rows = sample_rows(self.table, THOROUGH if thorough else QUICK, from_whole_table)
@@ -96,6 +102,18 @@ class Sample:
         named = sorted(dotted, key=lambda name: not _is_named_like_a_key(name.rpartition(".")[2]))
         found = [position for name in named[:NAMED_COLUMNS] for position in matching_columns(self.table, name)]
         return [position for position in found if position not in self._declared]
+
+    @cached_property
+    def _first_values(self) -> dict[int, pa.Array]:
+        return {position: _as_text(self.heads[position].pool[:_VALUES_TRIED]) for position in self.flat_positions}
+
+    def _spelled_like(self, pattern: str) -> set[int]:
+        """Return the columns whose first values nearly all match. One search serves all, as compiling it is slow."""
+        firsts = self._first_values
+        lengths = np.array([len(values) for values in firsts.values()], int)
+        is_match = matches(pa.concat_arrays([texts([]), *firsts.values()]), pattern)
+        totals = bincount(np.repeat(np.arange(len(lengths)), lengths)[is_match], len(lengths))
+        return set(compress(firsts, totals > _NEARLY_ALL * lengths))
 
     def _read(self, positions: list[int], rows: Array | None) -> list[Column]:
         """Read columns with a log that nobody prints, since what is guessed about them does not affect the folds."""
@@ -160,36 +178,19 @@ def has_fractions(head: Column) -> bool:
     return head.is_text and bool(matches(head.pool, _FRACTION).sum() > _FRACTION_SHARE * len(head.pool))
 
 
-def holds_dates(column: Column) -> bool:
-    if not column.is_text:
-        return bool(pa.types.is_timestamp(column.pool.type) or pa.types.is_date(column.pool.type))
-    first = column.pool[:_DATES_TRIED]
-    return bool(matches(first, _DATE).sum() > len(first) / 2)
+def _has_date_type(column: Column) -> bool:
+    return bool(pa.types.is_timestamp(column.pool.type) or pa.types.is_date(column.pool.type))
 
 
 def _is_named_like_a_key(name: str) -> bool:
     return names.is_id_name(name) or names.is_time_name(name)
 
 
-def holds_years(column: Column) -> bool:
-    return _starts_like(column, _YEAR)
-
-
-def holds_timestamps(column: Column) -> bool:
-    return _starts_like(column, _TIMESTAMP)
-
-
-def _starts_like(column: Column, pattern: str) -> bool:
-    first = column.pool[:_NUMBERS_TRIED]
-    if pa.types.is_floating(first.type):
-        first = to_arrow(np.nan_to_num(to_numpy(first)).clip(-1e18, 9e18).astype(np.int64), to_numpy(first.is_valid()))
-    if not column.is_text and not pa.types.is_integer(first.type):
-        return False
-    return bool(matches(first.cast(pa.string()), pattern).sum() > _NEARLY_ALL * len(first))
-
-
-def _could_be_time(head: Column) -> bool:
-    """A name is no evidence, but can say that a column by which the rows are sorted counts time."""
-    if head.is_nested:
-        return False
-    return holds_dates(head) or _starts_like(head, f"{_YEAR}|{_TIMESTAMP}") or names.is_time_name(head.name)
+def _as_text(values: pa.Array) -> pa.Array:
+    """Spell text and numbers, the latter without any fraction. Blanks and other types give nothing."""
+    if pa.types.is_floating(values.type):
+        numbers = to_numpy(values, np.nan).astype(float)
+        values = to_arrow(numbers[np.abs(numbers) < 2**63].astype(np.int64))
+    is_spelled = pa.types.is_integer(values.type) or values.type in (pa.string(), pa.large_string())
+    spelled = cast(values, pa.string()) if is_spelled else None
+    return texts([]) if spelled is None else spelled.filter(to_arrow(to_numpy(pc.binary_length(spelled)) > 0))
