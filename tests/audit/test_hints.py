@@ -52,7 +52,7 @@ LEAKY = {
     ),
     "the middle of a file name": (table(f=spell("{}_{}_{}.png", SERIAL, CODES, SERIAL), y=ILL), "-g f --group-pattern"),
     "a name in a file name": (table(f=spell("{}-n{}-{}.wav", COIN, WHO, SERIAL), y=COIN), "-g f --group-pattern"),
-    "a recording": (table(a=WALKS[0], b=WALKS[1], c=WALKS[2], y=COIN[SERIAL // 100]), "--no-shuffle"),
+    "a recording": (table(x=WALKS[0], b=WALKS[1], c=WALKS[2], y=COIN[SERIAL // 100]), "--no-shuffle"),
     "a series alone": (pd.DataFrame({"y": WALKS[0]}), "--no-shuffle"),
     "years and months, shuffled": (
         table(a=2015 + SHUFFLED // 300, b=SHUFFLED // 25 % 12 + 1, y=SHUFFLED / 600 + NOISE),
@@ -87,6 +87,7 @@ LEAKY = {
     "a rare class that grows": (table(date=DAYS, y=rng.rand(ROWS) < 0.005 + 0.1 * (SERIAL > 800)), "--time date"),
     "years, country after country": (table(year=1990 + SERIAL % 30, y=SERIAL % 30 / 9 + NOISE), "--time year"),
     "copies": (table(y=COIN).iloc[SERIAL % 1100], "--duplicates"),
+    "copies of the rare class": (table(y=SERIAL < 50).iloc[np.append(SERIAL, SERIAL[:50])], "--duplicates"),
     "copies under new ids": (table(y=COIN).iloc[SERIAL % 1100].assign(id=SERIAL), "--duplicates --id id"),
     "copied texts": (
         pd.DataFrame({"text": spell("sentence number {} here", SERIAL % 1150), "y": COIN[SERIAL % 1150]}),
@@ -105,6 +106,8 @@ CLEAN = {
     "sorted by a feature": table(age=AGES, square=AGES**2, y=AGES / 9 + NOISE).sort_values("age"),
     "sorted by the target": table(near=NOISE + rng.normal(size=ROWS) / 9, y=NOISE).sort_values("y"),
     "sorted by class": table(z=NOISE + 3 * (WHO % 3), y=WHO % 3).sort_values("y"),
+    "whole numbers that pandas wrote as fractions": table(tail=AGES * 1.0, y=AGES > 45),
+    "sorted by a duration": table(time=SERIAL, y=TREND),
     "a few copies": table(y=COIN).iloc[SERIAL % 1198],
     "equal rows with other targets": table().iloc[SERIAL % 600].assign(y=NOISE),
     "bands of the target": table(band=pd.qcut(NOISE, 25).astype(str), rounded=(NOISE * 20).astype(int), y=NOISE),

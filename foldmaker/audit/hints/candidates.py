@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldmaker.audit.hints import names
+from foldmaker.audit.hints.sample import ids_of
 from foldmaker.util.arrays import Array, bincount, to_numpy
 from foldmaker.util.messages import quote
 from foldmaker.values.celltypes import matches
@@ -83,14 +84,11 @@ class Candidate:
 
 def candidates(column: Column, position: int = -1, coded: Coded | None = None) -> Iterator[Candidate]:
     """Yield the column if any value repeats, and each part of its values that repeats more."""
-    coded = coded or column.as_ids()
+    coded = coded or ids_of(column)
     distinct = len(coded.values)
     is_text = pa.types.is_string(coded.values.type)
     if 1 < distinct < np.count_nonzero(coded.codes >= 0):
-        if is_text and distinct > _LEAST_IDS and _NEARLY_ALL < matches(coded.values, r"^\d+$").mean() < 1:
-            # A stray word such as #REF! leaves the numbers a quantity.
-            yield Candidate(column.name, position, None, _by_number(coded).codes, distinct, False, is_numeric=True)
-        elif is_text:
+        if is_text:
             is_serial = bool(matches(coded.values[:_FIRST_VALUES], r"^\pL*[-_]?\d+$").all())
             codes = coded.in_order().codes if distinct <= _MOST_GRADES else coded.codes
             yield Candidate(column.name, position, None, codes, distinct, _looks_like_ids(coded), False, is_serial)
@@ -98,10 +96,6 @@ def candidates(column: Column, position: int = -1, coded: Coded | None = None) -
             yield Candidate(column.name, position, None, coded.codes, distinct, False, True, _count_up(coded))
     if is_text and _could_have_parts(coded.values) and not column.holds_numbers:
         yield from _parts(column.name, position, coded)
-
-
-def _by_number(coded: Coded) -> Coded:
-    return coded.in_order_of(pc.utf8_lpad(coded.values, _MOST_DIGITS, "0"))
 
 
 def _count_up(coded: Coded) -> bool:
@@ -161,6 +155,6 @@ def _parts(name: str, position: int, coded: Coded) -> Iterator[Candidate]:
         is_name = are_files and len(part.values) >= _LEAST_NAMES and matches(first_parts, _NAME).all()
         is_numeric = bool(matches(first_parts, r"^\d+$").all())
         if is_numeric:
-            part = _by_number(part)
+            part = part.in_order_of(pc.utf8_lpad(part.values, _MOST_DIGITS, "0"))
         looks_like_id = bool(is_name or _are_named_subjects(first_parts))
         yield Candidate(name, position, pattern, part.codes, len(part.values), looks_like_id, is_numeric, is_numeric)

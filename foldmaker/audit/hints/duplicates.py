@@ -20,8 +20,10 @@ from foldmaker.values.coded import Coded
 _LEAST_SETS = 6
 _LEAST_SHARE = 0.005  # of the rows. Fewer copies cannot move a score, but a sample shows only some of them.
 _MOST_DISAGREEMENT = 0.25  # as a share of that among any rows
+_ONE_KIND = 0.8  # of the sets have one target
 _JUDGED_COLUMNS = 30  # Equal rows in more columns than these are never chance.
 _RARE = 0.02  # A row is rare if independent columns would give fewer than this many like it.
+_VERY_RARE = 1e-5
 _LONG_VALUE_CHARACTERS = 12
 _BEYOND_CHANCE = 4  # times as many equal pairs as independent columns would give
 
@@ -129,9 +131,14 @@ def _are_beyond_chance(sample: Sample, codes: Array, compared: list[int]) -> boo
     # Related columns make more equal rows than independent ones would, but only of common values, such as zeros.
     sets, firsts = np.unique(codes, return_index=True)
     examples = firsts[sets >= 0]  # one row of each set of equal rows
+    # Sets that nearly all have one target may be one plain kind of row, such as a child's in a survey of incomes.
+    commonest = [
+        np.unique(target.values[examples], return_counts=True)[1].max() for target in target_values(sample.keys)
+    ]
+    rare = _VERY_RARE if max(commonest, default=0) > _ONE_KIND * len(examples) else _RARE
     frequencies = [bincount(column, rows + 1)[column[examples]] / rows for column in values]
     expected = rows * np.prod(frequencies, axis=0)
-    return bool(_equal_pairs(codes[codes >= 0]) > _BEYOND_CHANCE * by_chance and np.median(expected) < _RARE)
+    return bool(_equal_pairs(codes[codes >= 0]) > _BEYOND_CHANCE * by_chance and np.median(expected) < rare)
 
 
 def _equal_pairs(codes: Array) -> float:

@@ -46,7 +46,7 @@ class Evidence:
             found = [*filter(None, [self._fixed_target(), self._panel(), self._attributes(), self._likeness()]), *found]
             if (
                 self._is_in_blocks
-                and self._repeated >= _VERY_MANY
+                and self._repeated >= max(_VERY_MANY, candidate.distinct / 4)
                 and (candidate.is_serial or not candidate.is_numeric)
             ):
                 found.append("has its rows in blocks")
@@ -104,17 +104,18 @@ class Evidence:
             share = explained(self._codes, target)
             is_ordered = self.candidate.is_numeric or target.is_number  # Grades from A1 to G5 are in order too.
             is_clear = share * math.sqrt(min(pairs, 4 * len(self._rows))) > _LEAST_Z_SCORE or share > 0.7
-            if is_clear and not (is_ordered and smoothness(self._codes, target) > share / 2):
+            most_smooth = share * min(max(1 / 4, 1.5 / math.sqrt(self.candidate.distinct)), 1 / 2)
+            if is_clear and not (is_ordered and smoothness(self._codes, target) > most_smooth):
                 effects.append((share, target.name))
         return max(effects)
 
     def _fixed_target(self) -> str | None:
-        if self._repeated < _MANY:
+        is_nominal = self.candidate.is_serial or not self.candidate.is_numeric  # Round prices are each a little alike.
+        if self._repeated < (_MANY if is_nominal else 2 * _MANY):
             return None
         share, name = self._effect
         if share >= (0.5 if self.candidate.pattern else 0.7):  # A part of an id is no feature, so it needs less.
             return f"nearly fixes {quote(name)}"
-        is_nominal = self.candidate.is_serial or not self.candidate.is_numeric  # Round prices are each a little alike.
         if (share >= 0.12 and self._is_in_blocks) or (share >= (0.3 if is_nominal else 0.5) and self._repeated >= 100):
             return f"explains {share:.0%} of {quote(name)}"
         return None

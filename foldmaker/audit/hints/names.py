@@ -18,7 +18,7 @@ _NOT_IDS = _set(
     "pyramid rapid rigid said skid solid unpaid valid"
 )
 _SUBJECTS = _set("patient subject participant person donor speaker author user customer client member student")
-_TIMES = _set("date datetime timestamp ts dt time day week period step era")
+_TIMES = _set("date datetime timestamp ts dt day week period step era")
 
 
 def words(name: str) -> list[str]:

@@ -14,8 +14,9 @@ _LEAST_ROWS = 50
 _ADJACENT = 2  # rows away
 _NEARBY = 12
 _FAR = 30
-_LEAST_SHARE = 0.25  # of the rows, whose nearest neighbour is adjacent
-_SORTED = 0.9  # the share of a sorted column's changes that go one way
+_LEAST_SHARE = 1 / 3  # of the rows, whose nearest neighbour is adjacent
+_SORTED = 0.8  # the share of a sorted column's changes that go one way
+_FOLLOWING = 0.85  # the correlation with a sorted feature by which a column is as good as sorted
 
 
 def order_hint(sample: Sample, near: Neighbours, weak: bool = False) -> list[Hint]:
@@ -26,19 +27,25 @@ def order_hint(sample: Sample, near: Neighbours, weak: bool = False) -> list[Hin
     targets = [target.take(rows) for target in target_values(sample.keys)] if len(rows) >= _LEAST_ROWS else []
     if sample.keys.targets and all(target.differences(1).mean() > 0.7 for target in targets):
         return []
-    reason = next(
-        (f"{quote(target.name)} changes little from row to row" for target in targets if _wanders(target)), ""
-    )
-    share = 0.0 if reason else _share_adjacent(near)
-    if not reason and share < _LEAST_SHARE / (2 if weak else 1):
-        return []
-    reason = reason or f"For {share:.0%} of the rows, the most similar one is next to it"
+    sorted_places, sort_keys = _sorting(sample, near)
+    wandering = [
+        target.name for target in target_values(sample.keys) if not _follows(target.values[near.rows], sort_keys)
+    ]
+    wandering = [target.name for target in targets if target.name in wandering and _wanders(target)]
+    if wandering:
+        reason, kind = f"{quote(wandering[0])} changes little from row to row", Hint
+    else:
+        following = [place for place, codes in enumerate(near.codes.T) if _follows(codes, sort_keys)]
+        share = _share_adjacent(near, [*sorted_places, *following])
+        if share < _LEAST_SHARE / (3 if weak else 1):
+            return []
+        reason = f"For {share:.0%} of the rows, the most similar one is next to it"
+        kind = Hint if share >= _LEAST_SHARE else Suspect
     pairs = len(sample.rows) // 2
     parted = len(codes_on_both_sides(np.arange(len(sample.rows)) // 2, sample.folds))
     if 8 * parted < pairs:
         return []
     message = f"{reason}, and the splits part {count(parted, 'pair')} of neighbouring rows{sample.sentence_end}"
-    kind = Hint if share >= _LEAST_SHARE or not share else Suspect
     return [kind("order", None, parted, message, {"no_shuffle": True})]
 
 
@@ -59,12 +66,28 @@ def _is_sorted(values: Array) -> bool:
     return bool(max(ups, downs) >= _SORTED * (ups + downs))
 
 
-def _share_adjacent(near: Neighbours) -> float:
-    """Return the share of rows whose nearest neighbour is adjacent, or 0 if rows a little further off are as near.
+def _sorting(sample: Sample, near: Neighbours) -> tuple[list[int], list[Array]]:
+    """Return the places of the counters and sorted columns, and the codes of those that are features.
 
-    Columns by which the table is sorted, and counters, would make adjacent rows alike in any table.
+    They make adjacent rows alike in any table, and so does whatever follows such a feature, as price follows size.
     """
-    rows, nearest = near.nearest([place for place, codes in enumerate(near.codes.T) if _is_sorted(codes)])
+    places = [place for place, codes in enumerate(near.codes.T) if _is_sorted(codes)]
+    features = []
+    for place in places:
+        position, distinct = near.positions[place], near.distinct[place]
+        counts_rows = distinct == len(near.rows) and position not in sample.measurements
+        if distinct > _NEARBY and near.is_number[place] and not counts_rows and position not in sample.time_positions:
+            features.append(near.codes[:, place])
+    return places, features
+
+
+def _follows(values: Array, sort_keys: list[Array]) -> bool:
+    return bool(np.ptp(values)) and any(abs(np.corrcoef(values, key)[0, 1]) > _FOLLOWING for key in sort_keys)
+
+
+def _share_adjacent(near: Neighbours, left_out: list[int]) -> float:
+    """Return the share of rows whose nearest neighbour is adjacent, or 0 if rows a little further off are as near."""
+    rows, nearest = near.nearest(left_out)
     gaps = np.abs(nearest - rows)
     adjacent = np.count_nonzero(gaps <= _ADJACENT)
     nearby = (np.count_nonzero(gaps <= _NEARBY) - adjacent) * _ADJACENT / (_NEARBY - _ADJACENT)

@@ -15,10 +15,10 @@ from foldmaker.keys.ties.tie import merged_codes
 from foldmaker.table.columns import read_columns
 from foldmaker.table.names import dotted_names, matching_columns, other_columns
 from foldmaker.table.sampling import QUICK, THOROUGH, rows_in, sample_rows
-from foldmaker.util.arrays import Array, bincount, combine, first_rows, texts, to_arrow, to_numpy
+from foldmaker.util.arrays import Array, bincount, combine, first_rows, ranks, texts, to_arrow, to_numpy
 from foldmaker.util.messages import Log
 from foldmaker.values.celltypes import cast, matches
-from foldmaker.values.coded import Coded
+from foldmaker.values.coded import Coded, translated
 from foldmaker.values.column import Column
 
 # The columns of a wide table that are looked at:
@@ -43,9 +43,11 @@ _DAYS = (
 )
 _MONTHS = (r"(?:19|20)\d\d-[01]\d", rf"{_MONTH}[ -]\d{{2,4}}")
 _DATE = rf"^\s*(?:(?:{'|'.join(_DAYS)})(?:[ T]\d.*)?|{'|'.join(_MONTHS)})\s*$"
-_YEAR = r"^(?:1[89]|20)\d\d(?:\.\d+)?$"
+_YEAR = r"^(?:1[89]\d|20[0-4])\d(?:\.\d+)?$"
 # Seconds since 1970, from 1998 on, perhaps in thousandths or less; or a date such as 20240131.
 _TIMESTAMP = r"^(?:9|1\d)\d{8}(?:\d{3}){0,3}(?:\.\d+)?$|^(?:19|20)\d\d[01]\d[0-3]\d(?:\d\d){0,3}$"
+_WHOLE_NUMBER = r"^(?:0|-?[1-9]\d{0,17})$"
+_MOST_STRAY_WORDS = 3
 _VALUES_TRIED = 32
 _NEARLY_ALL = 0.8
 
@@ -140,7 +142,7 @@ class Sample:
 
     def ids(self, position: int) -> Coded:
         if position not in self._ids:
-            self._ids[position] = self.columns[position].as_ids()
+            self._ids[position] = ids_of(self.columns[position])
         return self._ids[position]
 
     @property
@@ -164,6 +166,25 @@ class Sample:
     def sentence_end(self) -> str:
         """The end of a sentence that gives a count, with the sample's size unless it is the whole table."""
         return "." if self.is_whole else f", in a sample of {len(self.rows):,} rows."
+
+
+def ids_of(column: Column) -> Coded:
+    """Encode a column as ids.
+
+    Whole numbers keep their order even if spelled 12.0, or with a stray word among them.
+    """
+    coded = column.as_ids()
+    if not pa.types.is_string(coded.values.type) or not len(coded.values):
+        return coded
+    if matches(coded.values[:_VALUES_TRIED], _WHOLE_NUMBER).mean() <= _NEARLY_ALL:
+        return coded
+    is_number = matches(coded.values, _WHOLE_NUMBER)
+    if np.count_nonzero(~is_number) > _MOST_STRAY_WORDS:
+        return coded
+    places, numbers = ranks(to_numpy(coded.values.filter(to_arrow(is_number)).cast(pa.int64())))
+    codes = np.full(len(is_number), -1, np.int32)
+    codes[is_number] = places
+    return Coded(translated(codes, coded.codes), to_arrow(numbers))
 
 
 def _could_hold_objects(head: Column) -> bool:
