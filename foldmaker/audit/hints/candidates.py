@@ -66,6 +66,10 @@ class Candidate:
     is_serial: bool = False  # whether the values count up, as 1, 2, 3 or P01, P02, P03 do
 
     @property
+    def is_nominal(self) -> bool:
+        return self.is_serial or not self.is_numeric
+
+    @property
     def rank(self) -> int:
         return 0 if self.pattern else names.id_rank(self.column)
 

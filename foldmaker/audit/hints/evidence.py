@@ -44,11 +44,8 @@ class Evidence:
             found.append("looks like an id")
         if self._could_be_subject and not self._cuts_a_series:
             found = [*filter(None, [self._fixed_target(), self._panel(), self._attributes(), self._likeness()]), *found]
-            if (
-                self._is_in_blocks
-                and self._repeated >= max(_VERY_MANY, candidate.distinct / 4)
-                and (candidate.is_serial or not candidate.is_numeric)
-            ):
+            are_many = self._repeated >= max(_VERY_MANY, candidate.distinct / 4)
+            if self._is_in_blocks and are_many and candidate.is_nominal:
                 found.append("has its rows in blocks")
             elif self._holds_declared_groups:
                 found.append("holds several of the groups")
@@ -104,13 +101,16 @@ class Evidence:
             share = explained(self._codes, target)
             is_ordered = self.candidate.is_numeric or target.is_number  # Grades from A1 to G5 are in order too.
             is_clear = share * math.sqrt(min(pairs, 4 * len(self._rows))) > _LEAST_Z_SCORE or share > 0.7
+            # Among few values, chance alone makes some neighbours alike.
             most_smooth = share * min(max(1 / 4, 1.5 / math.sqrt(self.candidate.distinct)), 1 / 2)
             if is_clear and not (is_ordered and smoothness(self._codes, target) > most_smooth):
                 effects.append((share, target.name))
         return max(effects)
 
     def _fixed_target(self) -> str | None:
-        is_nominal = self.candidate.is_serial or not self.candidate.is_numeric  # Round prices are each a little alike.
+        is_nominal = (
+            self.candidate.is_nominal
+        )  # Quantities need more, since rows with one round price are a little alike.
         if self._repeated < (_MANY if is_nominal else 2 * _MANY):
             return None
         share, name = self._effect

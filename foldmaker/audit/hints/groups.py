@@ -63,7 +63,7 @@ def subject_hints(sample: Sample, near: Neighbours, clocks: list[TimeColumn], we
 def _precedence(evidence: Evidence) -> tuple[int, int, bool, int]:
     """Sort by name, by the number of signs and then by group size, so that patient is tried before lesion and age."""
     candidate = evidence.candidate
-    return -candidate.rank, -len(evidence.reasons), candidate.is_numeric and not candidate.is_serial, candidate.distinct
+    return -candidate.rank, -len(evidence.reasons), not candidate.is_nominal, candidate.distinct
 
 
 def _restates_target(candidate: Candidate, targets: list[TargetValues]) -> bool:

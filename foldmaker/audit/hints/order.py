@@ -15,6 +15,7 @@ _ADJACENT = 2  # rows away
 _NEARBY = 12
 _FAR = 30
 _LEAST_SHARE = 1 / 3  # of the rows, whose nearest neighbour is adjacent
+_UNRELATED = 0.7  # If adjacent targets differ by this share of what any two do, the order can leak little.
 _SORTED = 0.8  # the share of a sorted column's changes that go one way
 _FOLLOWING = 0.85  # the correlation with a sorted feature by which a column is as good as sorted
 
@@ -24,15 +25,12 @@ def order_hint(sample: Sample, near: Neighbours, weak: bool = False) -> list[Hin
     if len(sample.rows) < _LEAST_ROWS or sample.table.sample_files:
         return []
     rows = np.append(0, np.flatnonzero(np.diff(sample.units)) + 1)  # A unit's own rows are known to be alike.
-    targets = [target.take(rows) for target in target_values(sample.keys)] if len(rows) >= _LEAST_ROWS else []
-    if sample.keys.targets and all(target.differences(1).mean() > 0.7 for target in targets):
+    targets = target_values(sample.keys) if len(rows) >= _LEAST_ROWS else []
+    if sample.keys.targets and all(target.take(rows).differences(1).mean() > _UNRELATED for target in targets):
         return []
     sorted_places, sort_keys = _sorting(sample, near)
-    wandering = [
-        target.name for target in target_values(sample.keys) if not _follows(target.values[near.rows], sort_keys)
-    ]
-    wandering = [target.name for target in targets if target.name in wandering and _wanders(target)]
-    if wandering:
+    unsorted = [target for target in targets if not _follows(target.values[near.rows], sort_keys)]
+    if wandering := [target.name for target in unsorted if _wanders(target.take(rows))]:
         reason, kind = f"{quote(wandering[0])} changes little from row to row", Hint
     else:
         following = [place for place, codes in enumerate(near.codes.T) if _follows(codes, sort_keys)]
