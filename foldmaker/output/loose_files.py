@@ -21,7 +21,7 @@ from foldmaker.formats.folder.listing import as_bytes, as_text
 from foldmaker.formats.folder.table import FolderTable
 from foldmaker.output.mentions import Mentions, find_mentions
 from foldmaker.output.tree_paths import TreePaths
-from foldmaker.util.arrays import Array, bincount, occurs, stable_order, take, to_numpy
+from foldmaker.util.arrays import Array, bincount, stable_order, take, to_numpy
 from foldmaker.util.messages import FoldError, count, flag, format_options
 from foldmaker.values.celltypes import matches
 
@@ -117,7 +117,7 @@ class LooseFiles:
         namesakes = defaultdict(list)
         for file in self._without_readmes(files[is_at_top & is_rare]).tolist():
             path = self._path(file)
-            if not side_role(path.stem):
+            if not side_role(path.stem) and "submission" not in path.stem.lower():
                 is_named, says_more, has_preface = self._mentions(file, self._names)
                 if says_more or has_preface or is_named.sum() < min(len(is_named) / 2, _MANY_SAMPLES):
                     namesakes[path.name].append(file)
@@ -161,7 +161,7 @@ class LooseFiles:
         has_classes = has_subfolders and (table.options.folders_are_classes or not table.leftovers.to_split)
         if has_classes or table.config or any(found.described.any() for found in table.annotations):
             return np.zeros(len(table), bool)
-        return ~occurs(pairing.owners[(pairing.is_label | pairing.is_mask)[pairing.sidecars]], len(table))
+        return ~pairing.has_label
 
     def _loss(self, found: str, is_in_subfolder: bool) -> FoldError:
         keep_whole = f"Keep each folder whole with {flag('group', 'folder')}, and its files go with it. Or write"

@@ -152,3 +152,11 @@ def test_a_side_of_ours_that_is_all_background_is_split_again(run):
     save("d/a.json", coco | {"annotations": coco["annotations"][:1]}, "d/images")
     run("split d -o out/")
     assert "on 10 rows" in run("split out -o again/")
+
+
+@pytest.mark.parametrize("is_listed", [False, True])
+def test_test_images_among_the_training_images_stay_out(run, is_listed):
+    coco = save("d/train.json", instances(), "d/images")
+    save("d/test.json" if is_listed else "test.json", instances(5, first_id=500) | {"annotations": []}, "d/images")
+    assert "Left out 5 samples without a label" in run("split d -o out/")
+    assert in_tree("out", "annotations.json") == meanings(coco, "d/images")

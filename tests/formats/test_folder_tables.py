@@ -136,3 +136,17 @@ def test_other_tables_move_no_fold(run):
     before, after = pd.read_csv("before.csv"), pd.read_csv("after.csv")
     assert after[list(before)].equals(before)
     assert not any(name.startswith("folds.") for name in after)
+
+
+@pytest.mark.parametrize(
+    ("options", "other"),
+    [("-y target", None), ("-y target", "test.csv"), ("", "test.csv"), ("", "sample_submission.csv")],
+)
+def test_test_images_among_the_training_images_stay_out(run, options, other):
+    write_tree("in", [f"images/im{number}.jpg" for number in range(40)])
+    frame = pd.DataFrame({"id": [f"im{number}" for number in range(40)], "age": range(40), "target": [0, 1] * 20})
+    save(frame[:30], "in/train.csv")
+    if other:
+        save(frame[30:].drop(columns="target" if other == "test.csv" else "age"), f"in/{other}")
+    assert "Left out 10 samples without a label" in run(f"split in {options} -o out/")
+    assert {Path(name).stem for name in tree("out")} == {*frame.id[:30], "labels"}

@@ -221,3 +221,16 @@ def test_every_tree_that_is_written_is_read_with_the_same_samples(run, seed):
         with notes():
             report = fm.check(folder)
         assert report.ok and rows_of(report) == len(samples)
+
+
+def test_a_test_set_that_has_every_sidecar_but_the_labels_stays_out(run):
+    labelled = numbered("training/image_2/{}.png", "training/calib/{}.txt", "training/label_2/{}.txt")
+    write_tree("in", [*labelled, *numbered("testing/image_2/{}.png", "testing/calib/{}.txt")])
+    assert "Left out the 10 samples of 'testing'" in run("split in -o out/")
+    assert sorted(sides_by_origin()) == sorted(labelled)
+
+
+def test_a_side_of_ours_that_has_no_mask_by_chance_is_split_again(run):
+    write_tree("in", [*numbered("images/{}.jpg"), *numbered("masks/{}.png", count=8)])
+    run("split in --pin test:stem=9 --sizes 80/10/10 -o out/")
+    assert "on 10 rows" in run("split out -o again/")

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from foldmaker.formats.folder import words
 from foldmaker.formats.folder.levels import Place
 from foldmaker.formats.folder.listing import Listing, folder_texts
-from foldmaker.util.arrays import Array, bincount, run_positions, stable_order, take, text, to_arrow, to_numpy
+from foldmaker.util.arrays import Array, bincount, occurs, run_positions, stable_order, take, text, to_arrow, to_numpy
 from foldmaker.util.messages import FoldError, Log, flag, printable
 from foldmaker.values.templates import Template
 
@@ -88,6 +88,11 @@ class Pairing:
     def owners(self) -> Array:
         """For each sidecar, its sample's place in `samples`."""
         return np.searchsorted(self.samples, self._pairs[1])
+
+    @property
+    def has_label(self) -> Array:
+        """For each sample, whether one of its sidecars is a label or a mask."""
+        return occurs(self.owners[(self.is_label | self.is_mask)[self.sidecars]], len(self.samples))
 
     def filter(self, selected: Array) -> Pairing:
         """Return the pairing of only the selected samples."""

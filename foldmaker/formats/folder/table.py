@@ -63,10 +63,7 @@ class FolderTable(TypedTable):
         self.matcher = Matcher(listing, self.places)
         contents = Contents(listing, self.places, self._paired(to_split), options, to_split, self.log)
         self.annotations, contents = find_annotations(contents)
-        self.pairing = contents.pairing
-        if to_split:
-            described = [found.described for found in self.annotations]
-            self.pairing = usable_samples(listing, self.places, self.pairing, described, self.log)
+        self.pairing = usable_samples(contents, self.annotations, manifest.entries) if to_split else contents.pairing
         self._annotated_rows = np.searchsorted(contents.pairing.samples, self.pairing.samples)
         self.config: Config | None = None  # of a YOLO set
         self._columns = {"path": take(listing.paths, self.pairing.samples), "folder": self._cells(self._folder_names())}

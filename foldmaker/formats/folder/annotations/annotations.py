@@ -31,6 +31,7 @@ class Annotations:
     described: Array  # for each row, whether they give it a label
     columns: dict[str, pa.Array] = field(default_factory=dict)  # with a value for each row
     boxes: str | None = None  # the column of box classes that is balanced by default
+    needed_by: Array | bool = False  # for each row, whether it is of no use unless something gives it a label
 
     def write(self, side: Path, rows: Array, paths: pa.Array) -> None:
         """Write one side's share of the files into its folder, in which these rows now have these paths."""

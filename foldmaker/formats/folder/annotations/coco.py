@@ -103,6 +103,7 @@ def find(contents: Contents) -> Annotations | None:
         # A file without annotations lists a competition's test set, or in a tree of ours a side that is all background.
         if len(source.document.annotations) or read_manifest(listing.root).entries:
             found.described[source.rows] = True
+    found.needed_by = not len(contents.pairing.sidecars)  # Among YOLO labels, an image may be background.
     annotations = sum(len(source.document.annotations) for source in sources)
     contents.log.guesses.append(f"Read {count(annotations, 'COCO annotation')} from {listing.examples(files)}.")
     if len(unlisted := samples[~occurs(np.concatenate([one.rows for one in series]), len(samples))]):

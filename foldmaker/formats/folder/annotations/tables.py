@@ -1,5 +1,6 @@
 """The tables in a folder that describe its samples. They lend their columns, and each new side gets its rows."""
 
+import fnmatch
 import re
 from dataclasses import dataclass, field
 from itertools import count as counting
@@ -123,6 +124,9 @@ def find(contents: Contents) -> Annotations | None:
                 contents.log.notes.append(f"Could not read {listing.shown(file)}. {str(error).splitlines()[0]}")
         else:
             tables += [table] if table else []
+    is_test = np.zeros(len(contents.pairing.samples), bool)
+    for table in filter(_is_test_set, tables):
+        is_test |= occurs(table.naming.samples, len(is_test))
     tables = [table for table in tables if _describes(table, tables, len(contents.pairing.samples))]
     if not tables:
         return None
@@ -136,7 +140,15 @@ def find(contents: Contents) -> Annotations | None:
         for table in () if contents.options.folders_are_classes else merged.tables:
             if not _lacks_labels(table, merged, finder, contents):
                 described |= occurs(table.naming.samples, len(described))
+    # With boxes or tags, a sample that has no row may be background. A class or a group cannot be left blank.
+    options, lent = contents.options, [name.casefold() for name in result.columns]
+    has_labels = any(fnmatch.filter(lent, pattern.strip().casefold()) for pattern in options.label_columns)
+    result.needed_by = is_test | (not has_labels and not options.known_names.isdisjoint(lent))
     return result
+
+
+def _is_test_set(table: SampleTable) -> bool:
+    return side_role(table.path.name) == "test" or "submission" in table.path.name.lower()
 
 
 def _describes(table: SampleTable, tables: list[SampleTable], samples: int) -> bool:
@@ -197,7 +209,9 @@ def _lacks_labels(table: SampleTable, merged: _Merged, finder: NameFinder, conte
     if merged.marks_classes or not lacking:
         return False
     samples = table.naming.samples[table.naming.samples >= 0]
-    return bool(lacking & contents.options.known_names or (finder.roles[samples] == "test").all())
+    return bool(
+        lacking & contents.options.known_names or _is_test_set(table) or (finder.roles[samples] == "test").all()
+    )
 
 
 def _lend_columns(merged: _Merged, columns: dict[str, pa.Array], contents: Contents) -> None:
