@@ -6,8 +6,8 @@ from foldmaker.formats.frames.frame import Frame
 from foldmaker.keys.fold_columns import all_folds
 from foldmaker.keys.keys import Keys
 from foldmaker.keys.labels import read_labels
-from foldmaker.keys.named_files import same_file_ties
 from foldmaker.keys.targets import read_target, sorted_as_stored
+from foldmaker.keys.ties.files import same_file_ties
 from foldmaker.keys.ties.registry import TIE_KINDS
 from foldmaker.keys.ties.tie import TieInputs, merged_codes
 from foldmaker.keys.times import read_times
