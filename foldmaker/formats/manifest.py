@@ -7,7 +7,7 @@ import json
 import os
 import stat
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -137,3 +137,13 @@ def read_manifest(directory: Path, name: str = MANIFEST, originals: Originals = 
             f"{printable(str(path))} is damaged, or from a later version of foldmaker.\n"
             "Remove it, and the files of the earlier run."
         ) from None
+
+
+def manifest_of_input(directory: Path) -> Manifest:
+    """Read a directory's list. One split of a tree, such as folds/0, has its share of the tree's."""
+    place = directory.resolve()
+    if not place.name.isdecimal() or (directory / MANIFEST).exists():
+        return read_manifest(directory)
+    whole, start = read_manifest(place.parent), f"{place.name}/"
+    marks = {path.removeprefix(start): mark for path, mark in whole.marks.items() if path.startswith(start)}
+    return replace(whole, marks=marks) if marks else Manifest()

@@ -17,7 +17,7 @@ lazy from foldmaker.formats.file_search import find_named_files
 lazy from foldmaker.formats.folder.listing import Listing, list_files
 lazy from foldmaker.formats.folder.table import FolderTable
 lazy from foldmaker.formats.folder.words import MEDIA
-lazy from foldmaker.formats.manifest import read_manifest
+lazy from foldmaker.formats.manifest import manifest_of_input
 lazy from foldmaker.formats.parquet.parts import open_dataset
 
 
@@ -73,7 +73,7 @@ def _open_directory(directory: Path, name: str, options: Reading, to_split: bool
     place = directory.resolve() if directory.name in ("", "..") else directory
     listing = list_files(directory)
     table: Table
-    manifest = read_manifest(directory)
+    manifest = manifest_of_input(directory)
     if manifest.holds != "trees" and _is_parquet_dataset(listing):
         table = open_dataset(directory, name)
         stem = place.stem if format_of(place.suffix) is PARQUET else place.name

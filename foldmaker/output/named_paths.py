@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldmaker.formats.file_search import split_template
+from foldmaker.formats.folder.levels import side_role
 from foldmaker.formats.metadata import METADATA
 from foldmaker.table.named_files import NamedFiles, first_equal
 from foldmaker.table.table import Table
@@ -68,6 +69,8 @@ def new_paths(table: Table, classes: Coded | None) -> NewPaths:
     result = NewPaths([], [])
     for files, home, below in zip(named, homes, within, strict=True):
         own = "".join(f"{name}/" for name in home.relative_to(base).parts)
+        if len(set(homes)) == 1 and any(map(side_role, home.relative_to(base).parts)):
+            own = ""  # Loaders would take valid/train/1.jpg for training data.
         top = text("")
         if classes is not None:
             own = "" if home == homes[0] else own
@@ -75,9 +78,9 @@ def new_paths(table: Table, classes: Coded | None) -> NewPaths:
             # Subfolders stay only if they tell files apart, or say which sample a sidecar belongs to.
             if len(named) == 1 and _clashes(pc.utf8_lower(_joined(top, _names(below))), files.paths).max() < 0:
                 below = _names(below)
+        below, template = _readable(files, below, named)
         result.paths.append(_joined(top, own, below))
-        start = literal(own) if classes is None else f"*/{literal(own)}"
-        result.templates.append(start + _template_below(files, below, named))
+        result.templates.append(("" if classes is None else "*/") + literal(own) + template)
     _refuse_clashes(table, pa.concat_arrays(result.paths))
     return result
 
@@ -93,11 +96,12 @@ def _home(start: Path, files: NamedFiles) -> tuple[Path, pa.Array]:
     return home, pc.utf8_slice_codeunits(files.names, len(shared) + 1 if shared else 0)
 
 
-def _template_below(files: NamedFiles, below: pa.Array, named: list[NamedFiles]) -> str:
-    """Return the template of these paths within their folder.
+def _readable(files: NamedFiles, below: pa.Array, named: list[NamedFiles]) -> tuple[pa.Array, str]:
+    """Return these paths within their folder, and the template by which a reader of the tree pairs them.
 
     Among files, a field is a part of one name, and a sidecar has its sample's fields. If the given templates do not
     work that way, as with '{image}' and '{mask}', the new one goes by the sample's stem and the endings that follow it.
+    A sidecar whose name does not start with that stem gets a folder that is called so.
     """
     _, rest = split_template(files.template)
     depths = pc.unique(pc.count_substring(below, "/")).to_pylist()
@@ -107,16 +111,17 @@ def _template_below(files: NamedFiles, below: pa.Array, named: list[NamedFiles])
     has_slashes = depths != [rest.count("/")] and "**/" not in rest  # in its cells
     folders = "*/" * depths[0] if len(depths) == 1 else "**/"
     if all(_works_among_files(other.template, samples.template) for other in named):
-        return folders + rest.rpartition("/")[2] if has_slashes else rest
+        return below, folders + rest.rpartition("/")[2] if has_slashes else rest
     stems = pc.replace_substring_regex(_names(take(samples.names, files.rows)), r"(?i)(?:\.nii)?\.[^.]*$", "")
     pairs = list(zip(_names(below).to_pylist(), stems.to_pylist(), strict=True))
     if all(name.startswith(stem) for name, stem in pairs):
-        return folders + "{sample}" + any_of(name.removeprefix(stem) for name, stem in pairs)
-    return folders + rest.rpartition("/")[2]
+        return below, folders + "{sample}" + any_of(name.removeprefix(stem) for name, stem in pairs)
+    parents = pc.replace_substring_regex(below, "[^/]+$", "")
+    return _joined(parents, stems, "/", _names(below)), folders + "{sample}/*"
 
 
 def _works_among_files(template: Template, sample: Template) -> bool:
-    return template.pieces[-1].kind != "field" and set(template.fields) == set(sample.fields)
+    return template.pieces[-1].kind != "field" and set(template.fields) <= set(sample.fields)
 
 
 def _refuse_clashes(table: Table, paths: pa.Array) -> None:

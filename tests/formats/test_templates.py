@@ -22,7 +22,7 @@ def table_of(run, options, folder="in"):
 
 def sides_by_origin(folder="out"):
     """Each file holds its first path."""
-    return {data.decode(): path.split("/")[0] for path, data in tree(folder).items()}
+    return {data.decode(): path.split("/")[0] for path, data in tree(folder).items() if not path.endswith(".parquet")}
 
 
 def rows_of(report):
@@ -234,3 +234,45 @@ def test_a_side_of_ours_that_has_no_mask_by_chance_is_split_again(run):
     write_tree("in", [*numbered("images/{}.jpg"), *numbered("masks/{}.png", count=8)])
     run("split in --pin test:stem=9 --sizes 80/10/10 -o out/")
     assert "on 10 rows" in run("split out -o again/")
+
+
+# Each file of a row, and the templates that name them. The last sidecars have nothing of their samples' names.
+NAMED = [
+    (["images/{id}.jpg"], ["images/{id}.jpg"]),
+    (["train/{id}.jpg"], ["train/{id}.jpg"]),
+    (["images/{id}.jpg", "seg/{id}_m.png"], ["images/{id}.jpg", "seg/{id}_m.png"]),
+    (["scans/{patient}/{id}.png", "scans/{patient}/{id}.txt"], ["{first}", "{last}"]),
+    (["scans/{patient}_{id}.png", "reports/{patient}.txt"], ["scans/{patient}_{id}.png", "reports/{patient}.txt"]),
+    (["a/{id}.jpg", "b/m{other}.png"], ["{first}", "{last}"]),
+]
+
+
+@pytest.mark.parametrize(("forms", "templates"), NAMED)
+@pytest.mark.parametrize("classes", [None, ("GT", "x"), ("train", "test"), ("0", "1")])
+def test_every_tree_of_a_table_is_read_with_the_same_samples(run, forms, templates, classes):
+    rows = [{"id": f"i{at}", "patient": f"p{at // 2}", "other": 7 * at % 24} for at in range(24)]
+    groups = [[form.format(**row) for form in forms] for row in rows]
+    write_tree("in", {name for group in groups for name in group})
+    frame = pd.DataFrame(rows).assign(first=[group[0] for group in groups], last=[group[-1] for group in groups])
+    frame.assign(dx=[(classes or "ab")[at // 2 % 2] for at in range(24)]).to_csv("in/meta.csv", index=False)
+    keys = "-g patient" + " -y dx" * bool(classes)
+    options = keys + "".join(f" --path '{template}'" for template in templates)
+
+    run(f"make in/meta.csv {options} -k 2 --holdout 0.17 -o folds/")
+    rest = f"on {24 - len(pd.read_parquet('folds/holdout/metadata.parquet'))} rows"
+    assert rest in run("check folds -g patient") and rest in run(f"check folds/1 {options}")
+    run(f"split in/meta.csv {options} -o out/")
+    assert classes or not list(Path("out").glob("*/train"))
+    for given in (options, keys):
+        assert "on 24 rows" in run(f"split out {given} --seed 1 -o again/")
+        sides = sides_by_origin("again")
+        assert all(len({sides[name] for name in group}) == 1 for group in groups)
+        assert "on 24 rows" in run(f"check again {given}")
+
+
+def test_the_templates_offered_for_several_scans_of_a_case_work(run, refused):
+    kinds = ("flair", "t1", "t1ce", "t2", "seg")
+    write_tree("in", numbered(*(f"case_{{0}}/case_{{0}}_{kind}.nii.gz" for kind in kinds), count=12))
+    joined = offers(refused("split in -o out/"))[0]
+    assert "on 12 rows" in run(f"split in {joined} -g folder -o out/")
+    assert len(tree("out")) == 60

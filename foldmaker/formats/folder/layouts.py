@@ -151,7 +151,9 @@ class Layout:
                 yield links if area in NEAR else links.unshared()
         if not is_rare:  # A folder with one sample is all about that sample.
             inside = kind[np.array([bool(place.home) for place in matcher.places])[self._listing.folder_of[kind]]]
-            yield matcher.link(samples, Matches(self.template(kind, NO_ID), inside, {}), NEAR[-1]).unshared()
+            template = self.template(kind, NO_ID)
+            if not (self._try_all and "*" in template.text.rpartition("/")[2]):  # It would match the samples too.
+                yield matcher.link(samples, Matches(template, inside, {}), NEAR[-1]).unshared()
 
     def template(self, files: Array, naming: str = AS_IS) -> Template:
         """Return a template that matches these files, with the id where the naming puts it."""

@@ -41,6 +41,9 @@ class Place(NamedTuple):
 def places_of(listing: Listing, known_sides: Collection[str]) -> list[Place]:
     """Return a place for each of the listing's folders. `known_sides` are top folders that foldmaker wrote."""
     folders = [tuple(os.fsdecode(folder).split("/")[:-1]) for folder in listing.folders]
+    if known_sides and all(folder[0] in known_sides for folder in folders if folder):
+        has_splits = sum(map(str.isdecimal, known_sides)) > 1
+        return [_own_place(folder, has_splits) for folder in folders]
     children = children_of(folders)
     sides = {parent: _sides_among(names) for parent, names in children.items()}
     if parts := {name for name in known_sides if not name.isdecimal() and name != "holdout"}:
@@ -51,6 +54,16 @@ def places_of(listing: Listing, known_sides: Collection[str]) -> list[Place]:
     if _has_a_folder_for_each_split(listing, folders, places):
         return [_without_split(place) for place in places]
     return places
+
+
+def _own_place(folder: Folder, has_splits: bool) -> Place:
+    """Take apart a folder of a tree that foldmaker wrote. Within a side, no name means a side."""
+    match folder:
+        case (split, "train" | "valid" as side, *rest) if split.isdecimal():
+            return Place(split if has_splits else "", side, tuple(rest))
+        case (split,) if split.isdecimal() and has_splits:
+            return Place(split, "", ())
+    return Place("", "".join(folder[:1]), folder[1:])
 
 
 def shared_depth(folders: list[Folder]) -> int:

@@ -15,7 +15,7 @@ from foldmaker.formats.boxes import class_lists
 from foldmaker.formats.folder.annotations.annotations import Annotations, Contents
 from foldmaker.formats.folder.annotations.coco_images import ImageFinder
 from foldmaker.formats.folder.listing import as_text
-from foldmaker.formats.manifest import read_manifest
+from foldmaker.formats.manifest import manifest_of_input
 from foldmaker.util.arrays import Array, bincount, occurs, take
 from foldmaker.util.messages import FoldError, Log, count, quote
 lazy from foldmaker.formats.json.coco.document import Document, with_values
@@ -101,7 +101,7 @@ def find(contents: Contents) -> Annotations | None:
     found = _CocoFiles(files, np.zeros(len(samples), bool), series=series)
     for source in sources:
         # A file without annotations lists a competition's test set, or in a tree of ours a side that is all background.
-        if len(source.document.annotations) or read_manifest(listing.root).entries:
+        if len(source.document.annotations) or manifest_of_input(listing.root).entries:
             found.described[source.rows] = True
     found.needed_by = not len(contents.pairing.sidecars)  # Among YOLO labels, an image may be background.
     annotations = sum(len(source.document.annotations) for source in sources)
