@@ -1,6 +1,7 @@
 """Where each file of a folder goes within a side of a new tree."""
 
 import os
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -47,10 +48,10 @@ def tree_paths(table: FolderTable, absolute: bool) -> TreePaths:
     return TreePaths(rows, listing.full_paths(files, absolute), folders, paths)
 
 
-def templates_within(table: FolderTable) -> dict[str, str]:
+def templates_within(table: FolderTable, tree: TreePaths) -> dict[str, str]:
     """Return what each template becomes within a side, if a reader of the new tree will need to be told."""
     listing, pairing = table.listing, table.pairing
-    if not pairing.is_stated or table.config:
+    if not pairing.is_stated:
         return {}
     folders = np.unique(listing.folder_of[np.concatenate([pairing.samples, pairing.sidecars])])
     shared = shared_depth([table.places[folder].rest for folder in folders])
@@ -59,7 +60,12 @@ def templates_within(table: FolderTable) -> dict[str, str]:
     for template, files in [(pairing.template, pairing.samples), *(links[:2] for links in pairing.links)]:
         for file, path in zip(files, table.matcher.paths_for(template, files[:1]).to_pylist(), strict=False):
             new = table.places[listing.folder_of[file]].rest[shared:]
-            within[as_given.get(template.text, template.text)] = template.moved(path.split("/")[:-1], new)
+            if table.config and template is pairing.template:
+                new = tuple(os.fsdecode(tree.folders[0].as_py()).split("/")[:-1])
+            moved = template.moved(path.split("/")[:-1], new)
+            if table.config and file in table.text_labels:  # It follows its image's new path.
+                moved = re.sub(r"(?s)^(?:images/)?(.*)\.[^./]*$", r"labels/\1.txt", next(iter(within.values())))
+            within[as_given.get(template.text, template.text)] = moved
     return within
 
 

@@ -67,7 +67,7 @@ def write_trees(
         below = "/images" if table.config else _samples_folder(table, tree)
         contents[YAML] = kept.config.as_yaml({key: side + below for key, side in _yaml_sides(own, table.log).items()})
     written += _write_beside_sides(contents, list(splits), directory, staged, outputs)
-    directory.finish(table.log, "trees", templates=templates_within(table))
+    directory.finish(table.log, "trees", templates=templates_within(table, tree))
     return written
 
 

@@ -35,8 +35,10 @@ def require_meaning_of_folders(table: Table, options: Options) -> None:
         return
     [folders] = read_columns(table, [find_column(table, "folder")])
     ids = folders.as_ids()
-    if len(ids.values) > 1:
-        joined = joining_options(table.matcher, table.pairing) if isinstance(table, FolderTable) else ""
+    if 1 < len(ids.values) < len(table):  # A folder with one sample stays whole, and is no class.
+        joined = ""
+        if isinstance(table, FolderTable) and not options.reading.path:
+            joined = joining_options(table.matcher, table.pairing)
         raise FoldError(
             f"{table.name} has its samples in {count(len(ids.values), 'folder')}: "
             f"{quoted(ids.names(range(min(len(ids.values), 5))), 5, len(ids.values))}. Are those classes or subjects?\n"

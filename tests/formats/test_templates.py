@@ -274,5 +274,16 @@ def test_the_templates_offered_for_several_scans_of_a_case_work(run, refused):
     kinds = ("flair", "t1", "t1ce", "t2", "seg")
     write_tree("in", numbered(*(f"case_{{0}}/case_{{0}}_{kind}.nii.gz" for kind in kinds), count=12))
     joined = offers(refused("split in -o out/"))[0]
-    assert "on 12 rows" in run(f"split in {joined} -g folder -o out/")
+    assert "on 12 rows" in run(f"split in {joined} -o out/")
     assert len(tree("out")) == 60
+
+
+@pytest.mark.parametrize("forms", [("pics/{}.jpg", "boxes/{}_box.txt"), ("{0}/a/{0}.jpg", "{0}/b/{0}.txt")])
+def test_a_yolo_tree_is_read_with_the_templates_that_it_was_made_with(run, forms):
+    write_tree("in", numbered(forms[0]))
+    write_tree("in", dict.fromkeys(numbered(forms[1]), "0 0.5 0.5 0.1 0.1\n"))
+    options = "-g id" + "".join(f" --path '{form.format('{id}')}'" for form in forms)
+    run(f"split in {options} -o out/")
+    for given in (options, "-g id"):
+        assert "Read 10 YOLO boxes" in run(f"split out {given} -o again/")
+        assert "Read 10 YOLO boxes" in run(f"check again {given}")
