@@ -57,6 +57,11 @@ def refuse_too_many_splits(total: int, remedy: str) -> None:
 def writes_trees(table: Table, options: Options, into_directory: bool = True) -> bool:
     """Return whether the output is the samples' own files. Raise if an option is for the other kind of output."""
     if into_directory and (table.sample_files or table.named_files) and options.output.format is None:
+        if table.named_files and table.file_column:
+            raise FoldError(
+                f"A tree of the rows of {table.name} would lose its annotations.\nPass the folder that holds both the "
+                f"COCO file and the images as the input, or leave out {flag('path')} to get only COCO files."
+            )
         # Rows that name files go with them, in input order, so `only` and `keep_order` hold for those.
         for name in () if table.named_files else ("only", "keep_order"):
             if name in options.given:

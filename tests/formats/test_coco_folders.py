@@ -160,3 +160,8 @@ def test_test_images_among_the_training_images_stay_out(run, is_listed):
     save("d/test.json" if is_listed else "test.json", instances(5, first_id=500) | {"annotations": []}, "d/images")
     assert "Left out 5 samples without a label" in run("split d -o out/")
     assert in_tree("out", "annotations.json") == meanings(coco, "d/images")
+
+
+def test_a_coco_file_with_a_template_does_not_lose_its_boxes(refused):
+    save("d/a.json", instances(), "d/images")
+    refused("split d/a.json --path 'images/{file_name}' -o out/", "would lose its annotations", "Pass the folder")
