@@ -56,7 +56,7 @@ def templates_within(table: FolderTable, tree: TreePaths) -> dict[str, str]:
     folders = np.unique(listing.folder_of[np.concatenate([pairing.samples, pairing.sidecars])])
     shared = shared_depth([table.places[folder].rest for folder in folders])
     as_given = {moved: given for given, moved in table.manifest.templates.items()}
-    within = {}
+    within: dict[str, str] = {}
     for template, files in [(pairing.template, pairing.samples), *(links[:2] for links in pairing.links)]:
         for file, path in zip(files, table.matcher.paths_for(template, files[:1]).to_pylist(), strict=False):
             new = table.places[listing.folder_of[file]].rest[shared:]

@@ -190,8 +190,8 @@ def test_of_two_runs_at_once_only_the_later_one_is_left(monkeypatch, source):
     options = {"stratify": "folder"} if source == "p" else {}
     finish = Directory.finish
 
-    def let_another_run_finish(self, *arguments):
-        finish(self, *arguments)
+    def let_another_run_finish(self, *arguments, **keywords):
+        finish(self, *arguments, **keywords)
         monkeypatch.setattr(Directory, "finish", finish)
         other = threading.Thread(target=fm.split_file, args=(source, "b/"), kwargs=options)
         other.start()
