@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
+lazy import pyarrow.parquet as pq
 
 from foldmaker.table.names import distinct_names
 from foldmaker.table.table import Retyped, Table

@@ -287,3 +287,10 @@ def test_a_yolo_tree_is_read_with_the_templates_that_it_was_made_with(run, forms
     for given in (options, "-g id"):
         assert "Read 10 YOLO boxes" in run(f"split out {given} -o again/")
         assert "Read 10 YOLO boxes" in run(f"check again {given}")
+
+
+def test_the_rows_of_a_side_are_no_sample_among_parquet_files(run):
+    write_tree("in", numbered("eegs/{}.parquet", count=20))
+    pd.DataFrame({"id": range(20), "dx": ["a", "b"] * 10}).to_csv("in/meta.csv", index=False)
+    run("split in/meta.csv -y dx --path 'eegs/{id}.parquet' -o out/")
+    assert "on 20 rows" in run("check out -y dx")

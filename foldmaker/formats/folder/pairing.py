@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from foldmaker.formats.folder import words
 from foldmaker.formats.folder.levels import Place
 from foldmaker.formats.folder.listing import Listing, folder_texts
+from foldmaker.formats.metadata import METADATA
 from foldmaker.util.arrays import Array, bincount, occurs, run_positions, stable_order, take, text, to_arrow, to_numpy
 from foldmaker.util.messages import FoldError, Log, flag, printable
 from foldmaker.values.templates import Template
@@ -157,7 +158,7 @@ class Matcher:
     def follow(self, texts: Sequence[str], log: Log) -> Pairing:
         """Pair the files as the templates say. A file that several match goes to the one that spells out most of it."""
         templates = [Template(text) for text in dict.fromkeys(texts)]
-        files = np.arange(len(self.listing))
+        files = np.flatnonzero(to_numpy(pc.not_equal(self.inner_paths, text(METADATA))))  # That is a side's rows.
         matches = {}
         for template in sorted(templates, key=lambda template: -template.spelled_out):
             matches[template] = self.match(template, files)
