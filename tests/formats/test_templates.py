@@ -206,11 +206,8 @@ def test_every_tree_that_is_written_is_read_with_the_same_samples(run, seed):
         return sorted(Path(folder, path).read_text(encoding="utf-8") for path in table_of(run, options, folder).path)
 
     told = run(f"split in {options} -o out/")
-    for printed in (
-        []
-        if forms in UNDOCUMENTED
-        else re.findall(r"as (?:their sidecars|the samples): (--path .*?')(?! --path)\s", told)
-    ):
+    if forms not in UNDOCUMENTED:
+        [printed] = re.findall(r"\((--path .*?')\)", told)
         assert samples_of("in", f"{options} {printed}") == samples
     run(f"split out {chance.choice([options, options.partition(' --path')[0]])} --seed 1 -o again/")
     for folder in ("out", "again"):

@@ -152,8 +152,8 @@ class FolderTable(TypedTable):
     def _note_samples(self) -> None:
         listing, samples, sidecars = self.listing, self.pairing.samples, np.unique(self.pairing.sidecars)
         with_sidecars = f", with {listing.kinds(sidecars)} as their sidecars" if len(sidecars) else ""
-        templates = "" if self.options.path else f": {format_options(path=self.pairing.templates)}"
-        self.log.guesses.insert(0, f"Took {listing.kinds(samples)} as the samples{with_sidecars}{templates or '.'}")
+        templates = "" if self.options.path else f" ({format_options(path=self.pairing.templates)})"
+        self.log.guesses.insert(0, f"Took {listing.kinds(samples)} as the samples{with_sidecars}{templates}.")
         bare = samples[~occurs(self.pairing.owners, len(samples))]
         if len(sidecars) and len(bare):
             reading = "Took as background" if self.config else "Found no sidecar for"
