@@ -14,6 +14,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 
 from foldmaker.folds import ROLES
+from foldmaker.report.candidate import Candidate
 from foldmaker.report.charts import COLOURS, Chart, distribution, own_role, timeline
 from foldmaker.report.contents import Contents
 from foldmaker.report.grids import title_of
@@ -34,6 +35,7 @@ _SIZES_WIDTH = 3.6
 _TIMELINE_WIDTH = 7.0
 _TARGET_WIDTH = 5.0
 _LEAST_WIDTH = 7
+_SCORES_WIDTH = 9
 _FRAME_HEIGHT = 2.4  # a panel's title, axis and legend
 _BAR_HEIGHT = 0.25
 _MAX_FULL_BARS = 20  # More bars than this get thinner, and the figure no taller.
@@ -41,6 +43,8 @@ _LETTERS_AN_INCH = 12
 _THINNEST = 0.003  # of a chart's width, so that a single moment shows
 _FAULT_COLOUR = "#cc3333"
 _HINT_COLOUR = "#b36b00"
+
+type Line = tuple[str, dict[str, str]]  # text and its style
 
 
 class ReportFigure(Figure):
@@ -67,13 +71,8 @@ def draw(report: Contents) -> ReportFigure:
     widths += [_TARGET_WIDTH] * len(targets)
     width = max(sum(widths), _LEAST_WIDTH)
     heading = _heading(report, int(_LETTERS_AN_INCH * width))
-    heading_height = _LINE * (len(heading) + 1)
-    height = heading_height + _FRAME_HEIGHT + _BAR_HEIGHT * min(len(rows), _MAX_FULL_BARS)
     with matplotlib.rc_context({"text.usetex": False}):
-        figure = ReportFigure((width, height), layout="constrained")
-        figure.get_layout_engine().set(rect=(0, 0, 1, 1 - heading_height / height))
-        for place, (line, style) in enumerate(heading):
-            figure.text(0.15 / width, 1 - _LINE * (place + 1.2) / height, line, fontsize=10, **style)
+        figure = _figure_under(heading, width, _FRAME_HEIGHT + _BAR_HEIGHT * min(len(rows), _MAX_FULL_BARS))
         panels = iter(figure.subplots(1, len(widths), width_ratios=widths, squeeze=False)[0])
         _draw_sizes(next(panels), report, rows)
         if in_time:
@@ -86,7 +85,41 @@ def draw(report: Contents) -> ReportFigure:
     return figure
 
 
-def _heading(report: Contents, letters: int) -> list[tuple[str, dict[str, str]]]:
+def draw_scores(command: str, reasons: list[str], metric: str | None, scored: list[Candidate]) -> ReportFigure:
+    """Draw the command and its reasons, above a bar for the score of each scheme."""
+    paragraphs = [(command, {"weight": "bold"}), *((reason, {}) for reason in reasons)]
+    with matplotlib.rc_context({"text.usetex": False}):
+        heading = _lines(paragraphs, _LETTERS_AN_INCH * _SCORES_WIDTH)
+        figure = _figure_under(heading, _SCORES_WIDTH, 2 * _BAR_HEIGHT * (len(scored) + 2) if scored else _LINE)
+        if scored:
+            axes = figure.subplots()
+            colours = [COLOURS["valid" if each.is_suggested else "unused"] for each in scored]
+            scores = [each.score for each in scored]
+            bars = axes.barh(range(len(scored)), scores, 0.6, xerr=[each.spread for each in scored], color=colours)
+            axes.bar_label(bars, [each.figures for each in scored], padding=6, fontsize=9)
+            axes.axvline(0, color="grey", linewidth=0.8)
+            axes.use_sticky_edges = False
+            axes.margins(x=0.2)
+            if min(each.score - each.spread for each in scored) >= 0:
+                axes.set_xlim(left=0)
+            _label_panel(axes, f"{metric} of a quick model, by the folds", [""] * len(scored))
+            names = [each.name + (" (suggested)" if each.is_suggested else "") for each in scored]
+            axes.set_yticks(range(len(scored)), [_wrapped(name, 36) for name in names])
+    return figure
+
+
+def _figure_under(heading: list[Line], width: float, panel_height: float) -> ReportFigure:
+    """Return a figure with these lines at its top, and room for panels below them."""
+    heading_height = _LINE * (len(heading) + 1)
+    height = heading_height + panel_height
+    figure = ReportFigure((width, height), layout="constrained")
+    figure.get_layout_engine().set(rect=(0, 0, 1, 1 - heading_height / height))
+    for place, (line, style) in enumerate(heading):
+        figure.text(0.15 / width, 1 - _LINE * (place + 1.2) / height, line, fontsize=10, **style)
+    return figure
+
+
+def _heading(report: Contents, letters: int) -> list[Line]:
     """Return the lines above the panels, with their styles: the scheme, faults, hints, verdict and balance."""
     findings = [(f"Fault: {fault}", {"color": _FAULT_COLOUR}) for fault in report.faults]
     findings += [(f"Hint: {hint}", {"color": _HINT_COLOUR}) for hint in report.hints]
@@ -95,6 +128,10 @@ def _heading(report: Contents, letters: int) -> list[tuple[str, dict[str, str]]]
     paragraphs += [(line, {}) for line in words[:_MAX_WORDS]]
     if len(findings) > _MAX_FINDINGS or len(words) > _MAX_WORDS or len(report.targets) > MAX_TARGETS:
         paragraphs.append(("The text and the page have more.", {}))
+    return _lines(paragraphs, letters)
+
+
+def _lines(paragraphs: list[Line], letters: int) -> list[Line]:
     lines = []
     for text, style in paragraphs:
         width = int(0.9 * letters) if "weight" in style else letters  # Bold letters are wider.

@@ -15,7 +15,8 @@ _ON_A_PAGE = (200, 60)
 _IN_A_NOTEBOOK = (12, 15)
 
 
-def render(report: Contents, whole_page: bool) -> str:
+def template(name: str) -> jinja2.Template:
+    """Load a template of this package. It escapes all text."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("foldmaker.report", "."),
         autoescape=True,
@@ -24,6 +25,10 @@ def render(report: Contents, whole_page: bool) -> str:
         lstrip_blocks=True,
     )
     environment.filters["percent"] = lambda share: f"{100 * share:.2f}%"
+    return environment.get_template(name)
+
+
+def render(report: Contents, whole_page: bool) -> str:
     most_splits, most_classes = _ON_A_PAGE if whole_page else _IN_A_NOTEBOOK
     most_tracks = min(most_splits, _MOST_TRACKS)
     rows = rows_of(report, most_tracks)
@@ -35,7 +40,7 @@ def render(report: Contents, whole_page: bool) -> str:
             charts.append(distribution(report, rows, place))
         else:
             counts.append(tables[place])
-    return environment.get_template("page.html").render(
+    return template("page.html").render(
         report=report,
         whole=whole_page,
         faults=[str(fault) for fault in report.faults],

@@ -1,6 +1,7 @@
 """The one report of every command that makes or checks folds."""
 
 import json
+from abc import ABC, abstractmethod
 from dataclasses import fields
 from typing import Any
 
@@ -12,7 +13,27 @@ lazy from foldmaker.report import figure, page
 FORMAT_VERSION = 1
 
 
-class Report(Contents):
+class Saveable(ABC):
+    """A result that the option `report` can save."""
+
+    @abstractmethod
+    def to_json(self) -> str: ...
+
+    @abstractmethod
+    def to_html(self) -> str: ...
+
+    @abstractmethod
+    def plot(self) -> Any: ...
+
+    def to_bytes(self, suffix: str) -> bytes:
+        """Return the report as the bytes of a .html, .json, .png or .svg file."""
+        if suffix in (".png", ".svg"):
+            return bytes(self.plot().to_bytes(suffix[1:]))
+        content = self.to_html() if suffix == ".html" else self.to_json()
+        return f"{content}\n".encode(errors="replace")
+
+
+class Report(Contents, Saveable):
     """What a set of folds is like, and what is wrong with it. It prints as text and renders in a notebook.
 
     >>> import foldmaker as fm, pandas as pd
@@ -38,13 +59,6 @@ class Report(Contents):
         """Draw a matplotlib figure of the findings, the rows by split, the splits in time and each target by fold."""
         require("matplotlib", "plot", "report.plot()")
         return figure.draw(self)
-
-    def to_bytes(self, suffix: str) -> bytes:
-        """Return the report as the bytes of a .html, .json, .png or .svg file."""
-        if suffix in (".png", ".svg"):
-            return bytes(self.plot().to_bytes(suffix[1:]))
-        content = self.to_html() if suffix == ".html" else self.to_json()
-        return f"{content}\n".encode(errors="replace")
 
     def __repr__(self) -> str:
         return text.render(self)

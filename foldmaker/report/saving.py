@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from foldmaker.output.transaction import Outputs
-from foldmaker.report.report import Report
+from foldmaker.report.report import Saveable
 
 
 def declare_report(outputs: Outputs, path: str | None) -> None:
@@ -11,7 +11,7 @@ def declare_report(outputs: Outputs, path: str | None) -> None:
         outputs.declare(path)
 
 
-def write_report(report: Report, outputs: Outputs, path: str | None) -> None:
+def write_report(report: Saveable, outputs: Outputs, path: str | None) -> None:
     if path is not None:
         data = report.to_bytes(Path(path).suffix.lower())
         with outputs.open(path) as file:
