@@ -3,6 +3,7 @@
 from foldmaker.util.messages import FoldError, FoldWarning
 lazy from foldmaker.api.making import fold_ids, make_file, make_folds, split_file, split_holdout, split_parts
 lazy from foldmaker.api.splitters import BalancedKFold, BalancedShuffleSplit
+lazy from foldmaker.api.suggesting import suggest
 lazy from foldmaker.api.using import check, export, score, splits
 lazy from foldmaker.report.report import Report
 
@@ -23,4 +24,5 @@ __all__ = [
     "split_holdout",
     "split_parts",
     "splits",
+    "suggest",
 ]

@@ -19,6 +19,7 @@ def cli() -> None:
 
     \b
     Examples:
+      foldmaker suggest train.csv test.csv -y target
       foldmaker make train.csv -y target -g patient_id
       foldmaker split data.csv -y target -g patient_id
       foldmaker check train_folds.csv -y target -g patient_id
@@ -137,6 +138,24 @@ def score(file: tuple[str, ...], json: bool, quiet: bool, **options: Any) -> Non
     with running(quiet):
         scores = foldmaker.score(file, **options)
     _print_result(scores, json, quiet)
+
+
+@cli.command(
+    cls=SectionedCommand,
+    like="suggest",
+    optional_file="test",
+    own=[JSON, QUIET],
+    examples=["train.csv test.csv -y target", "train.csv -y target --report scores.html"],
+)
+def suggest(file: str, test: str | None, json: bool, quiet: bool, **options: Any) -> None:
+    """Say which folds to make, and why.
+
+    With TEST, the folds mirror it: new subjects, later times, both or neither. Without it, a quick model weighs each
+    suspected leak. It prints a make command, and makes no folds itself.
+    """
+    with running(quiet):
+        suggestion = foldmaker.suggest(file, test, **options)
+    _print_result(suggestion, json, quiet)
 
 
 @cli.command(

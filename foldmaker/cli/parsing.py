@@ -59,6 +59,7 @@ class SectionedCommand(click.Command):
         own: Iterable[SectionOption],
         examples: Iterable[str],
         files: bool = False,
+        optional_file: str | None = None,  # the name of a second one
         defaults: dict[str, Any] | None = None,  # where the command's differ from those declared
         **kwargs: Any,
     ) -> None:
@@ -70,6 +71,7 @@ class SectionedCommand(click.Command):
             self.options.append((option.section, _as_click(option, (defaults or {}).get(name, option.default))))
         self.params += [
             click.Argument(["file"], nargs=-1 if files else 1, required=True),
+            *([click.Argument([optional_file], required=False)] if optional_file else []),
             *(option for _, option in self.options),
             click.Option(["-h"], is_flag=True, is_eager=True, expose_value=False, callback=self._show_short_help),
         ]

@@ -52,6 +52,11 @@ _COMMON = {
         "oof": "Write the out-of-fold predictions here.",
         **_COLUMN,
     },
+    "suggest": {
+        "target": "The column to predict. The test file need not have it.",
+        **_REPORT,
+        "json": "Print the suggestion as JSON.",
+    },
     "export": {
         "output": "The directory to write to.  [required]",
         "split": "Write only this split.",

@@ -155,6 +155,10 @@ class Score(_Readings, _Groups, _Seed, _Audit, total=False):
     oof: PathLike | None
 
 
+class Suggest(_Readings, _Text, _Paths, total=False):
+    report: PathLike | None
+
+
 class Export(_Files, total=False):
     split: int | None
 
@@ -170,6 +174,7 @@ KEYWORDS: dict[str, tuple[type, str | None]] = {
     "splits": (Splits, None),
     "check": (Check, None),
     "score": (Score, "target"),
+    "suggest": (Suggest, "target"),
     "export": (Export, None),
 }
 

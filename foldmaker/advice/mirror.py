@@ -1,0 +1,148 @@
+"""Chooses the folds whose validation rows relate to their training rows as a test set does to the whole table."""
+
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from foldmaker.advice.pair import Pair
+from foldmaker.advice.periods import Clock, horizon_and_gap, later_clocks, read_clock
+from foldmaker.advice.planner import Planner
+from foldmaker.advice.subjects import Subject, new_subject, possible_subjects, subject_of, value_counts
+from foldmaker.advice.weighing import Advice, weigh
+from foldmaker.audit.hints import Hint
+from foldmaker.keys import KeyReader
+from foldmaker.options import Options
+from foldmaker.table.columns import read_columns
+from foldmaker.table.names import find_column
+from foldmaker.util.arrays import Array
+from foldmaker.util.messages import FoldError, Log, count, flag, listing, quote
+
+_DIFFERENCES_NAMED = 5
+
+
+def mirror(planner: Planner, pair: Pair, hints: list[Hint], time_formats: dict[str, str | None]) -> Advice:
+    """Return the advice for a table with a test set. `hints` are those of the table alone."""
+    clocks = [read_clock(column, time_formats.get(column.name)) for column in pair.columns.values()]
+    later = next(iter(later_clocks(pair, [clock for clock in clocks if clock])), None)
+    hinted = [subject for hint in hints if hint.kind == "group" and (subject := _hinted_subject(pair, hint))]
+    subjects = possible_subjects(pair) + hinted
+    # Row ids go on whatever the cut, so they cannot explain new subjects.
+    new = new_subject(subjects, later.times.values if later and not later.is_row_id else None)
+    if new and later and later.is_row_id:
+        later = None
+
+    if new or later:
+        advice = _follow_the_cut(planner, pair, new, later)
+    else:
+        calendar = next((clock for clock in clocks if clock and clock.is_calendar), None)
+        named = [subject for subject in subjects if subject.likeness[0]]
+        advice = _without_a_visible_cut(planner, pair, hints, next(iter(hinted + named), None), calendar)
+    if differences := pair.differences():
+        named_columns = [f"{quote(name)} ({distance:.0%})" for name, distance in differences]
+        advice.reasons.append(
+            "The columns that differ most between the two, by the share of rows that would have to change: "
+            f"{listing(named_columns, _DIFFERENCES_NAMED)}."
+        )
+    return advice
+
+
+def _follow_the_cut(planner: Planner, pair: Pair, new: Subject | None, later: Clock | None) -> Advice:
+    reasons = []
+    schemes = []
+    if new:
+        reasons.append(_overlap(pair, new))
+        schemes.append(new.keywords)
+    if later:
+        in_time, reason = _later_period(pair, later)
+        reasons.append(reason)
+        schemes.append(in_time)
+    if new and later and (both := planner.fit(in_time | new.keywords)):
+        return Advice(both, planner.compare([both]), reasons)
+
+    trials = [trial for scheme in schemes if (trial := planner.fit(scheme, reasons))]
+    comparison = planner.compare(trials)
+    chosen = min(trials, key=comparison.score, default=planner.random)
+    if new and later and len(trials) > 1:
+        reasons.append(
+            f"Folds cannot mirror both: {flag('time')} with {flag('group')} would leave too few rows to train on, "
+            "since the same subjects recur. This is the harder of the two, and the test set may be harder still."
+        )
+    elif later and "time" in chosen.scheme and "horizon" not in chosen.scheme:
+        reasons.append(f"{pair.train.name} is too short to validate on as long a period.")
+    return Advice(chosen, comparison, reasons)
+
+
+def _without_a_visible_cut(
+    planner: Planner, pair: Pair, hints: list[Hint], known: Subject | None, calendar: Clock | None
+) -> Advice:
+    """Advise random folds, unless the test rows are unlike the others in a way that no shared column shows."""
+    reasons = [_overlap(pair, known)] if known else []
+    if calendar:
+        reasons.append(f"The times of {quote(calendar.times.name)} in {pair.test.name} are not later than the others.")
+    if pair.is_far or not pair.features:
+        shared = {pair.train.names[position] for position in pair.shared}
+        # Blocks of a table that is sorted by subject would part the subjects that the test set shares.
+        unseen = [hint for hint in hints if (hint.column not in shared if hint.column else not known)]
+        if unseen:
+            advice = weigh(planner, unseen)
+            opening = f"No shared column shows how {pair.test.name} was cut, so this rests on {pair.train.name} alone."
+            advice.reasons.insert(0, opening)
+            return advice
+    reasons.append(
+        f"No shared column has new subjects or later times in {pair.test.name}, so random folds mirror it best."
+    )
+    if pair.is_far:
+        reasons.append("Its rows still lie further from the training rows than those do from each other.")
+    stricter = planner.fit(known.keywords) if known else None
+    return Advice(planner.random, planner.compare([stricter] if stricter else []), reasons)
+
+
+def _hinted_subject(pair: Pair, hint: Hint) -> Subject | None:
+    """Measure a hint's groups, which may be a key of several columns. Return None if the test set lacks them."""
+    with suppress(FoldError):
+        reader = KeyReader(pair.both, Options.parse(hint.keywords).keys)
+        if set(reader.positions) <= pair.columns.keys():
+            return subject_of(hint.keywords, reader.keys(pair.columns).ties[0].codes, pair.is_test)
+    return None
+
+
+def _is_test(pair: Pair) -> Array:
+    return np.arange(len(pair.both)) >= len(pair.train)
+
+
+def _overlap(pair: Pair, subject: Subject) -> str:
+    """Say how many of the test set's subjects occur in training, counting over all rows."""
+    codes = subject.codes
+    is_test = pair.is_test
+    ending = "" if len(codes) == len(pair.both) else ", in a sample of each"
+    if ending:
+        with suppress(FoldError):  # A pattern may not match every value.
+            reader = KeyReader(pair.both, Options.parse(subject.keywords).keys)
+            codes = reader.keys(reader.load()).ties[0].codes
+            is_test = _is_test(pair)
+            ending = ""
+    in_train, in_test = value_counts(codes, is_test)
+    known = np.count_nonzero((in_train > 0) & (in_test > 0))
+    total = np.count_nonzero(in_test)
+    name = ("a part of " if "group_pattern" in subject.keywords else "") + quote(subject.keywords["group"])
+    if total == 1:
+        return f"The one value of {name} in {pair.test.name} {'occurs' if known else 'is not'} in {pair.train.name}{ending}."
+    amount = "None" if not known else "Each" if known == total else f"{known:,}"
+    verb = "occur" if 1 < known < total else "occurs"
+    return f"{amount} of the {total:,} values of {name} in {pair.test.name} {verb} in {pair.train.name}{ending}."
+
+
+def _later_period(pair: Pair, sampled: Clock) -> tuple[dict[str, Any], str]:
+    """Return the scheme that validates on periods like the test set's, and the reason, from the times of all rows."""
+    name = sampled.times.name
+    [column] = read_columns(pair.both, [find_column(pair.both, name)], log=Log())
+    whole = read_clock(column, sampled.keywords.get("time_format"))
+    clock = whole or sampled
+    train, test = clock.sides(_is_test(pair) if whole else pair.is_test)
+    show = clock.times.show
+    reason = (
+        f"{pair.test.name} is later: it has {count(len(test), 'value')} of {quote(name)} from {show(test[0])} to "
+        f"{show(test[-1])}, and {pair.train.name} ends at {show(train[-1])}."
+    )
+    return clock.keywords | horizon_and_gap(clock, train, test), reason

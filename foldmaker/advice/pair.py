@@ -1,0 +1,110 @@
+"""Samples a training table and its test set, and measures how they differ."""
+
+from contextlib import suppress
+from functools import cached_property
+
+import numpy as np
+from numpy.random import RandomState
+from scipy import stats
+from sklearn.neighbors import NearestNeighbors
+
+from foldmaker.audit.scoring.features import build_features
+from foldmaker.audit.scoring.quick import MOST_FEATURES, at_both_ends
+from foldmaker.keys.targets import Target
+from foldmaker.table.columns import read_columns
+from foldmaker.table.names import listed_names, same_column
+from foldmaker.table.sampling import rows_in
+from foldmaker.table.stacked import Stacked
+from foldmaker.table.table import Table
+from foldmaker.util.arrays import Array, ranks
+from foldmaker.util.messages import FoldError, Log
+
+_MOST_COLUMNS = 2000
+# Limits on the sample of each table:
+_MOST_ROWS = 60_000
+_MOST_CELLS = 1_500_000
+_MOST_BYTES = 32 << 20
+_LEAST_ROWS = 200
+_COMPARED_ROWS = 3000  # of each table, whose nearest neighbours are found
+_BINS = 10
+_SIGNIFICANT = 0.001
+_LEAST_DIFFERENCE = 0.1  # of two distributions, as the share of rows that would have to change
+_FURTHER = 0.6  # the chance that a test row is further from the training rows than one of their own is
+
+
+class Pair:
+    """The shared columns of two tables, for random rows of each. If the cut was random, so is that of the sample."""
+
+    def __init__(self, train: Table, test: Table, positions: list[int], target: Target | None) -> None:
+        self.train = train
+        self.test = test
+        self.both = Stacked(train, test)
+        self.shared = [at for at in positions if same_column(test, train, at) >= 0]
+        if not self.shared:
+            raise FoldError(
+                f"{train.name} and {test.name} have no shared column to compare. Check that they are the same kind of "
+                f"table.\nColumns of the first: {listed_names(train)}\nColumns of the second: {listed_names(test)}"
+            )
+        if not len(test):
+            raise FoldError(f"{test.name} has a header but no rows. Check the file.")
+        compared = at_both_ends(self.shared, _MOST_COLUMNS)
+        train_rows, test_rows = (_random_rows(table, len(compared)) for table in (train, test))
+        rows = np.append(train_rows, len(train) + test_rows)
+        self.is_test = rows >= len(train)
+        self.target = target and target.take(train_rows)
+        columns = zip(compared, read_columns(self.both, compared, rows, Log()), strict=True)
+        self.columns = {at: column for at, column in columns if not column.is_nested}
+
+    @cached_property
+    def features(self) -> dict[str, tuple[Array, bool]]:
+        """For each column that a model would use, the ranks of its values and whether they are categories."""
+        columns = at_both_ends(list(self.columns.values()), MOST_FEATURES)
+        found = {}
+        with suppress(FoldError):  # No column is a feature.
+            built = build_features(columns, {}, int((~self.is_test).sum()))
+            for name, values, is_category in zip(built.names, built.matrix.T, built.categorical, strict=True):
+                codes, distinct = ranks(np.nan_to_num(values, nan=np.inf))
+                is_row_id = len(distinct) == len(codes) and np.median(np.diff(distinct)) == 1
+                if len(distinct) > 1 and not is_row_id:
+                    found[name] = codes.astype(np.int64), is_category
+        return found
+
+    def differences(self) -> list[tuple[str, float]]:
+        """Return the columns that differ by more than chance, with their total variation distance, largest first."""
+        found = []
+        for name, (codes, is_category) in self.features.items():
+            totals = np.bincount(codes)
+            if is_category or len(totals) <= _BINS:  # The rarer values share a bin.
+                bin_of_code = np.minimum(np.argsort(np.argsort(-totals, kind="stable")), 3 * _BINS)
+            else:
+                bin_of_code, _ = ranks((np.cumsum(totals) - totals // 2) * _BINS // (len(codes) + 1))
+            bins = bin_of_code[codes]
+            table = np.array(
+                [np.bincount(bins[side], minlength=bins.max() + 1) for side in (self.is_test, ~self.is_test)]
+            )
+            distance = np.abs(table[0] / table[0].sum() - table[1] / table[1].sum()).sum() / 2
+            if (
+                distance > _LEAST_DIFFERENCE
+                and stats.chi2_contingency(table).pvalue * len(self.features) < _SIGNIFICANT
+            ):
+                found.append((name, float(distance)))
+        return sorted(found, key=lambda item: -item[1])
+
+    @cached_property
+    def is_far(self) -> bool:
+        """Whether test rows lie further from the training rows than those lie from each other."""
+        train, test = (np.flatnonzero(side) for side in (~self.is_test, self.is_test))
+        if not self.features or len(train) < 2:
+            return False
+        points = np.column_stack([codes / codes.std() for codes, _ in self.features.values()])
+        train, test = (RandomState(0).permutation(rows)[:_COMPARED_ROWS] for rows in (train, test))
+        index = NearestNeighbors(n_neighbors=1, algorithm="brute").fit(points[train])
+        # Rounding makes equal distances tie.
+        across, within = (index.kneighbors(queries)[0].ravel().round(4) for queries in (points[test], None))
+        result = stats.mannwhitneyu(across, within, alternative="greater")
+        return bool(result.pvalue < _SIGNIFICANT and result.statistic > _FURTHER * len(train) * len(test))
+
+
+def _random_rows(table: Table, columns: int) -> Array:
+    wanted = max(min(_MOST_ROWS, _MOST_CELLS // columns, rows_in(table, _MOST_BYTES)), _LEAST_ROWS)
+    return np.sort(RandomState(0).permutation(len(table))[:wanted])
