@@ -1,22 +1,19 @@
 """Chooses the folds whose validation rows relate to their training rows as a test set does to the whole table."""
 
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 
+from foldmaker.advice.clock import Clock, read_clock
 from foldmaker.advice.pair import Pair
-from foldmaker.advice.periods import Clock, horizon_and_gap, later_clocks, read_clock
+from foldmaker.advice.periods import later_clock, like_the_test_period
 from foldmaker.advice.planner import Planner
-from foldmaker.advice.subjects import Subject, new_subject, possible_subjects, subject_of, value_counts
+from foldmaker.advice.subjects import Likeness, Subject, new_subject, possible_subjects, subject_of, value_counts
 from foldmaker.advice.weighing import Advice, weigh
 from foldmaker.audit.hints import Hint
 from foldmaker.keys import KeyReader
 from foldmaker.options import Options
-from foldmaker.table.columns import read_columns
-from foldmaker.table.names import find_column
-from foldmaker.util.arrays import Array
-from foldmaker.util.messages import FoldError, Log, count, flag, listing, quote
+from foldmaker.util.messages import FoldError, flag, listing, quote
 
 _DIFFERENCES_NAMED = 5
 
@@ -24,7 +21,7 @@ _DIFFERENCES_NAMED = 5
 def mirror(planner: Planner, pair: Pair, hints: list[Hint], time_formats: dict[str, str | None]) -> Advice:
     """Return the advice for a table with a test set. `hints` are those of the table alone."""
     clocks = [read_clock(column, time_formats.get(column.name)) for column in pair.columns.values()]
-    later = next(iter(later_clocks(pair, [clock for clock in clocks if clock])), None)
+    later = later_clock(pair, [clock for clock in clocks if clock])
     hinted = [subject for hint in hints if hint.kind == "group" and (subject := _hinted_subject(pair, hint))]
     subjects = possible_subjects(pair) + hinted
     # Row ids go on whatever the cut, so they cannot explain new subjects.
@@ -36,7 +33,7 @@ def mirror(planner: Planner, pair: Pair, hints: list[Hint], time_formats: dict[s
         advice = _follow_the_cut(planner, pair, new, later)
     else:
         calendar = next((clock for clock in clocks if clock and clock.is_calendar), None)
-        named = [subject for subject in subjects if subject.likeness[0]]
+        named = [subject for subject in subjects if subject.likeness.is_named]
         advice = _without_a_visible_cut(planner, pair, hints, next(iter(hinted + named), None), calendar)
     if differences := pair.differences():
         named_columns = [f"{quote(name)} ({distance:.0%})" for name, distance in differences]
@@ -54,7 +51,7 @@ def _follow_the_cut(planner: Planner, pair: Pair, new: Subject | None, later: Cl
         reasons.append(_overlap(pair, new))
         schemes.append(new.keywords)
     if later:
-        in_time, reason = _later_period(pair, later)
+        in_time, reason = like_the_test_period(pair, later)
         reasons.append(reason)
         schemes.append(in_time)
     if new and later and (both := planner.fit(in_time | new.keywords)):
@@ -103,12 +100,10 @@ def _hinted_subject(pair: Pair, hint: Hint) -> Subject | None:
     with suppress(FoldError):
         reader = KeyReader(pair.both, Options.parse(hint.keywords).keys)
         if set(reader.positions) <= pair.columns.keys():
-            return subject_of(hint.keywords, reader.keys(pair.columns).ties[0].codes, pair.is_test)
+            codes = reader.keys(pair.columns).ties[0].codes
+            likeness = Likeness(distinct=int(codes.max()) + 1)
+            return subject_of(hint.keywords, codes, pair.is_test, is_measurement=False, likeness=likeness)
     return None
-
-
-def _is_test(pair: Pair) -> Array:
-    return np.arange(len(pair.both)) >= len(pair.train)
 
 
 def _overlap(pair: Pair, subject: Subject) -> str:
@@ -120,7 +115,7 @@ def _overlap(pair: Pair, subject: Subject) -> str:
         with suppress(FoldError):  # A pattern may not match every value.
             reader = KeyReader(pair.both, Options.parse(subject.keywords).keys)
             codes = reader.keys(reader.load()).ties[0].codes
-            is_test = _is_test(pair)
+            is_test = pair.all_test_rows
             ending = ""
     in_train, in_test = value_counts(codes, is_test)
     known = np.count_nonzero((in_train > 0) & (in_test > 0))
@@ -131,18 +126,3 @@ def _overlap(pair: Pair, subject: Subject) -> str:
     amount = "None" if not known else "Each" if known == total else f"{known:,}"
     verb = "occur" if 1 < known < total else "occurs"
     return f"{amount} of the {total:,} values of {name} in {pair.test.name} {verb} in {pair.train.name}{ending}."
-
-
-def _later_period(pair: Pair, sampled: Clock) -> tuple[dict[str, Any], str]:
-    """Return the scheme that validates on periods like the test set's, and the reason, from the times of all rows."""
-    name = sampled.times.name
-    [column] = read_columns(pair.both, [find_column(pair.both, name)], log=Log())
-    whole = read_clock(column, sampled.keywords.get("time_format"))
-    clock = whole or sampled
-    train, test = clock.sides(_is_test(pair) if whole else pair.is_test)
-    show = clock.times.show
-    reason = (
-        f"{pair.test.name} is later: it has {count(len(test), 'value')} of {quote(name)} from {show(test[0])} to "
-        f"{show(test[-1])}, and {pair.train.name} ends at {show(train[-1])}."
-    )
-    return clock.keywords | horizon_and_gap(clock, train, test), reason

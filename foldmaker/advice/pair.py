@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import RandomState
@@ -25,11 +26,16 @@ _MOST_ROWS = 60_000
 _MOST_CELLS = 1_500_000
 _MOST_BYTES = 32 << 20
 _LEAST_ROWS = 200
-_COMPARED_ROWS = 3000  # of each table, whose nearest neighbours are found
+_COMPARED_ROWS = 1000  # of each table, whose nearest neighbours are found
 _BINS = 10
 _SIGNIFICANT = 0.001
 _LEAST_DIFFERENCE = 0.1  # of two distributions, as the share of rows that would have to change
 _FURTHER = 0.6  # the chance that a test row is further from the training rows than one of their own is
+
+
+class Feature(NamedTuple):
+    codes: Array  # the ranks of its values
+    is_category: bool
 
 
 class Pair:
@@ -55,9 +61,14 @@ class Pair:
         columns = zip(compared, read_columns(self.both, compared, rows, Log()), strict=True)
         self.columns = {at: column for at, column in columns if not column.is_nested}
 
+    @property
+    def all_test_rows(self) -> Array:
+        """A mask of the test rows among all those of `both`. `is_test` is that of the sample."""
+        return np.arange(len(self.both)) >= len(self.train)
+
     @cached_property
-    def features(self) -> dict[str, tuple[Array, bool]]:
-        """For each column that a model would use, the ranks of its values and whether they are categories."""
+    def features(self) -> dict[str, Feature]:
+        """The columns that a model would use, by name."""
         columns = at_both_ends(list(self.columns.values()), MOST_FEATURES)
         found = {}
         with suppress(FoldError):  # No column is a feature.
@@ -66,7 +77,7 @@ class Pair:
                 codes, distinct = ranks(np.nan_to_num(values, nan=np.inf))
                 is_row_id = len(distinct) == len(codes) and np.median(np.diff(distinct)) == 1
                 if len(distinct) > 1 and not is_row_id:
-                    found[name] = codes.astype(np.int64), is_category
+                    found[name] = Feature(codes.astype(np.int64), is_category)
         return found
 
     def differences(self) -> list[tuple[str, float]]:
@@ -97,10 +108,11 @@ class Pair:
         if not self.features or len(train) < 2:
             return False
         points = np.column_stack([codes / codes.std() for codes, _ in self.features.values()])
+        index = NearestNeighbors(n_neighbors=2, algorithm="brute").fit(points[train])
         train, test = (RandomState(0).permutation(rows)[:_COMPARED_ROWS] for rows in (train, test))
-        index = NearestNeighbors(n_neighbors=1, algorithm="brute").fit(points[train])
-        # Rounding makes equal distances tie.
-        across, within = (index.kneighbors(queries)[0].ravel().round(4) for queries in (points[test], None))
+        # A training row's nearest is itself. Rounding makes equal distances tie.
+        within = index.kneighbors(points[train])[0][:, 1].round(4)
+        across = index.kneighbors(points[test])[0][:, 0].round(4)
         result = stats.mannwhitneyu(across, within, alternative="greater")
         return bool(result.pvalue < _SIGNIFICANT and result.statistic > _FURTHER * len(train) * len(test))
 

@@ -6,7 +6,7 @@ subject. The subject is the one that describes the cut most briefly, as in "thes
 
 import re
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -22,6 +22,7 @@ from foldmaker.values.column import Column
 _LEAST_SAVING = 12
 _CLOSE = 4
 _MEASUREMENT_COST = 8
+_FINER = 1.7
 _MOSTLY_NEW = 0.5  # Subjects are new if test rows have a known one less than this often, relative to a random cut.
 _ALL_NEW = 0.1
 _SPLIT_VALUES = 0.2  # Time alone keeps a column's values whole if it splits fewer than this share of them.
@@ -33,6 +34,15 @@ def is_named_like_id(name: str) -> bool:
     return bool(_ID_NAME.search(name))
 
 
+class Likeness(NamedTuple):
+    """How like an id a column is. The greatest wins among those that describe the cut about equally well."""
+
+    is_named: bool = False
+    is_label: bool = False  # words or serial numbers
+    is_whole_column: bool = False
+    distinct: int = 0  # A stand-in has a few values less, since some subjects share one.
+
+
 @dataclass(frozen=True)
 class Subject:
     """A column, or a part of one, whose values repeat."""
@@ -42,7 +52,7 @@ class Subject:
     saving: float  # by how much it shortens the description of the cut
     known: float  # the test rows whose value is also in training, relative to those of a random cut
     is_measurement: bool
-    likeness: tuple[bool, bool, bool, int]  # to an id. The greatest wins among equally good descriptions.
+    likeness: Likeness
 
 
 def possible_subjects(pair: Pair) -> list[Subject]:
@@ -50,7 +60,7 @@ def possible_subjects(pair: Pair) -> list[Subject]:
     for column in pair.columns.values():
         for candidate in candidates(column):
             is_measurement, is_label = (False, True) if candidate.pattern else _kind_of_values(column)
-            likeness = (is_named_like_id(column.name), is_label, candidate.pattern is None, candidate.distinct)
+            likeness = Likeness(is_named_like_id(column.name), is_label, candidate.pattern is None, candidate.distinct)
             found.append(subject_of(candidate.keywords, candidate.codes, pair.is_test, is_measurement, likeness))
     return [subject for subject in found if subject]
 
@@ -59,8 +69,8 @@ def subject_of(
     keywords: dict[str, Any],
     codes: Array,
     is_test: Array,
-    is_measurement: bool = False,
-    likeness: tuple[bool, bool, bool, int] = (False, False, False, 0),
+    is_measurement: bool,
+    likeness: Likeness,
 ) -> Subject | None:
     """Measure how well these codes describe the cut. Return None if they could not make folds."""
     in_train, in_test = value_counts(codes, is_test)
@@ -91,12 +101,12 @@ def _length(*counts: Any) -> float:
 
 
 def _kind_of_values(column: Column) -> tuple[bool, bool]:
-    """Return whether the values have fractions, and whether they are words or serial numbers."""
+    """Return whether the values look measured, and whether they are words or serial numbers."""
     values = column.as_values().values
-    if pa.types.is_integer(values.type):
-        return False, bool(np.median(np.diff(to_numpy(values).astype(float)), overwrite_input=True) == 1) if len(
-            values
-        ) > 1 else False
+    if pa.types.is_integer(values.type) and len(values) > 1:
+        is_serial = bool(np.median(np.diff(to_numpy(values))) == 1)
+        rarely_repeats = 2 * len(values) > column.rows
+        return rarely_repeats and not is_serial and not is_named_like_id(column.name), is_serial
     is_text = pa.types.is_string(values.type)
     is_measurement = pa.types.is_floating(values.type) or (is_text and matches(values[:100], NUMBER).mean() > 0.9)
     return bool(is_measurement), is_text and not is_measurement
@@ -114,8 +124,11 @@ def new_subject(subjects: list[Subject], times: Array | None) -> Subject | None:
             new.append(subject)
     if not new:
         return None
-    best = max(subject.saving for subject in new)
-    return max((subject for subject in new if subject.saving > best - _CLOSE), key=lambda subject: subject.likeness)
+    best = max(new, key=lambda subject: subject.saving)
+    close = [subject for subject in new if subject.saving > best.saving - _CLOSE]
+    if best.likeness.is_label:  # Far more values make a finer unit within it.
+        close = [subject for subject in close if subject.likeness.distinct <= _FINER * best.likeness.distinct]
+    return max(close, key=lambda subject: subject.likeness)
 
 
 def _follows(codes: Array, times: Array) -> bool:

@@ -39,7 +39,8 @@ def main() -> None:
             setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115
     if sys.platform == "win32":
         _report_closed_pipes()
-    if sys.argv[1:2] in (["score"], ["suggest"]):  # A model needs its threads, its garbage collector and an orderly exit.
+    # A model needs its threads, its garbage collector and an orderly exit.
+    if sys.argv[1:2] in (["score"], ["suggest"]):
         sys.exit(_run())
     _tune()
     status = _run()
