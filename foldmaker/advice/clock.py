@@ -53,6 +53,7 @@ class Clock:
         return bool(is_unique and not self.is_calendar and (self.is_regular or self.name_rank < 0))
 
     def spelled(self, length: float) -> str | float:
+        """Return a length of this time as an option takes it, such as 3mo, 14d or a plain number."""
         unit = self.times.unit
         if unit is None:
             return int(length) if length.is_integer() else float(f"{length:.6g}")

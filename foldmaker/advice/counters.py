@@ -17,6 +17,7 @@ _LEAST_TIMESTAMP = 1e9
 
 
 def counts_time(pair: Pair, clock: Clock) -> bool:
+    """Return whether a column of plain numbers, which are all higher in the test set, is a time."""
     rows = np.flatnonzero(clock.is_known & ~pair.is_test)  # The training rows come first.
     codes, distinct = ranks(clock.times.values[rows])
     features = [feature for name, feature in pair.features.items() if name != clock.times.name]
@@ -39,7 +40,7 @@ def counts_time(pair: Pair, clock: Clock) -> bool:
 
     if clock.name_rank or not clock.is_regular or 2 * np.bincount(codes).max() > len(codes):
         return False
-    correlations = [np.median(of_features)] if of_features else []
+    correlations = [float(np.median(of_features))] if of_features else []
     if of_target is not None:  # It counts as much as all the features.
         correlations.append(of_target)
     if not correlations:  # Nothing tells them apart. A few such values are usually the runs of an experiment.

@@ -18,8 +18,10 @@ from foldmaker.util.messages import FoldError, flag, listing, quote
 _DIFFERENCES_NAMED = 5
 
 
-def mirror(planner: Planner, pair: Pair, hints: list[Hint], time_formats: dict[str, str | None]) -> Advice:
-    """Return the advice for a table with a test set. `hints` are those of the table alone."""
+def mirror(planner: Planner, pair: Pair) -> Advice:
+    """Return the advice for a table with a test set."""
+    hints = planner.suspects()
+    time_formats = planner.time_formats()
     clocks = [read_clock(column, time_formats.get(column.name)) for column in pair.columns.values()]
     later = later_clock(pair, [clock for clock in clocks if clock])
     hinted = [subject for hint in hints if hint.kind == "group" and (subject := _hinted_subject(pair, hint))]
@@ -33,13 +35,13 @@ def mirror(planner: Planner, pair: Pair, hints: list[Hint], time_formats: dict[s
         advice = _follow_the_cut(planner, pair, new, later)
     else:
         calendar = next((clock for clock in clocks if clock and clock.is_calendar), None)
-        named = [subject for subject in subjects if subject.likeness.is_named]
+        named = [subject for subject in subjects if subject.likeness.is_named and not subject.is_measurement]
         advice = _without_a_visible_cut(planner, pair, hints, next(iter(hinted + named), None), calendar)
-    if differences := pair.differences():
-        named_columns = [f"{quote(name)} ({distance:.0%})" for name, distance in differences]
+    explained = [new and new.keywords["group"], later and later.times.name]
+    if shifted := [f"{quote(name)} ({distance:.0%})" for name, distance in pair.differences() if name not in explained]:
         advice.reasons.append(
-            "The columns that differ most between the two, by the share of rows that would have to change: "
-            f"{listing(named_columns, _DIFFERENCES_NAMED)}."
+            "These columns differ most, by the share of rows that would have to change: "
+            f"{listing(shifted, _DIFFERENCES_NAMED)}."
         )
     return advice
 
@@ -77,20 +79,28 @@ def _without_a_visible_cut(
     reasons = [_overlap(pair, known)] if known else []
     if calendar:
         reasons.append(f"The times of {quote(calendar.times.name)} in {pair.test.name} are not later than the others.")
-    if pair.is_far or not pair.features:
-        shared = {pair.train.names[position] for position in pair.shared}
-        # Blocks of a table that is sorted by subject would part the subjects that the test set shares.
-        unseen = [hint for hint in hints if (hint.column not in shared if hint.column else not known)]
-        if unseen:
-            advice = weigh(planner, unseen)
-            opening = f"No shared column shows how {pair.test.name} was cut, so this rests on {pair.train.name} alone."
-            advice.reasons.insert(0, opening)
-            return advice
-    reasons.append(
-        f"No shared column has new subjects or later times in {pair.test.name}, so random folds mirror it best."
-    )
+    # Blocks of a table that is sorted by subject would part the subjects that the test set shares.
+    shared = {pair.train.names[position] for position in pair.shared}
+    unchecked = [hint for hint in hints if (hint.column not in shared if hint.column else not known)]
+    unchecked = [hint for hint in unchecked if not (known and hint.keywords == known.keywords)]
+    if unchecked and (pair.is_far or not pair.features):
+        advice = weigh(planner, unchecked)
+        opening = f"No shared column shows how {pair.test.name} was cut, so this rests on {pair.train.name} alone."
+        advice.reasons.insert(0, opening)
+        return advice
+    nothing_found = f"No shared column has new subjects or later times in {pair.test.name}"
     if pair.is_far:
-        reasons.append("Its rows still lie further from the training rows than those do from each other.")
+        reasons.append(
+            f"{nothing_found}, which leaves random folds. They may score too high, since its rows lie further from "
+            "the training rows than those do from each other."
+        )
+    else:
+        reasons.append(f"{nothing_found}, so random folds mirror it.")
+    reasons += [
+        f"{quote(hint.column)} could not be compared, since the test set lacks it. {hint}"
+        for hint in unchecked
+        if hint.column and hint.is_certain
+    ]
     stricter = planner.fit(known.keywords) if known else None
     return Advice(planner.random, planner.compare([stricter] if stricter else []), reasons)
 
@@ -122,7 +132,8 @@ def _overlap(pair: Pair, subject: Subject) -> str:
     total = np.count_nonzero(in_test)
     name = ("a part of " if "group_pattern" in subject.keywords else "") + quote(subject.keywords["group"])
     if total == 1:
-        return f"The one value of {name} in {pair.test.name} {'occurs' if known else 'is not'} in {pair.train.name}{ending}."
+        verb = "occurs" if known else "does not occur"
+        return f"The one value of {name} in {pair.test.name} {verb} in {pair.train.name}{ending}."
     amount = "None" if not known else "Each" if known == total else f"{known:,}"
     verb = "occur" if 1 < known < total else "occurs"
     return f"{amount} of the {total:,} values of {name} in {pair.test.name} {verb} in {pair.train.name}{ending}."

@@ -9,6 +9,7 @@ from numpy.random import RandomState
 from scipy import stats
 from sklearn.neighbors import NearestNeighbors
 
+from foldmaker.audit.hints.sample import has_fractions
 from foldmaker.audit.scoring.features import build_features
 from foldmaker.audit.scoring.quick import MOST_FEATURES, at_both_ends
 from foldmaker.keys.targets import Target
@@ -20,7 +21,8 @@ from foldmaker.table.table import Table
 from foldmaker.util.arrays import Array, ranks
 from foldmaker.util.messages import FoldError, Log
 
-_MOST_COLUMNS = 2000
+_MOST_COLUMNS = 400
+_HEAD_ROWS = 32
 # Limits on the sample of each table:
 _MOST_ROWS = 60_000
 _MOST_CELLS = 1_500_000
@@ -28,6 +30,7 @@ _MOST_BYTES = 32 << 20
 _LEAST_ROWS = 200
 _COMPARED_ROWS = 1000  # of each table, whose nearest neighbours are found
 _BINS = 10
+_MOST_CATEGORIES = 30  # More are binned, as numbers are.
 _SIGNIFICANT = 0.001
 _LEAST_DIFFERENCE = 0.1  # of two distributions, as the share of rows that would have to change
 _FURTHER = 0.6  # the chance that a test row is further from the training rows than one of their own is
@@ -46,20 +49,19 @@ class Pair:
         self.test = test
         self.both = Stacked(train, test)
         self.shared = [at for at in positions if same_column(test, train, at) >= 0]
-        if not self.shared:
+        compared = _worth_comparing(train, self.shared) if self.shared else []
+        if not compared:
             raise FoldError(
                 f"{train.name} and {test.name} have no shared column to compare. Check that they are the same kind of "
                 f"table.\nColumns of the first: {listed_names(train)}\nColumns of the second: {listed_names(test)}"
             )
         if not len(test):
             raise FoldError(f"{test.name} has a header but no rows. Check the file.")
-        compared = at_both_ends(self.shared, _MOST_COLUMNS)
         train_rows, test_rows = (_random_rows(table, len(compared)) for table in (train, test))
         rows = np.append(train_rows, len(train) + test_rows)
         self.is_test = rows >= len(train)
         self.target = target and target.take(train_rows)
-        columns = zip(compared, read_columns(self.both, compared, rows, Log()), strict=True)
-        self.columns = {at: column for at, column in columns if not column.is_nested}
+        self.columns = dict(zip(compared, read_columns(self.both, compared, rows, Log()), strict=True))
 
     @property
     def all_test_rows(self) -> Array:
@@ -85,19 +87,14 @@ class Pair:
         found = []
         for name, (codes, is_category) in self.features.items():
             totals = np.bincount(codes)
-            if is_category or len(totals) <= _BINS:  # The rarer values share a bin.
-                bin_of_code = np.minimum(np.argsort(np.argsort(-totals, kind="stable")), 3 * _BINS)
-            else:
-                bin_of_code, _ = ranks((np.cumsum(totals) - totals // 2) * _BINS // (len(codes) + 1))
-            bins = bin_of_code[codes]
-            table = np.array(
-                [np.bincount(bins[side], minlength=bins.max() + 1) for side in (self.is_test, ~self.is_test)]
-            )
-            distance = np.abs(table[0] / table[0].sum() - table[1] / table[1].sum()).sum() / 2
-            if (
-                distance > _LEAST_DIFFERENCE
-                and stats.chi2_contingency(table).pvalue * len(self.features) < _SIGNIFICANT
-            ):
+            bins = codes
+            if len(totals) > (_MOST_CATEGORIES if is_category else _BINS):
+                bins = ranks((np.cumsum(totals) - totals // 2) * _BINS // (len(codes) + 1))[0][codes]
+            size = int(bins.max()) + 1
+            test, train = (np.bincount(bins[side], minlength=size) for side in (self.is_test, ~self.is_test))
+            distance = np.abs(test / test.sum() - train / train.sum()).sum() / 2
+            chance = stats.chi2_contingency([test, train]).pvalue * len(self.features)
+            if distance > _LEAST_DIFFERENCE and chance < _SIGNIFICANT:
                 found.append((name, float(distance)))
         return sorted(found, key=lambda item: -item[1])
 
@@ -115,6 +112,17 @@ class Pair:
         across = index.kneighbors(points[test])[0][:, 0].round(4)
         result = stats.mannwhitneyu(across, within, alternative="greater")
         return bool(result.pvalue < _SIGNIFICANT and result.statistic > _FURTHER * len(train) * len(test))
+
+
+def _worth_comparing(table: Table, positions: list[int]) -> list[int]:
+    """Return the columns of single values. Of a wide table, keep both ends and whatever could be an id or a date."""
+    first_rows = np.arange(min(len(table), _HEAD_ROWS))
+    heads = dict(zip(positions, read_columns(table, positions, first_rows, Log()), strict=True))
+    flat = [at for at in positions if not heads[at].is_nested]
+    ends = at_both_ends(flat, MOST_FEATURES)
+    middle = [at for at in sorted({*flat} - {*ends}) if not has_fractions(heads[at])]
+    middle.sort(key=lambda at: -len(heads[at].pool.unique()))  # Pixels and counts have fewer values than ids have.
+    return sorted([*ends, *middle[: _MOST_COLUMNS - len(ends)]])
 
 
 def _random_rows(table: Table, columns: int) -> Array:

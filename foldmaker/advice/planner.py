@@ -7,6 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from foldmaker.audit.hints import Hint, suspects
+from foldmaker.audit.hints.drift import time_columns
+from foldmaker.audit.hints.sample import Sample
 from foldmaker.audit.scoring.quick import quick_scores
 from foldmaker.folds import FoldColumn, each_split
 from foldmaker.keys import KeyReader, Keys
@@ -48,6 +51,13 @@ class Comparison(NamedTuple):
     def score(self, trial: Trial) -> float:
         return float(self.scores[trial].mean()) if len(self.scores[trial]) else math.nan
 
+    def spread(self, trial: Trial) -> float:
+        return float(self.scores[trial].std()) if len(self.scores[trial]) else math.nan
+
+    def error(self, trial: Trial) -> float:
+        """Return the standard error of the score."""
+        return self.spread(trial) / math.sqrt(max(len(self.scores[trial]) - 1, 1))
+
 
 class Planner:
     """Makes and scores folds of one table in several ways, and reads each key column only once."""
@@ -62,10 +72,19 @@ class Planner:
             dropped_columns(table, Options.parse({}))
         except FoldError:
             self._replacing["replace"] = True
-        self.reader = KeyReader(table, Options.parse(balanced).keys)
-        self.features = _data_columns(table, list(self.reader.targets))
+        self._reader = KeyReader(table, Options.parse(balanced).keys)
+        self.features = _data_columns(table, list(self._reader.targets))
         self.random = self._plan({})
         self.target = next(iter(self.random.keys.targets), None)
+
+    def suspects(self) -> list[Hint]:
+        """Return what could leak in random folds, the likeliest first."""
+        return suspects(self._reader, self.random.keys, self.random.folds)
+
+    def time_formats(self) -> dict[str, str | None]:
+        """Return the `time_format` of each column of times, or None for one that needs none."""
+        sample = Sample(self._reader, self.random.keys, self.random.folds, thorough=False)
+        return {column.times.name: column.keywords.get("time_format") for column in time_columns(sample)}
 
     def fit(self, scheme: dict[str, Any], problems: list[str] | None = None) -> Trial | None:
         """Return the folds nearest to the scheme that can be made. If there are none, add why to `problems`."""
@@ -77,8 +96,10 @@ class Planner:
             problems.append(f"{format_options(**scheme)} cannot be used. {' '.join(str(error).splitlines())}")
         if "time" not in scheme:
             return None
-        problems.append("Until then, these folds at least keep neighbouring or equal times together.")
-        return self.fit({"no_shuffle": True} if self._is_in_order(scheme) else {"group": scheme["time"]})
+        in_place = self.fit({"no_shuffle": True} if self._is_in_order(scheme) else {"group": scheme["time"]})
+        if in_place:
+            problems.append(f"In its place, {format_options(**in_place.scheme)} keeps like times together.")
+        return in_place
 
     def _is_in_order(self, scheme: dict[str, Any]) -> bool:
         """Return whether the rows that have a time are in its order."""

@@ -15,14 +15,15 @@ from scipy.special import entr
 from foldmaker.advice.pair import Pair
 from foldmaker.audit.hints.candidates import candidates
 from foldmaker.util.arrays import Array, ranks, to_numpy
+from foldmaker.util.threads import progress
 from foldmaker.values.celltypes import NUMBER, matches
 from foldmaker.values.column import Column
 
 # Lengths of descriptions are in nats. Chance saves n of them once in e^n tries.
 _LEAST_SAVING = 12
-_CLOSE = 4
+_CLOSE = 4  # A stand-in can be this much shorter than the subject by luck.
 _MEASUREMENT_COST = 8
-_FINER = 1.7
+_FINER = 1.7  # times as many values
 _MOSTLY_NEW = 0.5  # Subjects are new if test rows have a known one less than this often, relative to a random cut.
 _ALL_NEW = 0.1
 _SPLIT_VALUES = 0.2  # Time alone keeps a column's values whole if it splits fewer than this share of them.
@@ -56,8 +57,9 @@ class Subject:
 
 
 def possible_subjects(pair: Pair) -> list[Subject]:
+    """Measure each shared column whose values repeat, and each such part of a column."""
     found = []
-    for column in pair.columns.values():
+    for column in progress(pair.columns.values(), "Comparing", len(pair.columns), lambda _: 1):
         for candidate in candidates(column):
             is_measurement, is_label = (False, True) if candidate.pattern else _kind_of_values(column)
             likeness = Likeness(is_named_like_id(column.name), is_label, candidate.pattern is None, candidate.distinct)

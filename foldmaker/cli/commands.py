@@ -23,8 +23,6 @@ def cli() -> None:
       foldmaker make train.csv -y target -g patient_id
       foldmaker split data.csv -y target -g patient_id
       foldmaker check train_folds.csv -y target -g patient_id
-      foldmaker score train_folds.csv -y target
-      foldmaker export train_folds.csv -o folds/
 
     Exit status: 0 fine, 1 check found a fault, 2 bad usage, input or output.
     """

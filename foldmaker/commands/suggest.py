@@ -1,6 +1,5 @@
 """`suggest`: says which folds to make."""
 
-import math
 import os
 import shlex
 from contextlib import ExitStack
@@ -10,9 +9,6 @@ from foldmaker.advice.mirror import mirror
 from foldmaker.advice.pair import Pair
 from foldmaker.advice.planner import Planner
 from foldmaker.advice.weighing import Advice, weigh
-from foldmaker.audit.hints import suspects
-from foldmaker.audit.hints.drift import time_columns
-from foldmaker.audit.hints.sample import Sample
 from foldmaker.formats.opening import is_path, open_companion, open_table
 from foldmaker.options import Options
 from foldmaker.output.transaction import Outputs
@@ -21,7 +17,7 @@ from foldmaker.report.saving import declare_report, write_report
 from foldmaker.report.suggestion import Suggestion
 from foldmaker.table.names import find_column
 from foldmaker.table.table import Table
-from foldmaker.util.messages import FoldError, as_flags, flag, printable
+from foldmaker.util.messages import FoldError, as_flags, count, flag, printable
 from foldmaker.util.streams import STDIO
 
 
@@ -31,20 +27,20 @@ def suggest(train: Any, test: Any, options: Options) -> Suggestion:
     with Outputs() as outputs, ExitStack() as stack:
         table = stack.enter_context(open_table(train, options.reading))
         test_table = None if test is None else stack.enter_context(_open_test(test, table, options))
+        if options.reading.no_header and test_table is not None:
+            _refuse_shifted_columns(table, test_table, options)
         outputs.watch([*table.files, *(test_table.files if test_table is not None else [])])
         declare_report(outputs, options.output.report)
 
         planner = Planner(table, _target_keyword(table, options))
-        of_random_folds = (planner.reader, planner.random.keys, planner.random.folds)
         if test_table is None:
-            advice = weigh(planner, suspects(*of_random_folds))
+            advice = weigh(planner, planner.suspects())
+            advice.reasons.append("Only the test set can settle which folds mirror it. If you have it, pass it too.")
         else:
             _name_frames((train, table, "the training frame"), (test, test_table, "the test frame"))
             pair = Pair(table, test_table, planner.features, planner.target)
             planner.features = pair.shared  # A model cannot use what the test set lacks.
-            times = time_columns(Sample(*of_random_folds, thorough=False))
-            formats = {column.times.name: column.keywords.get("time_format") for column in times}
-            advice = mirror(planner, pair, suspects(*of_random_folds), formats)
+            advice = mirror(planner, pair)
         suggestion = _suggestion(train, table, options, advice)
         write_report(suggestion, outputs, options.output.report)
     return suggestion
@@ -56,6 +52,16 @@ def _open_test(source: Any, train: Table, options: Options) -> Table:
     if is_path(source) and train.file_name and os.fspath(source).endswith("".join(train.file_name[1:])):
         return open_table(source, reading)
     return open_companion(source, reading)
+
+
+def _refuse_shifted_columns(train: Table, test: Table, options: Options) -> None:
+    """Raise unless columns without names are in the same places. The test set may lack only a target at the end."""
+    targets = [find_column(train, name) for name in _target_keyword(train, options).values()]
+    if len(test.names) != len(train.names) and targets != [len(test.names)]:
+        raise FoldError(
+            f"{train.name} has {count(len(train.names), 'column')} and {test.name} has {len(test.names):,}, so without "
+            "a header they cannot be matched.\nGive both files a header."
+        )
 
 
 def _name_frames(*tables: tuple[Any, Table, str]) -> None:
@@ -94,13 +100,9 @@ def _suggestion(source: Any, table: Table, options: Options, advice: Advice) -> 
         command = printable(f"fm.make_folds({', '.join(arguments)})")
     candidates = [
         Candidate(
-            as_flags(trial.scheme),
-            trial.keywords,
-            comparison.score(trial),
-            float(scores.std()) if len(scores) else math.nan,
-            trial is chosen,
+            as_flags(trial.scheme), trial.keywords, comparison.score(trial), comparison.spread(trial), trial is chosen
         )
-        for trial, scores in comparison.scores.items()
+        for trial in comparison.scores
     ]
     notes = table.log.deduplicated()["notes"]
     return Suggestion(table.name, command, flags, chosen.keywords, reasons, comparison.metric, candidates, notes)
