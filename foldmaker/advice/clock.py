@@ -50,7 +50,8 @@ class Clock:
     @property
     def is_row_id(self) -> bool:
         is_unique = len(self.steps) + 1 == np.count_nonzero(self.is_known)
-        return bool(is_unique and not self.is_calendar and (self.is_regular or self.name_rank < 0))
+        is_serial = self.name_rank < 0 or (self.name_rank == 0 and self.is_regular)
+        return bool(is_unique and is_serial and not self.is_calendar)
 
     def spelled(self, length: float) -> str | float:
         """Return a length of this time as an option takes it, such as 3mo, 14d or a plain number."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from foldmaker.advice.clock import Clock, read_clock
 from foldmaker.advice.pair import Pair
-from foldmaker.advice.periods import later_clock, like_the_test_period
+from foldmaker.advice.periods import later_clocks, like_the_test_period
 from foldmaker.advice.planner import Planner
 from foldmaker.advice.subjects import Likeness, Subject, new_subject, possible_subjects, subject_of, value_counts
 from foldmaker.advice.weighing import Advice, weigh
@@ -23,13 +23,14 @@ def mirror(planner: Planner, pair: Pair) -> Advice:
     hints = planner.suspects()
     time_formats = planner.time_formats()
     clocks = [read_clock(column, time_formats.get(column.name)) for column in pair.columns.values()]
-    later = later_clock(pair, [clock for clock in clocks if clock])
+    times = later_clocks(pair, [clock for clock in clocks if clock])
     hinted = [subject for hint in hints if hint.kind == "group" and (subject := _hinted_subject(pair, hint))]
     subjects = possible_subjects(pair) + hinted
-    # Row ids go on whatever the cut, so they cannot explain new subjects.
-    new = new_subject(subjects, later.times.values if later and not later.is_row_id else None)
-    if new and later and later.is_row_id:
-        later = None
+    # Row ids go on whatever the cut, so they count only where there are no new subjects.
+    later = next((clock for clock in times if not clock.is_row_id), None)
+    new = new_subject(subjects, later.times.values if later else None)
+    if times and not new:
+        later = times[0]
 
     if new or later:
         advice = _follow_the_cut(planner, pair, new, later)
@@ -79,8 +80,8 @@ def _without_a_visible_cut(
     reasons = [_overlap(pair, known)] if known else []
     if calendar:
         reasons.append(f"The times of {quote(calendar.times.name)} in {pair.test.name} are not later than the others.")
-    # Blocks of a table that is sorted by subject would part the subjects that the test set shares.
     shared = {pair.train.names[position] for position in pair.shared}
+    # Hints without a column are at order or duplicates. Their cures would part subjects that the test set shares.
     unchecked = [hint for hint in hints if (hint.column not in shared if hint.column else not known)]
     unchecked = [hint for hint in unchecked if not (known and hint.keywords == known.keywords)]
     if unchecked and (pair.is_far or not pair.features):

@@ -14,6 +14,7 @@ from foldmaker.util.messages import Log, count, quote
 
 _STRAYS = 0.02  # This share of each table's dates may lie among the other's.
 _MOST_TIED = 0.3  # The cut may fall within one time, such as a year, if at most this share of pairs of rows have it.
+_FEW_STEPS = 10  # Numbers with so few values are often classes, which touch by chance.
 _LONGEST_STEP = 1.2  # times the usual longest step. A weekend or a long month is no gap.
 
 
@@ -23,23 +24,23 @@ class Order(Enum):
     MIXED = auto()
 
 
-def later_clock(pair: Pair, clocks: list[Clock]) -> Clock | None:
-    """Return the time in which the test set is later, if there is one."""
+def later_clocks(pair: Pair, clocks: list[Clock]) -> list[Clock]:
+    """Return the times in which the test set is later, the best first."""
     orders = [(clock, _order(pair, clock)) for clock in clocks]
     # If the dates are mixed, a number that goes on counts something else.
     has_mixed_dates = any(clock.is_calendar and order is Order.MIXED for clock, order in orders)
     later = []
     for clock, order in orders:
         is_apart = order is Order.APART
-        if clock.is_calendar or clock.name_rank > 0:
-            is_later = is_apart or order is Order.TOUCHING
-        else:
-            is_later = is_apart and not has_mixed_dates and counts_time(pair, clock)
+        is_later = is_apart or order is Order.TOUCHING
+        if is_later and not clock.is_calendar and clock.name_rank <= 0:
+            could_be_time = not has_mixed_dates and (is_apart or len(clock.steps) > _FEW_STEPS)
+            is_later = could_be_time and counts_time(pair, clock)
         if is_later:
             # Prefer a clean cut, and then dates, to a quantity that grows with time. Of several, take the finest.
             is_clean = is_apart and (clock.is_calendar or clock.is_regular)
             later.append(((is_clean, clock.is_calendar, clock.name_rank, not clock.is_row_id, len(clock.steps)), clock))
-    return max(later, key=lambda item: item[0])[1] if later else None
+    return [clock for _, clock in sorted(later, key=lambda item: item[0], reverse=True)]
 
 
 def _order(pair: Pair, clock: Clock) -> Order | None:

@@ -15,7 +15,7 @@ from foldmaker.folds import FoldColumn, each_split
 from foldmaker.keys import KeyReader, Keys
 from foldmaker.keys.fold_columns import all_folds
 from foldmaker.keys.times import parse_times
-from foldmaker.options import KeyOptions, Options
+from foldmaker.options import KeyOptions, Options, SchemeOptions
 from foldmaker.planning.columns import dropped_columns
 from foldmaker.planning.folder_options import require_meaning_of_folders, with_folder_defaults
 from foldmaker.planning.verify import verify
@@ -28,7 +28,6 @@ from foldmaker.util.arrays import Array
 from foldmaker.util.messages import FoldError, Log, format_options
 from foldmaker.values.column import Column
 
-USUAL_FOLDS = 5
 # The least share of the rows that a split by time must train on, to say anything about a model that has them all:
 _LEAST_BEFORE_HORIZON = 0.3
 _LEAST_BESIDE_GROUPS = 0.1
@@ -157,7 +156,7 @@ class Planner:
 def _variants(scheme: dict[str, Any]) -> Iterator[dict[str, Any]]:
     """Yield the scheme with fewer and fewer folds, and then likewise without its horizon, and without its gap."""
     yield scheme
-    for k in range(USUAL_FOLDS - 1, 0 if "time" in scheme else 1, -1):
+    for k in range(SchemeOptions.k - 1, 0 if "time" in scheme else 1, -1):
         yield scheme | {"k": k}
     if dropped := next((name for name in ("horizon", "gap") if name in scheme), None):
         yield from _variants({name: value for name, value in scheme.items() if name != dropped})
