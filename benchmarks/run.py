@@ -11,7 +11,7 @@ parser.add_argument(
     "suites",
     nargs="*",
     default=["files", "folders", "functions", "parts"],
-    help="files, folders, functions, parts, scale",
+    help="files, folders, functions, parts, scale, suggestions",
 )
 parser.add_argument("--match", type=re.compile, default="", help="only the cases whose title matches this pattern")
 parser.add_argument("--runs", type=int, default=5)
@@ -33,3 +33,5 @@ with tempfile.TemporaryDirectory() as temporary:
         import_module("parts").main(options.runs, options.match)
     if "scale" in options.suites:
         import_module("scale").main(folder, options.scale)
+    if "suggestions" in options.suites:
+        import_module("suggestions").main()
