@@ -18,9 +18,8 @@ from foldmaker.util.messages import FoldError, flag, listing, quote
 _DIFFERENCES_NAMED = 5
 
 
-def mirror(planner: Planner, pair: Pair) -> Advice:
-    """Return the advice for a table with a test set."""
-    hints = planner.suspects()
+def mirror(planner: Planner, pair: Pair, hints: list[Hint]) -> Advice:
+    """Return the advice for a table with a test set. `hints` are those of the table alone."""
     time_formats = planner.time_formats()
     clocks = [read_clock(column, time_formats.get(column.name)) for column in pair.columns.values()]
     times = later_clocks(pair, [clock for clock in clocks if clock])

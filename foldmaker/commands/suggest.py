@@ -2,7 +2,9 @@
 
 import os
 import shlex
-from contextlib import ExitStack
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from foldmaker.advice.mirror import mirror
@@ -19,6 +21,7 @@ from foldmaker.table.names import find_column
 from foldmaker.table.table import Table
 from foldmaker.util.messages import FoldError, as_flags, count, flag, printable
 from foldmaker.util.streams import STDIO
+from foldmaker.util.threads import progress
 
 
 def suggest(train: Any, test: Any, options: Options) -> Suggestion:
@@ -32,18 +35,34 @@ def suggest(train: Any, test: Any, options: Options) -> Suggestion:
         outputs.watch([*table.files, *(test_table.files if test_table is not None else [])])
         declare_report(outputs, options.output.report)
 
+        step = stack.enter_context(_steps(4 if test_table is None else 5))
+        step()
         planner = Planner(table, _target_keyword(table, options))
+        step()
+        suspects = planner.suspects()
+        step()
         if test_table is None:
-            advice = weigh(planner, planner.suspects())
+            advice = weigh(planner, suspects)
             advice.reasons.append("Only the test set can settle which folds mirror it. If you have it, pass it too.")
         else:
             _name_frames((train, table, "the training frame"), (test, test_table, "the test frame"))
             pair = Pair(table, test_table, planner.features, planner.target)
             planner.features = pair.shared  # A model cannot use what the test set lacks.
-            advice = mirror(planner, pair)
+            step()
+            advice = mirror(planner, pair, suspects)
         suggestion = _suggestion(train, table, options, advice)
         write_report(suggestion, outputs, options.output.report)
     return suggestion
+
+
+@contextmanager
+def _steps(total: int) -> Iterator[Callable[[], object]]:
+    """Show a progress bar during the block. Yield a function that moves it on by one step."""
+    bar = progress(range(total), "Examining", total, lambda _: 1)
+    try:
+        yield lambda: next(bar)
+    finally:
+        deque(bar, maxlen=0)  # The bar leaves the screen once it has run to its end.
 
 
 def _open_test(source: Any, train: Table, options: Options) -> Table:
