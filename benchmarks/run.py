@@ -36,4 +36,4 @@ with tempfile.TemporaryDirectory() as temporary:
     if "scale" in options.suites:
         import_module("scale").main(folder, options.scale)
     if "suggestions" in options.suites:
-        import_module("suggestions").main()
+        import_module("suggestions").main(options.runs)

@@ -77,8 +77,11 @@ def scores(train, test, target, keywords):
     return validated(), validated(**keywords), r2(rows[: len(train)], rows[len(train) :])
 
 
-def main(tables=TABLES, disguised=False):
-    """Print a row for each pair. `disguised` shuffles the rows and renames the columns."""
+def main(runs, tables=TABLES, disguised=False):
+    """Print a row for each cut. `disguised` shuffles the rows and renames the columns.
+
+    A test set of a few subjects has a noisy score, so a cut that draws subjects is made `runs` times, and averaged.
+    """
     warnings.simplefilter("ignore", fm.FoldWarning)
     print_header("Table", "Cut", "Suggested", "Recovered", "Random folds", "Suggested folds", "Test", "CPU s")
     recovered = []
@@ -92,22 +95,26 @@ def main(tables=TABLES, disguised=False):
             columns = [names.get(column) for column in columns]
         target, subject, when = columns
         for how in cuts.split():
-            train, test = (
-                side.reset_index(drop=True) for side in cut(frame, how, subject, when, np.random.RandomState(0))
-            )
-            start = time.process_time()
-            suggestion = fm.suggest(train, test.drop(columns=target), target)
-            seconds = time.process_time() - start
-            recovered.append(is_recovered(suggestion.keywords, how, subject, when))
+            hits, seconds, draws = [], [], []
+            for seed in range(runs if how in ("subject", "both") else 1):
+                sides = cut(frame, how, subject, when, np.random.RandomState(seed))
+                train, test = (side.reset_index(drop=True) for side in sides)
+                start = time.process_time()
+                suggestion = fm.suggest(train, test.drop(columns=target), target)
+                seconds.append(time.process_time() - start)
+                hits.append(is_recovered(suggestion.keywords, how, subject, when))
+                if how != "random":
+                    draws.append(scores(train, test, target, suggestion.keywords))
+            recovered += hits
             figures = ["", "", ""]
-            if how != "random":
-                random, suggested, tested = scores(train, test, target, suggestion.keywords)
+            if draws:
+                random, suggested, tested = np.mean(draws, axis=0)
                 errors.append((abs(random - tested), abs(suggested - tested)))
                 figures = [f"{score:z.2f}" for score in (random, suggested, tested)]
             [chosen] = (candidate.name for candidate in suggestion.candidates if candidate.is_suggested)
-            print_row(name, how, f"`{chosen}`", "yes" if recovered[-1] else "no", *figures, f"{seconds:.1f}")
+            print_row(name, how, f"`{chosen}`", f"{sum(hits)}/{len(hits)}", *figures, f"{max(seconds):.1f}")
     random, suggested = np.array(errors).T
-    print(f"\nRecovered {sum(recovered)} of {len(recovered)} cuts. Of the {len(errors)} that are not random:")
+    print(f"\nRecovered {sum(recovered)} of {len(recovered)} pairs. Of the {len(errors)} cuts that are not random:")
     print(f"- the suggested folds are nearer to the test score than random ones in {(suggested < random).sum()}.")
     print(f"- they are at most half as far from it in {(suggested <= random / 2).sum()}.")
     for average in (np.median, np.mean):
