@@ -2,7 +2,6 @@
 
 import math
 import warnings
-from functools import partial
 
 import numpy as np
 from numpy.random import RandomState
@@ -18,7 +17,7 @@ from foldmaker.table.sampling import rows_in
 from foldmaker.table.table import Table
 from foldmaker.util.arrays import Array, ranks
 from foldmaker.util.messages import FoldError, Log, count, quote
-from foldmaker.util.threads import in_threads, progress
+from foldmaker.util.threads import progress
 
 MOST_FEATURES = 200
 _TREES = 25
@@ -68,7 +67,8 @@ def quick_scores(
     splits = [(split.train, split.valid) for scheme in sides for split in scheme]
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The number of unique classes")
-        scores = list(progress(in_threads(partial(_score, x, y, metric), splits), "Scoring", len(splits), lambda _: 1))
+        # Not on threads: each fit resets the warning filters, which the whole process shares.
+        scores = [_score(x, y, metric, split) for split in progress(splits, "Scoring", len(splits), lambda _: 1)]
     return metric, np.split(np.array(scores), np.cumsum([len(scheme) for scheme in sides])[:-1])
 
 
