@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldmaker.audit.hints import names
+from foldmaker.audit.hints.sample import ids_of
 from foldmaker.util.arrays import Array, bincount, to_numpy
 from foldmaker.util.messages import quote
 from foldmaker.values.celltypes import matches
@@ -28,6 +29,7 @@ _LEAST_SERIALS = 30  # Lookup tables have ids too.
 _LEAST_NAMES = 6
 _MOST_GRADES = 100  # Text with more values is not sorted to see whether it is a scale.
 _MOST_FIELDS = 8
+_MOST_DIGITS = 20
 
 _SUBJECT_WORD = (
     r"(?i:patient|subject|subj|sub|case|user|speaker|spk|person|participant|video|vid|scene|session|slide|seq|clip|rec)"
@@ -82,17 +84,17 @@ class Candidate:
 
 def candidates(column: Column, position: int = -1, coded: Coded | None = None) -> Iterator[Candidate]:
     """Yield the column if any value repeats, and each part of its values that repeats more."""
-    coded = coded or column.as_ids()
+    coded = coded or ids_of(column)
     distinct = len(coded.values)
     is_text = pa.types.is_string(coded.values.type)
     if 1 < distinct < np.count_nonzero(coded.codes >= 0):
         if is_text:
-            is_serial = bool(matches(coded.values[:_FIRST_VALUES], r"^\pL+[-_]?\d+$").all())
+            is_serial = bool(matches(coded.values[:_FIRST_VALUES], r"^\pL*[-_]?\d+$").all())
             codes = coded.in_order().codes if distinct <= _MOST_GRADES else coded.codes
             yield Candidate(column.name, position, None, codes, distinct, _looks_like_ids(coded), False, is_serial)
         else:
             yield Candidate(column.name, position, None, coded.codes, distinct, False, True, _count_up(coded))
-    if is_text and not column.holds_numbers and _could_have_parts(coded.values):
+    if is_text and _could_have_parts(coded.values) and not column.holds_numbers:
         yield from _parts(column.name, position, coded)
 
 
@@ -153,6 +155,6 @@ def _parts(name: str, position: int, coded: Coded) -> Iterator[Candidate]:
         is_name = are_files and len(part.values) >= _LEAST_NAMES and matches(first_parts, _NAME).all()
         is_numeric = bool(matches(first_parts, r"^\d+$").all())
         if is_numeric:
-            part = part.in_order_of(pc.utf8_lpad(part.values, _LONGEST_ID, "0"))
+            part = part.in_order_of(pc.utf8_lpad(part.values, _MOST_DIGITS, "0"))
         looks_like_id = bool(is_name or _are_named_subjects(first_parts))
         yield Candidate(name, position, pattern, part.codes, len(part.values), looks_like_id, is_numeric, is_numeric)

@@ -46,7 +46,7 @@ class Evidence:
             found = [*filter(None, [self._fixed_target(), self._panel(), self._attributes(), self._likeness()]), *found]
             if (
                 self._is_in_blocks
-                and self._repeated >= _VERY_MANY
+                and self._repeated >= max(_VERY_MANY, candidate.distinct / 4)
                 and (candidate.is_serial or not candidate.is_numeric)
             ):
                 found.append("has its rows in blocks")
@@ -78,7 +78,7 @@ class Evidence:
         """Whether a target runs on from one block into the next, as it does with months. Between subjects it jumps."""
         if not self.candidate.is_numeric or self.candidate.distinct > _MOST_IN_CYCLE or not self._is_in_blocks:
             return False
-        if self._own_attributes:
+        if len(self._own_attributes) > 1:  # One could be the year.
             return False
         is_border = self._codes[1:] != self._codes[:-1]
         for target in self._targets:
@@ -104,17 +104,18 @@ class Evidence:
             share = explained(self._codes, target)
             is_ordered = self.candidate.is_numeric or target.is_number  # Grades from A1 to G5 are in order too.
             is_clear = share * math.sqrt(min(pairs, 4 * len(self._rows))) > _LEAST_Z_SCORE or share > 0.7
-            if is_clear and not (is_ordered and smoothness(self._codes, target) > share / 2):
+            most_smooth = share * min(max(1 / 4, 1.5 / math.sqrt(self.candidate.distinct)), 1 / 2)
+            if is_clear and not (is_ordered and smoothness(self._codes, target) > most_smooth):
                 effects.append((share, target.name))
         return max(effects)
 
     def _fixed_target(self) -> str | None:
-        if self._repeated < _MANY:
+        is_nominal = self.candidate.is_serial or not self.candidate.is_numeric  # Round prices are each a little alike.
+        if self._repeated < (_MANY if is_nominal else 2 * _MANY):
             return None
         share, name = self._effect
         if share >= (0.5 if self.candidate.pattern else 0.7):  # A part of an id is no feature, so it needs less.
             return f"nearly fixes {quote(name)}"
-        is_nominal = self.candidate.is_serial or not self.candidate.is_numeric  # Round prices are each a little alike.
         if (share >= 0.12 and self._is_in_blocks) or (share >= (0.3 if is_nominal else 0.5) and self._repeated >= 100):
             return f"explains {share:.0%} of {quote(name)}"
         return None
@@ -156,9 +157,14 @@ class Evidence:
         return quoted([self._sample.table.names[self._near.positions[place]] for place in places], 2)
 
     def _attributes(self) -> str | None:
-        """One constant alone may be a wider category, as a state's region is."""
+        """One constant alone may be a wider category, as a state's region is, unless it is a measurement."""
         attributes = self._own_attributes
-        if self._repeated >= _MANY and len(attributes) >= 2 and (self._is_in_blocks or self._effect[0] >= 0.1):
+        has_measurement = any(self._near.positions[place] in self._sample.measurements for place in attributes)
+        if (
+            self._repeated >= _MANY
+            and len(attributes) + has_measurement >= 2
+            and (self._is_in_blocks or self._effect[0] >= 0.1)
+        ):
             return f"fixes {self._names(attributes)}"
         return None
 
