@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from foldmaker.advice.subjects import is_named_like_id
+from foldmaker.audit.hints.names import is_id_name
 from foldmaker.keys.times import Times, parse_times
 from foldmaker.util.arrays import Array
 from foldmaker.util.messages import FoldError
@@ -45,7 +45,7 @@ class Clock:
     @property
     def name_rank(self) -> int:
         """1 if it is named like a time, -1 if like an id, and otherwise 0. This only ranks what the values allow."""
-        return 1 if _TIME_NAME.search(self.times.name) else -is_named_like_id(self.times.name)
+        return 1 if _TIME_NAME.search(self.times.name) else -is_id_name(self.times.name)
 
     @property
     def is_row_id(self) -> bool:

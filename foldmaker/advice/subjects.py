@@ -4,7 +4,6 @@ Many columns can be new in a test set: the subject, a finer unit within it, and 
 subject. The subject is the one that describes the cut most briefly, as in "these 20 of the 100 patients".
 """
 
-import re
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -14,6 +13,7 @@ from scipy.special import entr
 
 from foldmaker.advice.pair import Pair
 from foldmaker.audit.hints.candidates import candidates
+from foldmaker.audit.hints.names import is_id_name
 from foldmaker.util.arrays import Array, ranks, to_numpy
 from foldmaker.util.threads import progress
 from foldmaker.values.celltypes import NUMBER, matches
@@ -27,12 +27,6 @@ _FINER = 1.7  # times as many values
 _MOSTLY_NEW = 0.5  # Subjects are new if test rows have a known one less than this often, relative to a random cut.
 _ALL_NEW = 0.1
 _SPLIT_VALUES = 0.2  # Time alone keeps a column's values whole if it splits fewer than this share of them.
-_ID_NAME = re.compile(r"(?i:(?<![a-z])id|subject|patient|user|speaker)s?(?![a-z])|[a-z]I[Dd]$")
-
-
-def is_named_like_id(name: str) -> bool:
-    """Return whether a name suggests an id. That only ranks readings which the values allow."""
-    return bool(_ID_NAME.search(name))
 
 
 class Likeness(NamedTuple):
@@ -62,7 +56,7 @@ def possible_subjects(pair: Pair) -> list[Subject]:
     for column in progress(pair.columns.values(), "Comparing", len(pair.columns), lambda _: 1):
         for candidate in candidates(column):
             is_measurement, is_label = (False, True) if candidate.pattern else _kind_of_values(column)
-            likeness = Likeness(is_named_like_id(column.name), is_label, candidate.pattern is None, candidate.distinct)
+            likeness = Likeness(is_id_name(column.name), is_label, candidate.pattern is None, candidate.distinct)
             found.append(subject_of(candidate.keywords, candidate.codes, pair.is_test, is_measurement, likeness))
     return [subject for subject in found if subject]
 
@@ -108,7 +102,7 @@ def _kind_of_values(column: Column) -> tuple[bool, bool]:
     if pa.types.is_integer(values.type) and len(values) > 1:
         is_serial = bool(np.median(np.diff(to_numpy(values))) == 1)
         rarely_repeats = 2 * len(values) > column.rows
-        return rarely_repeats and not is_serial and not is_named_like_id(column.name), is_serial
+        return rarely_repeats and not is_serial and not is_id_name(column.name), is_serial
     is_text = pa.types.is_string(values.type)
     is_measurement = pa.types.is_floating(values.type) or (is_text and matches(values[:100], NUMBER).mean() > 0.9)
     return bool(is_measurement), is_text and not is_measurement

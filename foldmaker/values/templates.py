@@ -85,7 +85,9 @@ class Template:
         return list(map(self.pattern(greedy, numbers).fullmatch, pc.utf8_normalize(paths, "NFC").to_pylist()))
 
     def _fields_of(self, found: list[re.Match[str]]) -> dict[str, pa.Array]:
-        return {field: texts(map(itemgetter(self._group(field)), found)) for field in self.fields}
+        # No field has a slash, and one long text becomes an array sooner than many short ones do.
+        joined = {field: "/".join(map(itemgetter(self._group(field)), found)) for field in self.fields}
+        return {field: pc.split_pattern(texts([cells]), "/").flatten()[: len(found)] for field, cells in joined.items()}
 
     def matches(self, paths: pa.Array) -> Array:
         return np.fromiter(map(bool, self._each_match(paths)), bool)

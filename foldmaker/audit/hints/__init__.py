@@ -23,7 +23,7 @@ def find_hints(reader: KeyReader, keys: Keys, folds: list[FoldColumn], thorough:
 
 
 def suspects(reader: KeyReader, keys: Keys, folds: list[FoldColumn]) -> list[Hint]:
-    """Return the hints, and then the groups and the order for which the evidence is too weak for a hint."""
+    """Return the hints, and then the groups for which the evidence is too weak for a hint."""
     found = _search(Sample(reader, keys, folds, thorough=True), note_chance=False, weak=True)
     return sorted(found, key=lambda hint: not hint.is_certain)
 
@@ -37,5 +37,5 @@ def _search(sample: Sample, note_chance: bool, weak: bool) -> list[Hint]:
     clocks = list(time_columns(sample))
     found = [*shared_value_hints(sample), *subject_hints(sample, near, clocks, weak), *drift_hint(sample, clocks)]
     if not any(hint.is_certain for hint in found):
-        found += order_hint(sample, near, weak)
+        found += order_hint(sample, near)
     return [*found, *duplicates]

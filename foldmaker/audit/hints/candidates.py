@@ -49,9 +49,9 @@ def _patterns(example: str) -> Iterator[str]:
         for parts in (3, 2, 1):
             yield "^(.+)" + f"{literal}{other}*" * parts + "$"  # all but the last parts
     yield r"^([A-Za-z]+\d+)[A-Za-z]"  # S01 of S01R03
-    yield f"({_SUBJECT_WORD})"
     for later in range(min(len(re.findall("[-_/. ]", example)) + 1, _MOST_FIELDS)):  # any field, counted from the end
         yield f"([^-_/. ]+)(?:[-_/. ][^-_/. ]*){{{later}}}$"
+    yield f"({_SUBJECT_WORD})"
 
 
 @dataclass(frozen=True)

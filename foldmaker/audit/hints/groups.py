@@ -60,10 +60,16 @@ def subject_hints(sample: Sample, near: Neighbours, clocks: list[TimeColumn], we
     return hints
 
 
-def _precedence(evidence: Evidence) -> tuple[int, int, bool, int]:
+def _precedence(evidence: Evidence) -> tuple[int, int, bool, int, bool]:
     """Sort by name, by the number of signs and then by group size, so that patient is tried before lesion and age."""
     candidate = evidence.candidate
-    return -candidate.rank, -len(evidence.reasons), not candidate.is_nominal, candidate.distinct
+    return (
+        -candidate.rank,
+        -len(evidence.reasons),
+        not candidate.is_nominal,
+        candidate.distinct,
+        bool(candidate.pattern),
+    )
 
 
 def _restates_target(candidate: Candidate, targets: list[TargetValues]) -> bool:

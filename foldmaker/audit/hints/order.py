@@ -4,7 +4,7 @@ import numpy as np
 
 from foldmaker.audit.faults import codes_on_both_sides
 from foldmaker.audit.hints.association import TargetValues, target_values
-from foldmaker.audit.hints.hint import Hint, Suspect
+from foldmaker.audit.hints.hint import Hint
 from foldmaker.audit.hints.neighbours import Neighbours
 from foldmaker.audit.hints.sample import Sample
 from foldmaker.util.arrays import Array
@@ -20,8 +20,11 @@ _SORTED = 0.8  # the share of a sorted column's changes that go one way
 _FOLLOWING = 0.85  # the correlation with a sorted feature by which a column is as good as sorted
 
 
-def order_hint(sample: Sample, near: Neighbours, weak: bool = False) -> list[Hint]:
-    """Return a hint if the rows are a series. With `weak`, less evidence gives a suspect."""
+def order_hint(sample: Sample, near: Neighbours) -> list[Hint]:
+    """Return a hint if the rows are a series.
+
+    Weaker evidence is no suspect either, since blocks of any sorted table lower a model's score.
+    """
     if len(sample.rows) < _LEAST_ROWS or sample.table.sample_files:
         return []
     rows = np.append(0, np.flatnonzero(np.diff(sample.units)) + 1)  # A unit's own rows are known to be alike.
@@ -31,20 +34,19 @@ def order_hint(sample: Sample, near: Neighbours, weak: bool = False) -> list[Hin
     sorted_places, sort_keys = _sorting(sample, near)
     unsorted = [target for target in targets if not _follows(target.values[near.rows], sort_keys)]
     if wandering := [target.name for target in unsorted if _wanders(target.take(rows))]:
-        reason, kind = f"{quote(wandering[0])} changes little from row to row", Hint
+        reason = f"{quote(wandering[0])} changes little from row to row"
     else:
         following = [place for place, codes in enumerate(near.codes.T) if _follows(codes, sort_keys)]
         share = _share_adjacent(near, [*sorted_places, *following])
-        if share < _LEAST_SHARE / (3 if weak else 1):
+        if share < _LEAST_SHARE:
             return []
         reason = f"For {share:.0%} of the rows, the most similar one is next to it"
-        kind = Hint if share >= _LEAST_SHARE else Suspect
     pairs = len(sample.rows) // 2
     parted = len(codes_on_both_sides(np.arange(len(sample.rows)) // 2, sample.folds))
     if 8 * parted < pairs:
         return []
     message = f"{reason}, and the splits part {count(parted, 'pair')} of neighbouring rows{sample.sentence_end}"
-    return [kind("order", None, parted, message, {"no_shuffle": True})]
+    return [Hint("order", None, parted, message, {"no_shuffle": True})]
 
 
 def _wanders(target: TargetValues) -> bool:

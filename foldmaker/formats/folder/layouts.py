@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 import pyarrow.compute as pc
@@ -142,13 +143,13 @@ class Layout:
         if is_loose:
             namings += [_LAST_WORD, _LAST_WORDS, *_RARE_NAMINGS * self._try_all]
         matches: dict[str, Matches] = {}
-        for area in matcher.areas if is_loose else NEAR:
-            for naming in namings:
+        for areas in (NEAR, *([area] for area in matcher.areas[len(NEAR) :] if is_loose)):
+            for naming, area in product(namings, areas):
                 if naming not in matches:
                     template = self.template(kind, naming)
                     matches[naming] = matcher.match(template, kind, greedy="*" in template.text.rpartition("/")[2])
                 links = matcher.link(samples, matches[naming], area)
-                yield links if area in NEAR else links.unshared()
+                yield links if areas is NEAR else links.unshared()
         if not is_rare:  # A folder with one sample is all about that sample.
             inside = kind[np.array([bool(place.home) for place in matcher.places])[self._listing.folder_of[kind]]]
             template = self.template(kind, NO_ID)
