@@ -9,6 +9,7 @@ import pytest
 from helpers import notes, tree, write_tree
 
 import foldmaker as fm
+from foldmaker.values.templates import literal
 
 
 def numbered(*forms, count=10):
@@ -291,3 +292,22 @@ def test_the_rows_of_a_side_are_no_sample_among_parquet_files(run):
     pd.DataFrame({"id": range(20), "dx": ["a", "b"] * 10}).to_csv("in/meta.csv", index=False)
     run("split in/meta.csv -y dx --path 'eegs/{id}.parquet' -o out/")
     assert "on 20 rows" in run("check out -y dx")
+
+
+@pytest.mark.parametrize("folder", ["caf\u00e9", "cafe\u0301", "\ud55c", "{a,b}", "a*b", "caf\udce9"])
+def test_sidecars_are_found_in_a_folder_of_any_name(run, folder):
+    try:
+        names = numbered(*(form.replace("@", literal(folder)) for form in ("@/images/{}.jpg", "@/masks/{}.png")))
+        write_tree("in", {name: str(place) for place, name in enumerate(names)})
+    except OSError, UnicodeError:
+        pytest.skip("This file system has no such name.")
+    run("split in -o out/")
+    assert [len(tree(f"out/{side}")) for side in ("train", "valid", "test")] == [16, 2, 2]
+    assert len(table_of(run, "", "out")) == 10
+
+
+@pytest.mark.parametrize("stored", ["caf\u00e9", "cafe\u0301"])
+@pytest.mark.parametrize("typed", ["caf\u00e9", "cafe\u0301"])
+def test_an_accent_matches_however_it_is_composed(run, stored, typed):
+    write_tree("in", numbered(stored + "_{}_" + stored + ".jpg"))
+    assert set(table_of(run, f"--path '{typed}_*_{{word}}.jpg'").word) == {"caf\u00e9"}

@@ -167,5 +167,6 @@ class Layout:
                 affixes[field.name] = any_of(pc.unique(pc.fill_null(cells, text(""))).to_pylist())
         name = any_of(pc.unique(stems).to_pylist()) if naming == NO_ID else "{before}{{id}}{after}".format(**affixes)
         suffixes = pc.unique(take(listing.suffixes, files)).to_pylist()
-        folder = any_folder_of([self._matcher.places[at].rest for at in np.unique(listing.folder_of[files])])
+        folders = take(self._matcher.inner_folders, np.unique(listing.folder_of[files])).to_pylist()
+        folder = any_folder_of([path.split("/")[:-1] for path in folders])
         return Template(folder + name + any_of(suffixes, most=len(suffixes)))

@@ -109,10 +109,14 @@ class Matcher:
         self.places = places
 
     @cached_property
+    def inner_folders(self) -> pa.Array:
+        """The listing's folders without their old sides, as templates see them."""
+        return folder_texts(["".join(f"{name}/" for name in place.rest) for place in self.places])
+
+    @cached_property
     def inner_paths(self) -> pa.Array:
-        """The paths without their old sides."""
-        folders = folder_texts(["".join(f"{name}/" for name in place.rest) for place in self.places])
-        return pc.binary_join_element_wise(take(folders, self.listing.folder_of), self.listing.names, text(""))
+        folders = take(self.inner_folders, self.listing.folder_of)
+        return pc.binary_join_element_wise(folders, self.listing.names, text(""))
 
     @cached_property
     def areas(self) -> list[Area]:

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from foldmaker.formats.boxes import class_lists
 from foldmaker.formats.folder import words
 from foldmaker.formats.folder.annotations.annotations import Contents
 from foldmaker.formats.folder.annotations.registry import find_annotations
@@ -35,7 +36,6 @@ from foldmaker.util.arrays import (
     first_rows,
     nullify,
     occurs,
-    stable_order,
     take,
     text,
     texts,
@@ -66,6 +66,21 @@ class FolderTable(TypedTable):
         self.pairing = usable_samples(contents, self.annotations, manifest.entries) if to_split else contents.pairing
         self._annotated_rows = np.searchsorted(contents.pairing.samples, self.pairing.samples)
         self.config: Config | None = None  # of a YOLO set
+        self._add_columns()
+        self.nbytes = sum(cells.nbytes for cells in self._columns.values())
+        self.files = [listing.root, *listing.linked]
+        self.sample_files = self._sample_files()._replace(siblings=self._siblings() if to_split else None)
+        self.write_error = self._unwritable_names()
+        if to_split and (old := sorted({place.side for place in self._sample_places} - {""})):
+            self.log.guesses.append(f"Took {quoted(old)} as old sides, whose samples are split afresh.")
+        if to_split and options.folders_are_classes and not (options.has_groups or self.pairing.fields):
+            note_subfolders(self.matcher, self.pairing, self.log)
+        self._note_samples()
+        self.leftovers = Leftovers(contents, self.config)
+
+    def _add_columns(self) -> None:
+        """Add the paths, the fields, what annotations lend, and last the columns that are not written."""
+        listing = self.listing
         self._columns = {"path": take(listing.paths, self.pairing.samples), "folder": self._cells(self._folder_names())}
         labels = np.where(self.text_labels >= 0, self.text_labels, self._first_sidecars(self.pairing.is_label))
         for column, files in (("label_path", labels), ("mask_path", self._first_sidecars(self.pairing.is_mask))):
@@ -87,24 +102,13 @@ class FolderTable(TypedTable):
         self.names.extend(self._columns)
         self.own_folds = list(map(self.names.index, sides))
         self.inner = {position: InnerKey(position) for position in map(self.names.index, unwritten)}
-        self.nbytes = sum(cells.nbytes for cells in self._columns.values())
-        self.files = [listing.root, *listing.linked]
-        self.sample_files = self._sample_files()._replace(siblings=self._siblings() if to_split else None)
-        self.write_error = self._unwritable_names()
-        if to_split and (old := sorted({place.side for place in self._sample_places} - {""})):
-            self.log.guesses.append(f"Took {quoted(old)} as old sides, whose samples are split afresh.")
-        if to_split and options.folders_are_classes and not (options.has_groups or self.pairing.fields):
-            note_subfolders(self.matcher, self.pairing, self.log)
-        self._note_samples()
-        self.leftovers = Leftovers(contents, self.config)
 
     def _paired(self, to_split: bool) -> Pairing:
         """Pair the files by the given templates, by those that a tree of ours was written with, or as is usual."""
         options, manifest, matcher = self.options, self.manifest, self.matcher
         if options.path:  # The templates of a tree's source serve for the tree too.
-            return matcher.follow(
-                [manifest.templates.get(Template(text).text, text) for text in options.path], self.log
-            )
+            moved = [manifest.templates.get(Template(text).text, text) for text in options.path]
+            return matcher.follow(moved, self.log)
         with suppress(FoldError):  # Files may have been added or removed since.
             if manifest.templates:
                 pairing = matcher.follow(list(manifest.templates.values()), self.log)
@@ -238,10 +242,8 @@ class FolderTable(TypedTable):
             self.log.guesses.append("Took the .txt files as plain labels, since most of their lines are no YOLO boxes.")
             return
         self.config = config or Config("", [str(number) for number in range(boxes.classes.max() + 1)])
-        rows = labelled[boxes.files]
-        offsets = np.append(0, np.cumsum(bincount(rows, len(self)))).astype(np.int32)
-        classes = take(texts(self.config.names), boxes.classes[stable_order(rows)])
-        self._columns["classes"] = pa.ListArray.from_arrays(to_arrow(offsets), classes)
+        classes = take(texts(self.config.names), boxes.classes)
+        self._columns["classes"] = class_lists(labelled[boxes.files], classes, len(self))
         if len(boxes.classes):
             self.boxes = "classes"
         named = f"named from {config.source}" if config else "numbered, since there is no data.yaml or classes.txt"

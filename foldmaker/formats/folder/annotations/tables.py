@@ -10,17 +10,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from foldmaker.formats.boxes import class_lists
 from foldmaker.formats.folder.annotations.annotations import Annotations, Contents
 from foldmaker.formats.folder.annotations.naming import NameFinder
 from foldmaker.formats.folder.levels import side_role
 from foldmaker.formats.folder.listing import as_text
 from foldmaker.util.arrays import (
     Array,
-    bincount,
     first_rows,
     nullify,
     occurs,
-    stable_order,
     take,
     text,
     to_arrow,
@@ -69,8 +68,7 @@ class _Merged:
         filled = pc.fill_null(cells, text(""))
         if filled.equals(take(filled, firsts[owners])):
             return cells.take(to_arrow(firsts, valid=firsts < len(rows)))
-        offsets = np.append(0, np.cumsum(bincount(owners, samples))).astype(np.int32)
-        return pa.ListArray.from_arrays(to_arrow(offsets), take(filled, stable_order(owners)))
+        return class_lists(owners, filled, samples)
 
     def write(self, side: Path, samples: Array, paths: pa.Array) -> None:
         first = self.tables[0]
