@@ -6,7 +6,7 @@ import numpy as np
 
 from foldmaker.advice.clock import Clock, read_clock
 from foldmaker.advice.pair import Pair
-from foldmaker.advice.periods import later_clocks, like_the_test_period
+from foldmaker.advice.periods import later_clocks, later_year_and_part, like_the_test_period
 from foldmaker.advice.planner import Planner
 from foldmaker.advice.subjects import Likeness, Subject, new_subject, possible_subjects, subject_of, value_counts
 from foldmaker.advice.weighing import Advice, weigh
@@ -21,8 +21,8 @@ _DIFFERENCES_NAMED = 5
 def mirror(planner: Planner, pair: Pair, hints: list[Hint]) -> Advice:
     """Return the advice for a table with a test set. `hints` are those of the table alone."""
     time_formats = planner.time_formats()
-    clocks = [read_clock(column, time_formats.get(column.name)) for column in pair.columns.values()]
-    times = later_clocks(pair, [clock for clock in clocks if clock])
+    clocks = [clock for column in pair.columns.values() if (clock := read_clock(column, time_formats.get(column.name)))]
+    times = later_clocks(pair, clocks)
     hinted = [subject for hint in hints if hint.kind == "group" and (subject := _hinted_subject(pair, hint))]
     subjects = possible_subjects(pair) + hinted
     # Row ids go on whatever the cut, so they count only where there are no new subjects.
@@ -30,14 +30,18 @@ def mirror(planner: Planner, pair: Pair, hints: list[Hint]) -> Advice:
     new = new_subject(subjects, later.times.values if later else None)
     if times and not new:
         later = times[0]
+    spread_out = None if later else later_year_and_part(pair, clocks)
+    date_parts = [clock.times.name for clock in spread_out or ()]
 
-    if new or later:
+    if spread_out and (not new or new.keywords["group"] in date_parts):
+        advice = _follow_the_calendar(planner, pair, *spread_out)
+    elif new or later:
         advice = _follow_the_cut(planner, pair, new, later)
     else:
-        calendar = next((clock for clock in clocks if clock and clock.is_calendar), None)
+        calendar = next((clock for clock in clocks if clock.is_calendar), None)
         named = [subject for subject in subjects if subject.likeness.is_named and not subject.is_measurement]
         advice = _without_a_visible_cut(planner, pair, hints, next(iter(hinted + named), None), calendar)
-    explained = [new and new.keywords["group"], later and later.times.name]
+    explained = [new and new.keywords["group"], later and later.times.name, *date_parts]
     if shifted := [f"{quote(name)} ({distance:.0%})" for name, distance in pair.differences() if name not in explained]:
         advice.reasons.append(
             "These columns differ most, by the share of rows that would have to change: "
@@ -70,6 +74,22 @@ def _follow_the_cut(planner: Planner, pair: Pair, new: Subject | None, later: Cl
     elif later and "time" in chosen.scheme and "horizon" not in chosen.scheme:
         reasons.append(f"{pair.train.name} is too short to validate on as long a period.")
     return Advice(chosen, comparison, reasons)
+
+
+def _follow_the_calendar(planner: Planner, pair: Pair, year: Clock, part: Clock) -> Advice:
+    """Keep periods whole, where the test set is later by two columns that `time` cannot read as one."""
+    rows = ~pair.is_test & year.is_known & part.is_known
+    order = np.lexsort((part.times.values[rows], year.times.values[rows]))
+    is_in_order = (np.diff(order) > 0).all()
+    reasons = [
+        f"By {quote(year.times.name)} and {quote(part.times.name)} together, {pair.test.name} is later than "
+        f"{pair.train.name}. Join them into one column of dates, and pass that to {flag('time')}."
+    ]
+    scheme = {"no_shuffle": True} if is_in_order else {"group": f"{year.times.name}+{part.times.name}"}
+    if not (trial := planner.fit(scheme, reasons)):
+        return Advice(planner.random, planner.compare([]), reasons)
+    reasons.append("Until then, these folds keep like times together, but they also train on the future.")
+    return Advice(trial, planner.compare([trial]), reasons)
 
 
 def _without_a_visible_cut(

@@ -1,5 +1,6 @@
 """Finds the column in which a test set is later than the training rows, and measures its span and its distance."""
 
+from dataclasses import replace
 from enum import Enum, auto
 from typing import Any
 
@@ -16,6 +17,8 @@ _STRAYS = 0.02  # This share of each table's dates may lie among the other's.
 _MOST_TIED = 0.3  # The cut may fall within one time, such as a year, if at most this share of pairs of rows have it.
 _FEW_STEPS = 10  # Numbers with so few values are often classes, which touch by chance.
 _LONGEST_STEP = 1.2  # times the usual longest step. A weekend or a long month is no gap.
+_DAYS_A_YEAR = 366
+_PARTS_OF_A_YEAR = (4, 12, 52, 53, 365, 366)  # quarters, months, weeks and days
 
 
 class Order(Enum):
@@ -41,6 +44,24 @@ def later_clocks(pair: Pair, clocks: list[Clock]) -> list[Clock]:
             is_clean = is_apart and (clock.is_calendar or clock.is_regular)
             later.append(((is_clean, clock.is_calendar, clock.name_rank, not clock.is_row_id, len(clock.steps)), clock))
     return [clock for _, clock in sorted(later, key=lambda item: item[0], reverse=True)]
+
+
+def later_year_and_part(pair: Pair, clocks: list[Clock]) -> tuple[Clock, Clock] | None:
+    """Return a column of years and one of months or the like, if together they put the test set later."""
+    numbers = [clock for clock in clocks if clock.times.unit is None]
+    parts = [clock for clock in numbers if _is_part_of_year(clock)]
+    for year in (clock for clock in numbers if clock.is_calendar):
+        for part in parts:
+            times = replace(year.times, values=year.times.values * float(_DAYS_A_YEAR) + part.times.values)
+            together = replace(year, times=times, is_known=year.is_known & part.is_known)
+            if _order(pair, together) in (Order.APART, Order.TOUCHING):
+                return year, part
+    return None
+
+
+def _is_part_of_year(clock: Clock) -> bool:
+    values = clock.times.values[clock.is_known]
+    return bool(values.min() == 1 and values.max() in _PARTS_OF_A_YEAR and (values % 1 == 0).all())
 
 
 def _order(pair: Pair, clock: Clock) -> Order | None:

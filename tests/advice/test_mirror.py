@@ -143,3 +143,16 @@ def test_it_names_only_the_columns_that_differ():
     test += [0, 0.8, 2, 0]
     last = fm.suggest(*(pd.DataFrame(side, columns=list("abcy")) for side in (train, test)), "y").reasons[-1]
     assert 0 < last.index("'c'") < last.index("'b'") and "'a'" not in last
+
+
+@pytest.mark.parametrize("months", [14, 24], ids=["into a new year", "within a year"])
+@pytest.mark.parametrize("is_shuffled", [False, True])
+def test_a_year_and_a_month_are_one_time(months, is_shuffled):
+    frame = sales(pd.date_range("2020-01-01", periods=months, freq="MS"))
+    frame = frame.assign(year=frame.when.dt.year, month=frame.when.dt.month).drop(columns="when")
+    train, test = frame[:-32], frame[-32:]
+    if is_shuffled:
+        assert suggested(train.sample(frac=1, random_state=0), test) == {"stratify": "y", "group": "year+month"}
+    else:
+        assert suggested(train, test) == {"no_shuffle": True}
+    assert suggested(frame[frame.index % 3 > 0], frame[::3]) == {"stratify": "y"}
