@@ -141,7 +141,7 @@ def _overlap(pair: Pair, subject: Subject) -> str:
     codes = subject.codes
     is_test = pair.is_test
     ending = "" if len(codes) == len(pair.both) else ", in a sample of each"
-    if ending:
+    if ending and subject.keywords["group"] not in pair.renamed:
         with suppress(FoldError):  # A pattern may not match every value.
             reader = KeyReader(pair.both, Options.parse(subject.keywords).keys)
             codes = reader.keys(reader.load()).ties[0].codes

@@ -1,10 +1,14 @@
 """Samples a training table and its test set, and measures how they differ."""
 
+import re
 from contextlib import suppress
 from functools import cached_property
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.random import RandomState
 from scipy import stats
 from sklearn.neighbors import NearestNeighbors
@@ -20,6 +24,7 @@ from foldmaker.table.stacked import Stacked
 from foldmaker.table.table import Table
 from foldmaker.util.arrays import Array, ranks
 from foldmaker.util.messages import FoldError, Log
+from foldmaker.values.column import Column
 
 _MOST_COLUMNS = 400
 _HEAD_ROWS = 32
@@ -62,6 +67,11 @@ class Pair:
         self.is_test = rows >= len(train)
         self.target = target and target.take(train_rows)
         self.columns = dict(zip(compared, read_columns(self.both, compared, rows, Log()), strict=True))
+        self.renamed = set()  # the columns whose test values were given the prefix of the training values
+        for at, column in self.columns.items():
+            if (renamed := _with_one_prefix(column, len(train_rows))) is not None:
+                self.columns[at] = renamed
+                self.renamed.add(column.name)
 
     @property
     def all_test_rows(self) -> Array:
@@ -123,6 +133,31 @@ def _worth_comparing(table: Table, positions: list[int]) -> list[int]:
     middle = [at for at in sorted({*flat} - {*ends}) if not has_fractions(heads[at])]
     middle.sort(key=lambda at: -len(heads[at].pool.unique()))  # Pixels and counts have fewer values than ids have.
     return sorted([*ends, *middle[: _MOST_COLUMNS - len(ends)]])
+
+
+def _with_one_prefix(column: Column, train_rows: int) -> Column | None:
+    """Read test/7_2.png as train/7_2.png, so that subject 7 is known. Return None if there are no such prefixes.
+
+    If the rest of a name is on both sides, each side has its own numbers, and the prefix does tell subjects apart.
+    """
+    if not column.is_text:
+        return None
+    values = column.in_full().cast(pa.string())
+    train, test = values[:train_rows], values[train_rows:]
+    ours, theirs = _first_words(train), _first_words(test)
+    if ours == theirs or len(ours) != len(theirs):
+        return None
+    test = pc.utf8_replace_slice(test, 0, len("".join(theirs)), "".join(ours))
+    if pc.any(pc.is_in(test.drop_null(), train.combine_chunks())).as_py():
+        return None
+    return column.with_values(pa.chunked_array([*train.chunks, *test.chunks]))
+
+
+def _first_words(values: pa.ChunkedArray) -> list[str]:
+    """Return the words that all values start with, each with the delimiter after it."""
+    ends = [end or "" for end in pc.min_max(values).as_py().values()]
+    shared = "".join(letter for letter, _ in takewhile(lambda both: both[0] == both[1], zip(*ends, strict=False)))
+    return re.findall(r"[^-_/\\]*[-_/\\]", re.split(r"\d", shared)[0])
 
 
 def _random_rows(table: Table, columns: int) -> Array:

@@ -156,3 +156,17 @@ def test_a_year_and_a_month_are_one_time(months, is_shuffled):
     else:
         assert suggested(train, test) == {"no_shuffle": True}
     assert suggested(frame[frame.index % 3 > 0], frame[::3]) == {"stratify": "y"}
+
+
+def test_a_prefix_for_each_file_makes_no_subject_new():
+    frame = visits()
+
+    def named(rows, prefix):
+        return pd.DataFrame({"file": prefix + rows.person.astype(str) + "_" + rows.index.astype(str), "y": rows.y})
+
+    def group(train, test):
+        return suggested(named(train, "train/"), named(test, "test/")).get("group")
+
+    assert group(frame[frame.index % 3 > 0], frame[::3]) is None
+    assert group(frame[frame.person % 5 > 0], frame[frame.person % 5 == 0]) == "file"
+    assert group(frame, frame[:90]) == "file"  # Each file has its own numbers.
