@@ -4,9 +4,9 @@ from contextlib import suppress
 
 import numpy as np
 
-from foldmaker.advice.clock import Clock, read_clock
+from foldmaker.advice.clock import Clock
 from foldmaker.advice.pair import Pair
-from foldmaker.advice.periods import later_clocks, later_year_and_part, like_the_test_period
+from foldmaker.advice.periods import later_clocks, later_year_and_part, like_the_test_period, read_clocks
 from foldmaker.advice.planner import Planner
 from foldmaker.advice.subjects import Likeness, Subject, new_subject, possible_subjects, subject_of, value_counts
 from foldmaker.advice.weighing import Advice, weigh
@@ -20,13 +20,14 @@ _DIFFERENCES_NAMED = 5
 
 def mirror(planner: Planner, pair: Pair, hints: list[Hint]) -> Advice:
     """Return the advice for a table with a test set. `hints` are those of the table alone."""
-    time_formats = planner.time_formats()
-    clocks = [clock for column in pair.columns.values() if (clock := read_clock(column, time_formats.get(column.name)))]
+    clocks = read_clocks(pair, planner.time_formats())
     times = later_clocks(pair, clocks)
     hinted = [subject for hint in hints if hint.kind == "group" and (subject := _hinted_subject(pair, hint))]
     subjects = possible_subjects(pair) + hinted
     # Row ids go on whatever the cut, so they count only where there are no new subjects.
     later = next((clock for clock in times if not clock.is_row_id), None)
+    if later:  # A part of a later date is no subject, however new its spelling is.
+        subjects = [subject for subject in subjects if subject.keywords["group"] != later.times.name]
     new = new_subject(subjects, later.times.values if later else None)
     if times and not new:
         later = times[0]

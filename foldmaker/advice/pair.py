@@ -64,6 +64,7 @@ class Pair:
             raise FoldError(f"{test.name} has a header but no rows. Check the file.")
         train_rows, test_rows = (_random_rows(table, len(compared)) for table in (train, test))
         rows = np.append(train_rows, len(train) + test_rows)
+        self.rows = (train_rows, test_rows)
         self.is_test = rows >= len(train)
         self.target = target and target.take(train_rows)
         self.columns = dict(zip(compared, read_columns(self.both, compared, rows, Log()), strict=True))

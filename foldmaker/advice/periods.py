@@ -10,7 +10,7 @@ from foldmaker.advice.clock import Clock, read_clock
 from foldmaker.advice.counters import counts_time
 from foldmaker.advice.pair import Pair
 from foldmaker.table.columns import read_columns
-from foldmaker.table.names import find_column
+from foldmaker.table.names import find_column, same_column
 from foldmaker.util.messages import Log, count, quote
 
 _STRAYS = 0.02  # This share of each table's dates may lie among the other's.
@@ -25,6 +25,31 @@ class Order(Enum):
     APART = auto()  # The test set comes after the training rows.
     TOUCHING = auto()  # It starts with their last time.
     MIXED = auto()
+
+
+def read_clocks(pair: Pair, time_formats: dict[str, str | None]) -> list[Clock]:
+    """Return the shared columns that could be times. `time_formats` has those that are times in training."""
+    clocks = []
+    for at, column in pair.columns.items():
+        clock = read_clock(column, time_formats.get(column.name))
+        if not clock and column.name in time_formats:
+            clock = _read_apart(pair, at, time_formats[column.name])
+        if clock:
+            clocks.append(clock)
+    return clocks
+
+
+def _read_apart(pair: Pair, position: int, time_format: str | None) -> Clock | None:
+    """Read dates that the two tables spell in different ways."""
+    train_rows, test_rows = pair.rows
+    [ours] = read_columns(pair.train, [position], train_rows, Log())
+    [theirs] = read_columns(pair.test, [same_column(pair.test, pair.train, position)], test_rows, Log())
+    train, test = read_clock(ours, time_format), read_clock(theirs, None)
+    if not (train and test and train.times.unit and test.times.unit):
+        return None
+    in_one_unit = test.times.values.astype(f"datetime64[{test.times.unit}]").astype(f"datetime64[{train.times.unit}]")
+    times = replace(train.times, values=np.append(train.times.values, in_one_unit.astype(np.int64)))
+    return replace(train, times=times, is_known=np.append(train.is_known, test.is_known))
 
 
 def later_clocks(pair: Pair, clocks: list[Clock]) -> list[Clock]:

@@ -170,3 +170,15 @@ def test_a_prefix_for_each_file_makes_no_subject_new():
     assert group(frame[frame.index % 3 > 0], frame[::3]) is None
     assert group(frame[frame.person % 5 > 0], frame[frame.person % 5 == 0]) == "file"
     assert group(frame, frame[:90]) == "file"  # Each file has its own numbers.
+
+
+@pytest.mark.parametrize("spellings", [("%Y-%m-%d", "%m/%d/%Y"), ("%d/%m/%Y", "%Y-%m-%d"), ("%m/%d/%y", None)])
+def test_the_files_may_spell_dates_differently(spellings):
+    frame = sales()
+    train, test = (
+        rows.assign(when=rows.when.dt.strftime(spelling)) if spelling else rows
+        for rows, spelling in zip((frame[:-160], frame[-160:]), spellings, strict=True)
+    )
+    keywords = suggested(train, test)
+    assert (keywords["time"], keywords["horizon"]) == ("when", "20d")
+    assert "group" not in keywords
