@@ -75,7 +75,7 @@ def later_year_and_part(pair: Pair, clocks: list[Clock]) -> tuple[Clock, Clock] 
     """Return a column of years and one of months or the like, if together they put the test set later."""
     numbers = [clock for clock in clocks if clock.times.unit is None]
     parts = [clock for clock in numbers if _is_part_of_year(clock)]
-    for year in (clock for clock in numbers if clock.is_calendar):
+    for year in (clock for clock in numbers if clock.is_calendar and len(clock.steps)):
         for part in parts:
             times = replace(year.times, values=year.times.values * float(_DAYS_A_YEAR) + part.times.values)
             together = replace(year, times=times, is_known=year.is_known & part.is_known)

@@ -182,3 +182,8 @@ def test_the_files_may_spell_dates_differently(spellings):
     keywords = suggested(train, test)
     assert (keywords["time"], keywords["horizon"]) == ("when", "20d")
     assert "group" not in keywords
+
+
+def test_a_constant_year_makes_no_months_of_twelve_subjects():
+    frame = visits().assign(person=lambda rows: rows.person // 5 + 1, year=2020)[["year", "person", "y"]]
+    assert suggested(frame[frame.person < 10], frame[frame.person >= 10]) == {"stratify": "y", "group": "person"}
