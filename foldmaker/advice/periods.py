@@ -1,5 +1,6 @@
 """Finds the column in which a test set is later than the training rows, and measures its span and its distance."""
 
+from dataclasses import replace
 from enum import Enum, auto
 from typing import Any
 
@@ -9,19 +10,46 @@ from foldmaker.advice.clock import Clock, read_clock
 from foldmaker.advice.counters import counts_time
 from foldmaker.advice.pair import Pair
 from foldmaker.table.columns import read_columns
-from foldmaker.table.names import find_column
+from foldmaker.table.names import find_column, same_column
 from foldmaker.util.messages import Log, count, quote
 
 _STRAYS = 0.02  # This share of each table's dates may lie among the other's.
 _MOST_TIED = 0.3  # The cut may fall within one time, such as a year, if at most this share of pairs of rows have it.
 _FEW_STEPS = 10  # Numbers with so few values are often classes, which touch by chance.
 _LONGEST_STEP = 1.2  # times the usual longest step. A weekend or a long month is no gap.
+_DAYS_A_YEAR = 366
+_PARTS_OF_A_YEAR = (4, 12, 52, 53, 365, 366)  # quarters, months, weeks and days
 
 
 class Order(Enum):
     APART = auto()  # The test set comes after the training rows.
     TOUCHING = auto()  # It starts with their last time.
     MIXED = auto()
+
+
+def read_clocks(pair: Pair, time_formats: dict[str, str | None]) -> list[Clock]:
+    """Return the shared columns that could be times. `time_formats` has those that are times in training."""
+    clocks = []
+    for at, column in pair.columns.items():
+        clock = read_clock(column, time_formats.get(column.name))
+        if not clock and column.name in time_formats:
+            clock = _read_apart(pair, at, time_formats[column.name])
+        if clock:
+            clocks.append(clock)
+    return clocks
+
+
+def _read_apart(pair: Pair, position: int, time_format: str | None) -> Clock | None:
+    """Read dates that the two tables spell in different ways."""
+    train_rows, test_rows = pair.rows
+    [ours] = read_columns(pair.train, [position], train_rows, Log())
+    [theirs] = read_columns(pair.test, [same_column(pair.test, pair.train, position)], test_rows, Log())
+    train, test = read_clock(ours, time_format), read_clock(theirs, None)
+    if not (train and test and train.times.unit and test.times.unit):
+        return None
+    in_one_unit = test.times.values.astype(f"datetime64[{test.times.unit}]").astype(f"datetime64[{train.times.unit}]")
+    times = replace(train.times, values=np.append(train.times.values, in_one_unit.astype(np.int64)))
+    return replace(train, times=times, is_known=np.append(train.is_known, test.is_known))
 
 
 def later_clocks(pair: Pair, clocks: list[Clock]) -> list[Clock]:
@@ -41,6 +69,24 @@ def later_clocks(pair: Pair, clocks: list[Clock]) -> list[Clock]:
             is_clean = is_apart and (clock.is_calendar or clock.is_regular)
             later.append(((is_clean, clock.is_calendar, clock.name_rank, not clock.is_row_id, len(clock.steps)), clock))
     return [clock for _, clock in sorted(later, key=lambda item: item[0], reverse=True)]
+
+
+def later_year_and_part(pair: Pair, clocks: list[Clock]) -> tuple[Clock, Clock] | None:
+    """Return a column of years and one of months or the like, if together they put the test set later."""
+    numbers = [clock for clock in clocks if clock.times.unit is None]
+    parts = [clock for clock in numbers if _is_part_of_year(clock)]
+    for year in (clock for clock in numbers if clock.is_calendar and len(clock.steps)):
+        for part in parts:
+            times = replace(year.times, values=year.times.values * float(_DAYS_A_YEAR) + part.times.values)
+            together = replace(year, times=times, is_known=year.is_known & part.is_known)
+            if _order(pair, together) in (Order.APART, Order.TOUCHING):
+                return year, part
+    return None
+
+
+def _is_part_of_year(clock: Clock) -> bool:
+    values = clock.times.values[clock.is_known]
+    return bool(values.min() == 1 and values.max() in _PARTS_OF_A_YEAR and (values % 1 == 0).all())
 
 
 def _order(pair: Pair, clock: Clock) -> Order | None:

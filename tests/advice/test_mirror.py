@@ -143,3 +143,47 @@ def test_it_names_only_the_columns_that_differ():
     test += [0, 0.8, 2, 0]
     last = fm.suggest(*(pd.DataFrame(side, columns=list("abcy")) for side in (train, test)), "y").reasons[-1]
     assert 0 < last.index("'c'") < last.index("'b'") and "'a'" not in last
+
+
+@pytest.mark.parametrize("months", [14, 24], ids=["into a new year", "within a year"])
+@pytest.mark.parametrize("is_shuffled", [False, True])
+def test_a_year_and_a_month_are_one_time(months, is_shuffled):
+    frame = sales(pd.date_range("2020-01-01", periods=months, freq="MS"))
+    frame = frame.assign(year=frame.when.dt.year, month=frame.when.dt.month).drop(columns="when")
+    train, test = frame[:-32], frame[-32:]
+    if is_shuffled:
+        assert suggested(train.sample(frac=1, random_state=0), test) == {"stratify": "y", "group": "year+month"}
+    else:
+        assert suggested(train, test) == {"no_shuffle": True}
+    assert suggested(frame[frame.index % 3 > 0], frame[::3]) == {"stratify": "y"}
+
+
+def test_a_prefix_for_each_file_makes_no_subject_new():
+    frame = visits()
+
+    def named(rows, prefix):
+        return pd.DataFrame({"file": prefix + rows.person.astype(str) + "_" + rows.index.astype(str), "y": rows.y})
+
+    def group(train, test):
+        return suggested(named(train, "train/"), named(test, "test/")).get("group")
+
+    assert group(frame[frame.index % 3 > 0], frame[::3]) is None
+    assert group(frame[frame.person % 5 > 0], frame[frame.person % 5 == 0]) == "file"
+    assert group(frame, frame[:90]) == "file"  # Each file has its own numbers.
+
+
+@pytest.mark.parametrize("spellings", [("%Y-%m-%d", "%m/%d/%Y"), ("%d/%m/%Y", "%Y-%m-%d"), ("%m/%d/%y", None)])
+def test_the_files_may_spell_dates_differently(spellings):
+    frame = sales()
+    train, test = (
+        rows.assign(when=rows.when.dt.strftime(spelling)) if spelling else rows
+        for rows, spelling in zip((frame[:-160], frame[-160:]), spellings, strict=True)
+    )
+    keywords = suggested(train, test)
+    assert (keywords["time"], keywords["horizon"]) == ("when", "20d")
+    assert "group" not in keywords
+
+
+def test_a_constant_year_makes_no_months_of_twelve_subjects():
+    frame = visits().assign(person=lambda rows: rows.person // 5 + 1, year=2020)[["year", "person", "y"]]
+    assert suggested(frame[frame.person < 10], frame[frame.person >= 10]) == {"stratify": "y", "group": "person"}
