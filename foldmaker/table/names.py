@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from foldmaker.table.table import InnerKey, Table
-from foldmaker.util.messages import FoldError, clip, listing, quote, suggestion
+from foldmaker.util.messages import FoldError, clip, listing, printable, quote, suggestion
 
 _NAMES_SEARCHED = 5000  # for one that is like a misspelt name
 _NAMES_SHOWN = 30
@@ -108,6 +108,8 @@ def _globbed(names: Iterable[str], pattern: str) -> list[int]:
 def _inexact_matches(names: list[str], name: str) -> list[int]:
     normalized = _normalized(name)
     found = [position for position, other in enumerate(names) if _normalized(other) == normalized]
+    if not found and "\\" in name:  # A printed command escapes the line breaks in a name.
+        found = [position for position, other in enumerate(names) if printable(other) == name]
     if not found and name.startswith("Unnamed: "):  # what pandas calls a column with a blank name
         found = [position for position, other in enumerate(distinct_names(names)) if other == name]
     if not found and not name:  # The table has been through pandas, or through a format that needs names.

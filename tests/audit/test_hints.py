@@ -107,6 +107,9 @@ CLEAN = {
     "sorted by the target": table(near=NOISE + rng.normal(size=ROWS) / 9, y=NOISE).sort_values("y"),
     "sorted by class": table(z=NOISE + 3 * (WHO % 3), y=WHO % 3).sort_values("y"),
     "whole numbers that pandas wrote as fractions": table(tail=AGES * 1.0, y=AGES > 45),
+    "folders that number their files alike": table(f=spell("{}/img{}.jpg", SERIAL % 2, SERIAL // 2), y=COIN).iloc[
+        SHUFFLED
+    ],
     "sorted by a duration": table(time=SERIAL, y=TREND),
     "a few copies": table(y=COIN).iloc[SERIAL % 1198],
     "equal rows with other targets": table().iloc[SERIAL % 600].assign(y=NOISE),
@@ -224,3 +227,9 @@ def test_an_id_is_found_among_thousands_of_columns(run):
     frame = pd.DataFrame(rng.normal(size=(64, 2000)).round(2)).add_prefix("gene")
     frame.insert(900, "donor", np.arange(64) // 4)
     assert [hint["column"] for hint in hints(run, f"make {save(frame, 'in.csv')}")] == ["donor"]
+
+
+def test_a_cure_runs_for_a_name_with_a_line_break(run):
+    save(table(**{"who\nit is": CODES}, y=ILL), "in.csv")
+    [hint] = hints(run, "make in.csv -y y")
+    assert hints(run, f"make in.csv -y y {hint['options']}") == []

@@ -39,7 +39,8 @@ def lines_of(name):
 def test_the_tables_of_old_sides_are_merged_and_follow_renamed_samples(run, kind):
     for side in ("train", "test"):
         write_tree("in", [f"{side}/{name}" for name in NAMES])
-        columns = {"file": NAMES, "was": [f"<{side}/{name}>" for name in NAMES], "lesion_id": range(100, 140)}
+        columns = {"file": NAMES, "was": [f"<{side}/{name}>" for name in NAMES]}
+        columns["lesion_id"] = [f"HAM_{number:07}" for number in range(40)]
         save(pd.DataFrame(columns), f"in/{side}/metadata.{kind}")
     assert "-g lesion_id" in run("check in")
     assert "40 groups" in run("check in -g lesion_id", 1)

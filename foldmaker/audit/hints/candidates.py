@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 from typing import Any
 
 import numpy as np
@@ -155,8 +156,9 @@ def _parts(name: str, position: int, coded: Coded) -> Iterator[Candidate]:
         seen.append(parts.indices)
         part = Coded(translated(to_numpy(parts.indices), coded.codes), parts.dictionary)
         first_parts = part.values[:_FIRST_VALUES]
-        # A word in a file's name that is not its label tells who or what it shows.
+        # A word in a file's name that is not its label tells who or what it shows. A whole stem recurs by chance.
         is_name = are_files and len(part.values) >= _LEAST_NAMES and matches(first_parts, _NAME).all()
+        is_name = is_name and found[0].as_py() != PurePosixPath(first[0].as_py()).stem
         is_numeric = bool(matches(first_parts, r"^\d+$").all())
         if is_numeric:
             part = part.in_order_of(pc.utf8_lpad(part.values, _MOST_DIGITS, "0"))
