@@ -99,7 +99,13 @@ class Parted(Table):
         return [found[column] if column in found else self._side_cells(column, rows) for column in columns]
 
     def inner_keys(self, column: int, wanted: str = "") -> list[tuple[str, ...]]:
-        return [] if column in self.own_folds else self._tables[0].inner_keys(self._positions[column][0], wanted)
+        """List the keys that all tables have. One that is wanted need only be in the first, for a clear error."""
+        if column in self.own_folds:
+            return []
+        first, *others = (
+            table.inner_keys(at, wanted) for table, at in zip(self._tables, self._positions[column], strict=True)
+        )
+        return first if wanted else [path for path in first if all(path in paths for paths in others)]
 
     def _side_cells(self, column: int, rows: Array | None) -> pa.ChunkedArray:
         words, codes = np.unique(self._sides[self.names[column].lstrip("_")], return_inverse=True)

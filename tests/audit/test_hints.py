@@ -110,6 +110,7 @@ CLEAN = {
     "folders that number their files alike": table(f=spell("{}/img{}.jpg", SERIAL % 2, SERIAL // 2), y=COIN).iloc[
         SHUFFLED
     ],
+    "sorted by a category, with ids": pd.DataFrame({"id": SERIAL, "kind": SERIAL // 100, "y": COIN}),
     "sorted by a duration": table(time=SERIAL, y=TREND),
     "a few copies": table(y=COIN).iloc[SERIAL % 1198],
     "equal rows with other targets": table().iloc[SERIAL % 600].assign(y=NOISE),

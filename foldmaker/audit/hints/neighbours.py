@@ -71,11 +71,17 @@ class Neighbours:
         steps = np.diff(values)
         return bool(min((steps > 0).sum(), (steps < 0).sum()) <= max(len(steps) / 20, self.distinct[place] // 20, 2))
 
+    def counts_rows(self, place: int) -> bool:
+        """Return whether a column has a whole number or a word of its own for each row, as an id does."""
+        return self.distinct[place] == len(self.rows) and self.positions[place] not in self._sample.measurements
+
     @cached_property
     def _features(self) -> dict[int, Array]:
         """For each column that is a feature, its coordinates. Every column has a variance of about 1."""
         features = {}
         for place, totals in enumerate(self._totals):
+            if self.counts_rows(place):  # It would make the rows of any block neighbours.
+                continue
             if self.is_number[place] and len(totals) > 1:
                 middles = np.cumsum(totals) - totals / 2 - len(self.rows) / 2
                 points = (middles / np.sqrt(np.average(middles**2, weights=totals)))[:, None]

@@ -74,9 +74,8 @@ def _sorting(sample: Sample, near: Neighbours) -> tuple[list[int], list[Array]]:
     places = [place for place, codes in enumerate(near.codes.T) if _is_sorted(codes)]
     features = []
     for place in places:
-        position, distinct = near.positions[place], near.distinct[place]
-        counts_rows = distinct == len(near.rows) and position not in sample.measurements
-        if distinct > _NEARBY and near.is_number[place] and not counts_rows and position not in sample.time_positions:
+        is_counter = near.counts_rows(place) or near.positions[place] in sample.time_positions
+        if near.distinct[place] > _NEARBY and near.is_number[place] and not is_counter:
             features.append(near.codes[:, place])
     return places, features
 
