@@ -82,8 +82,7 @@ class LooseFiles:
         files = np.array(list(rows_of), np.intp)
         paths = as_bytes(self._new_paths(files) if rows_of else [])
         firsts = np.array([rows[0] for rows in rows_of.values()], np.intp)
-        folders = pc.replace_substring_regex(paths, "[^/]+$", "")
-        return files, TreePaths(firsts, listing.full_paths(files, absolute=True), folders, paths)
+        return files, TreePaths(firsts, listing.full_paths(files, absolute=True), paths)
 
     def _new_paths(self, files: Array) -> list[bytes]:
         """Return the files' paths within a side. Of two that would get one path, the later gains its old side."""

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from foldmaker.formats.metadata import Metadata
 from foldmaker.options import Options
@@ -39,7 +38,6 @@ def write_named_trees(
     tree = TreePaths(
         rows=np.concatenate([files.rows for files in named]),
         sources=pa.concat_arrays([files.paths for files in named]),
-        folders=pc.replace_substring_regex(paths, "[^/]+$", "").view(pa.binary()),
         paths=paths.view(pa.binary()),
     )
     warn_of_split_words(new.paths[0], sides, table.log)

@@ -10,7 +10,8 @@ import pyarrow.compute as pc
 
 from foldmaker.formats.folder.listing import as_bytes, as_text
 from foldmaker.formats.folder.table import FolderTable
-from foldmaker.util.arrays import Array, first_rows, occurs, to_numpy
+from foldmaker.table.named_files import first_equal
+from foldmaker.util.arrays import Array, occurs
 from foldmaker.util.messages import count, quote
 from foldmaker.values.templates import Piece, Template
 
@@ -23,9 +24,7 @@ def without_clashes(table: FolderTable, files: Array, rows: Array, paths: pa.Arr
     The samples come first in `files`, and `rows` has the sample that each file is or follows.
     """
     origins = table.listing.folder_of[files[rows]]
-    keys = _keys(paths).dictionary_encode()
-    codes = to_numpy(keys.indices)
-    clashes = origins != origins[first_rows(codes, len(keys.dictionary))[codes]]
+    clashes = origins != origins[first_equal(_keys(paths))]
     renamed = np.flatnonzero(occurs(rows[clashes], len(table))[rows])
     if not len(renamed):
         return paths

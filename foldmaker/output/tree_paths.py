@@ -3,6 +3,7 @@
 import os
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -22,8 +23,11 @@ class TreePaths:
 
     rows: Array  # of the sample that a file is or follows
     sources: pa.Array
-    folders: pa.Array
     paths: pa.Array
+
+    @cached_property
+    def folders(self) -> pa.Array:
+        return pc.replace_substring_regex(self.paths, "[^/]+$", "")
 
 
 def tree_paths(table: FolderTable, absolute: bool) -> TreePaths:
@@ -44,8 +48,7 @@ def tree_paths(table: FolderTable, absolute: bool) -> TreePaths:
     if table.config:
         paths = _with_yolo_labels(table, files, rows, paths)  # Each follows its image's new name.
         _refuse_shared_paths(table, files, paths)
-    folders = pc.replace_substring_regex(paths, "[^/]+$", "")
-    return TreePaths(rows, listing.full_paths(files, absolute), folders, paths)
+    return TreePaths(rows, listing.full_paths(files, absolute), paths)
 
 
 def templates_within(table: FolderTable, tree: TreePaths) -> dict[str, str]:

@@ -260,6 +260,11 @@ def bincount(codes: Array, count: int) -> Array:
     return totals
 
 
+def only_repeated(codes: Array) -> Array:
+    """Return these codes, which are below their number, with -1 for each that occurs only once."""
+    return np.where(bincount(codes, len(codes))[codes] > 1, codes, -1)
+
+
 def recode(codes: Array, chosen: Array, count: int) -> Array:
     """Give the codes in `chosen` the numbers 0, 1, 2...; any other, and -1, becomes -1."""
     table = np.full(count + 1, -1, smallest_int(len(chosen)))

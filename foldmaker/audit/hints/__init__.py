@@ -31,10 +31,10 @@ def suspects(reader: KeyReader, keys: Keys, folds: list[FoldColumn]) -> list[Hin
 def _search(sample: Sample, note_chance: bool, weak: bool) -> list[Hint]:
     # Each search adds what it finds to `sample.units`, so that a later one does not report the same leak again.
     duplicates = duplicate_hint(sample, note_chance)
-    if sample.keys.times or is_split_by_time(sample):
+    clocks = [] if sample.keys.times else list(time_columns(sample))
+    if sample.keys.times or is_split_by_time(sample, clocks):
         return duplicates  # In a forecast, the same stores and users are meant to be on both sides.
     near = Neighbours(sample)
-    clocks = list(time_columns(sample))
     found = [*shared_value_hints(sample), *subject_hints(sample, near, clocks, weak), *drift_hint(sample, clocks)]
     if not any(hint.is_certain for hint in found):
         found += order_hint(sample, near)

@@ -107,11 +107,11 @@ def _counts_time(sample: Sample, position: int, values: Array) -> bool:
     return bool(rising > _MOSTLY_RISING if position in sample.years else rising == 1)
 
 
-def is_split_by_time(sample: Sample) -> bool:
+def is_split_by_time(sample: Sample, clocks: list[TimeColumn]) -> bool:
     """Return whether the splits follow some time column, although no option says so."""
     if any(isinstance(column, Folds) for column in sample.folds):
         return False
-    return any(_late_rows(sample, column) == 0 for column in time_columns(sample))
+    return any(_late_rows(sample, column) == 0 for column in clocks)
 
 
 def _late_rows(sample: Sample, column: TimeColumn) -> int:

@@ -12,7 +12,7 @@ from foldmaker.audit.hints.association import target_values
 from foldmaker.audit.hints.hint import Hint
 from foldmaker.audit.hints.sample import Sample
 from foldmaker.keys.ties.duplicates import equal_rows, equal_rows_tie
-from foldmaker.util.arrays import Array, bincount, combine, ranks, stable_order, to_numpy
+from foldmaker.util.arrays import Array, bincount, combine, only_repeated, ranks, stable_order, to_numpy
 from foldmaker.util.messages import format_options, listing, quote
 from foldmaker.values.celltypes import matches
 from foldmaker.values.coded import Coded
@@ -79,8 +79,7 @@ def _equal_rows(sample: Sample, compared: list[int]) -> Array:
     if len(rows):
         unread = [position for position in compared if position not in sample.columns]
         others = equal_rows(sample.table, unread, sample.rows[rows]) if unread else np.zeros(len(rows), np.int32)
-        sets = combine(codes[rows], others)
-        result[rows] = np.where((others >= 0) & (bincount(sets, len(sets))[sets] > 1), sets, -1)
+        result[rows] = np.where(others >= 0, only_repeated(combine(codes[rows], others)), -1)
     return result
 
 

@@ -26,16 +26,17 @@ from foldmaker.formats.folder.resplitting import refuse_several_splits, usable_s
 from foldmaker.formats.manifest import Manifest
 from foldmaker.formats.typed import TypedTable
 from foldmaker.options import Reading
+from foldmaker.table.named_files import first_equal
 from foldmaker.table.sample_files import SampleFiles
 from foldmaker.table.table import InnerKey
 from foldmaker.util.arrays import (
     Array,
-    bincount,
     combine_chunks,
     connected_components,
     first_rows,
     nullify,
     occurs,
+    only_repeated,
     take,
     text,
     texts,
@@ -177,12 +178,11 @@ class FolderTable(TypedTable):
         pairing = self.pairing
         left, right = pairing.owners[pairing.shared], pairing.owners[pairing.shared - 1]
         if pairing.may_be_parts:
-            stems = to_numpy(take(self.listing.stems, pairing.samples).dictionary_encode().indices)
-            left, right = np.append(left, np.arange(len(self))), np.append(right, first_rows(stems, len(self))[stems])
+            namesakes = first_equal(take(self.listing.stems, pairing.samples))
+            left, right = np.append(left, np.arange(len(self))), np.append(right, namesakes)
         if not len(left):
             return None
-        sets = connected_components(left, right, len(self))
-        return np.where(bincount(sets, len(self))[sets] > 1, sets, -1)
+        return only_repeated(connected_components(left, right, len(self)))
 
     def _unwritable_names(self) -> FoldError | None:
         paths = self.listing.paths.view(pa.binary())

@@ -12,7 +12,7 @@ from foldmaker.table.named_files import NamedFiles
 from foldmaker.table.names import find_column
 from foldmaker.table.sample_files import SampleFiles
 from foldmaker.table.table import Table
-from foldmaker.util.arrays import bincount, combine_chunks, nullify, to_numpy
+from foldmaker.util.arrays import bincount, combine_chunks, nullify, only_repeated, to_numpy
 from foldmaker.util.messages import quote
 
 _SPELLING = r"^(?:\./)+|\.rf\.[0-9A-Za-z]+"  # what does not tell one original from another
@@ -44,7 +44,7 @@ def _shared_file_tie(files: NamedFiles, rows: int) -> Tie:
         return quote(files.names[int(np.searchsorted(files.rows, row))].as_py())
 
     sets = components(files.rows, to_numpy(files.paths.dictionary_encode().indices), rows)
-    codes = np.where(bincount(sets, rows)[sets] > 1, sets, -1)
+    codes = only_repeated(sets)
     name = quote(files.template.text)
     return Tie("duplicate", f"files of {name}", codes, label, "file", f"of {name}")
 
